@@ -1,0 +1,199 @@
+/* Helper threads that spin briefly for the next job, then sleep. */
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/platform.h"
+
+enum {
+    LANE_WORTH_NS = 4000, /* the least work for which a thread is worth having */
+    LONG_WORK_NS = 50000, /* from here on, other calls may go on meanwhile */
+    SPIN_NS = 300000,     /* longer than the gaps between the kernels of a training step */
+    STACK_BYTES = 1 << 20,
+};
+
+/* `gate` holds the job's number, whether helpers may still join it, and how many are inside. The
+ * caller waits only for those inside, so a helper that is asleep or descheduled delays nobody. */
+#define GATE_OPEN (UINT64_C(1) << 16)
+#define GATE_INSIDE (GATE_OPEN - 1)
+#define GATE_JOB (UINT64_C(1) << 17)
+
+static struct {
+    _Alignas(MEMORY_ALIGNMENT) _Atomic uint64_t gate;
+    const Work *work;
+    int lanes;
+    _Atomic int wanted; /* `lanes`, for helpers that are not inside */
+    _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t next_task;
+    _Alignas(MEMORY_ALIGNMENT) _Atomic int sleepers;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+} job = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+/* Guarded by the lock. */
+static int thread_count;
+static int helper_count;
+static bool is_busy;
+
+static bool is_new_job(uint64_t gate, uint64_t last_job)
+{
+    return (gate & GATE_OPEN) && gate / GATE_JOB != last_job;
+}
+
+static uint64_t wait_for_job(int lane, uint64_t last_job)
+{
+    int64_t deadline = platform_nanoseconds() + (lane < atomic_load(&job.wanted) ? SPIN_NS : 0);
+    for (int turn = 1; turn % 64 != 0 || platform_nanoseconds() < deadline; turn++) {
+        uint64_t gate = atomic_load(&job.gate);
+        if (is_new_job(gate, last_job))
+            return gate;
+        platform_relax();
+    }
+    /* Any later job ends the sleep, even one that is over: more are likely to follow it. */
+    pthread_mutex_lock(&job.mutex);
+    atomic_fetch_add(&job.sleepers, 1);
+    while (atomic_load(&job.gate) / GATE_JOB == last_job)
+        pthread_cond_wait(&job.wake, &job.mutex);
+    atomic_fetch_sub(&job.sleepers, 1);
+    pthread_mutex_unlock(&job.mutex);
+    return atomic_load(&job.gate);
+}
+
+static void *help(void *argument)
+{
+    int lane = (int)(intptr_t)argument;
+    for (uint64_t last_job = 0;;) {
+        uint64_t gate = wait_for_job(lane, last_job);
+        if (gate & GATE_OPEN) {
+            if (!atomic_compare_exchange_strong(&job.gate, &gate, gate + 1))
+                continue;
+            const Work *work = job.work;
+            int64_t task;
+            while (lane < job.lanes && (task = atomic_fetch_add(&job.next_task, 1)) < work->tasks)
+                work->run(work->context, task, lane);
+            atomic_fetch_sub(&job.gate, 1);
+        }
+        last_job = gate / GATE_JOB;
+    }
+    return NULL;
+}
+
+static void forget_helpers_in_child(void)
+{
+    helper_count = 0;
+    is_busy = false;
+    atomic_store(&job.gate, 0);
+    atomic_store(&job.sleepers, 0);
+    job.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    job.wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+}
+
+/* Helpers block every signal, which are the host's. If the system refuses a thread, the work is
+ * done with fewer. */
+static void start_helpers(int count)
+{
+    static bool handles_fork;
+    if (!handles_fork)
+        handles_fork = pthread_atfork(NULL, NULL, forget_helpers_in_child) == 0;
+    pthread_attr_t attributes;
+    if (!handles_fork || pthread_attr_init(&attributes) != 0)
+        return;
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    while (helper_count < count &&
+           pthread_create(&thread, &attributes, help, (void *)(intptr_t)(helper_count + 1)) == 0)
+        helper_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+/* `polled` is the detached call that may be interrupted, or NULL. These return false if it was. */
+static bool run_alone(const Work *work, Call *polled)
+{
+    for (int64_t task = 0; task < work->tasks; task++) {
+        if (polled && call_poll_detached(polled))
+            return false;
+        work->run(work->context, task, 0);
+    }
+    return true;
+}
+
+static bool run_with_helpers(const Work *work, int lanes, Call *polled)
+{
+    job.work = work;
+    job.lanes = lanes;
+    atomic_store_explicit(&job.wanted, lanes, memory_order_relaxed);
+    atomic_store_explicit(&job.next_task, 1, memory_order_relaxed);
+    atomic_fetch_add(&job.gate, GATE_JOB + GATE_OPEN);
+    if (atomic_load(&job.sleepers) > 0) {
+        pthread_mutex_lock(&job.mutex);
+        pthread_cond_broadcast(&job.wake);
+        pthread_mutex_unlock(&job.mutex);
+    }
+
+    bool is_complete = true;
+    for (int64_t task = 0; task < work->tasks; task = atomic_fetch_add(&job.next_task, 1)) {
+        work->run(work->context, task, 0);
+        if (polled && call_poll_detached(polled)) {
+            atomic_store(&job.next_task, work->tasks);
+            is_complete = false;
+        }
+    }
+
+    atomic_fetch_sub(&job.gate, GATE_OPEN);
+    while (atomic_load(&job.gate) & GATE_INSIDE)
+        platform_relax();
+    return is_complete;
+}
+
+int pool_lanes(int64_t tasks, int64_t nanoseconds)
+{
+    int64_t worthwhile = min_int(tasks, nanoseconds / LANE_WORTH_NS);
+    return worthwhile < 2 ? 1 : (int)min_int(worthwhile, pool_thread_count());
+}
+
+void pool_run(const Work *work)
+{
+    if (failed())
+        return;
+    int lanes = work->lanes ? work->lanes : pool_lanes(work->tasks, work->nanoseconds);
+    bool uses_helpers = lanes > 1 && !is_busy;
+    if (uses_helpers) {
+        is_busy = true;
+        if (helper_count < lanes - 1)
+            start_helpers(lanes - 1);
+    }
+    Call *call = work->nanoseconds >= LONG_WORK_NS && call_may_detach() ? call_detach() : NULL;
+    Call *polled = work->is_interruptible ? call : NULL;
+    bool is_complete =
+        uses_helpers ? run_with_helpers(work, lanes, polled) : run_alone(work, polled);
+    if (call)
+        call_attach(call);
+    if (uses_helpers)
+        is_busy = false;
+    if (!is_complete)
+        fail(WK_ERROR_INTERRUPTED, "interrupted");
+}
+
+int pool_thread_count(void)
+{
+    if (thread_count == 0) {
+        const char *setting = getenv("WICK_NUM_THREADS");
+        int64_t count = setting ? strtoll(setting, NULL, 10) : 0;
+        thread_count = (int)min_int(count > 0 ? count : platform_processor_count(), MAX_THREADS);
+    }
+    return thread_count;
+}
+
+void pool_set_thread_count(int count)
+{
+    thread_count = count;
+}
