@@ -1,0 +1,32 @@
+/* Finds the memory that a launch names, and its kernel. */
+#include "cpu/cpu.h"
+
+#include "cpu/isa.h"
+#include "cpu/kernels.h"
+
+static CpuKernel *const kernels[KERNEL_COUNT] = {0};
+
+static bool cpu_supports(Device *device UNUSED, const Launch *launch)
+{
+    return kernels[launch->kernel] != NULL;
+}
+
+static void *address_of(const Operand *operand)
+{
+    if (operand_is_buffer(operand))
+        return storage_from_id(operand->buffer)->data +
+               operand->offset * dtype_size(operand->dtype);
+    return operand->access == ACCESS_IMMEDIATE ? (void *)&operand->immediate : NULL;
+}
+
+static void cpu_run(Device *device UNUSED, const Launch *launch)
+{
+    if (!isa_choose())
+        return;
+    void *data[MAX_OPERANDS];
+    for (int i = 0; i < launch->operand_count; i++)
+        data[i] = address_of(&launch->operands[i]);
+    kernels[launch->kernel](launch, data);
+}
+
+const Backend cpu_backend = {.supports = cpu_supports, .run = cpu_run};

@@ -1,0 +1,15 @@
+/* The CPU's kernels. Each plans its work and takes its scratch memory while it has the lock, then
+ * hands pure tasks to the pool. A fault fails the call at once. */
+#ifndef WICK_CPU_KERNELS_H
+#define WICK_CPU_KERNELS_H
+
+#include "tensor/launch.h"
+
+/* `data` has the address of each operand's first element, or NULL if the operand is absent. */
+typedef void CpuKernel(const Launch *launch, void *const *data);
+
+CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_gather, cpu_scatter, cpu_random;
+
+CpuKernel cpu_matmul, cpu_window;
+
+#endif

@@ -1,0 +1,102 @@
+/* The widest float32 vector of the instruction set that this file is being compiled for. */
+#ifndef WICK_CPU_SIMD_VECTOR_H
+#define WICK_CPU_SIMD_VECTOR_H
+
+#include <string.h>
+
+#include "base/common.h"
+
+#if defined(__AVX512F__)
+#define LANES 16
+#elif defined(__AVX2__)
+#define LANES 8
+#else
+#define LANES 4
+#endif
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef float Floats __attribute__((vector_size(4 * LANES)));
+
+/* Also what comparing Floats gives: -1 where true, 0 where false. */
+typedef int32_t Int32s __attribute__((vector_size(4 * LANES)));
+
+INLINE Floats vector_splat(float value)
+{
+    return value - (Floats){0}; /* unlike adding zero, this keeps -0 and costs nothing */
+}
+
+INLINE Floats vector_load(const float *from)
+{
+    Floats vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+INLINE void vector_store(float *to, Floats vector)
+{
+    memcpy(to, &vector, sizeof vector);
+}
+
+/* -1 in the first `count` lanes. */
+INLINE Int32s vector_first_lanes(int count)
+{
+    static const int32_t positions[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Int32s lanes;
+    memcpy(&lanes, positions, sizeof lanes);
+    return lanes < count;
+}
+
+/* These touch only the first `count` floats, from 0 to LANES. The other lanes load as 0. */
+INLINE Floats vector_load_first(const float *from, int count)
+{
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+#elif defined(__AVX2__)
+    return _mm256_maskload_ps(from, (__m256i)vector_first_lanes(count));
+#else
+    return (Floats){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+                    count > 3 ? from[3] : 0};
+#endif
+}
+
+INLINE void vector_store_first(float *to, Floats vector, int count)
+{
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), vector);
+#else
+    for (int lane = 0; lane < LANES; lane++) { /* AVX2's masked store is slower on AMD */
+        if (lane < count)
+            to[lane] = vector[lane];
+    }
+#endif
+}
+
+/* a * b + c, rounded once where the processor can. The compiler never fuses by itself. */
+INLINE Floats vector_fma(Floats a, Floats b, Floats c)
+{
+#if defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, c);
+#elif defined(__AVX2__)
+    return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+INLINE Floats vector_pick(Int32s test, Floats yes, Floats no)
+{
+    return (Floats)((test & (Int32s)yes) | (~test & (Int32s)no));
+}
+
+#endif

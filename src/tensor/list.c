@@ -1,0 +1,36 @@
+/* Growing and reading lists of tensors. */
+#include "tensor/list.h"
+
+#include "base/handle.h"
+#include "base/memory.h"
+
+static void list_clear(Object *object)
+{
+    List *list = (List *)object;
+    for (int64_t i = 0; i < list->count; i++)
+        object_release(list->at[i]);
+    memory_free(list->at);
+}
+
+const ObjectType list_type = {.name = "a list", .kind = HANDLE_LIST, .clear = list_clear};
+
+List *list_new(void)
+{
+    return object_new(&list_type, sizeof(List));
+}
+
+void list_append(List *list, Tensor *tensor)
+{
+    if (!failed() && memory_grow(&list->at, &list->capacity, list->count + 1, sizeof(Tensor *)))
+        list->at[list->count++] = object_retain(tensor);
+}
+
+Tensor *list_at(const List *list, int64_t index)
+{
+    int64_t count = list_tensors(list).count;
+    if (index >= 0 && index < count)
+        return list->at[index];
+    return fail_tensor(WK_ERROR_INDEX,
+                       "index %" PRId64 " is out of range for a list of %" PRId64 " tensors", index,
+                       count);
+}

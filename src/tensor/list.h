@@ -1,0 +1,29 @@
+/* A list of tensors that owns them. */
+#ifndef WICK_TENSOR_LIST_H
+#define WICK_TENSOR_LIST_H
+
+#include "tensor/tensor.h"
+
+typedef struct List {
+    Object object;
+    Tensor **at; /* an entry may be NULL */
+    int64_t count, capacity;
+} List;
+
+extern const ObjectType list_type;
+
+/* An empty list that the call holds, or NULL after failing. The rest accept that NULL. */
+List *list_new(void);
+
+void list_append(List *list, Tensor *tensor);
+
+/* Valid until the list next grows. */
+static inline Tensors list_tensors(const List *list)
+{
+    return list ? (Tensors){list->at, list->count} : (Tensors){NULL, 0};
+}
+
+/* The entry at `index`. If there is none, fails and gives the failed tensor. */
+Tensor *list_at(const List *list, int64_t index);
+
+#endif

@@ -1,0 +1,291 @@
+/* From tensors to launches of the ten primitives. */
+#include "tensor/primitives.h"
+
+#include <math.h>
+
+#include "tensor/launch.h"
+#include "tensor/transfer.h"
+
+static bool check_writable(const Tensor *out)
+{
+    if (tensor_overlaps_itself(out))
+        fail(WK_ERROR_STATE,
+             "several elements of the tensor being written (shape %s, strides %s) are one place "
+             "in memory, as after expand; write to a clone of it",
+             SHAPE_TEXT(out), INTS_TEXT(strides_of(out)));
+    return !failed();
+}
+
+/* `in`, or a copy of it if writing `out` could change it. */
+static Tensor *apart_from(const Tensor *out, Tensor *in)
+{
+    return tensors_overlap(out, in) ? tensor_duplicate(in) : in;
+}
+
+/* The same for a kernel that reads each position before it writes it. */
+static Tensor *apart_unless_same(const Tensor *out, Tensor *in)
+{
+    return tensors_overlap(out, in) && !tensors_coincide(out, in) ? tensor_duplicate(in) : in;
+}
+
+static bool is_flat_beside(const Tensor *out, const Tensor *in)
+{
+    return in->ndim == 0 || (in->is_contiguous && ints_equal(shape_of(in), shape_of(out)));
+}
+
+static void run_elementwise(Kernel kernel, int variant, DType dtype, Tensor *out, Tensors inputs)
+{
+    if (!check_writable(out))
+        return;
+    Launch launch;
+    launch_init(&launch, kernel, variant, dtype);
+    launch_write(&launch, out);
+    bool is_flat = out->is_contiguous;
+    for (int64_t i = 0; i < inputs.count; i++) {
+        Tensor *in = apart_unless_same(out, inputs.at[i]);
+        launch_read(&launch, in);
+        is_flat = is_flat && is_flat_beside(out, in);
+    }
+    for (int i = 0; i < launch.operand_count; i++) {
+        Operand *operand = &launch.operands[i];
+        if (is_flat) { /* the usual case, and what simplifying would arrive at */
+            operand->strides[0] = i == 0 || operand->ndim > 0;
+            operand->shape[0] = out->numel;
+            operand->ndim = 1;
+        } else {
+            operand_broadcast(operand, shape_of(out), 0);
+        }
+    }
+    if (!is_flat)
+        launch_simplify(&launch, 0, out->ndim, &launch.operands[0]);
+    launch_submit(&launch);
+}
+
+void run_copy(Tensor *out, Tensor *in)
+{
+    /* An immediate for a bool tensor would be an integer, and 0.5 must become true. */
+    bool is_immediate =
+        in->is_number || (tensor_is_host_scalar(in) && device_of(out) != &cpu_device);
+    if (out->dtype == WK_BOOL && is_immediate)
+        in = boolean(element_as_real(tensor_data(in), in->dtype) != 0);
+    run_elementwise(KERNEL_COPY, 0, out->dtype, out, TENSORS(in));
+}
+
+void run_map(Formula formula, DType dtype, Tensor *out, Tensors inputs)
+{
+    run_elementwise(KERNEL_MAP, (int)formula, dtype, out, inputs);
+}
+
+/* Reorders an operand's dimensions so that `dims` come last. */
+static void move_to_back(Operand *operand, DimSet dims)
+{
+    Operand before = *operand;
+    int next = 0;
+    for (int is_moved = 0; is_moved < 2; is_moved++) {
+        for (int dim = 0; dim < before.ndim; dim++) {
+            if (dims_contain(dims, dim) != is_moved)
+                continue;
+            operand->shape[next] = before.shape[dim];
+            operand->strides[next++] = before.strides[dim];
+        }
+    }
+}
+
+static void reduce_nothing(Reduction reduction, Tensor *out, const Tensor *in)
+{
+    if (reduction >= REDUCE_MAX)
+        fail(WK_ERROR_INDEX,
+             "an input of shape %s has no elements along the reduced dimensions, so there is no "
+             "extreme; reduce over dimensions that are not empty",
+             SHAPE_TEXT(in));
+    run_copy(out, real(reduction == REDUCE_MEAN ? NAN : reduction == REDUCE_PRODUCT ? 1.0 : 0.0));
+}
+
+void run_reduce(Reduction reduction, Tensor *out, Tensor *in, DimSet dims)
+{
+    int kept = in->ndim - __builtin_popcount(dims);
+    for (int dim = 0; dim < in->ndim; dim++) {
+        if (dims_contain(dims, dim) && in->shape[dim] == 0) {
+            reduce_nothing(reduction, out, in);
+            return;
+        }
+    }
+    bool is_position = reduction >= REDUCE_ARGMAX;
+    Launch launch;
+    launch_init(&launch, KERNEL_REDUCE, (int)reduction, is_position ? in->dtype : out->dtype);
+    Operand *result = launch_write(&launch, out);
+    Operand *source = launch_read(&launch, in);
+    if (failed())
+        return;
+    move_to_back(source, dims);
+    if (result->ndim > kept)
+        move_to_back(result, dims);
+    result->ndim = kept;
+    int end = launch_simplify(&launch, 0, kept, source);
+    result->ndim = 0; /* so that only the source takes part */
+    launch_simplify(&launch, end, source->ndim, is_position ? NULL : source);
+    result->ndim = end;
+    launch_submit(&launch);
+}
+
+/* Submits a kernel that works along `dim` of operands that all have one shape. */
+static void submit_along(Launch *launch, int dim)
+{
+    if (failed())
+        return;
+    for (int i = 0; i < launch->operand_count; i++) {
+        if (launch->operands[i].ndim == 0)
+            operand_broadcast(&launch->operands[i], INTS(1), 0);
+        move_to_back(&launch->operands[i], 1U << dim);
+    }
+    launch_simplify(launch, 0, launch->operands[0].ndim - 1, &launch->operands[0]);
+    launch_submit(launch);
+}
+
+void run_scan(Reduction reduction, Tensor *out, Tensor *in, int dim)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_SCAN, (int)reduction, out->dtype);
+    launch_write(&launch, out);
+    launch_read(&launch, apart_from(out, in));
+    submit_along(&launch, dim);
+}
+
+void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int dim)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_SORT, (int)order, in->dtype);
+    launch_write(&launch, values);
+    launch_write(&launch, indices);
+    launch_read(&launch, in->is_number ? tensor_duplicate(in) : in);
+    submit_along(&launch, dim);
+}
+
+/* `tensor` in memory on the device of `out`, for kernels that take no immediates. */
+static Tensor *as_buffer(const Tensor *out, Tensor *tensor)
+{
+    if (tensor_is_host_scalar(tensor) && (tensor->is_number || device_of(out) != &cpu_device)) {
+        Tensor *copy = tensor_new(NO_INTS, tensor->dtype, device_of(out));
+        run_copy(copy, tensor);
+        return copy;
+    }
+    return apart_from(out, tensor);
+}
+
+static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)
+{
+    for (int64_t i = 0; i < indices.count; i++)
+        operand_broadcast(launch_read(launch, as_buffer(out, indices.at[i])), shape, 0);
+}
+
+void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_GATHER, 0, out->dtype);
+    launch.ints[0] = fault;
+    launch_write(&launch, out);
+    operand_broadcast(launch_read(&launch, as_buffer(out, source)), shape_of(out),
+                      (int)indices.count);
+    add_indices(&launch, out, indices, shape_of(out));
+    launch_simplify(&launch, 0, out->ndim, &launch.operands[0]);
+    launch_submit(&launch);
+}
+
+void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indices, FaultKind fault)
+{
+    if (!check_writable(target) || values->numel == 0)
+        return;
+    if (target->numel == 0) {
+        fail(WK_ERROR_INDEX, "every index is out of range for a tensor of shape %s, which is empty",
+             SHAPE_TEXT(target));
+        return;
+    }
+    Launch launch;
+    launch_init(&launch, KERNEL_SCATTER, (int)combine, target->dtype);
+    launch.ints[0] = fault;
+    operand_broadcast(launch_write(&launch, target), shape_of(values), (int)indices.count);
+    launch_read(&launch, as_buffer(target, values));
+    add_indices(&launch, target, indices, shape_of(values));
+    launch_simplify(&launch, 0, values->ndim, NULL);
+    launch_submit(&launch);
+}
+
+void run_matmul(Tensor *out, Tensor *a, Tensor *b, Tensor *addend)
+{
+    if (size_of(a, -1) == 0) {
+        run_copy(out, addend ? addend : integer(0));
+        return;
+    }
+    Ints batch = ints_slice(shape_of(out), 0, out->ndim - 2);
+    if (addend && !tensors_coincide(out, addend))
+        addend = as_buffer(out, addend);
+    Launch launch;
+    launch_init(&launch, KERNEL_MATMUL, 0, out->dtype);
+    launch_write(&launch, out);
+    operand_broadcast(launch_read(&launch, a), batch, 2);
+    operand_broadcast(launch_read(&launch, b), batch, 2);
+    operand_broadcast(launch_read(&launch, addend), shape_of(out), 0);
+    launch_simplify(&launch, 0, (int)batch.count, NULL);
+    launch_submit(&launch);
+}
+
+static void run_window(WindowDirection direction, Tensor *out, Tensor *in, const Window *window,
+                       Tensor *outside)
+{
+    if (in->numel == 0) {
+        run_copy(out, outside ? outside : integer(0));
+        return;
+    }
+    Launch launch;
+    launch_init(&launch, KERNEL_WINDOW, (int)direction, out->dtype);
+    for (int axis = 0; axis < 2; axis++) {
+        launch.ints[axis] = window->stride[axis];
+        launch.ints[2 + axis] = window->padding[axis];
+        launch.ints[4 + axis] = window->dilation[axis];
+    }
+    launch_write(&launch, out);
+    launch_read(&launch, in);
+    launch_read(&launch, outside);
+    launch_submit(&launch);
+}
+
+void run_unfold(Tensor *columns, Tensor *image, const Window *window, Tensor *outside)
+{
+    run_window(WINDOW_UNFOLD, columns, image, window, outside);
+}
+
+void run_fold(Tensor *image, Tensor *columns, const Window *window)
+{
+    run_window(WINDOW_FOLD, image, columns, window, NULL);
+}
+
+void run_random(Distribution distribution, Tensor *out, Generator *generator, Tensor *a, Tensor *b)
+{
+    if (thread_modes()->recorder)
+        fail(WK_ERROR_UNSUPPORTED, "random numbers cannot be drawn while a step is being recorded, "
+                                   "because a replay would repeat them; draw them outside it");
+    if (!check_writable(out))
+        return;
+    Tensor *flat = out->is_contiguous ? out : tensor_new_as(out, shape_of(out));
+    DType dtype = distribution == DRAW_INTEGER ? WK_INT64
+                  : out->dtype == WK_FLOAT64   ? WK_FLOAT64
+                                               : WK_FLOAT32;
+    generator = generator_or_default(generator);
+    Launch launch;
+    launch_init(&launch, KERNEL_RANDOM, (int)distribution, dtype);
+    Operand *result = launch_write(&launch, flat);
+    result->ndim = 1;
+    result->shape[0] = flat->numel;
+    result->strides[0] = 1;
+    launch_integer(&launch, (int64_t)generator->seed);
+    launch_integer(&launch, (int64_t)generator->position);
+    launch_read(&launch, a);
+    launch_read(&launch, b);
+    if (failed())
+        return;
+    generator->position +=
+        (uint64_t)(dtype == WK_FLOAT32 ? ceil_div(out->numel, 64) * 16 : out->numel);
+    launch_submit(&launch);
+    if (flat != out)
+        run_copy(out, flat);
+}

@@ -1,0 +1,40 @@
+/* A storage is a run of bytes on one device, which any number of tensors may view. */
+#ifndef WICK_TENSOR_STORAGE_H
+#define WICK_TENSOR_STORAGE_H
+
+#include "base/host.h"
+#include "base/object.h"
+#include "tensor/device.h"
+
+struct Storage {
+    Object object;
+    Device *device;
+    char *data;     /* on the CPU */
+    uint64_t token; /* on other devices: the back end's own name for the memory */
+    int64_t bytes;
+    int64_t version;         /* counts writes, so that backward notices them */
+    int64_t foreign_writers; /* code that can write to it unseen, such as a NumPy array */
+    HostRef *owner;          /* set if the memory is the host's */
+    struct Saved *saved;     /* the first of its values that are saved for backward */
+    uint32_t id;             /* how launches name it; never 0 */
+    bool is_read_only;
+};
+
+/* Uninitialised memory. The caller owns the reference. NULL after failing. */
+Storage *storage_new(Device *device, int64_t bytes);
+
+/* The same over the host's memory. Takes over `owner`, even if it fails. */
+Storage *storage_borrow(void *data, int64_t bytes, bool is_read_only, HostRef *owner);
+
+/* The live storage with this id. */
+Storage *storage_from_id(uint32_t id);
+
+/* Copies bytes in or out; the range must lie within the storage. Reading fails while a step is
+ * being recorded, since a replay could not repeat what the host does with the value. */
+void storage_write(Storage *storage, int64_t offset, const void *data, int64_t bytes);
+void storage_read(Storage *storage, int64_t offset, void *data, int64_t bytes);
+
+/* Fails if the storage is read-only. */
+bool storage_check_writable(const Storage *storage);
+
+#endif

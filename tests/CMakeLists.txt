@@ -1,0 +1,21 @@
+# Each folder here is one cmocka program: `test_ops 'sum*'` runs the tests of tests/ops that match.
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "The tests need cmocka: `sudo apt-get install libcmocka-dev` or "
+                      "`brew install cmocka`, or configure with -DBUILD_TESTING=OFF")
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC wick_internal ${CMOCKA_LIBRARY})
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+foreach(suite ${suites})
+  file(GLOB suite_sources CONFIGURE_DEPENDS ${suite}/*.c)
+  add_executable(test_${suite} ${suite_sources})
+  target_link_libraries(test_${suite} PRIVATE test_support)
+  add_test(NAME ${suite} COMMAND test_${suite})
+endforeach()
