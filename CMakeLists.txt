@@ -16,6 +16,8 @@ include(GNUInstallDirs)
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/install.cmake)
+include(cmake/examples.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

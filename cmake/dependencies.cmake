@@ -1,4 +1,25 @@
 # The system libraries that wick needs, gathered in the target wick_dependencies.
+
+# Adds a library to an interface target, or stops with the command that installs it.
+function(wick_require target library header debian_package homebrew_package)
+  find_library(WICK_${library}_LIBRARY ${library})
+  find_path(WICK_${library}_INCLUDE ${header})
+  if(NOT WICK_${library}_LIBRARY OR NOT WICK_${library}_INCLUDE)
+    message(FATAL_ERROR "lib${library} or its header ${header} is missing. Install it with\n"
+                        "  sudo apt-get install ${debian_package}\n"
+                        "or\n"
+                        "  brew install ${homebrew_package}\n")
+  endif()
+  target_include_directories(${target} SYSTEM INTERFACE ${WICK_${library}_INCLUDE})
+  target_link_libraries(${target} INTERFACE ${WICK_${library}_LIBRARY})
+endfunction()
+
 find_package(Threads REQUIRED)
 add_library(wick_dependencies INTERFACE)
+wick_require(wick_dependencies minizip minizip/unzip.h libminizip-dev minizip)
+wick_require(wick_dependencies z zlib.h zlib1g-dev zlib)
+wick_require(wick_dependencies cjson cjson/cJSON.h libcjson-dev cjson)
 target_link_libraries(wick_dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
+
+# The same by name, for the programs that link the installed static library.
+set(wick_static_dependencies minizip z cjson pthread m ${CMAKE_DL_LIBS})

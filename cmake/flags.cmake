@@ -5,6 +5,9 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
+if(CMAKE_C_FLAGS_DEBUG STREQUAL "-g")
+  set(CMAKE_C_FLAGS_DEBUG "-Og -g") # unoptimised vector kernels are too slow even to test
+endif()
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(

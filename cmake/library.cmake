@@ -7,6 +7,7 @@ function(wick_add_objects target)
   target_include_directories(${target} PRIVATE include src)
   target_link_libraries(${target} PRIVATE wick_dependencies)
   set(wick_objects ${wick_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+  set(wick_object_targets ${wick_object_targets} ${target} PARENT_SCOPE)
 endfunction()
 
 wick_add_objects(wick_core ${sources})
@@ -34,6 +35,24 @@ if(NOT APPLE)
   # The pool's threads and the fork handlers run its code for as long as the process lives.
   target_link_options(wick PRIVATE -Wl,-z,nodelete)
 endif()
+
+# An archive of the objects would expose names such as `add` to the user's linker. So they are first
+# linked into one, whose hidden names are made local: Apple's linker does that by itself.
+set(merged_object ${PROJECT_BINARY_DIR}/wick.o)
+if(NOT APPLE)
+  set(localize COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged_object})
+endif()
+add_custom_command(
+  OUTPUT ${merged_object}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${merged_object} ${wick_objects} ${localize}
+  DEPENDS ${wick_objects} ${wick_object_targets}
+  COMMENT "Merging the objects of the static library"
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(wick_static STATIC ${merged_object})
+set_target_properties(wick_static PROPERTIES OUTPUT_NAME wick EXPORT_NAME static LINKER_LANGUAGE C)
+target_include_directories(wick_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(wick_static INTERFACE $<BUILD_INTERFACE:wick_dependencies>
+                                            "$<INSTALL_INTERFACE:${wick_static_dependencies}>")
 
 # The same objects with their internal names in reach, for tests and benchmarks.
 add_library(wick_internal STATIC EXCLUDE_FROM_ALL ${wick_objects})

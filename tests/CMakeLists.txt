@@ -1,14 +1,11 @@
 # Each folder here is one cmocka program: `test_ops 'sum*'` runs the tests of tests/ops that match.
-find_library(CMOCKA_LIBRARY cmocka)
-if(NOT CMOCKA_LIBRARY)
-  message(FATAL_ERROR "The tests need cmocka: `sudo apt-get install libcmocka-dev` or "
-                      "`brew install cmocka`, or configure with -DBUILD_TESTING=OFF")
-endif()
+add_library(cmocka_library INTERFACE)
+wick_require(cmocka_library cmocka cmocka.h libcmocka-dev cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC wick_internal ${CMOCKA_LIBRARY})
+target_link_libraries(test_support PUBLIC wick_internal cmocka_library)
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE suites)

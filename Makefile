@@ -1,0 +1,89 @@
+# The everyday commands, in front of CMake. Each first installs what it needs and finds missing.
+#
+#   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
+#   make test    run every test, the C ones under ASan and UBSan
+#   make bench   run the benchmarks
+#   make lint    check formatting, lint, types and generated files
+#   make check   check the Release builds, the installed library, and other platforms
+#   make setup   install what all of these need
+
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
+DATA_PACKAGES = dataset-fashion-mnist
+PYTHON_PACKAGES = python3 python3-dev python3-venv
+TEST_PACKAGES = libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd
+BENCH_PACKAGES = libopenblas-dev
+LINT_PACKAGES = git clang clang-format clang-tidy libcmocka-dev $(BENCH_PACKAGES)
+CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+
+DEBIAN_DATA = /usr/share/datasets/fashion-mnist
+DATA = $(DEBIAN_DATA)
+PYTHON = .venv/bin/python
+SANITIZERS = address,undefined
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+
+install = @tools/install-packages $(BUILD_PACKAGES) $(1)
+configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/null
+c_files = git ls-files $(1) ':!*_gen.*'
+
+.PHONY: all run test bench lint check setup python-tools clean
+.NOTPARALLEL:
+
+all:
+	$(call install)
+	$(call configure,release,-DBUILD_TESTING=OFF)
+	cmake --build build/release
+
+run: all
+ifeq ($(DATA),$(DEBIAN_DATA))
+	$(call install,$(DATA_PACKAGES))
+endif
+	cmake --build build/release --target fashion_mnist
+	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
+
+test:
+	$(call install,$(TEST_PACKAGES))
+	$(call configure,sanitized,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=$(SANITIZERS))
+	cmake --build build/sanitized
+	cd build/sanitized && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+bench: python-tools
+	$(call install,$(BENCH_PACKAGES))
+	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
+	cmake --build build/bench
+	build/bench/bench/bench_matmul
+	for script in $(wildcard bench/*.py); do $(PYTHON) $$script || exit; done
+
+lint: python-tools
+	$(call install,$(LINT_PACKAGES))
+	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
+	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON)
+	$(call c_files,'*.c') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy --strict tools
+	$(PYTHON) tools/generate.py --check
+
+check: python-tools
+	$(call install,$(CHECK_PACKAGES))
+	for compiler in gcc clang; do \
+	    CC=$$compiler $(call configure,$$compiler,-DBUILD_TESTING=OFF) && \
+	    cmake --build build/$$compiler --target all examples && \
+	    tools/check-library build/$$compiler || exit; \
+	done
+	tools/check-install build/gcc
+	tools/check-cross $(PYTHON)
+
+setup: python-tools
+	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES))
+
+# The environment sees the system's packages, so pip fetches only what is missing.
+python-tools: .venv/requirements.txt
+.venv/requirements.txt: tools/requirements.txt
+	$(call install,$(PYTHON_PACKAGES))
+	@echo "Installing the Python packages of $< that are missing into .venv"
+	python3 -m venv --system-site-packages .venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
+
+clean:
+	rm -rf build

@@ -1,0 +1,10 @@
+# Each examples/*.c is one program, linked as a user's would be. The target `examples` builds all.
+add_custom_target(examples)
+file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
+foreach(source ${example_sources})
+  get_filename_component(example ${source} NAME_WE)
+  add_executable(${example} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
+  target_link_libraries(${example} PRIVATE wick m)
+  add_dependencies(examples ${example})
+endforeach()
