@@ -4,7 +4,10 @@
 #include "cpu/isa.h"
 #include "cpu/kernels.h"
 
-static CpuKernel *const kernels[KERNEL_COUNT] = {0};
+static CpuKernel *const kernels[KERNEL_COUNT] = {
+    [KERNEL_MATMUL] = cpu_matmul,
+    [KERNEL_WINDOW] = cpu_window,
+};
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)
 {
