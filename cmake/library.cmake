@@ -11,6 +11,7 @@ function(wick_add_objects target)
 endfunction()
 
 wick_add_objects(wick_core ${sources})
+set_source_files_properties(src/cpu/formulas_int64.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 # The files in src/cpu/simd are compiled once for each instruction set of src/cpu/isa.h.
 set(instruction_sets baseline)
@@ -19,13 +20,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set(avx2_flags -mavx2 -mfma -mf16c)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
-if(simd_sources)
 foreach(isa ${instruction_sets})
   wick_add_objects(wick_${isa} ${simd_sources})
   target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa})
   target_compile_options(wick_${isa} PRIVATE ${${isa}_flags})
 endforeach()
-endif()
 
 add_library(wick SHARED ${wick_objects})
 set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

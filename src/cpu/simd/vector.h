@@ -25,9 +25,13 @@
 #define INLINE static inline __attribute__((always_inline))
 
 typedef float Floats __attribute__((vector_size(4 * LANES)));
+typedef float UnalignedFloats __attribute__((vector_size(4 * LANES), aligned(4)));
 
 /* Also what comparing Floats gives: -1 where true, 0 where false. */
 typedef int32_t Int32s __attribute__((vector_size(4 * LANES)));
+
+/* For bit patterns, and arithmetic that wraps. */
+typedef uint32_t Words __attribute__((vector_size(4 * LANES)));
 
 INLINE Floats vector_splat(float value)
 {
@@ -36,14 +40,12 @@ INLINE Floats vector_splat(float value)
 
 INLINE Floats vector_load(const float *from)
 {
-    Floats vector;
-    memcpy(&vector, from, sizeof vector);
-    return vector;
+    return *(const UnalignedFloats *)from;
 }
 
 INLINE void vector_store(float *to, Floats vector)
 {
-    memcpy(to, &vector, sizeof vector);
+    *(UnalignedFloats *)to = vector;
 }
 
 /* -1 in the first `count` lanes. */
@@ -98,5 +100,22 @@ INLINE Floats vector_pick(Int32s test, Floats yes, Floats no)
 {
     return (Floats)((test & (Int32s)yes) | (~test & (Int32s)no));
 }
+
+/* Exchanges lanes whose positions differ by `distance`, a constant power of two. */
+#define SWAP_FOUR(first, distance)                                                \
+    (first) ^ (distance), ((first) + 1) ^ (distance), ((first) + 2) ^ (distance), \
+        ((first) + 3) ^ (distance)
+#if LANES == 16
+#define SWAP_ALL(by) SWAP_FOUR(0, by), SWAP_FOUR(4, by), SWAP_FOUR(8, by), SWAP_FOUR(12, by)
+#elif LANES == 8
+#define SWAP_ALL(by) SWAP_FOUR(0, by), SWAP_FOUR(4, by)
+#else
+#define SWAP_ALL(by) SWAP_FOUR(0, by)
+#endif
+#if defined(__clang__)
+#define vector_swap(vector, distance) __builtin_shufflevector(vector, vector, SWAP_ALL(distance))
+#else
+#define vector_swap(vector, distance) __builtin_shuffle(vector, (Int32s){SWAP_ALL(distance)})
+#endif
 
 #endif

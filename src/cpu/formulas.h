@@ -1,0 +1,69 @@
+/* The elementwise formulas, as loops over consecutive values of an arithmetic type. */
+#ifndef WICK_CPU_FORMULAS_H
+#define WICK_CPU_FORMULAS_H
+
+#include "cpu/isa.h"
+#include "tensor/dtype.h"
+#include "tensor/kernels.h"
+
+/* `out` may coincide with an input. */
+typedef struct Span {
+    void *out;
+    int64_t count;
+    int input_count;
+    const void *inputs[MAX_FORMULA_INPUTS];
+    int64_t steps[MAX_FORMULA_INPUTS]; /* 1, or 0 if the input is one value */
+} Span;
+
+typedef struct Float32Formulas {
+    void (*apply)(Formula formula, const Span *span);
+} Float32Formulas;
+
+ISA_DECLARE(Float32Formulas, float32_formulas);
+void apply_float64(Formula formula, const Span *span);
+bool apply_int64(Formula formula, const Span *span);
+
+/* Returns false if an integer was divided by zero. */
+static inline bool formula_apply(Formula formula, DType arithmetic, const Span *span)
+{
+    if (arithmetic == WK_INT64)
+        return apply_int64(formula, span);
+    if (arithmetic == WK_FLOAT32)
+        ISA_TABLE(float32_formulas)->apply(formula, span);
+    else
+        apply_float64(formula, span);
+    return true;
+}
+
+/* out = formula(a, b), for a formula that cannot fault. */
+static inline void formula_combine(Formula formula, DType arithmetic, void *out, const void *a,
+                                   const void *b, int64_t count)
+{
+    formula_apply(formula, arithmetic, &(Span){out, count, 2, {a, b}, {1, 1}});
+}
+
+/* Defines formula_NAME and loop_NAME, given the type `value` and the words that the body uses. A
+ * body may note a fault in `*faulted`. Inputs that a formula does not have are never read. */
+#define DEFINE_FORMULA(name, arity, ...)                                                          \
+    static inline __attribute__((always_inline)) value formula_##name(                            \
+        value a, value b UNUSED, value c UNUSED, value d UNUSED, bool *faulted UNUSED)            \
+    {                                                                                             \
+        __VA_ARGS__                                                                               \
+    }                                                                                             \
+    static void loop_##name(const Span *span, bool *faulted)                                      \
+    {                                                                                             \
+        value *out = span->out, *end = out + span->count;                                         \
+        const value *a = span->inputs[0], *b = span->inputs[(arity) > 1];                         \
+        const value *c = span->inputs[2 * ((arity) > 2)], *d = span->inputs[3 * ((arity) > 3)];   \
+        int64_t a_step = span->steps[0], b_step = span->steps[(arity) > 1];                       \
+        int64_t c_step = span->steps[2 * ((arity) > 2)], d_step = span->steps[3 * ((arity) > 3)]; \
+        for (; out < end; out++, a += a_step, b += b_step, c += c_step, d += d_step)              \
+            *out = formula_##name(*a, *b, *c, *d, faulted);                                       \
+    }
+
+typedef void FormulaLoop(const Span *span, bool *faulted);
+
+#define LIST_FORMULA(name, ...) [FORMULA_##name] = loop_##name,
+#define SKIP_FORMULA(...)
+
+#endif

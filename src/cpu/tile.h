@@ -1,0 +1,76 @@
+/* Small two-dimensional pieces of an operand. Kernels compute on contiguous values of a few types,
+ * and these functions bring any other layout or dtype into that form and back. They need no lock.
+ */
+#ifndef WICK_CPU_TILE_H
+#define WICK_CPU_TILE_H
+
+#include "tensor/dtype.h"
+
+enum {
+    BLOCK = 1024,     /* elements; several blocks fit the first cache together */
+    TASK_SIZE = 8192, /* elements; enough that handing out a task costs little beside doing it */
+};
+
+/* Room for BLOCK elements of any dtype. */
+typedef union Block {
+    _Alignas(64) float float32[BLOCK];
+    double float64[BLOCK];
+    int64_t int64[BLOCK];
+} Block;
+
+typedef struct Tile {
+    char *data;
+    DType dtype;
+    int64_t rows, columns;
+    int64_t row_stride, column_stride; /* in elements */
+} Tile;
+
+static inline char *element_at(const void *data, DType dtype, int64_t offset)
+{
+    return (char *)data + offset * dtype_size(dtype);
+}
+
+/* One row. */
+static inline Tile tile_line(const void *data, DType dtype, int64_t count, int64_t stride)
+{
+    return (Tile){(char *)data, dtype, 1, count, 0, stride};
+}
+
+/* Whether its elements are consecutive in row-major order. */
+static inline bool tile_is_packed(const Tile *tile)
+{
+    return (tile->columns == 1 || tile->column_stride == 1) &&
+           (tile->rows == 1 || tile->row_stride == tile->columns);
+}
+
+/* Whether its elements are all one place. */
+static inline bool tile_is_uniform(const Tile *tile)
+{
+    return (tile->columns == 1 || tile->column_stride == 0) &&
+           (tile->rows == 1 || tile->row_stride == 0);
+}
+
+/* Copies between tiles of one size and dtype, which coincide or lie apart. */
+void tile_copy(const Tile *to, const Tile *from);
+
+/* The rest take tiles of at most BLOCK elements. */
+
+/* Puts the elements in `packed`, as `dtype`. */
+void tile_read(const Tile *tile, DType dtype, void *packed);
+
+/* The elements as `dtype`: where they are if possible, or else in `spare`. */
+static inline const void *tile_values(const Tile *tile, DType dtype, Block *spare)
+{
+    if (tile->dtype == dtype && tile_is_packed(tile))
+        return tile->data;
+    tile_read(tile, dtype, spare);
+    return spare;
+}
+
+/* Sets the elements from `packed`, which holds `dtype`. */
+void tile_write(const Tile *tile, DType dtype, const void *packed);
+
+/* Converts any number of consecutive elements between two different dtypes, as dtype.h says. */
+void convert_elements(void *to, DType to_dtype, const void *from, DType from_dtype, int64_t count);
+
+#endif
