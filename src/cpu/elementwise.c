@@ -81,14 +81,6 @@ static Tile tile_at(const Plan *plan, int index, const Corner *corner)
                   operand->strides[plan->column_dim]};
 }
 
-/* Finds a task's first tile, and returns how many it has. */
-static int64_t task_tiles(const Plan *plan, int64_t task, Corner *corner)
-{
-    int64_t first = task * plan->tiles_per_task;
-    grid_seek(&plan->grid, first, corner);
-    return min_int(plan->tiles_per_task, plan->grid.cells - first);
-}
-
 static void run_tiles(Plan *plan, void (*run)(void *, int64_t, int), int64_t per_microsecond)
 {
     int64_t count = ints_product(operand_shape(&plan->launch->operands[0]));
@@ -122,7 +114,8 @@ static void copy_task(void *context, int64_t task, int lane UNUSED)
 {
     const Plan *plan = context;
     Corner corner;
-    for (int64_t left = task_tiles(plan, task, &corner); left > 0; left--) {
+    for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
+         left--) {
         Tile to = tile_at(plan, 0, &corner);
         copy_tile(&to, tile_at(plan, 1, &corner));
         grid_advance(&plan->grid, &corner);
@@ -173,7 +166,8 @@ static void map_task(void *context, int64_t task, int lane UNUSED)
         staged[i].source = NULL;
     Block results;
     Corner corner;
-    for (int64_t left = task_tiles(plan, task, &corner); left > 0; left--) {
+    for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
+         left--) {
         for (int i = 0; i < span.input_count; i++) {
             Tile in = tile_at(plan, i + 1, &corner);
             span.steps[i] = !tile_is_uniform(&in);

@@ -58,6 +58,13 @@ static inline void grid_seek(const Grid *grid, int64_t cell, Corner *corner)
     }
 }
 
+/* Finds the first cell of a task, if each takes `share` of them, and returns how many it has. */
+static inline int64_t grid_share(const Grid *grid, int64_t task, int64_t share, Corner *corner)
+{
+    grid_seek(grid, task * share, corner);
+    return min_int(share, grid->cells - task * share);
+}
+
 /* Moves to the next cell, or from the last to the first. */
 static inline void grid_advance(const Grid *grid, Corner *corner)
 {

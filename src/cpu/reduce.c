@@ -197,11 +197,10 @@ static void total_part(const Plan *plan, const Corner *group, int64_t part, Tota
     const int64_t *term_strides = in->strides + plan->outputs.ndim;
     int64_t offset = grid_offset(&plan->outputs, group, in->strides);
     int64_t width = grid_extent(&plan->outputs, group, plan->output_dim);
-    int64_t first = part * plan->tiles_per_part;
     Block folded;
     Corner corner;
-    grid_seek(&plan->terms, first, &corner);
-    for (int64_t i = 0; i < min_int(plan->tiles_per_part, plan->terms.cells - first); i++) {
+    int64_t tiles = grid_share(&plan->terms, part, plan->tiles_per_part, &corner);
+    for (int64_t i = 0; i < tiles; i++) {
         int64_t start = offset + grid_offset(&plan->terms, &corner, term_strides);
         Tile tile = {element_at(plan->data[1], in->dtype, start),
                      in->dtype,
@@ -247,10 +246,9 @@ static void reduce_groups(void *context, int64_t task, int lane UNUSED)
     const Plan *plan = context;
     Block values, positions;
     Totals totals = {values.int64, positions.int64};
-    int64_t first = task * plan->groups_per_task;
     Corner group;
-    grid_seek(&plan->outputs, first, &group);
-    for (int64_t i = 0; i < min_int(plan->groups_per_task, plan->outputs.cells - first); i++) {
+    for (int64_t left = grid_share(&plan->outputs, task, plan->groups_per_task, &group); left > 0;
+         left--) {
         total_part(plan, &group, 0, totals);
         write_group(plan, &group, totals);
         grid_advance(&plan->outputs, &group);

@@ -5,17 +5,16 @@
 
 #include "cpu/simd/convert.h"
 
-/* `size` is a constant wherever these are used, which makes each memcpy one instruction. */
+/* The last argument of these, an element's size, is a constant: each memcpy is one instruction. */
 #define SPECIALISED static inline __attribute__((always_inline))
+#define SPECIALISE_FOR_SIZE(function, dtype, ...)        \
+    (dtype_size(dtype) == 4   ? function(__VA_ARGS__, 4) \
+     : dtype_size(dtype) == 8 ? function(__VA_ARGS__, 8) \
+     : dtype_size(dtype) == 2 ? function(__VA_ARGS__, 2) \
+                              : function(__VA_ARGS__, 1))
 
 /* Wider vectors would gain nothing here, so this file is compiled once. */
 typedef uint32_t Quad __attribute__((vector_size(16), aligned(1)));
-
-static Tile transposed(const Tile *tile)
-{
-    return (Tile){tile->data, tile->dtype,         tile->columns,
-                  tile->rows, tile->column_stride, tile->row_stride};
-}
 
 SPECIALISED void copy_each(const Tile *to, const Tile *from, int64_t size)
 {
@@ -53,7 +52,7 @@ SPECIALISED void copy_sized(const Tile *to, const Tile *from, int64_t size)
     if (has_long_rows && from->column_stride == 0) {
         fill_rows(to, from, size);
     } else if (to->columns < 8 && to->rows > to->columns) {
-        Tile long_to = transposed(to), long_from = transposed(from);
+        Tile long_to = tile_transposed(to), long_from = tile_transposed(from);
         copy_each(&long_to, &long_from, size);
     } else {
         copy_each(to, from, size);
@@ -104,15 +103,35 @@ void tile_copy(const Tile *to, const Tile *from)
     } else if (may_turn && to->column_stride == 1 && from->row_stride == 1 &&
                from->column_stride > 0) {
         copy_turning(*to, *from);
-    } else if (size == 1) {
-        copy_sized(to, from, 1);
-    } else if (size == 2) {
-        copy_sized(to, from, 2);
-    } else if (size == 4) {
-        copy_sized(to, from, 4);
     } else {
-        copy_sized(to, from, 8);
+        SPECIALISE_FOR_SIZE(copy_sized, to->dtype, to, from);
     }
+}
+
+SPECIALISED void take_sized(char *packed, const char *spread, const int64_t *offsets, int64_t count,
+                            int64_t size)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(packed + i * size, spread + offsets[i] * size, (size_t)size);
+}
+
+SPECIALISED void put_sized(char *spread, const int64_t *offsets, const char *packed, int64_t count,
+                           int64_t size)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(spread + offsets[i] * size, packed + i * size, (size_t)size);
+}
+
+void take_elements(void *packed, const void *spread, const int64_t *offsets, int64_t count,
+                   DType dtype)
+{
+    SPECIALISE_FOR_SIZE(take_sized, dtype, packed, spread, offsets, count);
+}
+
+void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
+                  DType dtype)
+{
+    SPECIALISE_FOR_SIZE(put_sized, dtype, spread, offsets, packed, count);
 }
 
 /* A pair with no loop of its own goes through the arithmetic types of both, which is exact until

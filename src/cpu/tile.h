@@ -36,6 +36,19 @@ static inline Tile tile_line(const void *data, DType dtype, int64_t count, int64
     return (Tile){(char *)data, dtype, 1, count, 0, stride};
 }
 
+/* The elements of a line from `first`: a block of them, or fewer if `end` comes sooner. */
+static inline Tile tile_part(const Tile *line, int64_t first, int64_t end)
+{
+    return tile_line(element_at(line->data, line->dtype, first * line->column_stride), line->dtype,
+                     min_int(BLOCK, end - first), line->column_stride);
+}
+
+static inline Tile tile_transposed(const Tile *tile)
+{
+    return (Tile){tile->data, tile->dtype,         tile->columns,
+                  tile->rows, tile->column_stride, tile->row_stride};
+}
+
 /* Whether its elements are consecutive in row-major order. */
 static inline bool tile_is_packed(const Tile *tile)
 {
@@ -52,6 +65,12 @@ static inline bool tile_is_uniform(const Tile *tile)
 
 /* Copies between tiles of one size and dtype, which coincide or lie apart. */
 void tile_copy(const Tile *to, const Tile *from);
+
+/* packed[i] = spread[offsets[i]], and the reverse, in order. */
+void take_elements(void *packed, const void *spread, const int64_t *offsets, int64_t count,
+                   DType dtype);
+void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
+                  DType dtype);
 
 /* The rest take tiles of at most BLOCK elements. */
 

@@ -151,16 +151,6 @@ void run_scan(Reduction reduction, Tensor *out, Tensor *in, int dim)
     submit_along(&launch, dim);
 }
 
-void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int dim)
-{
-    Launch launch;
-    launch_init(&launch, KERNEL_SORT, (int)order, in->dtype);
-    launch_write(&launch, values);
-    launch_write(&launch, indices);
-    launch_read(&launch, in->is_number ? tensor_duplicate(in) : in);
-    submit_along(&launch, dim);
-}
-
 /* `tensor` in memory on the device of `out`, for kernels that take no immediates. */
 static Tensor *as_buffer(const Tensor *out, Tensor *tensor)
 {
@@ -170,6 +160,16 @@ static Tensor *as_buffer(const Tensor *out, Tensor *tensor)
         return copy;
     }
     return apart_from(out, tensor);
+}
+
+void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int dim)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_SORT, (int)order, in->dtype);
+    launch_write(&launch, values);
+    launch_write(&launch, indices);
+    launch_read(&launch, apart_from(indices, as_buffer(values, in)));
+    submit_along(&launch, dim);
 }
 
 static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)

@@ -1,0 +1,115 @@
+/* Gather and scatter, once indexing.c has found the places. */
+#include "cpu/formulas.h"
+#include "cpu/indexing.h"
+#include "cpu/kernels.h"
+
+static void gather_tile(const Launch *launch UNUSED, const Places *places)
+{
+    const Tile *out = &places->plain;
+    if (places->row_step != 0) {
+        for (int64_t row = 0; row < out->rows; row++) {
+            Tile to = places_plain_row(places, row), from = places_indexed_row(places, row);
+            tile_copy(&to, &from);
+        }
+        return;
+    }
+    Block spare;
+    void *taken = tile_is_packed(out) ? out->data : (char *)&spare;
+    take_elements(taken, places->indexed, places->offsets, out->rows * out->columns, out->dtype);
+    tile_write(out, out->dtype, taken);
+}
+
+void cpu_gather(const Launch *launch, void *const *data)
+{
+    visit_places(launch, data, gather_tile);
+}
+
+/* target = combination(target, values), for two rows of one length in which no place repeats. */
+static void combine_row(const Launch *launch, const Tile *target, const Tile *values)
+{
+    static const Formula formulas[] = {[COMBINE_ADD] = FORMULA_ADD,
+                                       [COMBINE_MULTIPLY] = FORMULA_MUL,
+                                       [COMBINE_MAX] = FORMULA_MAXIMUM,
+                                       [COMBINE_MIN] = FORMULA_MINIMUM};
+    if (launch->variant == COMBINE_ASSIGN) {
+        tile_copy(target, values);
+        return;
+    }
+    DType dtype = launch->arithmetic;
+    Block target_spare, values_spare;
+    void *results = (void *)tile_values(target, dtype, &target_spare);
+    formula_combine(formulas[launch->variant], dtype, results, results,
+                    tile_values(values, dtype, &values_spare), target->columns);
+    tile_write(target, dtype, results);
+}
+
+/* One element after another, since places may repeat. Sums and products are made as `Wrapping`. */
+#define DEFINE_COMBINE(name, Type, Wrapping)                                                    \
+    static void name(Combine combine, Type *target, const int64_t *offsets, const Type *values, \
+                     int64_t count)                                                             \
+    {                                                                                           \
+        for (int64_t i = 0; i < count; i++) {                                                   \
+            Type old = target[offsets[i]], new = values[i];                                     \
+            if (combine == COMBINE_ADD)                                                         \
+                new = (Type)((Wrapping)old + (Wrapping) new);                                   \
+            else if (combine == COMBINE_MULTIPLY)                                               \
+                new = (Type)((Wrapping)old * (Wrapping) new);                                   \
+            else if (old != old || (combine == COMBINE_MAX ? old > new : old < new))            \
+                new = old;                                                                      \
+            target[offsets[i]] = new;                                                           \
+        }                                                                                       \
+    }
+
+DEFINE_COMBINE(combine_float32, float, float)
+DEFINE_COMBINE(combine_float64, double, double)
+DEFINE_COMBINE(combine_int64, int64_t, uint64_t)
+
+static void combine_elements(const Launch *launch, void *target, const int64_t *offsets,
+                             const void *values, int64_t count)
+{
+    if (launch->arithmetic == WK_FLOAT32)
+        combine_float32(launch->variant, target, offsets, values, count);
+    else if (launch->arithmetic == WK_FLOAT64)
+        combine_float64(launch->variant, target, offsets, values, count);
+    else
+        combine_int64(launch->variant, target, offsets, values, count);
+}
+
+static void scatter_elements(const Launch *launch, const Places *places)
+{
+    DType dtype = places->plain.dtype;
+    DType working = launch->variant == COMBINE_ASSIGN ? dtype : launch->arithmetic;
+    int64_t count = places->plain.rows * places->plain.columns;
+    Block spare;
+    const void *values = tile_values(&places->plain, working, &spare);
+    if (launch->variant == COMBINE_ASSIGN) {
+        put_elements(places->indexed, places->offsets, values, count, dtype);
+    } else if (working == dtype) {
+        combine_elements(launch, places->indexed, places->offsets, values, count);
+    } else {
+        for (int64_t i = 0; i < count; i++) {
+            void *place = element_at(places->indexed, dtype, places->offsets[i]);
+            int64_t wide;
+            element_convert(&wide, working, place, dtype);
+            combine_elements(launch, &wide, &(int64_t){0}, element_at(values, working, i), 1);
+            element_convert(place, dtype, &wide, working);
+        }
+    }
+}
+
+static void scatter_tile(const Launch *launch, const Places *places)
+{
+    if (places->row_step == 0) {
+        scatter_elements(launch, places);
+        return;
+    }
+    for (int64_t row = 0; row < places->plain.rows; row++) {
+        Tile target = places_indexed_row(places, row), values = places_plain_row(places, row);
+        combine_row(launch, &target, &values);
+    }
+}
+
+void cpu_scatter(const Launch *launch, void *const *data)
+{
+    visit_places(launch, data, scatter_tile);
+}

@@ -1,0 +1,195 @@
+/* From index operands to offsets, a tile at a time. */
+#include "cpu/indexing.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/pool.h"
+#include "cpu/grid.h"
+
+enum {
+    FIRST_INDEX = 2,    /* among the operands */
+    SHORTEST_ROW = 8,   /* that is worth moving as a whole */
+    SHORTEST_STRIP = 64 /* that a task takes of rows which it shares with others */
+};
+
+typedef struct Plan {
+    const Launch *launch;
+    void *const *data;
+    PlacesVisitor *visit;
+    int indexed, plain, ndim; /* two operands, and the number of dimensions in P */
+    bool has_whole_rows;      /* the indices stay the same along the last dimension */
+    int split_dim;            /* tasks take `share` each of this dimension */
+    int64_t share;
+} Plan;
+
+/* The search of one index operand for a value that is out of range. */
+typedef struct Check {
+    const int64_t *indices, *strides;
+    int64_t lowest, size;
+    Grid grid;
+    int dim;
+    int64_t cells_per_task;
+    atomic_bool found;
+} Check;
+
+static const int64_t *find_bad_index(const Check *check, int64_t task)
+{
+    uint64_t lowest = (uint64_t)check->lowest, range = (uint64_t)check->size - lowest;
+    int64_t stride = check->strides[check->dim];
+    Corner corner;
+    for (int64_t left = grid_share(&check->grid, task, check->cells_per_task, &corner); left > 0;
+         left--) {
+        const int64_t *line = check->indices + grid_offset(&check->grid, &corner, check->strides);
+        for (int64_t i = 0, count = grid_extent(&check->grid, &corner, check->dim); i < count;
+             i++) {
+            if ((uint64_t)line[i * stride] - lowest >= range)
+                return &line[i * stride];
+        }
+        grid_advance(&check->grid, &corner);
+    }
+    return NULL;
+}
+
+static void check_task(void *context, int64_t task, int lane UNUSED)
+{
+    Check *check = context;
+    if (find_bad_index(check, task))
+        atomic_store(&check->found, true);
+}
+
+/* The fault is looked for again in order, so that threads do not decide which one is reported. */
+static void check_indices(const Plan *plan, int index)
+{
+    const Operand *operand = &plan->launch->operands[index];
+    FaultKind kind = (FaultKind)plan->launch->ints[0];
+    Check check = {.indices = plan->data[index], .strides = operand->strides};
+    check.size = plan->launch->operands[plan->indexed].shape[plan->ndim + index - FIRST_INDEX];
+    check.lowest = kind == FAULT_WRAPPING_INDEX ? -check.size : 0;
+    int64_t distinct[MAX_DIMS];
+    for (int dim = 0; dim < plan->ndim; dim++) {
+        distinct[dim] = operand->strides[dim] ? operand->shape[dim] : 1;
+        check.dim = distinct[dim] > 1 ? dim : check.dim;
+    }
+    grid_init(&check.grid, distinct, plan->ndim);
+    Work work = {.run = check_task, .context = &check, .nanoseconds = check.grid.cells / 2};
+    check.cells_per_task = TASK_SIZE / grid_widen(&check.grid, check.dim, TASK_SIZE);
+    work.tasks = ceil_div(check.grid.cells, check.cells_per_task);
+    pool_run(&work);
+    for (int64_t task = 0; check.found && task < work.tasks && !failed(); task++) {
+        const int64_t *bad = find_bad_index(&check, task);
+        if (bad)
+            fault_raise((Fault){kind, *bad, check.size});
+    }
+    if (check.size == 0)
+        fault_raise((Fault){kind, 0, 0});
+}
+
+/* Another thread may have changed the indices since they were checked, so they are kept in range.
+ */
+static void add_offsets(int64_t *offsets, const int64_t *indices, int64_t count, int64_t size,
+                        int64_t stride)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = indices[i];
+        index += index >> 63 & size;
+        offsets[i] += ((uint64_t)index < (uint64_t)size ? index : 0) * stride;
+    }
+}
+
+/* `grid` covers one task's share, which begins at `start`. */
+static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start,
+                    const Corner *corner)
+{
+    const Operand *operand = &plan->launch->operands[index];
+    int last = plan->ndim - 1;
+    int64_t offset =
+        start * operand->strides[plan->split_dim] + grid_offset(grid, corner, operand->strides);
+    return (Tile){element_at(plan->data[index], operand->dtype, offset),
+                  operand->dtype,
+                  last > 0 ? grid_extent(grid, corner, last - 1) : 1,
+                  grid_extent(grid, corner, last),
+                  last > 0 ? operand->strides[last - 1] : 0,
+                  operand->strides[last]};
+}
+
+static void visit_tile(const Plan *plan, const Grid *grid, int64_t start, const Corner *corner)
+{
+    Block offsets, spare;
+    Tile indexed = tile_at(plan, plan->indexed, grid, start, corner);
+    int64_t columns = plan->has_whole_rows ? 1 : indexed.columns;
+    for (int64_t row = 0; row < indexed.rows; row++) {
+        for (int64_t column = 0; column < columns; column++)
+            offsets.int64[row * columns + column] =
+                row * indexed.row_stride + column * indexed.column_stride;
+    }
+    const Operand *operand = &plan->launch->operands[plan->indexed];
+    for (int i = FIRST_INDEX; i < plan->launch->operand_count; i++) {
+        Tile indices = tile_at(plan, i, grid, start, corner);
+        indices.columns = columns;
+        int dim = plan->ndim + i - FIRST_INDEX;
+        add_offsets(offsets.int64, tile_values(&indices, WK_INT64, &spare), indexed.rows * columns,
+                    operand->shape[dim], operand->strides[dim]);
+    }
+    plan->visit(plan->launch,
+                &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data,
+                          offsets.int64, plan->has_whole_rows ? indexed.column_stride : 0});
+}
+
+static void visit_task(void *context, int64_t task, int lane UNUSED)
+{
+    const Plan *plan = context;
+    int64_t shape[MAX_DIMS], start = task * plan->share;
+    memcpy(shape, plan->launch->operands[plan->plain].shape, (size_t)plan->ndim * sizeof *shape);
+    shape[plan->split_dim] = min_int(plan->share, shape[plan->split_dim] - start);
+    Grid grid;
+    grid_init(&grid, shape, plan->ndim);
+    int64_t columns = grid_widen(&grid, plan->ndim - 1, BLOCK);
+    if (plan->ndim > 1)
+        grid_widen(&grid, plan->ndim - 2, plan->has_whole_rows ? BLOCK : BLOCK / columns);
+    Corner corner;
+    grid_seek(&grid, 0, &corner);
+    for (int64_t left = grid.cells; left > 0; left--) {
+        visit_tile(plan, &grid, start, &corner);
+        grid_advance(&grid, &corner);
+    }
+}
+
+/* Tasks divide a dimension in which the written operand's places differ, so they never meet: the
+ * outermost that is long enough, or else the longest. Without one there is a single task. */
+static void plan_tasks(Plan *plan, int64_t count)
+{
+    const Operand *written = &plan->launch->operands[0];
+    int64_t size = 1;
+    for (int dim = 0; dim < plan->ndim && size < 16; dim++) {
+        if (written->strides[dim] != 0 && written->shape[dim] > size) {
+            plan->split_dim = dim;
+            size = written->shape[dim];
+        }
+    }
+    plan->share = size == 1 ? written->shape[0] : ceil_div(TASK_SIZE, count / size);
+    if (size > 1 && plan->split_dim == plan->ndim - 1)
+        plan->share = round_up(plan->share, SHORTEST_STRIP);
+}
+
+void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit)
+{
+    Plan plan = {.launch = launch, .data = data, .visit = visit};
+    plan.indexed = launch->kernel == KERNEL_GATHER;
+    plan.plain = !plan.indexed;
+    const Operand *plain = &launch->operands[plan.plain];
+    plan.ndim = plain->ndim;
+    int last = plan.ndim - 1;
+    plan.has_whole_rows =
+        plain->shape[last] >= SHORTEST_ROW && launch->operands[plan.indexed].strides[last] != 0;
+    for (int i = FIRST_INDEX; i < launch->operand_count; i++) {
+        check_indices(&plan, i);
+        plan.has_whole_rows &= launch->operands[i].strides[last] == 0;
+    }
+    int64_t count = ints_product(operand_shape(plain));
+    plan_tasks(&plan, count);
+    pool_run(&(Work){.run = visit_task,
+                     .context = &plan,
+                     .tasks = ceil_div(plain->shape[plan.split_dim], plan.share),
+                     .nanoseconds = plan.has_whole_rows ? count / 4 : count});
+}

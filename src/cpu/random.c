@@ -1,0 +1,108 @@
+/* Random draws. Each block of them depends only on where it lies in the stream. */
+#include "cpu/simd/random.h"
+
+#include <math.h>
+
+#include "base/pool.h"
+#include "cpu/kernels.h"
+#include "cpu/tile.h"
+
+typedef union Value {
+    float float32;
+    double float64;
+    int64_t int64;
+} Value;
+
+typedef struct Plan {
+    Distribution distribution;
+    DType arithmetic;
+    Tile out;
+    Value seed, position, a, b;
+} Plan;
+
+static void draw_float32(const Plan *plan, const Tile *out, int64_t first)
+{
+    const RandomLoops *loops = ISA_TABLE(random_loops);
+    int64_t groups = ceil_div(out->columns, GROUP_WORDS);
+    uint32_t words[BLOCK];
+    Block spare;
+    bool fits = out->dtype == WK_FLOAT32 && out->columns % GROUP_WORDS == 0;
+    float *draws = fits ? (float *)out->data : spare.float32;
+    loops->philox(words, groups, (uint64_t)plan->seed.int64,
+                  (uint64_t)plan->position.int64 + (uint64_t)first / 4);
+    loops->draw(plan->distribution, draws, words, groups, plan->a.float32, plan->b.float32);
+    tile_write(out, WK_FLOAT32, draws);
+
+    if (plan->distribution == DRAW_UNIFORM && out->dtype != WK_FLOAT32 &&
+        dtype_is_float(out->dtype)) {
+        uint16_t a, b, *halves = (uint16_t *)out->data;
+        element_convert(&a, out->dtype, &plan->a, WK_FLOAT32);
+        element_convert(&b, out->dtype, &plan->b, WK_FLOAT32);
+        uint16_t compared = b << 1 & 0xFFFF ? 0xFFFF : 0x7FFF; /* the zeros are equal */
+        for (int64_t i = 0; i < out->columns; i++)
+            halves[i] = (halves[i] ^ b) & compared ? halves[i] : a;
+    }
+}
+
+static double uniform(uint64_t word)
+{
+    return (double)(word >> 11) * 0x1p-53;
+}
+
+static double draw_real(const Plan *plan, uint64_t first, uint64_t second)
+{
+    double a = plan->a.float64, b = plan->b.float64, u = uniform(first);
+    if (plan->distribution == DRAW_NORMAL)
+        return a + b * (sqrt(-2 * log(1 - u)) * cos(2 * M_PI * uniform(second)));
+    if (plan->distribution == DRAW_BERNOULLI)
+        return u < a ? b : 0;
+    double x = a + u * (b - a);
+    return x == b ? a : x;
+}
+
+static void draw_wide(const Plan *plan, const Tile *out, int64_t first)
+{
+    uint32_t words[4 * BLOCK];
+    Block draws;
+    ISA_TABLE(random_loops)
+        ->philox(words, ceil_div(out->columns, GROUP_COUNTERS), (uint64_t)plan->seed.int64,
+                 (uint64_t)plan->position.int64 + (uint64_t)first);
+    for (int64_t i = 0; i < out->columns; i++) {
+        const uint32_t *own = words + i / GROUP_COUNTERS * GROUP_WORDS + i % GROUP_COUNTERS;
+        uint64_t word = own[0] | (uint64_t)own[GROUP_COUNTERS] << 32;
+        if (plan->distribution == DRAW_INTEGER) {
+            uint64_t low = (uint64_t)plan->a.int64, range = (uint64_t)plan->b.int64 - low;
+            draws.int64[i] = (int64_t)(low + (range ? word % range : word));
+        } else {
+            uint64_t second = own[2 * GROUP_COUNTERS] | (uint64_t)own[3 * GROUP_COUNTERS] << 32;
+            draws.float64[i] = draw_real(plan, word, second);
+        }
+    }
+    tile_write(out, plan->arithmetic, &draws);
+}
+
+static void draw_task(void *context, int64_t task, int lane UNUSED)
+{
+    const Plan *plan = context;
+    int64_t end = min_int((task + 1) * TASK_SIZE, plan->out.columns);
+    for (int64_t first = task * TASK_SIZE; first < end; first += BLOCK) {
+        Tile out = tile_part(&plan->out, first, end);
+        (plan->arithmetic == WK_FLOAT32 ? draw_float32 : draw_wide)(plan, &out, first);
+    }
+}
+
+void cpu_random(const Launch *launch, void *const *data)
+{
+    const Operand *operands = launch->operands;
+    int64_t count = operands[0].shape[0];
+    Plan plan = {(Distribution)launch->variant, launch->arithmetic,
+                 tile_line(data[0], operands[0].dtype, count, 1)};
+    element_convert(&plan.seed, WK_INT64, data[1], operands[1].dtype);
+    element_convert(&plan.position, WK_INT64, data[2], operands[2].dtype);
+    element_convert(&plan.a, plan.arithmetic, data[3], operands[3].dtype);
+    element_convert(&plan.b, plan.arithmetic, data[4], operands[4].dtype);
+    pool_run(&(Work){.run = draw_task,
+                     .context = &plan,
+                     .tasks = ceil_div(count, TASK_SIZE),
+                     .nanoseconds = count * (plan.arithmetic == WK_FLOAT32 ? 1 : 5)});
+}

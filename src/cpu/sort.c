@@ -1,0 +1,261 @@
+/* Stable sorting: values become unsigned keys in the wanted order, which a radix sort arranges. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "cpu/grid.h"
+#include "cpu/kernels.h"
+#include "cpu/tile.h"
+
+enum {
+    SHORT_LINE = 40, /* up to here, insertion is faster */
+    CHUNK = 1 << 16, /* a longer line is shared out, and can be interrupted, in chunks of this */
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
+};
+
+typedef struct Entry {
+    uint64_t key;
+    int64_t index;
+} Entry;
+
+/* What one chunk of a line has found. */
+typedef struct Chunk {
+    uint64_t lowest, highest, differences; /* the last has the bits in which its keys differ */
+    int64_t places[DIGITS];                /* first how many have each digit, then where they go */
+} Chunk;
+
+typedef struct Line {
+    const Launch *launch;
+    Tile values, indices, in;
+    Entry *entries, *spare;
+    Chunk *chunks;
+    int64_t chunk_count;
+    uint64_t lowest;
+    int shift; /* of the digit being sorted on */
+} Line;
+
+typedef struct Plan {
+    const Launch *launch;
+    void *const *data;
+    Grid lines;
+    int64_t length, lines_per_task;
+    char *scratch;
+    int64_t scratch_bytes; /* of one lane */
+} Plan;
+
+/* One chunk's share of a step of sorting a Line. */
+typedef void Step(void *line, int64_t chunk, int lane);
+
+/* Both zeros are one key, and so are all NaNs, which come after infinity. */
+static int64_t ordinal(int64_t magnitude, bool is_negative, int64_t infinity)
+{
+    return magnitude > infinity ? infinity + 1 : is_negative ? -magnitude : magnitude;
+}
+
+static uint64_t key_of(const void *values, DType arithmetic, int64_t i)
+{
+    int64_t bits =
+        arithmetic == WK_FLOAT32 ? ((const int32_t *)values)[i] : ((const int64_t *)values)[i];
+    if (arithmetic == WK_FLOAT32)
+        bits = ordinal(bits & INT32_MAX, bits < 0, 0x7F800000);
+    else if (arithmetic == WK_FLOAT64)
+        bits = ordinal(bits & INT64_MAX, bits < 0, INT64_C(0x7FF) << 52);
+    return (uint64_t)bits ^ UINT64_C(1) << 63;
+}
+
+static int64_t chunk_end(const Line *line, int64_t chunk)
+{
+    return min_int((chunk + 1) * CHUNK, line->in.columns);
+}
+
+static void make_keys(void *context, int64_t chunk, int lane UNUSED)
+{
+    const Line *line = context;
+    DType arithmetic = line->launch->arithmetic;
+    uint64_t flip = line->launch->variant == SORT_DESCENDING ? UINT64_MAX : 0;
+    uint64_t lowest = UINT64_MAX, highest = 0, in_any = 0, in_all = UINT64_MAX;
+    Block spare;
+    for (int64_t first = chunk * CHUNK, end = chunk_end(line, chunk); first < end; first += BLOCK) {
+        Tile part = tile_part(&line->in, first, end);
+        const void *values = tile_values(&part, arithmetic, &spare);
+        Entry *entries = line->entries + first;
+        for (int64_t i = 0; i < part.columns; i++) {
+            uint64_t key = key_of(values, arithmetic, i) ^ flip;
+            entries[i] = (Entry){key, first + i};
+            lowest = key < lowest ? key : lowest;
+            highest = key > highest ? key : highest;
+            in_any |= key;
+            in_all &= key;
+        }
+    }
+    line->chunks[chunk].lowest = lowest;
+    line->chunks[chunk].highest = highest;
+    line->chunks[chunk].differences = in_any ^ in_all;
+}
+
+static void count_digits(void *context, int64_t chunk, int lane UNUSED)
+{
+    const Line line = *(const Line *)context;
+    int64_t *places = line.chunks[chunk].places;
+    memset(places, 0, sizeof line.chunks->places);
+    for (int64_t i = chunk * CHUNK, end = chunk_end(&line, chunk); i < end; i++)
+        places[(line.entries[i].key - line.lowest) >> line.shift & (DIGITS - 1)]++;
+}
+
+static void place_entries(void *context, int64_t chunk, int lane UNUSED)
+{
+    const Line line = *(const Line *)context;
+    int64_t *places = line.chunks[chunk].places;
+    for (int64_t i = chunk * CHUNK, end = chunk_end(&line, chunk); i < end; i++) {
+        Entry entry = line.entries[i];
+        line.spare[places[(entry.key - line.lowest) >> line.shift & (DIGITS - 1)]++] = entry;
+    }
+}
+
+/* Values come from the input, since keys have lost the sign of zero. */
+static void write_results(void *context, int64_t chunk, int lane UNUSED)
+{
+    const Line *line = context;
+    Block offsets, taken;
+    for (int64_t first = chunk * CHUNK, end = chunk_end(line, chunk); first < end; first += BLOCK) {
+        Tile indices = tile_part(&line->indices, first, end);
+        Tile values = tile_part(&line->values, first, end);
+        for (int64_t i = 0; i < values.columns; i++) {
+            int64_t index = line->entries[first + i].index;
+            ((int64_t *)indices.data)[i * indices.column_stride] = index;
+            offsets.int64[i] = index * line->in.column_stride;
+        }
+        take_elements(&taken, line->in.data, offsets.int64, values.columns, line->in.dtype);
+        tile_write(&values, line->in.dtype, &taken);
+    }
+}
+
+/* A line of one chunk is sorted within a task; a longer one by the thread that has the lock.
+ * Returns false if the call has failed. */
+static bool run_step(Line *line, Step *step)
+{
+    if (line->chunk_count == 1) {
+        step(line, 0, 0);
+        return true;
+    }
+    pool_run(&(Work){.run = step,
+                     .context = line,
+                     .tasks = line->chunk_count,
+                     .nanoseconds = 2 * line->in.columns,
+                     .is_interruptible = step != write_results});
+    return !failed();
+}
+
+static void insertion_sort(Entry *entries, int64_t count)
+{
+    for (int64_t i = 1; i < count; i++) {
+        Entry entry = entries[i];
+        int64_t at = i;
+        for (; at > 0 && entries[at - 1].key > entry.key; at--)
+            entries[at] = entries[at - 1];
+        entries[at] = entry;
+    }
+}
+
+static bool sort_on_digit(Line *line)
+{
+    if (!run_step(line, count_digits))
+        return false;
+    int64_t next = 0;
+    for (int digit = 0; digit < DIGITS; digit++) {
+        for (Chunk *chunk = line->chunks; chunk < line->chunks + line->chunk_count; chunk++) {
+            int64_t count = chunk->places[digit];
+            chunk->places[digit] = next;
+            next += count;
+        }
+    }
+    bool is_done = run_step(line, place_entries);
+    Entry *sorted = line->spare;
+    line->spare = line->entries;
+    line->entries = sorted;
+    return is_done;
+}
+
+/* Only the bits that can differ between a key and the lowest are looked at. */
+static bool radix_sort(Line *line)
+{
+    uint64_t highest = 0, differences = 0;
+    line->lowest = UINT64_MAX;
+    for (Chunk *chunk = line->chunks; chunk < line->chunks + line->chunk_count; chunk++) {
+        line->lowest = chunk->lowest < line->lowest ? chunk->lowest : line->lowest;
+        highest = chunk->highest > highest ? chunk->highest : highest;
+        differences |= chunk->differences | (chunk->lowest ^ line->chunks->lowest);
+    }
+    if (differences == 0)
+        return true;
+    int end = 64 - __builtin_clzll(highest - line->lowest);
+    for (line->shift = __builtin_ctzll(differences); line->shift < end; line->shift += DIGIT_BITS) {
+        if (!sort_on_digit(line))
+            return false;
+    }
+    return true;
+}
+
+static Tile line_at(const Plan *plan, int index, const Corner *corner)
+{
+    const Operand *operand = &plan->launch->operands[index];
+    int64_t offset = grid_offset(&plan->lines, corner, operand->strides);
+    return tile_line(element_at(plan->data[index], operand->dtype, offset), operand->dtype,
+                     plan->length, operand->strides[operand->ndim - 1]);
+}
+
+static void sort_line(const Plan *plan, const Corner *corner, int lane)
+{
+    Entry *entries = (Entry *)(plan->scratch + lane * plan->scratch_bytes);
+    Line line = {.launch = plan->launch,
+                 .values = line_at(plan, 0, corner),
+                 .indices = line_at(plan, 1, corner),
+                 .in = line_at(plan, 2, corner),
+                 .entries = entries,
+                 .spare = entries + plan->length,
+                 .chunks = (Chunk *)(entries + 2 * plan->length),
+                 .chunk_count = ceil_div(plan->length, CHUNK)};
+    if (!run_step(&line, make_keys))
+        return;
+    if (plan->length <= SHORT_LINE)
+        insertion_sort(line.entries, plan->length);
+    else if (!radix_sort(&line))
+        return;
+    run_step(&line, write_results);
+}
+
+static void sort_task(void *context, int64_t task, int lane)
+{
+    const Plan *plan = context;
+    Corner corner;
+    for (int64_t left = grid_share(&plan->lines, task, plan->lines_per_task, &corner); left > 0;
+         left--) {
+        sort_line(plan, &corner, lane);
+        grid_advance(&plan->lines, &corner);
+    }
+}
+
+void cpu_sort(const Launch *launch, void *const *data)
+{
+    const Operand *in = &launch->operands[2];
+    Plan plan = {.launch = launch, .data = data, .length = in->shape[in->ndim - 1]};
+    grid_init(&plan.lines, in->shape, in->ndim - 1);
+    plan.lines_per_task = ceil_div(BLOCK, plan.length);
+    Work work = {.run = sort_task,
+                 .context = &plan,
+                 .tasks = ceil_div(plan.lines.cells, plan.lines_per_task),
+                 .nanoseconds = saturating_mul(plan.lines.cells * plan.length, 12),
+                 .is_interruptible = true};
+    work.lanes = plan.length > CHUNK ? 1 : pool_lanes(work.tasks, work.nanoseconds);
+    plan.scratch_bytes = saturating_add(saturating_mul(plan.length, 2 * sizeof(Entry)),
+                                        ceil_div(plan.length, CHUNK) * (int64_t)sizeof(Chunk));
+    plan.scratch = memory_allocate(saturating_mul(plan.scratch_bytes, work.lanes));
+    if (plan.length <= CHUNK) {
+        pool_run(&work);
+    } else {
+        for (int64_t task = 0; task < work.tasks && !failed(); task++)
+            sort_task(&plan, task, 0);
+    }
+    memory_free(plan.scratch);
+}
