@@ -10,9 +10,8 @@ static void tensor_clear(Object *object)
     Tensor *tensor = (Tensor *)object;
     object_release(tensor->storage);
     object_release(tensor->history.node);
-    object_release(tensor->history.grad);
+    object_release(tensor->history.accumulator);
     object_release(tensor->history.base);
-    object_release(tensor->history.hooks);
 }
 
 const ObjectType tensor_type = {.name = "a tensor", .kind = HANDLE_TENSOR, .clear = tensor_clear};
@@ -92,19 +91,29 @@ static void order_by_stride(const Tensor *tensor, int *order)
     }
 }
 
+void tensor_dense_strides(const Tensor *tensor, int64_t *strides)
+{
+    if (tensor->is_contiguous || tensor_overlaps_itself(tensor)) {
+        shape_strides(shape_of(tensor), strides);
+        return;
+    }
+    int order[MAX_DIMS];
+    order_by_stride(tensor, order);
+    int64_t stride = 1;
+    for (int at = tensor->ndim - 1; at >= 0; at--) {
+        strides[order[at]] = stride;
+        stride *= tensor->shape[order[at]];
+    }
+}
+
 Tensor *tensor_new_like(const Tensor *like, DType dtype, Device *device)
 {
     Tensor *tensor = tensor_new(shape_of(like), dtype, device);
-    if (failed() || like->is_contiguous || tensor_overlaps_itself(like))
-        return tensor;
-    int order[MAX_DIMS];
-    int64_t strides[MAX_DIMS], stride = 1;
-    order_by_stride(like, order);
-    for (int at = like->ndim - 1; at >= 0; at--) {
-        strides[order[at]] = stride;
-        stride *= like->shape[order[at]];
+    if (!failed() && !like->is_contiguous) {
+        int64_t strides[MAX_DIMS];
+        tensor_dense_strides(like, strides);
+        set_layout(tensor, shape_of(like), strides, 0);
     }
-    set_layout(tensor, shape_of(like), strides, 0);
     return tensor;
 }
 

@@ -15,14 +15,12 @@ typedef struct Tensor Tensor;
 /* A tensor's part in differentiation. Only src/autograd looks inside. */
 typedef struct History {
     struct Node *node;        /* what computed it; NULL for a leaf */
-    struct Node *accumulator; /* a leaf's node while a graph uses it; not owned */
-    Tensor *grad;
-    Tensor *base;       /* the tensor that this is a view of, which is not a view itself */
-    struct Hook *hooks; /* a leaf's */
-    uint32_t output;    /* which of the node's results it is */
-    uint32_t rewrites;  /* how often `node` was replaced; in a view, the base's count when made */
+    struct Node *accumulator; /* where its own gradient is kept */
+    Tensor *base;             /* the tensor that this is a view of, which is not a view itself */
+    uint32_t output;          /* which of the node's results it is */
+    uint32_t rewrites; /* how often `node` was replaced; in a view, the base's count at the time */
     bool requires_grad;
-    bool is_untracked_view; /* made from a tensor that requires grad while gradients were off */
+    bool is_untracked_view; /* it shares memory with a tensor that would not hear of writes */
 } History;
 
 struct Tensor {
@@ -107,6 +105,9 @@ static inline Tensor *tensor_new_as(const Tensor *like, Ints shape)
 /* An uninitialised tensor with no gaps, whose dimensions lie in memory in the order of those of
  * `like`. An elementwise kernel then walks both in step. */
 Tensor *tensor_new_like(const Tensor *like, DType dtype, Device *device);
+
+/* The strides that tensor_new_like would choose. */
+void tensor_dense_strides(const Tensor *tensor, int64_t *strides);
 
 /* A view of `storage`, after checking that it stays inside it. */
 Tensor *tensor_over(Storage *storage, DType dtype, Ints shape, const int64_t *strides,

@@ -70,6 +70,15 @@ Tensor *tensor_full(Ints shape, DType dtype, Device *device, Tensor *value)
     return tensor;
 }
 
+Tensor *tensor_positions(int64_t count, Device *device)
+{
+    Tensor *positions = tensor_new(INTS(count), WK_INT64, device);
+    Tensor *one = tensor_full(NO_INTS, WK_INT64, device, integer(1));
+    run_scan(REDUCE_SUM, positions, tensor_view(one, INTS(count), (int64_t[]){0}, 0), 0);
+    run_map(FORMULA_SUB, WK_INT64, positions, TENSORS(positions, one));
+    return positions;
+}
+
 Tensor *tensor_from_data(const void *data, Ints shape, DType dtype, Device *device)
 {
     Tensor *tensor = tensor_new(shape, dtype, device);

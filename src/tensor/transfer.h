@@ -16,6 +16,9 @@ Tensor *tensor_contiguous(Tensor *tensor, DType dtype, Device *device);
 /* A contiguous tensor in which every element is the number `value`. */
 Tensor *tensor_full(Ints shape, DType dtype, Device *device, Tensor *value);
 
+/* The int64 values 0 to `count` - 1. */
+Tensor *tensor_positions(int64_t count, Device *device);
+
 /* A contiguous tensor with a copy of `data`. */
 Tensor *tensor_from_data(const void *data, Ints shape, DType dtype, Device *device);
 

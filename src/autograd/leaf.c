@@ -1,0 +1,131 @@
+/* Accumulators, and the rules for changing a tensor's part in differentiation. */
+#include "autograd/leaf.h"
+
+#include "autograd/node.h"
+
+/* An accumulator's settings. A gradient is laid out as its tensor is, so that an optimizer can walk
+ * both as flat arrays. */
+typedef struct Accumulator {
+    int64_t strides[MAX_DIMS];
+    bool is_frozen;
+} Accumulator;
+
+static void describe(Node *node, const Tensor *tensor)
+{
+    Accumulator *accumulator = node->settings;
+    output_describe(&node->outputs[0], tensor);
+    tensor_dense_strides(tensor, accumulator->strides);
+    accumulator->is_frozen = !requires_grad(tensor);
+}
+
+Node *accumulator_of(Tensor *tensor)
+{
+    if (!tensor->history.accumulator) {
+        Node *node = node_new("accumulate", 0, 1, 0, sizeof(Accumulator));
+        if (!node)
+            return NULL;
+        describe(node, tensor);
+        tensor->history.accumulator = object_retain(node);
+    }
+    return tensor->history.accumulator;
+}
+
+bool accumulator_accepts(const Node *node, const Tensor *grad)
+{
+    const Accumulator *accumulator = node->settings;
+    bool fits = grad->numel * dtype_size(grad->dtype) == grad->storage->bytes;
+    for (int dim = 0; fits && dim < grad->ndim; dim++)
+        fits = grad->shape[dim] == 1 || grad->strides[dim] == accumulator->strides[dim];
+    return fits;
+}
+
+Tensor *accumulator_new_grad(const Node *node)
+{
+    const Accumulator *accumulator = node->settings;
+    const Output *wanted = &node->outputs[0];
+    Tensor *memory = tensor_new(shape_ints(&wanted->shape), wanted->dtype, wanted->device);
+    return tensor_view(memory, shape_of(memory), accumulator->strides, 0);
+}
+
+bool accumulator_is_frozen(const Node *node)
+{
+    return ((const Accumulator *)node->settings)->is_frozen;
+}
+
+static void update_accumulator(Tensor *tensor)
+{
+    if (tensor->history.accumulator)
+        describe(tensor->history.accumulator, tensor);
+}
+
+void set_requires_grad(Tensor *tensor, bool requires)
+{
+    if (requires && !dtype_is_float(tensor->dtype))
+        fail(WK_ERROR_TYPE,
+             "only floating-point tensors can require gradients, and this is %s; convert it first",
+             DTYPE_TEXT(tensor));
+    if (!requires && !is_leaf(tensor))
+        fail(WK_ERROR_STATE, "only a leaf can stop requiring gradients; detach this tensor instead");
+    if (failed() || requires == requires_grad(tensor))
+        return;
+    forget_history(tensor); /* a view that becomes a leaf is the base of its own views */
+    tensor->history.requires_grad = requires;
+    tensor->is_number = false;
+    update_accumulator(tensor);
+}
+
+void forget_history(Tensor *tensor)
+{
+    history_set(tensor, (Edge){NULL, 0});
+    object_assign(&tensor->history.base, NULL);
+    tensor->history.is_untracked_view = false;
+    update_accumulator(tensor);
+}
+
+Tensor *grad_of(const Tensor *tensor)
+{
+    return tensor->history.accumulator ? object_hold(tensor->history.accumulator->grad) : NULL;
+}
+
+void set_grad(Tensor *tensor, Tensor *grad)
+{
+    if (grad == tensor)
+        fail(WK_ERROR_VALUE, "a tensor cannot be its own gradient; assign a clone");
+    else if (grad && (grad->dtype != tensor->dtype || device_of(grad) != device_of(tensor) ||
+                      !ints_equal(shape_of(grad), shape_of(tensor))))
+        fail(WK_ERROR_SHAPE,
+             "the gradient is %s %s on %s, but the tensor is %s %s on %s; they must match",
+             DTYPE_TEXT(grad), SHAPE_TEXT(grad), device_of(grad)->name, DTYPE_TEXT(tensor),
+             SHAPE_TEXT(tensor), device_of(tensor)->name);
+    if (!failed() && (grad ? accumulator_of(tensor) : tensor->history.accumulator))
+        object_assign(&tensor->history.accumulator->grad, grad);
+}
+
+void retain_grad(Tensor *tensor)
+{
+    if (!requires_grad(tensor))
+        fail(WK_ERROR_STATE, "the tensor does not require a gradient, so there is none to retain");
+    if (failed() || is_leaf(tensor))
+        return;
+    Edge edge = edge_of(tensor);
+    Node *accumulator = accumulator_of(tensor);
+    if (!failed())
+        object_assign(&edge.node->outputs[edge.output].retainer, accumulator);
+}
+
+void set_data(Tensor *tensor, Tensor *source)
+{
+    if (failed() || !call_wait_until_alone())
+        return;
+    if (requires_grad(tensor) && !dtype_is_float(source->dtype))
+        fail(WK_ERROR_TYPE,
+             "the tensor requires a gradient, so its data cannot be %s; use a floating-point dtype",
+             DTYPE_TEXT(source));
+    if (history_is_stale(tensor))
+        history_refresh(tensor);
+    if (failed())
+        return;
+    tensor_set_view(tensor, source);
+    object_assign(&tensor->history.base, NULL);
+    update_accumulator(tensor);
+}

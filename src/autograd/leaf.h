@@ -1,0 +1,36 @@
+/* A tensor's own gradient, and the switches that users set on a tensor. */
+#ifndef WICK_AUTOGRAD_LEAF_H
+#define WICK_AUTOGRAD_LEAF_H
+
+#include "autograd/tape.h"
+
+void set_requires_grad(Tensor *tensor, bool requires);
+
+/* The gradient that has been added up for `tensor`, held by the call, or NULL. */
+Tensor *grad_of(const Tensor *tensor);
+
+/* `grad` must match `tensor` in shape, dtype and device, or be NULL. */
+void set_grad(Tensor *tensor, Tensor *grad);
+
+void retain_grad(Tensor *tensor);
+
+/* Makes `tensor` view the memory of `source`: see wk_set_data. Other threads may run meanwhile. */
+void set_data(Tensor *tensor, Tensor *source);
+
+/* Cuts `tensor` off from its history, making it a leaf that requires no gradient. */
+void forget_history(Tensor *tensor);
+
+/* The node that keeps the gradient of `tensor`, made if need be. It does not refer to the tensor,
+ * so a graph that outlives a leaf is no cycle and no danger. NULL after failing. */
+Node *accumulator_of(Tensor *tensor);
+
+/* Whether a tensor that is to become the gradient in `accumulator` lies in memory as it should. */
+bool accumulator_accepts(const Node *accumulator, const Tensor *grad);
+
+/* An uninitialised tensor that does. */
+Tensor *accumulator_new_grad(const Node *accumulator);
+
+/* Whether its leaf has stopped requiring a gradient since the graph was recorded. */
+bool accumulator_is_frozen(const Node *accumulator);
+
+#endif
