@@ -79,7 +79,7 @@ typedef struct wk_function_step {
 } wk_function_step;
 
 typedef struct wk_function {
-    int64_t size; /* set this to sizeof(wk_function), and what is not used to zero */
+    int64_t size;            /* set this to sizeof(wk_function), and what is not used to zero */
     const wk_tensor *inputs; /* inputs and saved tensors may be absent */
     int64_t input_count;
     const wk_tensor *outputs;

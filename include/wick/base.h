@@ -74,6 +74,16 @@ WK_API wk_status wk_handle_release(uint64_t bits);
 /* The bits of an absent handle: "no bias", "no gradient yet". Zero is never a valid handle. */
 #define WK_ABSENT UINT64_C(0xFE00000000000000)
 
+/* Declares the options of a function, holding its defaults:
+ *
+ *     WK_OPTIONS(wk_sum, options);
+ *     options.keepdim = 1;
+ *
+ * The size goes along, so that a program keeps working when a later version adds options. */
+#define WK_OPTIONS(function, variable) \
+    function##_options variable;       \
+    function##_options_init(&(variable), sizeof(variable))
+
 /* Scopes */
 
 typedef struct wk_scope {

@@ -48,6 +48,11 @@ Tensor *take_optional_tensor(wk_tensor handle, const char *name)
     return handle.bits == WK_ABSENT ? NULL : take_tensor(handle, name);
 }
 
+void *take_object(uint64_t bits, const ObjectType *type, const char *name)
+{
+    return handle_resolve(bits, type, name);
+}
+
 void *take_optional_object(uint64_t bits, const ObjectType *type, const char *name)
 {
     return bits == WK_ABSENT ? NULL : handle_resolve(bits, type, name);
@@ -88,6 +93,18 @@ Ints take_ints(const int64_t *values, int64_t count, const char *name)
 Ints take_optional_ints(const int64_t *values, int64_t count, const char *name)
 {
     return values || count != 0 ? take_ints(values, count, name) : NO_INTS;
+}
+
+Reals take_reals(const double *values, int64_t count, const char *name)
+{
+    static const double nothing;
+    return take_array(values, count, name) && count > 0 ? (Reals){values, count}
+                                                        : (Reals){&nothing, 0};
+}
+
+Reals take_optional_reals(const double *values, int64_t count, const char *name)
+{
+    return values || count != 0 ? take_reals(values, count, name) : (Reals){NULL, 0};
 }
 
 DType take_dtype(wk_dtype dtype, const char *name)
@@ -150,4 +167,15 @@ void give_struct(void *out, const void *value, int64_t size, const char *name)
     size_t room = take_pointer(out, name) ? size_of_struct(out, size, name) : 0;
     if (room > 0)
         memcpy((char *)out + sizeof size, (const char *)value + sizeof size, room - sizeof size);
+}
+
+/* A size that is too large stays in the struct, so that the call which gets it says so. */
+void give_defaults(void *options, int64_t size, const void *defaults)
+{
+    int64_t known_size;
+    memcpy(&known_size, defaults, sizeof known_size);
+    if (!options || size < (int64_t)sizeof size)
+        return;
+    memcpy(options, defaults, (size_t)min_int(size, known_size));
+    memcpy(options, &size, sizeof size);
 }

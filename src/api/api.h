@@ -13,7 +13,7 @@
 
 #include "api/library.h"
 #include "base/handle.h"
-#include "tensor/tensor.h"
+#include "ops/types.h"
 
 /* Ends the call and returns its status. */
 wk_status leave(Call *call);
@@ -26,6 +26,7 @@ wk_status leave_with_all(Call *call, Tensors results, wk_tensor *const *handles)
 
 Tensor *take_tensor(wk_tensor handle, const char *name);
 Tensor *take_optional_tensor(wk_tensor handle, const char *name);
+void *take_object(uint64_t bits, const ObjectType *type, const char *name);
 void *take_optional_object(uint64_t bits, const ObjectType *type, const char *name);
 
 /* An array of `count` handles of one type, as objects. If `may_be_absent`, absent ones are NULL. */
@@ -36,6 +37,8 @@ Tensors take_tensors(const wk_tensor *handles, int64_t count, bool may_be_absent
 /* A NULL `values` with no count is an empty list, or for an optional one, an absent list. */
 Ints take_ints(const int64_t *values, int64_t count, const char *name);
 Ints take_optional_ints(const int64_t *values, int64_t count, const char *name);
+Reals take_reals(const double *values, int64_t count, const char *name);
+Reals take_optional_reals(const double *values, int64_t count, const char *name);
 
 DType take_dtype(wk_dtype dtype, const char *name);
 
@@ -56,5 +59,8 @@ void take_options(void *options, int64_t size, const void *given);
 /* Fills the caller's `out`, which begins with its size, with as much of `value` as it has room for.
  */
 void give_struct(void *out, const void *value, int64_t size, const char *name);
+
+/* Fills the first `size` bytes of `options` from `defaults`, which begin with their own size. */
+void give_defaults(void *options, int64_t size, const void *defaults);
 
 #endif

@@ -17,7 +17,8 @@ static void fail_for_callback(wk_status status, const char *what)
 /* Takes over a handle that a callback returned. */
 static Tensor *receive(wk_tensor handle, const char *what)
 {
-    Tensor *tensor = handle.bits == WK_ABSENT ? NULL : handle_resolve(handle.bits, &tensor_type, what);
+    Tensor *tensor =
+        handle.bits == WK_ABSENT ? NULL : handle_resolve(handle.bits, &tensor_type, what);
     if (tensor)
         handle_disown(handle.bits);
     return tensor;
@@ -89,7 +90,8 @@ static void hook_run(Hook *hook, const Output *wanted, Tensor **grad)
     Tensor *result = replacement ? replacement : *grad;
     if (result->dtype != wanted->dtype || device_of(result) != wanted->device ||
         !ints_equal(shape_of(result), shape_ints(&wanted->shape)))
-        fail(WK_ERROR_SHAPE, "a hook turned a %s gradient of shape %s into %s of shape %s on %s; it "
+        fail(WK_ERROR_SHAPE,
+             "a hook turned a %s gradient of shape %s into %s of shape %s on %s; it "
              "must keep the dtype, shape and device",
              dtype_name(wanted->dtype), INTS_TEXT(shape_ints(&wanted->shape)), DTYPE_TEXT(result),
              SHAPE_TEXT(result), device_of(result)->name);
@@ -116,15 +118,20 @@ static void custom_backward(const Backward *step)
     if (failed())
         return;
     for (int64_t i = 0; i < lent; i++)
-        handles[i].bits = handle_export(i < node->output_count ? step->grads[i]
-                                                               : step->saved[i - node->output_count]);
+        handles[i].bits = handle_export(
+            i < node->output_count ? step->grads[i] : step->saved[i - node->output_count]);
     for (int64_t i = 0; i < node->input_count; i++) {
         handles[lent + i] = WK_NONE;
         needs[i] = step->needs[i];
     }
     if (!failed()) {
-        wk_function_step view = {node->output_count, node->saved_count, node->input_count, handles,
-                                 handles + node->output_count, needs, handles + lent};
+        wk_function_step view = {node->output_count,
+                                 node->saved_count,
+                                 node->input_count,
+                                 handles,
+                                 handles + node->output_count,
+                                 needs,
+                                 handles + lent};
         Suspension suspension = call_suspend();
         wk_status status = (*(const CustomBackward *)step->settings)(node->context->context, &view);
         call_resume(suspension);

@@ -36,9 +36,10 @@ static Tensor *conform(const EngineOps *ops, Tensor *grad, const Output *wanted,
     if (matches(grad, wanted))
         return grad;
     if (!shape_expands_to(shape, shape_of(grad)))
-        return fail_tensor(WK_ERROR_SHAPE,
-                           "%s gave a gradient of shape %s for a tensor of shape %s; they must match",
-                           source, SHAPE_TEXT(grad), INTS_TEXT(shape));
+        return fail_tensor(
+            WK_ERROR_SHAPE,
+            "%s gave a gradient of shape %s for a tensor of shape %s; they must match", source,
+            SHAPE_TEXT(grad), INTS_TEXT(shape));
     return ops->convert(ops->sum_to(grad, shape), wanted->dtype, wanted->device);
 }
 
@@ -128,7 +129,8 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
     Node *node = task->node;
     const int64_t *receivers = &engine->plan->input_tasks[task->first_input];
     int64_t pointers = node->input_count + node->saved_count;
-    Tensor **input_grads = temporary_array(pointers * (int64_t)sizeof(Tensor *) + node->input_count, 1);
+    Tensor **input_grads =
+        temporary_array(pointers * (int64_t)sizeof(Tensor *) + node->input_count, 1);
     if (!input_grads || !node_check_saved(node))
         return;
     Tensor **saved = input_grads + node->input_count;
@@ -138,8 +140,8 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
     for (int64_t i = 0; i < node->saved_count; i++)
         saved[i] = saved_unpack(&node->saved[i], grad_is_enabled() || node->context);
 
-    Backward step = {node, grads[0], grads, saved, node->settings, node->input_count, needs,
-                     input_grads};
+    Backward step = {node,           grads[0],          grads, saved,
+                     node->settings, node->input_count, needs, input_grads};
     if (failed())
         return;
     if (node->twin && grad_is_enabled())
@@ -151,8 +153,8 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
         if (!needs[i] || !input_grads[i])
             continue;
         Edge edge = node->inputs[i];
-        Tensor *grad =
-            conform(engine->pass->ops, input_grads[i], &edge.node->outputs[edge.output], node->name);
+        Tensor *grad = conform(engine->pass->ops, input_grads[i], &edge.node->outputs[edge.output],
+                               node->name);
         if (thread_modes()->detect_anomaly)
             check_for_nan(grad, node, i);
         int64_t slot = engine->plan->tasks[receivers[i]].first_grad + edge.output;
@@ -160,7 +162,8 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
     }
 }
 
-/* Shows the finished gradients of a node's outputs to those who asked. Returns whether it has any. */
+/* Shows the finished gradients of a node's outputs to those who asked. Returns whether it has any.
+ */
 static bool announce(const Engine *engine, const Task *task, Tensor **grads)
 {
     Node *node = task->node;
@@ -245,8 +248,9 @@ static void seed(Engine *engine, const Port *roots)
     for (int64_t i = 0; i < pass->outputs.count && !failed(); i++) {
         Edge edge = roots[i].edge;
         Task *task = &engine->plan->tasks[roots[i].task];
-        add_to(pass->ops, &engine->plan->grads[task->first_grad + edge.output],
-               conform(pass->ops, weight_of(pass, i), &edge.node->outputs[edge.output], "the caller"));
+        add_to(
+            pass->ops, &engine->plan->grads[task->first_grad + edge.output],
+            conform(pass->ops, weight_of(pass, i), &edge.node->outputs[edge.output], "the caller"));
         if (task->waiting == 0)
             make_ready(engine, roots[i].task);
     }
@@ -266,7 +270,8 @@ static void check_all_are_used(const Pass *pass, const Plan *plan, const Port *t
 List *engine_grad(const Pass *pass)
 {
     Port *roots = ports_of(pass->outputs, "output"), *targets = ports_of(pass->inputs, "input");
-    Plan *plan = failed() ? NULL : plan_new(roots, pass->outputs.count, targets, pass->inputs.count);
+    Plan *plan =
+        failed() ? NULL : plan_new(roots, pass->outputs.count, targets, pass->inputs.count);
     if (!plan)
         return NULL;
     check_all_are_used(pass, plan, targets);

@@ -65,7 +65,8 @@ void set_requires_grad(Tensor *tensor, bool requires)
              "only floating-point tensors can require gradients, and this is %s; convert it first",
              DTYPE_TEXT(tensor));
     if (!requires && !is_leaf(tensor))
-        fail(WK_ERROR_STATE, "only a leaf can stop requiring gradients; detach this tensor instead");
+        fail(WK_ERROR_STATE,
+             "only a leaf can stop requiring gradients; detach this tensor instead");
     if (failed() || requires == requires_grad(tensor))
         return;
     forget_history(tensor); /* a view that becomes a leaf is the base of its own views */

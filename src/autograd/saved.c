@@ -58,12 +58,13 @@ bool node_check_saved(const Node *node)
                     node->name);
     for (const Saved *saved = node->saved; saved < node->saved + node->saved_count; saved++) {
         if (saved->value && saved->watched->version != saved->version)
-            return fail(WK_ERROR_STATE,
-                        "a %s tensor of shape %s that the gradient of %s needs has been modified by "
-                        "an inplace operation (it is at version %" PRId64 ", not %" PRId64 "); "
-                        "change a clone of it, or go backward before changing it",
-                        DTYPE_TEXT(saved->value), SHAPE_TEXT(saved->value), node->name,
-                        saved->watched->version, saved->version);
+            return fail(
+                WK_ERROR_STATE,
+                "a %s tensor of shape %s that the gradient of %s needs has been modified by "
+                "an inplace operation (it is at version %" PRId64 ", not %" PRId64 "); "
+                "change a clone of it, or go backward before changing it",
+                DTYPE_TEXT(saved->value), SHAPE_TEXT(saved->value), node->name,
+                saved->watched->version, saved->version);
     }
     return !failed();
 }

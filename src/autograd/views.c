@@ -141,12 +141,14 @@ void history_refresh(Tensor *view)
 
 bool tape_begin_write(Tensor *target, Tensors sources)
 {
-    if (!dtype_is_float(target->dtype) || (!is_tracked(owner_of(target)) && !any_is_tracked(sources)))
+    if (!dtype_is_float(target->dtype) ||
+        (!is_tracked(owner_of(target)) && !any_is_tracked(sources)))
         return false;
     if (target->history.is_untracked_view)
-        return fail(WK_ERROR_STATE,
-                    "the tensor is a view that was made with gradients off or by a custom function, "
-                    "so a write to it cannot be differentiated; write to a clone of it");
+        return fail(
+            WK_ERROR_STATE,
+            "the tensor is a view that was made with gradients off or by a custom function, "
+            "so a write to it cannot be differentiated; write to a clone of it");
     if (requires_grad(owner_of(target)) && is_leaf(owner_of(target)))
         return fail(WK_ERROR_STATE,
                     "%s leaf that requires grad is being used in an in-place operation; do it with "

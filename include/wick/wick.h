@@ -1,0 +1,10 @@
+/* wick: deep-learning training that never takes its host down. Start with <wick/base.h>. */
+#ifndef WICK_WICK_H
+#define WICK_WICK_H
+
+#include <wick/autograd.h>
+#include <wick/base.h>
+#include <wick/ops_gen.h>
+#include <wick/tensor.h>
+
+#endif

@@ -1,0 +1,65 @@
+/* Comparing, and choosing by the outcome. */
+#include "ops/pointwise.h"
+
+/* Kernels compute half precision as float32, in which a half is never equal to the number 0.1. */
+static Tensor *rounded_to(DType dtype, Tensor *input)
+{
+    bool is_half = dtype == WK_FLOAT16 || dtype == WK_BFLOAT16;
+    return is_half ? cast(input, dtype) : input;
+}
+
+static Tensor *compare(Formula formula, Tensor *into, Tensor *a, Tensor *b)
+{
+    DType dtype = result_type(TENSORS(a, b));
+    return pointwise(&(Pointwise){"compare", formula, PREDICATE}, into,
+                     TENSORS(rounded_to(dtype, a), rounded_to(dtype, b)));
+}
+
+Tensor *op_eq_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_EQ, into, input, other);
+}
+
+Tensor *op_ne_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_NE, into, input, other);
+}
+
+Tensor *op_lt_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_LT, into, input, other);
+}
+
+Tensor *op_le_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_LE, into, input, other);
+}
+
+Tensor *op_gt_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_LT, into, other, input);
+}
+
+Tensor *op_ge_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    return compare(FORMULA_LE, into, other, input);
+}
+
+static void where_backward(const Backward *step)
+{
+    Tensor *condition = step->saved[0];
+    if (step->needs[1])
+        step->input_grads[1] = keep_where(condition, step->grad);
+    if (step->needs[2])
+        step->input_grads[2] = op_where(condition, boolean(false), step->grad);
+}
+
+Tensor *op_where(Tensor *condition, Tensor *input, Tensor *other)
+{
+    static const Pointwise operation = {
+        "where", FORMULA_WHERE, CHOICE, where_backward, {0, NEEDS_A, NEEDS_A}};
+    if (condition->dtype != WK_BOOL && condition->dtype != WK_UINT8)
+        return fail_tensor(WK_ERROR_TYPE, "condition is %s, but it must be bool; compare it with 0",
+                           DTYPE_TEXT(condition));
+    return pointwise(&operation, NULL, TENSORS(condition, input, other));
+}

@@ -1,0 +1,119 @@
+/* The matrix product and the linear layer's. */
+#include "ops/op.h"
+
+static Tensor *transposed(Tensor *matrix)
+{
+    return op_transpose(matrix, -1, -2);
+}
+
+static BackwardFunction product_backward;
+
+/* `a` [..., m, k] times `b` [..., k, n], plus `addend` unless it is NULL. They have been checked,
+ * except for their batch dimensions. */
+static Tensor *product(Tensor *a, Tensor *b, Tensor *addend)
+{
+    Shape shape = shape_from(ints_slice(shape_of(a), 0, a->ndim - 2));
+    shape_broadcast(&shape, ints_slice(shape_of(b), 0, b->ndim - 2));
+    shape_extend(&shape, INTS(size_of(a, -2), size_of(b, -1)));
+    Tensor *out = tensor_new_as(a, shape_ints(&shape));
+    run_matmul(out, a, b, addend);
+    return RECORD("matmul", product_backward, TENSORS(out), TENSORS(a, b, addend),
+                  TENSORS(needed_for(b, a), needed_for(a, b)));
+}
+
+static void product_backward(const Backward *step)
+{
+    Tensor *grad = step->grad, *a = step->saved[0], *b = step->saved[1];
+    if (step->needs[0])
+        step->input_grads[0] = product(grad, transposed(b), NULL);
+    if (step->needs[1])
+        step->input_grads[1] = product(transposed(a), grad, NULL);
+    step->input_grads[2] = grad;
+}
+
+/* `input` [..., k] as one matrix [rows, k]. */
+static Tensor *as_rows(Tensor *input)
+{
+    int64_t rows = ints_product(ints_slice(shape_of(input), 0, input->ndim - 1));
+    return input->ndim == 2 ? input : op_reshape(input, INTS(rows, size_of(input, -1)));
+}
+
+/* The shape of `input` with another last size. */
+static Shape with_last(Ints shape, int64_t size)
+{
+    Shape result = shape_from(ints_slice(shape, 0, shape.count - 1));
+    shape_append(&result, size);
+    return result;
+}
+
+static bool check_factors(const Tensor *a, const char *a_name, const Tensor *b, const char *b_name)
+{
+    if (a->dtype == WK_BOOL)
+        fail(WK_ERROR_TYPE, "bool tensors cannot be multiplied as matrices; convert them first");
+    return check_ndim(a, 1, MAX_DIMS, a_name) && check_ndim(b, 1, MAX_DIMS, b_name) &&
+           check_same_dtype(a, a_name, b, b_name);
+}
+
+Tensor *op_matmul(Tensor *input, Tensor *other)
+{
+    if (!check_factors(input, "input", other, "other"))
+        return tensor_failed();
+    int64_t inner = size_of(other, other->ndim == 1 ? -1 : -2);
+    if (size_of(input, -1) != inner)
+        return fail_tensor(WK_ERROR_SHAPE,
+                           "shapes %s and %s cannot be multiplied: the first has %" PRId64
+                           " columns but the second %" PRId64 " rows; transpose or reshape one",
+                           SHAPE_TEXT(input), SHAPE_TEXT(other), size_of(input, -1), inner);
+    Tensor *b = other->ndim == 1 ? op_unsqueeze(other, 1) : other, *out;
+    if (input->ndim != 2 && b->ndim == 2) { /* one tall product is faster than a batch */
+        Shape shape = with_last(shape_of(input), size_of(b, -1));
+        out = op_view(product(as_rows(input), b, NULL), shape_ints(&shape));
+    } else if (input->ndim == 1) {
+        out = op_squeeze(product(op_unsqueeze(input, 0), b, NULL), INTS(-2));
+    } else {
+        out = product(input, b, NULL);
+    }
+    return other->ndim == 1 ? op_squeeze(out, INTS(-1)) : out;
+}
+
+/* The weight's gradient comes out in the weight's own layout, so nothing has to copy it. */
+static void linear_backward(const Backward *step)
+{
+    Tensor *grad = as_rows(step->grad), *input = step->saved[0], *weight = step->saved[1];
+    if (step->needs[0]) {
+        Tensor *rows = product(grad, weight, NULL);
+        step->input_grads[0] = step->grad->ndim == 2 ? rows : op_view(rows, input_shape(step, 0));
+    }
+    if (step->needs[1])
+        step->input_grads[1] = product(transposed(grad), as_rows(input), NULL);
+    step->input_grads[2] = grad;
+}
+
+Tensor *op_linear(Tensor *input, Tensor *weight, Tensor *bias)
+{
+    if (!check_factors(input, "input", weight, "weight") || !check_ndim(weight, 1, 2, "weight") ||
+        !check_same_dtype(input, "input", bias, "bias"))
+        return tensor_failed();
+    if (size_of(input, -1) != size_of(weight, -1))
+        return fail_tensor(
+            WK_ERROR_SHAPE,
+            "input has %" PRId64 " features but weight expects %" PRId64 " (input %s, weight %s)",
+            size_of(input, -1), size_of(weight, -1), SHAPE_TEXT(input), SHAPE_TEXT(weight));
+    if (weight->ndim == 1 || (bias && bias->ndim > 1)) {
+        Tensor *out = op_matmul(input, weight->ndim == 1 ? weight : transposed(weight));
+        return bias ? op_add_(out, bias, NULL) : out;
+    }
+    int64_t features = weight->shape[0];
+    if (bias && bias->numel != features && bias->numel != 1)
+        return fail_tensor(WK_ERROR_SHAPE,
+                           "bias has shape %s but weight gives %" PRId64 " features (weight %s)",
+                           SHAPE_TEXT(bias), features, SHAPE_TEXT(weight));
+
+    Shape shape = with_last(shape_of(input), features);
+    Tensor *out = tensor_new_as(input, shape_ints(&shape));
+    bool was_enabled = grad_set_enabled(false);
+    run_matmul(as_rows(out), as_rows(input), transposed(weight), bias);
+    grad_set_enabled(was_enabled);
+    return RECORD("linear", linear_backward, TENSORS(out), TENSORS(input, weight, bias),
+                  TENSORS(needed_for(weight, input), needed_for(input, weight)));
+}

@@ -1,0 +1,1 @@
+"""The parts of tools/generate.py: one reader of declarations, and a writer for each output."""
