@@ -71,9 +71,9 @@ static void draw_normal(float *out, const uint32_t *words, int64_t count, float 
     for (int64_t pair = 0; pair < count; pair += 2 * GROUP_COUNTERS) {
         for (int64_t i = pair; i < pair + GROUP_COUNTERS; i += LANES) {
             Floats radius = vector_sqrt(-2.0F * vector_log(1.0F - uniform(words + i)));
-            Floats angle = uniform(words + i + GROUP_COUNTERS) * 6.2831853F;
-            vector_store(out + i, mean + scale * (radius * vector_cos(angle)));
-            vector_store(out + i + GROUP_COUNTERS, mean + scale * (radius * vector_sin(angle)));
+            Angle angle = angle_from_turns(uniform(words + i + GROUP_COUNTERS));
+            vector_store(out + i, mean + scale * (radius * angle_cosine(angle)));
+            vector_store(out + i + GROUP_COUNTERS, mean + scale * (radius * angle_sine(angle)));
         }
     }
 }

@@ -6,12 +6,16 @@
 
 #include "base/common.h"
 
+/* X86(sqrt_ps) names an intrinsic that x86 has at every width. */
 #if defined(__AVX512F__)
 #define LANES 16
+#define X86(operation) _mm512_##operation
 #elif defined(__AVX2__)
 #define LANES 8
+#define X86(operation) _mm256_##operation
 #else
 #define LANES 4
+#define X86(operation) _mm_##operation
 #endif
 
 #if defined(__AVX2__)
