@@ -219,6 +219,75 @@ WK_API void wk_full_options_init(wk_full_options *options, int64_t size);
 WK_API wk_tensor wk_full(const int64_t *size, int64_t size_count, wk_tensor fill_value,
     const wk_full_options *options);
 
+/* Classification losses */
+
+typedef struct wk_cross_entropy_options {
+    int64_t size;
+    wk_tensor weight;
+    int64_t ignore_index; /* -100 */
+    wk_reduction reduction; /* mean */
+    double label_smoothing; /* 0.0 */
+} wk_cross_entropy_options;
+WK_API void wk_cross_entropy_options_init(wk_cross_entropy_options *options, int64_t size);
+
+/* The loss of logits `[batch, classes, ...]` or `[classes]`. `target` holds an integer label for
+ * each sample, or floating-point probabilities in the shape of `input`. `weight` has a value for
+ * each class, and the mean over labels divides by the weights of those that are not ignored. */
+WK_API wk_tensor wk_cross_entropy(wk_tensor input, wk_tensor target,
+    const wk_cross_entropy_options *options);
+
+typedef struct wk_nll_loss_options {
+    int64_t size;
+    wk_tensor weight;
+    int64_t ignore_index; /* -100 */
+    wk_reduction reduction; /* mean */
+} wk_nll_loss_options;
+WK_API void wk_nll_loss_options_init(wk_nll_loss_options *options, int64_t size);
+
+/* `cross_entropy` of labels, for an `input` that holds log-probabilities already. */
+WK_API wk_tensor wk_nll_loss(wk_tensor input, wk_tensor target, const wk_nll_loss_options *options);
+
+/* Dropout */
+
+typedef struct wk_dropout_options {
+    int64_t size;
+    double p; /* 0.5 */
+    wk_bool training; /* true */
+} wk_dropout_options;
+WK_API void wk_dropout_options_init(wk_dropout_options *options, int64_t size);
+
+/* While training, zeroes each element with probability `p` and divides the rest by `1 - p`. */
+WK_API wk_tensor wk_dropout(wk_tensor input, const wk_dropout_options *options);
+
+/* `dropout`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_dropout_(wk_tensor input, const wk_dropout_options *options);
+
+typedef struct wk_dropout1d_options {
+    int64_t size;
+    double p; /* 0.5 */
+    wk_bool training; /* true */
+} wk_dropout1d_options;
+WK_API void wk_dropout1d_options_init(wk_dropout1d_options *options, int64_t size);
+
+/* `dropout` of whole channels of `[batch, channels, length]`, where the batch is optional. */
+WK_API wk_tensor wk_dropout1d(wk_tensor input, const wk_dropout1d_options *options);
+
+/* `dropout1d`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_dropout1d_(wk_tensor input, const wk_dropout1d_options *options);
+
+typedef struct wk_dropout2d_options {
+    int64_t size;
+    double p; /* 0.5 */
+    wk_bool training; /* true */
+} wk_dropout2d_options;
+WK_API void wk_dropout2d_options_init(wk_dropout2d_options *options, int64_t size);
+
+/* `dropout` of whole channels of `[batch, channels, ...]`. */
+WK_API wk_tensor wk_dropout2d(wk_tensor input, const wk_dropout2d_options *options);
+
+/* `dropout2d`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options);
+
 /* Elementary functions */
 
 /* e to the power of each element. */
@@ -321,6 +390,62 @@ WK_API wk_tensor wk_amin(wk_tensor input, const wk_amin_options *options);
 
 /* Undoes broadcasting: sums `input` down to `size`. */
 WK_API wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_count);
+
+/* Softmax */
+
+typedef struct wk_softmax_options {
+    int64_t size;
+    wk_dtype dtype;
+} wk_softmax_options;
+WK_API void wk_softmax_options_init(wk_softmax_options *options, int64_t size);
+
+/* `exp(input)`, scaled to add up to 1 along `dim`. With a `dtype`, `input` is converted first. */
+WK_API wk_tensor wk_softmax(wk_tensor input, int64_t dim, const wk_softmax_options *options);
+
+typedef struct wk_log_softmax_options {
+    int64_t size;
+    wk_dtype dtype;
+} wk_log_softmax_options;
+WK_API void wk_log_softmax_options_init(wk_log_softmax_options *options, int64_t size);
+
+/* The logarithm of `softmax`, which stays finite where that would round to 0. */
+WK_API wk_tensor wk_log_softmax(wk_tensor input, int64_t dim,
+    const wk_log_softmax_options *options);
+
+typedef struct wk_softmax_implicit_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_dtype dtype;
+} wk_softmax_implicit_options;
+WK_API void wk_softmax_implicit_options_init(wk_softmax_implicit_options *options, int64_t size);
+
+/* `softmax`, which with no `dim` warns and takes the first of one or three dimensions, or else
+ * the second. */
+WK_API wk_tensor wk_softmax_implicit(wk_tensor input, const wk_softmax_implicit_options *options);
+
+typedef struct wk_log_softmax_implicit_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_dtype dtype;
+} wk_log_softmax_implicit_options;
+WK_API void wk_log_softmax_implicit_options_init(wk_log_softmax_implicit_options *options, int64_t size);
+
+/* `log_softmax`, with `dim` as in `softmax_implicit`. */
+WK_API wk_tensor wk_log_softmax_implicit(wk_tensor input,
+    const wk_log_softmax_implicit_options *options);
+
+typedef struct wk_softmin_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_dtype dtype;
+} wk_softmin_options;
+WK_API void wk_softmin_options_init(wk_softmin_options *options, int64_t size);
+
+/* `softmax` of `-input`, with `dim` as in `softmax_implicit`. */
+WK_API wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options);
 
 /* Views */
 

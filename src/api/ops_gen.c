@@ -546,6 +546,174 @@ wk_tensor wk_full(const int64_t *size, int64_t size_count, wk_tensor fill_value,
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_cross_entropy_options cross_entropy_defaults = {
+    sizeof(wk_cross_entropy_options),
+    .weight = {WK_ABSENT},
+    .ignore_index = -100,
+    .reduction = WK_REDUCTION_MEAN,
+    .label_smoothing = 0.0};
+
+void wk_cross_entropy_options_init(wk_cross_entropy_options *options, int64_t size)
+{
+    give_defaults(options, size, &cross_entropy_defaults);
+}
+
+wk_tensor wk_cross_entropy(wk_tensor input, wk_tensor target,
+    const wk_cross_entropy_options *options)
+{
+    Call call;
+    library_enter(&call, "cross_entropy");
+    wk_cross_entropy_options chosen = cross_entropy_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = take_tensor(target, "target");
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    int64_t ignore_index_in = chosen.ignore_index;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    double label_smoothing_in = chosen.label_smoothing;
+    void *result = failed() ? NULL : op_cross_entropy(input_in, target_in, weight_in,
+        ignore_index_in, reduction_in, label_smoothing_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_nll_loss_options nll_loss_defaults = {
+    sizeof(wk_nll_loss_options),
+    .weight = {WK_ABSENT},
+    .ignore_index = -100,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_nll_loss_options_init(wk_nll_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &nll_loss_defaults);
+}
+
+wk_tensor wk_nll_loss(wk_tensor input, wk_tensor target, const wk_nll_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "nll_loss");
+    wk_nll_loss_options chosen = nll_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = take_tensor(target, "target");
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    int64_t ignore_index_in = chosen.ignore_index;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_nll_loss(input_in, target_in, weight_in, ignore_index_in,
+        reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_dropout_options dropout_defaults = {
+    sizeof(wk_dropout_options),
+    .p = 0.5,
+    .training = true};
+
+void wk_dropout_options_init(wk_dropout_options *options, int64_t size)
+{
+    give_defaults(options, size, &dropout_defaults);
+}
+
+wk_tensor wk_dropout(wk_tensor input, const wk_dropout_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout");
+    wk_dropout_options chosen = dropout_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    void *result = failed() ? NULL : op_dropout(input_in, p_in, training_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_dropout_(wk_tensor input, const wk_dropout_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout_");
+    wk_dropout_options chosen = dropout_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    if (!failed())
+        op_dropout_(input_in, p_in, training_in);
+    return leave(&call);
+}
+
+static const wk_dropout1d_options dropout1d_defaults = {
+    sizeof(wk_dropout1d_options),
+    .p = 0.5,
+    .training = true};
+
+void wk_dropout1d_options_init(wk_dropout1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &dropout1d_defaults);
+}
+
+wk_tensor wk_dropout1d(wk_tensor input, const wk_dropout1d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout1d");
+    wk_dropout1d_options chosen = dropout1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    void *result = failed() ? NULL : op_dropout1d(input_in, p_in, training_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_dropout1d_(wk_tensor input, const wk_dropout1d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout1d_");
+    wk_dropout1d_options chosen = dropout1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    if (!failed())
+        op_dropout1d_(input_in, p_in, training_in);
+    return leave(&call);
+}
+
+static const wk_dropout2d_options dropout2d_defaults = {
+    sizeof(wk_dropout2d_options),
+    .p = 0.5,
+    .training = true};
+
+void wk_dropout2d_options_init(wk_dropout2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &dropout2d_defaults);
+}
+
+wk_tensor wk_dropout2d(wk_tensor input, const wk_dropout2d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout2d");
+    wk_dropout2d_options chosen = dropout2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    void *result = failed() ? NULL : op_dropout2d(input_in, p_in, training_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout2d_");
+    wk_dropout2d_options chosen = dropout2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    if (!failed())
+        op_dropout2d_(input_in, p_in, training_in);
+    return leave(&call);
+}
+
 wk_tensor wk_exp(wk_tensor input)
 {
     Call call;
@@ -775,6 +943,111 @@ wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_coun
     Tensor *input_in = take_tensor(input, "input");
     Ints size_in = take_ints(size, size_count, "size");
     void *result = failed() ? NULL : op_sum_to_size(input_in, size_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_softmax_options softmax_defaults = {
+    sizeof(wk_softmax_options)};
+
+void wk_softmax_options_init(wk_softmax_options *options, int64_t size)
+{
+    give_defaults(options, size, &softmax_defaults);
+}
+
+wk_tensor wk_softmax(wk_tensor input, int64_t dim, const wk_softmax_options *options)
+{
+    Call call;
+    library_enter(&call, "softmax");
+    wk_softmax_options chosen = softmax_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_softmax(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_log_softmax_options log_softmax_defaults = {
+    sizeof(wk_log_softmax_options)};
+
+void wk_log_softmax_options_init(wk_log_softmax_options *options, int64_t size)
+{
+    give_defaults(options, size, &log_softmax_defaults);
+}
+
+wk_tensor wk_log_softmax(wk_tensor input, int64_t dim, const wk_log_softmax_options *options)
+{
+    Call call;
+    library_enter(&call, "log_softmax");
+    wk_log_softmax_options chosen = log_softmax_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_log_softmax(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_softmax_implicit_options softmax_implicit_defaults = {
+    sizeof(wk_softmax_implicit_options)};
+
+void wk_softmax_implicit_options_init(wk_softmax_implicit_options *options, int64_t size)
+{
+    give_defaults(options, size, &softmax_implicit_defaults);
+}
+
+wk_tensor wk_softmax_implicit(wk_tensor input, const wk_softmax_implicit_options *options)
+{
+    Call call;
+    library_enter(&call, "softmax");
+    wk_softmax_implicit_options chosen = softmax_implicit_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_softmax_implicit(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_log_softmax_implicit_options log_softmax_implicit_defaults = {
+    sizeof(wk_log_softmax_implicit_options)};
+
+void wk_log_softmax_implicit_options_init(wk_log_softmax_implicit_options *options, int64_t size)
+{
+    give_defaults(options, size, &log_softmax_implicit_defaults);
+}
+
+wk_tensor wk_log_softmax_implicit(wk_tensor input, const wk_log_softmax_implicit_options *options)
+{
+    Call call;
+    library_enter(&call, "log_softmax");
+    wk_log_softmax_implicit_options chosen = log_softmax_implicit_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_log_softmax_implicit(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_softmin_options softmin_defaults = {
+    sizeof(wk_softmin_options)};
+
+void wk_softmin_options_init(wk_softmin_options *options, int64_t size)
+{
+    give_defaults(options, size, &softmin_defaults);
+}
+
+wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options)
+{
+    Call call;
+    library_enter(&call, "softmin");
+    wk_softmin_options chosen = softmin_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_softmin(input_in, dim_in, dtype_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 

@@ -191,6 +191,53 @@ Tensor *op_zeros(Ints size, DType dtype, Device *device);
 Tensor *op_ones(Ints size, DType dtype, Device *device);
 Tensor *op_full(Ints size, Tensor *fill_value, DType dtype, Device *device);
 
+/* Classification losses */
+Tensor *op_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, int64_t ignore_index,
+    int reduction, double label_smoothing);
+Tensor *op_nll_loss(Tensor *input, Tensor *target, Tensor *weight, int64_t ignore_index,
+    int reduction);
+
+/* Dropout */
+Tensor *op_dropout_into(Tensor *into, Tensor *input, double p, bool training);
+static inline Tensor *op_dropout(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout_into(NULL, input, p, training);
+}
+static inline Tensor *op_dropout_(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout_into(input, input, p, training);
+}
+Tensor *op_dropout1d_into(Tensor *into, Tensor *input, double p, bool training);
+static inline Tensor *op_dropout1d(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout1d_into(NULL, input, p, training);
+}
+static inline Tensor *op_dropout1d_(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout1d_into(input, input, p, training);
+}
+Tensor *op_dropout2d_into(Tensor *into, Tensor *input, double p, bool training);
+static inline Tensor *op_dropout2d(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout2d_into(NULL, input, p, training);
+}
+static inline Tensor *op_dropout2d_(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout2d_into(input, input, p, training);
+}
+
 /* Elementary functions */
 Tensor *op_exp_into(Tensor *into, Tensor *input);
 static inline Tensor *op_exp(Tensor *input)
@@ -242,6 +289,13 @@ Tensor *op_mean(Tensor *input, Ints dim, bool keepdim, DType dtype);
 Tensor *op_amax(Tensor *input, Ints dim, bool keepdim);
 Tensor *op_amin(Tensor *input, Ints dim, bool keepdim);
 Tensor *op_sum_to_size(Tensor *input, Ints size);
+
+/* Softmax */
+Tensor *op_softmax(Tensor *input, int64_t dim, DType dtype);
+Tensor *op_log_softmax(Tensor *input, int64_t dim, DType dtype);
+Tensor *op_softmax_implicit(Tensor *input, MaybeInt dim, DType dtype);
+Tensor *op_log_softmax_implicit(Tensor *input, MaybeInt dim, DType dtype);
+Tensor *op_softmin(Tensor *input, MaybeInt dim, DType dtype);
 
 /* Views */
 Tensor *op_view(Tensor *input, Ints size);

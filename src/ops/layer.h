@@ -1,0 +1,41 @@
+/* What the functional forms of the layers and losses share. */
+#ifndef WICK_OPS_LAYER_H
+#define WICK_OPS_LAYER_H
+
+#include "ops/op.h"
+
+/* `input`, or NULL, with half precision raised to float32, for a formula that should round once. */
+static inline Tensor *widened(Tensor *input)
+{
+    return input && dtype_is_float(input->dtype) ? cast(input, dtype_for_arithmetic(input->dtype))
+                                                 : input;
+}
+
+/* Fails unless `tensor` is NULL or has this shape. `meaning` says what the sizes stand for. */
+static inline bool check_sizes(const Tensor *tensor, const char *name, Ints shape,
+                               const char *meaning)
+{
+    if (tensor && !ints_equal(shape_of(tensor), shape))
+        fail(WK_ERROR_SHAPE, "%s has shape %s, but it must have shape %s (%s)", name,
+             SHAPE_TEXT(tensor), INTS_TEXT(shape), meaning);
+    return !failed();
+}
+
+static inline bool check_probability(double value, const char *name)
+{
+    if (!(value >= 0 && value <= 1))
+        fail(WK_ERROR_VALUE, "%s is %g, but it must be between 0 and 1", name, value);
+    return !failed();
+}
+
+/* `tensor`, or NULL, which has one value for each channel, as a view that broadcasts along
+ * dimension 1 of `ndim`. */
+static inline Tensor *along_channels(Tensor *tensor, int ndim)
+{
+    Shape shape = {.ndim = 1, .at = {tensor ? tensor->numel : 0}};
+    while (shape.ndim < ndim - 1)
+        shape_append(&shape, 1);
+    return tensor && shape.ndim > 1 ? op_view(tensor, shape_ints(&shape)) : tensor;
+}
+
+#endif
