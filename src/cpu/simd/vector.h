@@ -79,9 +79,13 @@ INLINE void vector_store_first(float *to, Floats vector, int count)
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), vector);
 #else
-    for (int lane = 0; lane < LANES; lane++) { /* AVX2's masked store is slower on AMD */
-        if (lane < count)
-            to[lane] = vector[lane];
+    /* In pieces, since AVX2's masked store is far slower on AMD. */
+    const float *from = (const float *)&vector;
+#pragma GCC unroll 4
+    for (int piece = LANES; piece > 0; piece /= 2) {
+        int at = count & (LANES - 1) & -(2 * piece); /* what the larger pieces took */
+        if (count & piece)
+            memcpy(to + at, from + at, piece * sizeof(float));
     }
 #endif
 }
