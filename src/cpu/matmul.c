@@ -1,56 +1,224 @@
-/* The matrix product, a row at a time. */
+/* A batch of matrix products, shared among the pool's threads.
+ *
+ * How an element is summed depends on sizes and strides alone. So the rows and columns, unlike the
+ * terms, may be cut to suit the number of threads. */
+#include "base/memory.h"
 #include "base/pool.h"
 #include "cpu/kernels.h"
+#include "cpu/product.h"
+
+enum {
+    SHORT_TASK_NS = 20000,  /* less is not worth handing out, unless a thread would be idle */
+    LONG_TASK_NS = 40000000, /* more would delay an interrupt */
+    TASKS_PER_LANE = 2,
+    FEW_ELEMENTS = 4096, /* a result so small has too few parts for the threads, and gets slices */
+    TOTALS = 256,        /* how many a task of add_slices keeps */
+};
+
+enum { OUT, A, B, ADDEND, MATRIX_COUNT };
 
 typedef struct MatmulJob {
-    const Launch *launch;
-    void *const *data;
+    const Operand *operands;
+    int batch_dims;
+    int64_t batch;
+    Product first; /* of the batch */
+    ProductPlan plan;
+    char *scratch;
+
+    /* A long float32 sum is cut into slices of terms, whose results are added in double. */
+    int64_t slices, slice_terms;
+    float *partials; /* [batch, slices, m, n], if there are several slices */
+
+    /* A task does one part of `group` slices or products. */
+    int64_t group, part_rows, part_columns, row_parts, column_parts;
 } MatmulJob;
 
-static void multiply_row(void *context, int64_t task, int lane UNUSED)
+static Matrix matrix_of(const Operand *operand, void *data)
+{
+    if (!data)
+        return (Matrix){0};
+    const int64_t *strides = &operand->strides[operand->ndim - 2];
+    return (Matrix){data, strides[0], strides[1], operand->dtype};
+}
+
+static Product product_at(const MatmulJob *job, int64_t index)
+{
+    Product product = job->first;
+    Matrix *matrices[MATRIX_COUNT] = {&product.out, &product.a, &product.b, &product.addend};
+    for (int dim = job->batch_dims - 1; index > 0; dim--) {
+        int64_t size = job->operands[OUT].shape[dim], at = index % size;
+        index /= size;
+        for (int i = 0; i < MATRIX_COUNT && matrices[i]->data; i++)
+            matrix_advance(matrices[i], at * job->operands[i].strides[dim]);
+    }
+    return product;
+}
+
+/* Slices are numbered through the whole batch. */
+static Product slice_at(const MatmulJob *job, int64_t index)
+{
+    if (job->slices == 1)
+        return product_at(job, index);
+    Product slice = product_at(job, index / job->slices);
+    product_keep_terms(&slice, index % job->slices * job->slice_terms, job->slice_terms);
+    slice.out = matrix_dense(job->partials + index * slice.m * slice.n, slice.n, WK_FLOAT32);
+    slice.addend = (Matrix){0};
+    return slice;
+}
+
+static void multiply_part(void *context, int64_t task, int lane)
 {
     const MatmulJob *job = context;
-    const Operand *operands = job->launch->operands;
-    int last = operands[0].ndim - 1;
-    DType dtype = operands[0].dtype;
-    int64_t size = dtype_size(dtype);
-    char *rows[4] = {job->data[0], job->data[1], job->data[2], job->data[3]};
-    for (int dim = last - 1; dim >= 0; task /= operands[0].shape[dim--]) {
-        for (int i = 0; i < 4; i++) {
-            if (rows[i] && (i != 2 || dim != last - 1))
-                rows[i] += task % operands[0].shape[dim] * operands[i].strides[dim] * size;
+    int64_t parts = job->row_parts * job->column_parts, part = task % parts;
+    int64_t begin = task / parts * job->group;
+    int64_t end = min_int(begin + job->group, job->batch * job->slices);
+    char *scratch = job->scratch ? job->scratch + lane * job->plan.scratch_bytes : NULL;
+    for (int64_t index = begin; index < end; index++) {
+        Product product = slice_at(job, index);
+        if (parts > 1) {
+            product_keep_rows(&product, part / job->column_parts * job->part_rows, job->part_rows);
+            product_keep_columns(&product, part % job->column_parts * job->part_columns,
+                                 job->part_columns);
         }
+        product_run(&job->plan, &product, scratch);
     }
-    for (int64_t column = 0; column < operands[0].shape[last]; column++) {
-        const char *addend = rows[3] ? rows[3] + column * operands[3].strides[last] * size : NULL;
-        double real_sum = addend ? element_as_real(addend, dtype) : 0;
-        uint64_t sum = addend ? (uint64_t)element_as_integer(addend, dtype) : 0;
-        for (int64_t i = 0; i < operands[1].shape[last]; i++) {
-            const char *a = rows[1] + i * operands[1].strides[last] * size;
-            const char *b =
-                rows[2] +
-                (i * operands[2].strides[last - 1] + column * operands[2].strides[last]) * size;
-            if (dtype == WK_FLOAT32)
-                real_sum += (double)*(const float *)a * *(const float *)b;
-            else if (dtype_is_float(dtype))
-                real_sum += element_as_real(a, dtype) * element_as_real(b, dtype);
-            else
-                sum += (uint64_t)element_as_integer(a, dtype) * element_as_integer(b, dtype);
+}
+
+static void multiply_whole(void *context, int64_t task UNUSED, int lane UNUSED)
+{
+    const MatmulJob *job = context;
+    product_run(&job->plan, &job->first, job->scratch);
+}
+
+/* Finishes one row of one product. */
+static void add_slices(void *context, int64_t task, int lane UNUSED)
+{
+    const MatmulJob *job = context;
+    int64_t m = job->first.m, n = job->first.n, index = task / m, row = task % m;
+    for (int64_t column = 0; column < n; column += TOTALS) {
+        Product part = product_at(job, index);
+        product_keep_rows(&part, row, 1);
+        product_keep_columns(&part, column, TOTALS);
+        double totals[TOTALS];
+        Matrix matrix = matrix_dense(totals, part.n, WK_FLOAT64);
+        if (part.addend.data)
+            matrix_copy(&matrix, &part.addend, 1, part.n);
+        const float *partials = job->partials + (index * job->slices * m + row) * n + column;
+        for (int64_t i = 0; i < part.n; i++) {
+            double total = part.addend.data ? totals[i] : 0;
+            for (int64_t slice = 0; slice < job->slices; slice++)
+                total += partials[slice * m * n + i];
+            totals[i] = total;
         }
-        char *out = rows[0] + column * operands[0].strides[last] * size;
-        if (dtype_is_float(dtype))
-            element_convert(out, dtype, &real_sum, WK_FLOAT64);
+        matrix_copy(&part.out, &matrix, 1, part.n);
+    }
+}
+
+/* Where the products of the last batch dimension share `b`, and their rows follow one another, they
+ * are one taller product. */
+static void merge_batch_into_rows(MatmulJob *job)
+{
+    int dim = job->batch_dims - 1;
+    for (int i = 0; i < MATRIX_COUNT && operand_is_buffer(&job->operands[i]); i++) {
+        const int64_t *strides = &job->operands[i].strides[dim];
+        if (strides[0] != (i == B ? 0 : saturating_mul(strides[1], job->first.m)))
+            return;
+    }
+    job->first.m *= job->operands[OUT].shape[dim];
+    job->batch_dims--;
+}
+
+static bool plan_products(MatmulJob *job)
+{
+    const Product *first = &job->first;
+    int64_t elements = job->batch * first->m * first->n;
+    int64_t most = elements <= FEW_ELEMENTS ? PRECISE_TERMS / 4 : PRECISE_TERMS;
+    job->slices = 1;
+    job->partials = NULL;
+    if (first->k <= most || dtype_for_arithmetic(first->out.dtype) != WK_FLOAT32) {
+        product_plan(&job->plan, first);
+        return true;
+    }
+    job->slice_terms = round_up(ceil_div(first->k, ceil_div(first->k, most)), 16);
+    job->slices = ceil_div(first->k, job->slice_terms);
+    job->partials = memory_allocate(saturating_mul(elements, job->slices * (int64_t)sizeof(float)));
+    if (!job->partials)
+        return false;
+    Product slice = slice_at(job, 0);
+    product_plan(&job->plan, &slice);
+    return true;
+}
+
+/* Halves the longer side of a part until a product has `wanted` parts, or no side can be halved. */
+static void cut_into_parts(MatmulJob *job, int64_t wanted)
+{
+    const ProductPlan *plan = &job->plan;
+    while (job->row_parts * job->column_parts < wanted) {
+        bool has_rows = job->part_rows > plan->row_unit;
+        bool has_columns = job->part_columns > plan->column_unit;
+        /* Parts with other rows of the method's `a` each pack the same `b`, which counts double. */
+        bool prefers_rows = plan->is_transposed ? 2 * job->part_rows >= job->part_columns
+                                                : job->part_rows > 2 * job->part_columns;
+        if (has_rows && (prefers_rows || !has_columns))
+            job->part_rows = round_up(ceil_div(job->part_rows, 2), plan->row_unit);
+        else if (has_columns)
+            job->part_columns = round_up(ceil_div(job->part_columns, 2), plan->column_unit);
         else
-            element_convert(out, dtype, &sum, WK_INT64);
+            return;
+        job->row_parts = ceil_div(job->first.m, job->part_rows);
+        job->column_parts = ceil_div(job->first.n, job->part_columns);
     }
+}
+
+static void plan_tasks(MatmulJob *job, Work *work)
+{
+    int64_t count = job->batch * job->slices;
+    work->nanoseconds = saturating_mul(count, job->plan.nanoseconds);
+    work->lanes = pool_lanes(MAX_THREADS, work->nanoseconds);
+    work->tasks = job->row_parts = job->column_parts = 1;
+    job->group = count;
+    job->part_rows = job->first.m;
+    job->part_columns = job->first.n;
+    int64_t wanted = work->lanes;
+    if (wanted > 1 && work->nanoseconds >= wanted * TASKS_PER_LANE * SHORT_TASK_NS)
+        wanted *= TASKS_PER_LANE;
+    wanted = max_int(wanted, work->nanoseconds / LONG_TASK_NS);
+    work->run = wanted == 1 && count == 1 ? multiply_whole : multiply_part;
+    if (wanted == 1)
+        return;
+    job->group = ceil_div(count, wanted);
+    cut_into_parts(job, ceil_div(wanted, count));
+    work->tasks = ceil_div(count, job->group) * job->row_parts * job->column_parts;
+    work->lanes = (int)min_int(work->lanes, work->tasks);
 }
 
 void cpu_matmul(const Launch *launch, void *const *data)
 {
-    const Operand *a = &launch->operands[1], *b = &launch->operands[2];
-    pool_run(&(Work){.run = multiply_row,
-                     .context = &(MatmulJob){launch, data},
-                     .tasks = ints_product(ints_slice(operand_shape(a), 0, a->ndim - 1)),
-                     .nanoseconds =
-                         saturating_mul(ints_product(operand_shape(a)), b->shape[b->ndim - 1])});
+    const Operand *operands = launch->operands;
+    int row = operands[OUT].ndim - 2;
+    MatmulJob job; /* not zeroed, which a tiny product would notice */
+    job.operands = operands;
+    job.batch_dims = row;
+    job.first = (Product){operands[OUT].shape[row], operands[OUT].shape[row + 1],
+                          operands[A].shape[row + 1], matrix_of(&operands[OUT], data[OUT]),
+                          matrix_of(&operands[A], data[A]), matrix_of(&operands[B], data[B]),
+                          matrix_of(&operands[ADDEND], data[ADDEND])};
+    merge_batch_into_rows(&job);
+    job.batch = ints_product((Ints){operands[OUT].shape, job.batch_dims});
+    if (!plan_products(&job))
+        return;
+
+    bool is_fresh = storage_from_id(operands[OUT].buffer)->version == 0 && data[ADDEND] != data[OUT];
+    Work work = {.context = &job, .is_interruptible = is_fresh || job.partials};
+    plan_tasks(&job, &work);
+    int64_t scratch_bytes = work.lanes * job.plan.scratch_bytes;
+    job.scratch = scratch_bytes > 0 ? memory_allocate(scratch_bytes) : NULL;
+    pool_run(&work);
+    if (job.partials)
+        pool_run(&(Work){.run = add_slices,
+                         .context = &job,
+                         .tasks = job.batch * job.first.m,
+                         .nanoseconds = job.batch * job.first.m * job.first.n * job.slices});
+    memory_free(job.scratch);
+    memory_free(job.partials);
 }

@@ -1,10 +1,8 @@
 /* im2col and col2im against their definition, element by element. */
 #include <math.h>
-#include <string.h>
 
 #include "base/pool.h"
-#include "support/test.h"
-#include "tensor/primitives.h"
+#include "support/kernels.h"
 
 typedef struct Geometry {
     Window window;
@@ -34,33 +32,14 @@ static Geometry random_geometry(void)
     return geometry;
 }
 
-static char *element_at(const Tensor *tensor, int64_t position)
+/* Small whole numbers, whose sums are exact in float32. */
+static Tensor *random_operand(Ints shape, DType dtype, bool is_contiguous)
 {
-    int64_t offset = 0;
-    for (int dim = tensor->ndim - 1; dim >= 0; position /= tensor->shape[dim--])
-        offset += position % tensor->shape[dim] * tensor->strides[dim];
-    return (char *)tensor_data(tensor) + offset * dtype_size(tensor->dtype);
-}
-
-/* Small whole numbers, whose sums are exact in float32, half the time with gaps and in any order.
- */
-static Tensor *random_operand(Ints shape, DType dtype, bool is_plain)
-{
-    int order[MAX_DIMS] = {0};
-    for (int dim = 0; dim < shape.count; dim++) {
-        int other = is_plain ? dim : (int)random_int(0, dim);
-        order[dim] = order[other];
-        order[other] = dim;
-    }
-    int64_t strides[MAX_DIMS], count = 1;
-    for (int64_t at = shape.count - 1; at >= 0; at--) {
-        strides[order[at]] = count += !is_plain && random_int(0, 3) == 0;
-        count *= shape.at[order[at]];
-    }
-    Tensor *storage = tensor_new(INTS(count), dtype, &cpu_device);
-    for (int64_t i = 0; i < count; i++)
-        element_convert(element_at(storage, i), dtype, &(int64_t){random_int(-1, 120)}, WK_INT64);
-    return tensor_view(storage, shape, strides, 0);
+    Tensor *tensor =
+        is_contiguous ? tensor_new(shape, dtype, &cpu_device) : random_layout(shape, dtype);
+    for (int64_t i = 0; i < tensor->numel; i++)
+        set_value_at(tensor, i, (double)random_int(-1, 120));
+    return tensor;
 }
 
 /* The position in the image that a position in the columns stands for, or -1. */
@@ -81,23 +60,23 @@ static int64_t pixel_of(const Geometry *geometry, int64_t position)
     return pixel;
 }
 
-static void check_both_directions(const Geometry *geometry, DType dtype, bool is_plain)
+static void check_both_directions(const Geometry *geometry, DType dtype, bool is_contiguous)
 {
     int64_t mark = temporaries_mark(), expected;
     size_t size = (size_t)dtype_size(dtype);
-    Tensor *image = random_operand((Ints){geometry->image, 4}, dtype, is_plain);
-    Tensor *columns = random_operand((Ints){geometry->columns, 6}, dtype, is_plain);
+    Tensor *image = random_operand((Ints){geometry->image, 4}, dtype, is_contiguous);
+    Tensor *columns = random_operand((Ints){geometry->columns, 6}, dtype, is_contiguous);
 
     int64_t *sums = temporary_array(image->numel, sizeof *sums);
     for (int64_t i = 0; i < columns->numel; i++) {
         int64_t pixel = pixel_of(geometry, i);
         if (pixel >= 0)
-            sums[pixel] += element_as_integer(element_at(columns, i), dtype);
+            sums[pixel] += element_as_integer(address_at(columns, i), dtype);
     }
     run_fold(image, columns, &geometry->window);
     for (int64_t i = 0; i < image->numel; i++) {
         element_convert(&expected, dtype, &sums[i], WK_INT64);
-        assert_memory_equal(element_at(image, i), &expected, size);
+        assert_memory_equal(address_at(image, i), &expected, size);
     }
 
     double outside = dtype_is_float(dtype) ? -INFINITY : 7;
@@ -105,8 +84,8 @@ static void check_both_directions(const Geometry *geometry, DType dtype, bool is
     run_unfold(columns, image, &geometry->window, real(outside));
     for (int64_t i = 0; i < columns->numel; i++) {
         int64_t pixel = pixel_of(geometry, i);
-        assert_memory_equal(element_at(columns, i),
-                            pixel < 0 ? (char *)&expected : element_at(image, pixel), size);
+        assert_memory_equal(address_at(columns, i),
+                            pixel < 0 ? (char *)&expected : address_at(image, pixel), size);
     }
     temporaries_release(mark);
 }
@@ -115,7 +94,7 @@ INTERNAL_TEST(window_matches_its_definition_for_every_dtype_and_layout)
 {
     for (int turn = 0; turn < 120; turn++) {
         Geometry geometry = random_geometry();
-        DType dtype = turn % 3 ? (DType)random_int(WK_BOOL, WK_FLOAT64) : WK_FLOAT32;
+        DType dtype = turn % 3 ? random_dtype() : WK_FLOAT32;
         check_both_directions(&geometry, dtype, turn % 2);
     }
 }

@@ -1,0 +1,234 @@
+/* Register tiles of the float32 product, in every size up to the largest that fits. */
+#include "cpu/simd/multiply.h"
+
+#include "cpu/simd/registers.h"
+
+/* Where a strip of rows begins in each matrix. */
+typedef struct Strip {
+    float *out;
+    const float *a, *addend;
+} Strip;
+
+INLINE Strip strip_at(const Product *product, int64_t row)
+{
+    const float *addend = product->addend.data;
+    return (Strip){(float *)product->out.data + row * product->out.row_stride,
+                   (const float *)product->a.data + row * product->a.row_stride,
+                   addend ? addend + row * product->addend.row_stride : NULL};
+}
+
+/* The height of the next strip. The last two share their rows evenly, since a low one has too few
+ * independent sums to keep the multipliers busy. */
+static int64_t strip_height(int64_t rows_left, int64_t most)
+{
+    return rows_left <= most ? rows_left : rows_left < 2 * most ? rows_left / 2 : most;
+}
+
+/* A size of tile, which is constant wherever it is used, except for `last_lanes`. */
+typedef struct TileSize {
+    int rows, vectors;
+    bool is_edge; /* its last vector has only `last_lanes` */
+    int last_lanes;
+} TileSize;
+
+INLINE Floats load_vector(const float *row, int v, TileSize size)
+{
+    return size.is_edge && v == size.vectors - 1
+               ? vector_load_first(row + v * LANES, size.last_lanes)
+               : vector_load(row + v * LANES);
+}
+
+INLINE void store_vector(float *row, int v, TileSize size, Floats vector)
+{
+    if (size.is_edge && v == size.vectors - 1)
+        vector_store_first(row + v * LANES, vector, size.last_lanes);
+    else
+        vector_store(row + v * LANES, vector);
+}
+
+INLINE void sum_tile(Floats sums[TILE_ROWS][TILE_VECTORS], const Product *product, const float *a,
+                     int64_t column, TileSize size)
+{
+    const float *b = (const float *)product->b.data + column * product->b.column_stride;
+    int64_t a_row_stride = product->a.row_stride, a_step = product->a.column_stride;
+    int64_t b_step = product->b.row_stride, left = product->k;
+    UNROLL(row, size.rows) {
+        UNROLL(v, size.vectors)
+            sums[row][v] = (Floats){0};
+    }
+    do {
+        Floats b_row[TILE_VECTORS];
+        UNROLL(v, size.vectors)
+            b_row[v] = load_vector(b, v, size);
+        UNROLL(row, size.rows) {
+            Floats factor = vector_splat(a[row * a_row_stride]);
+            UNROLL(v, size.vectors)
+                sums[row][v] = vector_fma(factor, b_row[v], sums[row][v]);
+        }
+        a += a_step;
+        b += b_step;
+    } while (--left > 0);
+}
+
+INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, TileSize size)
+{
+    Floats sums[TILE_ROWS][TILE_VECTORS];
+    int64_t out_stride = product->out.row_stride, addend_stride = product->addend.row_stride;
+    if (!size.is_edge) {
+        UNROLL(row, size.rows)
+            __builtin_prefetch(strip.out + row * out_stride + column + TILE_COLUMNS - 1, 1);
+    }
+    sum_tile(sums, product, strip.a, column, size);
+    if (strip.addend && product->addend.column_stride == 0) {
+        UNROLL(row, size.rows) {
+            UNROLL(v, size.vectors)
+                sums[row][v] += vector_splat(strip.addend[row * addend_stride]);
+        }
+    } else if (strip.addend) {
+        UNROLL(row, size.rows) {
+            UNROLL(v, size.vectors)
+                sums[row][v] += load_vector(strip.addend + column + row * addend_stride, v, size);
+        }
+    }
+    UNROLL(row, size.rows) {
+        UNROLL(v, size.vectors)
+            store_vector(strip.out + column + row * out_stride, v, size, sums[row][v]);
+    }
+}
+
+/* All the whole tiles of a strip. */
+INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
+{
+    Strip strip = strip_at(product, first_row);
+    for (int64_t column = 0; column + TILE_COLUMNS <= product->n; column += TILE_COLUMNS)
+        multiply_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
+}
+
+/* The narrower tile at its end. */
+INLINE void multiply_edge(const Product *product, int64_t first_row, int rows, int vectors)
+{
+    int64_t column = product->n & -TILE_COLUMNS;
+    int last_lanes = (int)(product->n - column) - (vectors - 1) * LANES;
+    multiply_tile(product, strip_at(product, first_row), column,
+                  (TileSize){rows, vectors, true, last_lanes});
+}
+
+typedef void StripFunction(const Product *product, int64_t first_row);
+
+#define EACH_HEIGHT(X, width) X(1, width) X(2, width) X(3, width) X(4, width) X(5, width) X(6, width)
+#if TILE_VECTORS == 2
+#define EACH_SIZE(X) EACH_HEIGHT(X, 0) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
+#else
+#define EACH_SIZE(X) \
+    EACH_HEIGHT(X, 0) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+#endif
+
+/* A function for each height, and for each number of vectors at the edge; 0 for whole tiles. */
+#define DEFINE(rows, vectors)                                                          \
+    static void multiply_##rows##_##vectors(const Product *product, int64_t first_row) \
+    {                                                                                  \
+        if (vectors == 0)                                                              \
+            multiply_whole(product, first_row, rows);                                  \
+        else                                                                           \
+            multiply_edge(product, first_row, rows, vectors);                          \
+    }
+#define LIST(rows, vectors) [rows - 1][vectors] = multiply_##rows##_##vectors,
+
+EACH_SIZE(DEFINE)
+
+static void multiply_by_tiles(const Product *product)
+{
+    static StripFunction *const functions[TILE_ROWS][TILE_VECTORS + 1] = {EACH_SIZE(LIST)};
+    int64_t edge_vectors = ceil_div(product->n % TILE_COLUMNS, LANES);
+    for (int64_t row = 0, height; row < product->m; row += height) {
+        height = strip_height(product->m - row, TILE_ROWS);
+        if (product->n >= TILE_COLUMNS)
+            functions[height - 1][0](product, row);
+        if (edge_vectors > 0)
+            functions[height - 1][edge_vectors](product, row);
+    }
+}
+
+/* The sum of the lanes of each of four vectors. */
+INLINE Quad sum_lanes(const Floats vectors[DOT_COLUMNS])
+{
+    Floats low = vector_zip_low(vectors[0], vectors[2]) + vector_zip_high(vectors[0], vectors[2]);
+    Floats high = vector_zip_low(vectors[1], vectors[3]) + vector_zip_high(vectors[1], vectors[3]);
+    Floats sums = vector_zip_low(low, high) + vector_zip_high(low, high);
+    Quad total = vector_quad(sums, 0);
+    UNROLL(quad, LANES / 4 - 1)
+        total += vector_quad(sums, quad + 1);
+    return total;
+}
+
+/* Adds the products of one vector of terms. */
+INLINE void add_terms(Floats sums[DOT_ROWS][DOT_COLUMNS], const float *const a[DOT_ROWS],
+                      const float *const b[DOT_COLUMNS], int64_t term, TileSize size)
+{
+    Floats a_terms[DOT_ROWS];
+    UNROLL(row, size.rows)
+        a_terms[row] = load_vector(a[row] + term, 0, size);
+    UNROLL(column, DOT_COLUMNS) {
+        Floats b_terms = load_vector(b[column] + term, 0, size);
+        UNROLL(row, size.rows)
+            sums[row][column] = vector_fma(a_terms[row], b_terms, sums[row][column]);
+    }
+}
+
+static void store_dots(const Product *product, int64_t first_row, int rows, int64_t first_column,
+                       const Quad *totals)
+{
+    Strip strip = strip_at(product, first_row);
+    Matrix out = product->out, addend = product->addend;
+    int64_t count = min_int(product->n - first_column, DOT_COLUMNS);
+    for (int64_t i = 0, column = first_column; i < count; i++, column++) {
+        for (int row = 0; row < rows; row++) {
+            float total = totals[row][i];
+            if (strip.addend)
+                total += strip.addend[row * addend.row_stride + column * addend.column_stride];
+            strip.out[row * out.row_stride + column * out.column_stride] = total;
+        }
+    }
+}
+
+/* A last tile that lacks columns repeats the one before them. */
+INLINE void dot_strip(const Product *product, int64_t first_row, int rows)
+{
+    const float *a[DOT_ROWS], *b[DOT_COLUMNS];
+    UNROLL(row, rows)
+        a[row] = strip_at(product, first_row + row).a;
+    for (int64_t column = 0; column < product->n; column += DOT_COLUMNS) {
+        UNROLL(i, DOT_COLUMNS)
+            b[i] = (const float *)product->b.data +
+                   min_int(column + i, product->n - 1) * product->b.column_stride;
+        Floats sums[DOT_ROWS][DOT_COLUMNS];
+        UNROLL(row, rows) {
+            UNROLL(i, DOT_COLUMNS)
+                sums[row][i] = (Floats){0};
+        }
+        int64_t term = 0;
+        for (; term + LANES <= product->k; term += LANES)
+            add_terms(sums, a, b, term, (TileSize){rows, 1});
+        if (term < product->k)
+            add_terms(sums, a, b, term, (TileSize){rows, 1, true, (int)(product->k - term)});
+        Quad totals[DOT_ROWS];
+        UNROLL(row, rows)
+            totals[row] = sum_lanes(sums[row]);
+        store_dots(product, first_row, rows, column, totals);
+    }
+}
+
+static void multiply_by_dots(const Product *product)
+{
+    for (int64_t row = 0, height; row < product->m; row += height) {
+        height = strip_height(product->m - row, DOT_ROWS);
+        if (height == 3)
+            dot_strip(product, row, 3);
+        else if (height == 2)
+            dot_strip(product, row, 2);
+        else
+            dot_strip(product, row, 1);
+    }
+}
+
+const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_by_dots};

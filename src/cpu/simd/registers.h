@@ -1,0 +1,69 @@
+/* Working on a block of vectors that stays in registers: its size, its loops and its shuffles. */
+#ifndef WICK_CPU_SIMD_REGISTERS_H
+#define WICK_CPU_SIMD_REGISTERS_H
+
+#include "cpu/simd/vector.h"
+
+/* A tile of a product takes three quarters of the registers, of which there are 32 or 16. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define TILE_VECTORS 4
+#else
+#define TILE_VECTORS 2
+#endif
+enum { TILE_COLUMNS = TILE_VECTORS * LANES };
+
+/* A loop over registers. `count` must be a constant once the function is inlined. */
+#if defined(__clang__)
+#define UNROLL(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
+#else
+#define UNROLL(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#endif
+
+/* Shuffles are cheap only within each group of four lanes. */
+typedef float Quad __attribute__((vector_size(16), aligned(4)));
+
+#define ZIP_QUAD(at) at, LANES + at, at + 1, LANES + at + 1
+#if LANES == 16
+#define ZIP(at) ZIP_QUAD(at), ZIP_QUAD(at + 4), ZIP_QUAD(at + 8), ZIP_QUAD(at + 12)
+#elif LANES == 8
+#define ZIP(at) ZIP_QUAD(at), ZIP_QUAD(at + 4)
+#else
+#define ZIP(at) ZIP_QUAD(at)
+#endif
+
+#if defined(__clang__)
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Int32s){__VA_ARGS__})
+#endif
+
+/* In each quad: a0 b0 a1 b1, and a2 b2 a3 b3. */
+INLINE Floats vector_zip_low(Floats a, Floats b)
+{
+    return SHUFFLE(a, b, ZIP(0));
+}
+
+INLINE Floats vector_zip_high(Floats a, Floats b)
+{
+    return SHUFFLE(a, b, ZIP(2));
+}
+
+INLINE Quad vector_quad(Floats vector, int index)
+{
+    return (Quad){vector[4 * index], vector[4 * index + 1], vector[4 * index + 2],
+                  vector[4 * index + 3]};
+}
+
+INLINE Floats vector_from_quads(const Quad quads[LANES / 4])
+{
+#if LANES == 16
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(quads[1], quads[0])),
+                              _mm256_set_m128(quads[3], quads[2]), 1);
+#elif LANES == 8
+    return _mm256_set_m128(quads[1], quads[0]);
+#else
+    return quads[0];
+#endif
+}
+
+#endif
