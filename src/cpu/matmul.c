@@ -8,7 +8,7 @@
 #include "cpu/product.h"
 
 enum {
-    SHORT_TASK_NS = 20000,  /* less is not worth handing out, unless a thread would be idle */
+    SHORT_TASK_NS = 20000,   /* less is not worth handing out, unless a thread would be idle */
     LONG_TASK_NS = 40000000, /* more would delay an interrupt */
     TASKS_PER_LANE = 2,
     FEW_ELEMENTS = 4096, /* a result so small has too few parts for the threads, and gets slices */
@@ -199,16 +199,20 @@ void cpu_matmul(const Launch *launch, void *const *data)
     MatmulJob job; /* not zeroed, which a tiny product would notice */
     job.operands = operands;
     job.batch_dims = row;
-    job.first = (Product){operands[OUT].shape[row], operands[OUT].shape[row + 1],
-                          operands[A].shape[row + 1], matrix_of(&operands[OUT], data[OUT]),
-                          matrix_of(&operands[A], data[A]), matrix_of(&operands[B], data[B]),
+    job.first = (Product){operands[OUT].shape[row],
+                          operands[OUT].shape[row + 1],
+                          operands[A].shape[row + 1],
+                          matrix_of(&operands[OUT], data[OUT]),
+                          matrix_of(&operands[A], data[A]),
+                          matrix_of(&operands[B], data[B]),
                           matrix_of(&operands[ADDEND], data[ADDEND])};
     merge_batch_into_rows(&job);
     job.batch = ints_product((Ints){operands[OUT].shape, job.batch_dims});
     if (!plan_products(&job))
         return;
 
-    bool is_fresh = storage_from_id(operands[OUT].buffer)->version == 0 && data[ADDEND] != data[OUT];
+    bool is_fresh =
+        storage_from_id(operands[OUT].buffer)->version == 0 && data[ADDEND] != data[OUT];
     Work work = {.context = &job, .is_interruptible = is_fresh || job.partials};
     plan_tasks(&job, &work);
     int64_t scratch_bytes = work.lanes * job.plan.scratch_bytes;

@@ -7,7 +7,8 @@
 static Tile tile_at(Matrix matrix, int64_t row, int64_t column, int64_t rows, int64_t columns)
 {
     matrix_advance(&matrix, row * matrix.row_stride + column * matrix.column_stride);
-    return (Tile){matrix.data, matrix.dtype, rows, columns, matrix.row_stride, matrix.column_stride};
+    return (Tile){matrix.data, matrix.dtype,      rows,
+                  columns,     matrix.row_stride, matrix.column_stride};
 }
 
 /* Between matrices of one dtype. */

@@ -1,9 +1,9 @@
 /* Running a planned product: a block of `b` stays in the cache while strips of `a` pass over it. */
 #include "cpu/product.h"
 
-#include "cpu/simd/packing.h"
-#include "cpu/simd/multiply.h"
 #include "cpu/multiply_wide.h"
+#include "cpu/simd/multiply.h"
+#include "cpu/simd/packing.h"
 
 static void multiply(const ProductPlan *plan, const Product *product)
 {

@@ -11,7 +11,7 @@ typedef enum Copy {
     COPY_PACKED_A,    /* PACKED_ROWS dense rows at a time */
     COPY_CONVERTED_B, /* float32 with dense rows or columns, from which panels are packed */
     COPY_PACKED_B,    /* laid out as the method wants it */
-    COPY_SUMS, /* where the method cannot add up in `out` itself */
+    COPY_SUMS,        /* where the method cannot add up in `out` itself */
     COPY_COUNT
 } Copy;
 
@@ -31,7 +31,7 @@ typedef struct ProductPlan {
     bool copies_addend; /* to where the sums are, since the method cannot read it */
     bool copies[COPY_COUNT];
     int64_t block_rows, block_columns, block_terms;
-    int64_t cached_columns; /* of a block, which is wider than the cache if `a` is packed */
+    int64_t cached_columns;      /* of a block, which is wider than the cache if `a` is packed */
     int64_t offsets[COPY_COUNT]; /* in the scratch memory */
 
     int64_t scratch_bytes;         /* a multiple of MEMORY_ALIGNMENT, and 0 if nothing is copied */

@@ -101,13 +101,15 @@ static Sum naive_sum(const Case *test, int64_t position)
         const void *addend = broadcast_address_at(test->addend, shape_of(test->out), position);
         sum = (Sum){element_as_real(addend, dtype), 1, (uint64_t)element_as_integer(addend, dtype)};
     }
-    const char *a = broadcast_address_at(test->a, INTS(shape[0], shape[1], shape[2], k), position / n * k);
+    const char *a =
+        broadcast_address_at(test->a, INTS(shape[0], shape[1], shape[2], k), position / n * k);
     const char *b = broadcast_address_at(test->b, INTS(shape[0], shape[1], k, n),
                                          matrix * k * n + position % n);
     int64_t a_step = test->a->strides[3] * dtype_size(dtype);
     int64_t b_step = test->b->strides[2] * dtype_size(dtype);
     for (int64_t i = 0; i < k && dtype_is_float(dtype); i++) {
-        double term = element_as_real(a + i * a_step, dtype) * element_as_real(b + i * b_step, dtype);
+        double term =
+            element_as_real(a + i * a_step, dtype) * element_as_real(b + i * b_step, dtype);
         sum.real += term;
         sum.squares += term * term;
     }
@@ -125,7 +127,8 @@ static void check_element(const Tensor *out, int64_t position, Sum sum)
         assert_memory_equal(address_at(out, position), &expected, (size_t)dtype_size(out->dtype));
         return;
     }
-    /* Errors of random sign while adding, then one rounding to the dtype, perhaps to a subnormal. */
+    /* Errors of random sign while adding, then one rounding to the dtype, perhaps to a subnormal.
+     */
     double adding = 40 * dtype_epsilon(dtype_for_arithmetic(out->dtype)) * sqrt(sum.squares);
     double rounding = dtype_epsilon(out->dtype) * fmax(fabs(sum.real), 0x1p-14) / 2;
     assert_near(value_at(out, position), sum.real, adding + rounding);
@@ -249,8 +252,10 @@ static wk_bool always(void *context UNUSED)
 
 INTERNAL_TEST(matmul_is_interrupted_only_while_its_output_is_fresh)
 {
-    Tensor *a = repeated(1, INTS(200, 1000), INTS(0, 1)), *b = repeated(1, INTS(1000, 50), INTS(0, 1));
-    Tensor *fresh = tensor_new_as(a, INTS(200, 50)), *used = repeated(7, INTS(200, 50), INTS(50, 1));
+    Tensor *a = repeated(1, INTS(200, 1000), INTS(0, 1)),
+           *b = repeated(1, INTS(1000, 50), INTS(0, 1));
+    Tensor *fresh = tensor_new_as(a, INTS(200, 50)),
+           *used = repeated(7, INTS(200, 50), INTS(50, 1));
     host_hooks.interrupted = always;
     current_call->next_poll = 1;
     run_matmul(used, a, b, used);

@@ -52,17 +52,17 @@ INLINE void sum_tile(Floats sums[TILE_ROWS][TILE_VECTORS], const Product *produc
     const float *b = (const float *)product->b.data + column * product->b.column_stride;
     int64_t a_row_stride = product->a.row_stride, a_step = product->a.column_stride;
     int64_t b_step = product->b.row_stride, left = product->k;
-    UNROLL(row, size.rows) {
-        UNROLL(v, size.vectors)
+    UNROLL (row, size.rows) {
+        UNROLL (v, size.vectors)
             sums[row][v] = (Floats){0};
     }
     do {
         Floats b_row[TILE_VECTORS];
-        UNROLL(v, size.vectors)
+        UNROLL (v, size.vectors)
             b_row[v] = load_vector(b, v, size);
-        UNROLL(row, size.rows) {
+        UNROLL (row, size.rows) {
             Floats factor = vector_splat(a[row * a_row_stride]);
-            UNROLL(v, size.vectors)
+            UNROLL (v, size.vectors)
                 sums[row][v] = vector_fma(factor, b_row[v], sums[row][v]);
         }
         a += a_step;
@@ -75,23 +75,23 @@ INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, T
     Floats sums[TILE_ROWS][TILE_VECTORS];
     int64_t out_stride = product->out.row_stride, addend_stride = product->addend.row_stride;
     if (!size.is_edge) {
-        UNROLL(row, size.rows)
+        UNROLL (row, size.rows)
             __builtin_prefetch(strip.out + row * out_stride + column + TILE_COLUMNS - 1, 1);
     }
     sum_tile(sums, product, strip.a, column, size);
     if (strip.addend && product->addend.column_stride == 0) {
-        UNROLL(row, size.rows) {
-            UNROLL(v, size.vectors)
+        UNROLL (row, size.rows) {
+            UNROLL (v, size.vectors)
                 sums[row][v] += vector_splat(strip.addend[row * addend_stride]);
         }
     } else if (strip.addend) {
-        UNROLL(row, size.rows) {
-            UNROLL(v, size.vectors)
+        UNROLL (row, size.rows) {
+            UNROLL (v, size.vectors)
                 sums[row][v] += load_vector(strip.addend + column + row * addend_stride, v, size);
         }
     }
-    UNROLL(row, size.rows) {
-        UNROLL(v, size.vectors)
+    UNROLL (row, size.rows) {
+        UNROLL (v, size.vectors)
             store_vector(strip.out + column + row * out_stride, v, size, sums[row][v]);
     }
 }
@@ -115,7 +115,8 @@ INLINE void multiply_edge(const Product *product, int64_t first_row, int rows, i
 
 typedef void StripFunction(const Product *product, int64_t first_row);
 
-#define EACH_HEIGHT(X, width) X(1, width) X(2, width) X(3, width) X(4, width) X(5, width) X(6, width)
+#define EACH_HEIGHT(X, width) \
+    X(1, width) X(2, width) X(3, width) X(4, width) X(5, width) X(6, width)
 #if TILE_VECTORS == 2
 #define EACH_SIZE(X) EACH_HEIGHT(X, 0) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
 #else
@@ -156,7 +157,7 @@ INLINE Quad sum_lanes(const Floats vectors[DOT_COLUMNS])
     Floats high = vector_zip_low(vectors[1], vectors[3]) + vector_zip_high(vectors[1], vectors[3]);
     Floats sums = vector_zip_low(low, high) + vector_zip_high(low, high);
     Quad total = vector_quad(sums, 0);
-    UNROLL(quad, LANES / 4 - 1)
+    UNROLL (quad, LANES / 4 - 1)
         total += vector_quad(sums, quad + 1);
     return total;
 }
@@ -166,11 +167,11 @@ INLINE void add_terms(Floats sums[DOT_ROWS][DOT_COLUMNS], const float *const a[D
                       const float *const b[DOT_COLUMNS], int64_t term, TileSize size)
 {
     Floats a_terms[DOT_ROWS];
-    UNROLL(row, size.rows)
+    UNROLL (row, size.rows)
         a_terms[row] = load_vector(a[row] + term, 0, size);
-    UNROLL(column, DOT_COLUMNS) {
+    UNROLL (column, DOT_COLUMNS) {
         Floats b_terms = load_vector(b[column] + term, 0, size);
-        UNROLL(row, size.rows)
+        UNROLL (row, size.rows)
             sums[row][column] = vector_fma(a_terms[row], b_terms, sums[row][column]);
     }
 }
@@ -195,15 +196,15 @@ static void store_dots(const Product *product, int64_t first_row, int rows, int6
 INLINE void dot_strip(const Product *product, int64_t first_row, int rows)
 {
     const float *a[DOT_ROWS], *b[DOT_COLUMNS];
-    UNROLL(row, rows)
+    UNROLL (row, rows)
         a[row] = strip_at(product, first_row + row).a;
     for (int64_t column = 0; column < product->n; column += DOT_COLUMNS) {
-        UNROLL(i, DOT_COLUMNS)
+        UNROLL (i, DOT_COLUMNS)
             b[i] = (const float *)product->b.data +
                    min_int(column + i, product->n - 1) * product->b.column_stride;
         Floats sums[DOT_ROWS][DOT_COLUMNS];
-        UNROLL(row, rows) {
-            UNROLL(i, DOT_COLUMNS)
+        UNROLL (row, rows) {
+            UNROLL (i, DOT_COLUMNS)
                 sums[row][i] = (Floats){0};
         }
         int64_t term = 0;
@@ -212,7 +213,7 @@ INLINE void dot_strip(const Product *product, int64_t first_row, int rows)
         if (term < product->k)
             add_terms(sums, a, b, term, (TileSize){rows, 1, true, (int)(product->k - term)});
         Quad totals[DOT_ROWS];
-        UNROLL(row, rows)
+        UNROLL (row, rows)
             totals[row] = sum_lanes(sums[row]);
         store_dots(product, first_row, rows, column, totals);
     }

@@ -17,18 +17,18 @@ INLINE void transpose_columns(float *to, int64_t to_stride, const float *from, i
                               int64_t rows, int count, int stored)
 {
     const float *columns[LANES];
-    UNROLL(lane, LANES)
+    UNROLL (lane, LANES)
         columns[lane] = from + min_int(lane, count - 1) * from_stride;
     int64_t row = 0;
     for (; row + 4 <= rows; row += 4) {
         if (row % LINE == 0) {
-            UNROLL(lane, LANES)
+            UNROLL (lane, LANES)
                 prefetch(columns[lane] + row, LANES * from_stride);
         }
         Floats in[4];
-        UNROLL(i, 4) {
+        UNROLL (i, 4) {
             Quad quads[LANES / 4];
-            UNROLL(quad, LANES / 4)
+            UNROLL (quad, LANES / 4)
                 quads[quad] = *(const Quad *)(columns[4 * quad + i] + row);
             in[i] = vector_from_quads(quads);
         }
@@ -37,11 +37,12 @@ INLINE void transpose_columns(float *to, int64_t to_stride, const float *from, i
         vector_store_first(to + row * to_stride, vector_zip_low(even_low, odd_low), stored);
         vector_store_first(to + (row + 1) * to_stride, vector_zip_high(even_low, odd_low), stored);
         vector_store_first(to + (row + 2) * to_stride, vector_zip_low(even_high, odd_high), stored);
-        vector_store_first(to + (row + 3) * to_stride, vector_zip_high(even_high, odd_high), stored);
+        vector_store_first(to + (row + 3) * to_stride, vector_zip_high(even_high, odd_high),
+                           stored);
     }
     for (; row < rows; row++) {
         Floats gathered = {0};
-        UNROLL(lane, LANES)
+        UNROLL (lane, LANES)
             gathered[lane] = columns[lane][row];
         vector_store_first(to + row * to_stride, gathered, stored);
     }
@@ -74,7 +75,7 @@ static void pack_rows(const Matrix *to, const Matrix *from, int64_t rows, int64_
         float *target = (float *)to->data + row * TILE_COLUMNS;
         const float *source = (const float *)from->data + row * from->row_stride;
         for (int64_t column = 0; column < whole; column += TILE_COLUMNS) {
-            UNROLL(v, TILE_VECTORS) {
+            UNROLL (v, TILE_VECTORS) {
                 if (v * LANES % LINE == 0)
                     prefetch(source + column + v * LANES, ROWS_AHEAD * from->row_stride);
                 vector_store(target + column * to_stride + v * LANES,
@@ -82,9 +83,9 @@ static void pack_rows(const Matrix *to, const Matrix *from, int64_t rows, int64_
             }
         }
         for (int64_t at = 0; whole + at < columns; at += LANES)
-            vector_store(target + whole * to_stride + at,
-                         vector_load_first(source + whole + at,
-                                           (int)min_int(columns - whole - at, LANES)));
+            vector_store(
+                target + whole * to_stride + at,
+                vector_load_first(source + whole + at, (int)min_int(columns - whole - at, LANES)));
     }
 }
 

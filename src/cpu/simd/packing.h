@@ -10,8 +10,8 @@ typedef struct Packing {
     void (*transpose)(const Matrix *to, const Matrix *from, int64_t rows, int64_t columns);
 
     /* Copies a matrix that has dense rows or columns into panels as wide as a tile, each with its
-     * rows in one run, and describes them as Multiplier.by_tiles takes `b`. `panels` has room for one
-     * more row, and for whole tiles of columns. */
+     * rows in one run, and describes them as Multiplier.by_tiles takes `b`. `panels` has room for
+     * one more row, and for whole tiles of columns. */
     Matrix (*pack)(float *panels, const Matrix *from, int64_t rows, int64_t columns);
 } Packing;
 
