@@ -15,6 +15,7 @@ typedef struct Plan {
     Grid grid;
     int row_dim, column_dim; /* one and the same if there is only one dimension */
     int64_t tiles_per_task;
+    bool is_rehearsal; /* results are thrown away */
     atomic_bool faulted;
 } Plan;
 
@@ -55,7 +56,7 @@ static void plan_tiles(Plan *plan, DType dtype)
         limit = BLOCK / min_int(out->shape[row_dim], SQUARE_SIDE);
     } else {
         row_dim = last > 0 ? last - 1 : last;
-        limit = has_plain_rows(plan->launch, dtype) ? TASK_SIZE : BLOCK;
+        limit = has_plain_rows(plan->launch, dtype) && !plan->is_rehearsal ? TASK_SIZE : BLOCK;
     }
     if (last > 1 && out->shape[row_dim] * out->shape[last] < BLOCK / 16)
         row_dim = grid_longest(grid, last);
@@ -176,11 +177,12 @@ static void map_task(void *context, int64_t task, int lane UNUSED)
             span.inputs[i] = stage(&staged[i], &in, dtype);
         }
         Tile out = tile_at(plan, 0, &corner);
-        span.out = out.dtype == dtype && tile_is_packed(&out) ? out.data : (char *)&results;
+        bool is_direct = out.dtype == dtype && tile_is_packed(&out) && !plan->is_rehearsal;
+        span.out = is_direct ? out.data : (char *)&results;
         span.count = out.rows * out.columns;
         if (!formula_apply(plan->launch->variant, dtype, &span))
             atomic_store(&plan->faulted, true);
-        if (span.out != out.data)
+        if (!is_direct && !plan->is_rehearsal)
             tile_write(&out, dtype, &results);
         grid_advance(&plan->grid, &corner);
     }
@@ -199,16 +201,33 @@ static bool map_row(const Launch *launch, void *const *data)
     return formula_apply(launch->variant, launch->arithmetic, &span);
 }
 
-static bool map_tiles(const Launch *launch, void *const *data)
+static bool map_tiles(const Launch *launch, void *const *data, bool is_rehearsal)
 {
-    Plan plan = {.launch = launch, .data = data};
+    Plan plan = {.launch = launch, .data = data, .is_rehearsal = is_rehearsal};
     plan_tiles(&plan, launch->arithmetic);
     run_tiles(&plan, map_task, launch->arithmetic == WK_FLOAT32 ? 4000 : 500);
     return !plan.faulted;
 }
 
+/* Whether a fault half way through would leave an input partly overwritten. A formula that
+ * divides integers shows it on zeros. */
+static bool needs_rehearsal(const Launch *launch, void *const *data)
+{
+    if (launch->arithmetic != WK_INT64)
+        return false;
+    bool is_in_place = false;
+    for (int i = 1; i < launch->operand_count; i++)
+        is_in_place |= data[i] == data[0];
+    int64_t zero = 0, result;
+    Span zeros = {&result, 1, MAX_FORMULA_INPUTS, {&zero, &zero, &zero, &zero}};
+    return is_in_place && !apply_int64(launch->variant, &zeros);
+}
+
 void cpu_map(const Launch *launch, void *const *data)
 {
-    if (!(is_one_short_row(launch, launch->arithmetic) ? map_row : map_tiles)(launch, data))
+    bool is_sound = !needs_rehearsal(launch, data) || map_tiles(launch, data, true);
+    if (is_sound)
+        is_sound = is_one_short_row(launch, launch->arithmetic) ? map_row(launch, data) : map_tiles(launch, data, false);
+    if (!is_sound)
         fault_raise((Fault){.kind = FAULT_ZERO_DIVISOR});
 }
