@@ -101,8 +101,21 @@ static void reduce_nothing(Reduction reduction, Tensor *out, const Tensor *in)
     run_copy(out, real(reduction == REDUCE_MEAN ? NAN : reduction == REDUCE_PRODUCT ? 1.0 : 0.0));
 }
 
+static void reduce_each_alone(Reduction reduction, Tensor *out, Tensor *in)
+{
+    if (reduction == REDUCE_SUM_SQUARES)
+        run_map(FORMULA_SQUARE, out->dtype, out, TENSORS(in));
+    else
+        run_copy(out, reduction >= REDUCE_ARGMAX ? integer(0) : in);
+}
+
 void run_reduce(Reduction reduction, Tensor *out, Tensor *in, DimSet dims)
 {
+    dims &= dims_all(in->ndim); /* dim_wrap lets a tensor with no dimensions have a first */
+    if (dims == 0) {
+        reduce_each_alone(reduction, out, in);
+        return;
+    }
     int kept = in->ndim - __builtin_popcount(dims);
     for (int dim = 0; dim < in->ndim; dim++) {
         if (dims_contain(dims, dim) && in->shape[dim] == 0) {
@@ -114,17 +127,17 @@ void run_reduce(Reduction reduction, Tensor *out, Tensor *in, DimSet dims)
     Launch launch;
     launch_init(&launch, KERNEL_REDUCE, (int)reduction, is_position ? in->dtype : out->dtype);
     Operand *result = launch_write(&launch, out);
-    Operand *source = launch_read(&launch, in);
+    Operand *source = launch_read(&launch, apart_from(out, in));
     if (failed())
         return;
     move_to_back(source, dims);
     if (result->ndim > kept)
         move_to_back(result, dims);
-    result->ndim = kept;
-    int end = launch_simplify(&launch, 0, kept, source);
     result->ndim = 0; /* so that only the source takes part */
-    launch_simplify(&launch, end, source->ndim, is_position ? NULL : source);
-    result->ndim = end;
+    /* R comes first, since it may free the dimension that an empty P needs. */
+        launch_simplify(&launch, kept, source->ndim, is_position ? NULL : source);
+    result->ndim = kept;
+    launch_simplify(&launch, 0, kept, source);
     launch_submit(&launch);
 }
 
@@ -151,15 +164,13 @@ void run_scan(Reduction reduction, Tensor *out, Tensor *in, int dim)
     submit_along(&launch, dim);
 }
 
-/* `tensor` in memory on the device of `out`, for kernels that take no immediates. */
-static Tensor *as_buffer(const Tensor *out, Tensor *tensor)
+/* `tensor` as `dtype`, in memory on the device of `out` but apart from it, for kernels that neither
+ * convert nor take immediates. */
+static Tensor *as_buffer(const Tensor *out, Tensor *tensor, DType dtype)
 {
-    if (tensor_is_host_scalar(tensor) && (tensor->is_number || device_of(out) != &cpu_device)) {
-        Tensor *copy = tensor_new(NO_INTS, tensor->dtype, device_of(out));
-        run_copy(copy, tensor);
-        return copy;
-    }
-    return apart_from(out, tensor);
+    if (tensor_is_host_scalar(tensor) && (tensor->is_number || device_of(out) != &cpu_device))
+        return tensor_full(NO_INTS, dtype, device_of(out), tensor);
+    return tensor->dtype == dtype ? apart_from(out, tensor) : tensor_contiguous(tensor, dtype, device_of(tensor));
 }
 
 void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int dim)
@@ -168,14 +179,14 @@ void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int 
     launch_init(&launch, KERNEL_SORT, (int)order, in->dtype);
     launch_write(&launch, values);
     launch_write(&launch, indices);
-    launch_read(&launch, apart_from(indices, as_buffer(values, in)));
+    launch_read(&launch, apart_from(indices, as_buffer(values, in, in->dtype)));
     submit_along(&launch, dim);
 }
 
 static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)
 {
     for (int64_t i = 0; i < indices.count; i++)
-        operand_broadcast(launch_read(launch, as_buffer(out, indices.at[i])), shape, 0);
+        operand_broadcast(launch_read(launch, as_buffer(out, indices.at[i], WK_INT64)), shape, 0);
 }
 
 void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault)
@@ -184,7 +195,7 @@ void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault)
     launch_init(&launch, KERNEL_GATHER, 0, out->dtype);
     launch.ints[0] = fault;
     launch_write(&launch, out);
-    operand_broadcast(launch_read(&launch, as_buffer(out, source)), shape_of(out),
+    operand_broadcast(launch_read(&launch, as_buffer(out, source, out->dtype)), shape_of(out),
                       (int)indices.count);
     add_indices(&launch, out, indices, shape_of(out));
     launch_simplify(&launch, 0, out->ndim, &launch.operands[0]);
@@ -204,7 +215,7 @@ void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indice
     launch_init(&launch, KERNEL_SCATTER, (int)combine, target->dtype);
     launch.ints[0] = fault;
     operand_broadcast(launch_write(&launch, target), shape_of(values), (int)indices.count);
-    launch_read(&launch, as_buffer(target, values));
+    launch_read(&launch, as_buffer(target, values, target->dtype));
     add_indices(&launch, target, indices, shape_of(values));
     launch_simplify(&launch, 0, values->ndim, NULL);
     launch_submit(&launch);
@@ -218,7 +229,7 @@ void run_matmul(Tensor *out, Tensor *a, Tensor *b, Tensor *addend)
     }
     Ints batch = ints_slice(shape_of(out), 0, out->ndim - 2);
     if (addend && !tensors_coincide(out, addend))
-        addend = as_buffer(out, addend);
+        addend = as_buffer(out, addend, out->dtype);
     Launch launch;
     launch_init(&launch, KERNEL_MATMUL, 0, out->dtype);
     launch_write(&launch, out);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/pool.h"
+
 bool use_next_isa(int *turn)
 {
     while (*turn < ISA_COUNT && !isa_is_available((Isa)*turn))
@@ -120,4 +122,31 @@ void assert_same_bits(const Tensor *a, const Tensor *b)
             fail_test("%s: element %" PRId64 " of %s %s is %.17g and %.17g", isa_name(current_isa),
                       i, DTYPE_TEXT(a), SHAPE_TEXT(a), value_at(a, i), value_at(b, i));
     }
+}
+
+int64_t random_count(int turn)
+{
+    return turn % 16 == 15 ? 50000 : turn % 4 == 3 ? 3000 : 200;
+}
+
+void check_every_way(void (*run)(void *context), void (*check)(void *context), void *context,
+                     Tensor *out)
+{
+    size_t bytes = (size_t)out->storage->bytes;
+    char *first = temporary_array((int64_t)bytes + 1, 1), *before = temporary_array((int64_t)bytes + 1, 1);
+    int threads = pool_thread_count();
+    memcpy(before, out->storage->data, bytes);
+    FOR_EACH_ISA {
+        for (int count = 1; count <= 3; count += 2) {
+            pool_set_thread_count(count);
+            memcpy(out->storage->data, before, bytes);
+            run(context);
+            assert_false(failed());
+            if (count == 1)
+                memcpy(first, out->storage->data, bytes);
+        }
+        assert_true(memcmp(first, out->storage->data, bytes) == 0);
+        check(context);
+    }
+    pool_set_thread_count(threads);
 }

@@ -16,6 +16,9 @@ bool use_next_isa(int *turn);
 /* Up to `max_ndim` sizes with a product of at most `max_count`, and now and then a 1 or a 0. */
 Shape random_shape(int max_ndim, int64_t max_count);
 
+/* A `max_count` for a turn of a loop: mostly small, at times many tiles, or enough for threads. */
+int64_t random_count(int turn);
+
 DType random_dtype(void);
 
 /* Zeros that can be written: contiguous, or with permuted dimensions, gaps and an offset. */
@@ -40,5 +43,10 @@ void check_near(double actual, double expected, double tolerance, const char *fi
 
 /* They have one shape and dtype, and the same bits in every element. */
 void assert_same_bits(const Tensor *a, const Tensor *b);
+
+/* With each instruction set, and from the same contents of `out`: calls `run` with one thread and
+ * with three, which must leave the same bits there, and then `check`. */
+void check_every_way(void (*run)(void *context), void (*check)(void *context), void *context,
+                     Tensor *out);
 
 #endif
