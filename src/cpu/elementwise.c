@@ -227,7 +227,8 @@ void cpu_map(const Launch *launch, void *const *data)
 {
     bool is_sound = !needs_rehearsal(launch, data) || map_tiles(launch, data, true);
     if (is_sound)
-        is_sound = is_one_short_row(launch, launch->arithmetic) ? map_row(launch, data) : map_tiles(launch, data, false);
+        is_sound = is_one_short_row(launch, launch->arithmetic) ? map_row(launch, data)
+                                                                : map_tiles(launch, data, false);
     if (!is_sound)
         fault_raise((Fault){.kind = FAULT_ZERO_DIVISOR});
 }

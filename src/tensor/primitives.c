@@ -134,8 +134,8 @@ void run_reduce(Reduction reduction, Tensor *out, Tensor *in, DimSet dims)
     if (result->ndim > kept)
         move_to_back(result, dims);
     result->ndim = 0; /* so that only the source takes part */
-    /* R comes first, since it may free the dimension that an empty P needs. */
-        launch_simplify(&launch, kept, source->ndim, is_position ? NULL : source);
+                      /* R comes first, since it may free the dimension that an empty P needs. */
+    launch_simplify(&launch, kept, source->ndim, is_position ? NULL : source);
     result->ndim = kept;
     launch_simplify(&launch, 0, kept, source);
     launch_submit(&launch);
@@ -170,7 +170,8 @@ static Tensor *as_buffer(const Tensor *out, Tensor *tensor, DType dtype)
 {
     if (tensor_is_host_scalar(tensor) && (tensor->is_number || device_of(out) != &cpu_device))
         return tensor_full(NO_INTS, dtype, device_of(out), tensor);
-    return tensor->dtype == dtype ? apart_from(out, tensor) : tensor_contiguous(tensor, dtype, device_of(tensor));
+    return tensor->dtype == dtype ? apart_from(out, tensor)
+                                  : tensor_contiguous(tensor, dtype, device_of(tensor));
 }
 
 void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int dim)

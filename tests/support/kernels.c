@@ -133,7 +133,8 @@ void check_every_way(void (*run)(void *context), void (*check)(void *context), v
                      Tensor *out)
 {
     size_t bytes = (size_t)out->storage->bytes;
-    char *first = temporary_array((int64_t)bytes + 1, 1), *before = temporary_array((int64_t)bytes + 1, 1);
+    char *first = temporary_array((int64_t)bytes + 1, 1),
+         *before = temporary_array((int64_t)bytes + 1, 1);
     int threads = pool_thread_count();
     memcpy(before, out->storage->data, bytes);
     FOR_EACH_ISA {

@@ -14,7 +14,8 @@ typedef struct Format {
 static double magnitude_of(const Format *format, int bits)
 {
     int exponent = bits >> format->fraction_bits, unit = 1 << format->fraction_bits;
-    return ldexp(bits % unit + (exponent ? unit : 0), (exponent ? exponent : 1) - format->bias - format->fraction_bits);
+    return ldexp(bits % unit + (exponent ? unit : 0),
+                 (exponent ? exponent : 1) - format->bias - format->fraction_bits);
 }
 
 /* Every value, and both sides of every boundary between two. */
@@ -25,7 +26,8 @@ static void check_format(const Format *format)
         float value = (float)magnitude_of(format, bits);
         float middle = (float)((value + magnitude_of(format, bits + 1)) / 2);
         assert_true(format->widen((uint16_t)bits) == value);
-        assert_true(float_to_bits(format->widen((uint16_t)(bits | 0x8000))) == float_to_bits(-value));
+        assert_true(float_to_bits(format->widen((uint16_t)(bits | 0x8000))) ==
+                    float_to_bits(-value));
         assert_int_equal(format->narrow(-value), bits | 0x8000);
         assert_int_equal(format->narrow(nextafterf(middle, 0)), bits);
         assert_int_equal(format->narrow(middle), bits + bits % 2);
@@ -50,11 +52,13 @@ INTERNAL_TEST(bfloat16_rounds_to_nearest_even)
 
 INTERNAL_TEST(dtype_promotion_holds_both)
 {
-    static const DType cases[][3] = {
-        {WK_BOOL, WK_UINT8, WK_UINT8},         {WK_UINT8, WK_INT8, WK_INT16},
-        {WK_UINT8, WK_INT32, WK_INT32},        {WK_INT64, WK_FLOAT16, WK_FLOAT16},
-        {WK_FLOAT16, WK_BFLOAT16, WK_FLOAT32}, {WK_BFLOAT16, WK_FLOAT64, WK_FLOAT64},
-        {0, WK_INT8, WK_INT8}};
+    static const DType cases[][3] = {{WK_BOOL, WK_UINT8, WK_UINT8},
+                                     {WK_UINT8, WK_INT8, WK_INT16},
+                                     {WK_UINT8, WK_INT32, WK_INT32},
+                                     {WK_INT64, WK_FLOAT16, WK_FLOAT16},
+                                     {WK_FLOAT16, WK_BFLOAT16, WK_FLOAT32},
+                                     {WK_BFLOAT16, WK_FLOAT64, WK_FLOAT64},
+                                     {0, WK_INT8, WK_INT8}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(dtype_promote(cases[i][0], cases[i][1]), cases[i][2]);
         assert_int_equal(dtype_promote(cases[i][1], cases[i][0]), cases[i][2]);
@@ -67,9 +71,9 @@ INTERNAL_TEST(elements_convert_as_documented)
         double value;
         DType dtype;
         double result;
-    } cases[] = {{0.25, WK_BOOL, 1},    {NAN, WK_BOOL, 1},        {-0.0, WK_BOOL, 0},
-                 {-2.9, WK_INT32, -2},  {-1, WK_UINT8, 255},      {200, WK_INT8, -56},
-                 {65537, WK_INT16, 1},  {NAN, WK_INT64, -0x1p63}, {0x1p63, WK_INT64, -0x1p63},
+    } cases[] = {{0.25, WK_BOOL, 1},       {NAN, WK_BOOL, 1},           {-0.0, WK_BOOL, 0},
+                 {-2.9, WK_INT32, -2},     {-1, WK_UINT8, 255},         {200, WK_INT8, -56},
+                 {65537, WK_INT16, 1},     {NAN, WK_INT64, -0x1p63},    {0x1p63, WK_INT64, -0x1p63},
                  {2049, WK_FLOAT16, 2048}, {1e39, WK_FLOAT32, INFINITY}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int64_t element;

@@ -20,16 +20,20 @@ static void assert_values(Tensor *tensor, Ints expected)
 INTERNAL_TEST(an_input_that_overlaps_the_output_is_read_as_it_was)
 {
     Tensor *x = counting(6);
-    Tensor *head = tensor_view(x, INTS(5), x->strides, 0), *tail = tensor_view(x, INTS(5), x->strides, 1);
+    Tensor *head = tensor_view(x, INTS(5), x->strides, 0),
+           *tail = tensor_view(x, INTS(5), x->strides, 1);
     run_map(FORMULA_ADD, WK_FLOAT32, tail, TENSORS(tail, head));
     assert_values(x, INTS(0, 1, 3, 5, 7, 9));
     run_scan(REDUCE_SUM, tail, head, 0);
     assert_values(x, INTS(0, 0, 1, 4, 9, 16));
-    run_copy(tensor_view(x, INTS(2, 3), INTS(3, 1).at, 0), tensor_view(x, INTS(2, 3), INTS(1, 2).at, 0));
+    run_copy(tensor_view(x, INTS(2, 3), INTS(3, 1).at, 0),
+             tensor_view(x, INTS(2, 3), INTS(1, 2).at, 0));
     assert_values(x, INTS(0, 1, 9, 0, 4, 16));
     run_sort(SORT_DESCENDING, x, tensor_new(INTS(6), WK_INT64, &cpu_device), x, 0);
     assert_values(x, INTS(16, 9, 4, 1, 0, 0));
-    run_scatter(COMBINE_ASSIGN, x, head, TENSORS(tensor_from_data(INTS(1, 2, 3, 4, 5).at, INTS(5), WK_INT64, &cpu_device)), FAULT_INDEX);
+    run_scatter(COMBINE_ASSIGN, x, head,
+                TENSORS(tensor_from_data(INTS(1, 2, 3, 4, 5).at, INTS(5), WK_INT64, &cpu_device)),
+                FAULT_INDEX);
     assert_values(x, INTS(16, 16, 9, 4, 1, 0));
 }
 
@@ -87,7 +91,9 @@ INTERNAL_TEST(reductions_take_the_fewest_and_the_most_dimensions)
 INTERNAL_TEST(scatter_converts_its_values_and_indices)
 {
     Tensor *x = counting(3);
-    run_scatter(COMBINE_ADD, x, real(5), TENSORS(tensor_full(NO_INTS, WK_INT8, &cpu_device, integer(-1))), FAULT_WRAPPING_INDEX);
+    run_scatter(COMBINE_ADD, x, real(5),
+                TENSORS(tensor_full(NO_INTS, WK_INT8, &cpu_device, integer(-1))),
+                FAULT_WRAPPING_INDEX);
     assert_values(x, INTS(0, 1, 7));
 }
 
@@ -136,7 +142,8 @@ INTERNAL_TEST(data_comes_out_in_row_major_order)
 static Tensor *use_every_primitive(void)
 {
     Tensor *x = counting(40000), *order = tensor_new(shape_of(x), WK_INT64, &cpu_device);
-    Tensor *few = tensor_view(x, INTS(50), x->strides, 0), *places = tensor_view(order, INTS(50), x->strides, 0);
+    Tensor *few = tensor_view(x, INTS(50), x->strides, 0),
+           *places = tensor_view(order, INTS(50), x->strides, 0);
     Tensor *total = tensor_new_as(x, NO_INTS);
     run_random(DRAW_BERNOULLI, tensor_view(x, INTS(50), INTS(2).at, 50), NULL, real(0), real(0));
     run_sort(SORT_DESCENDING, few, places, few, 0);
