@@ -58,7 +58,7 @@ void *take_optional_object(uint64_t bits, const ObjectType *type, const char *na
     return bits == WK_ABSENT ? NULL : handle_resolve(bits, type, name);
 }
 
-static bool take_array(const void *items, int64_t count, const char *name)
+bool take_array(const void *items, int64_t count, const char *name)
 {
     if (count < 0)
         return fail(WK_ERROR_VALUE, "%s has the negative length %" PRId64, name, count);

@@ -52,6 +52,9 @@ int take_choice(int64_t choice, int count, const char *name);
 /* Fails if `pointer` is NULL. Returns whether the call is still sound. */
 bool take_pointer(const void *pointer, const char *name);
 
+/* The same for an array, which may be NULL if it is empty. */
+bool take_array(const void *items, int64_t count, const char *name);
+
 /* Overwrites the defaults in `options`, a struct of `size` bytes that begins with its size, with as
  * much as the caller's `given` has, which may be NULL or from an older version. */
 void take_options(void *options, int64_t size, const void *given);

@@ -1,0 +1,52 @@
+/* Names for messages, the lock around system calls, and byte order. */
+#include "io/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_SHOWN_PATH = 160 };
+
+FileName file_name(const char *path)
+{
+    const char *shown = path + max_int(0, (int64_t)strlen(path) - LONGEST_SHOWN_PATH);
+    while (shown > path && (*shown & 0xC0) == 0x80) /* inside a UTF-8 character */
+        shown++;
+    FileName name;
+    snprintf(name.text, sizeof name.text, "\"%s%s\"", shown > path ? "..." : "", shown);
+    return name;
+}
+
+Call *begin_slow_work(void)
+{
+    return call_may_detach() ? call_detach() : NULL;
+}
+
+void end_slow_work(Call *detached)
+{
+    int error_number = errno;
+    if (detached)
+        call_attach(detached);
+    errno = error_number;
+}
+
+uint64_t little_endian(const void *bytes, int size)
+{
+    uint64_t number = 0;
+    memcpy(&number, bytes, (size_t)size);
+    return number;
+}
+
+uint64_t big_endian(const void *bytes, int size)
+{
+    return __builtin_bswap64(little_endian(bytes, size)) >> (64 - 8 * size);
+}
+
+DType dtype_named(const char *const *names, const char *name)
+{
+    for (DType dtype = WK_BOOL; dtype < DTYPE_END; dtype++) {
+        if (names[dtype] && strcmp(names[dtype], name) == 0)
+            return dtype;
+    }
+    return 0;
+}

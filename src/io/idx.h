@@ -1,0 +1,10 @@
+/* The IDX format of MNIST and its relatives: a dtype, a shape, and big-endian elements. */
+#ifndef WICK_IO_IDX_H
+#define WICK_IO_IDX_H
+
+#include "tensor/tensor.h"
+
+/* The file may be gzipped. */
+Tensor *idx_load(const char *path);
+
+#endif

@@ -1,0 +1,10 @@
+/* NumPy's .npy format: a header that is a Python dict, and the array's bytes. */
+#ifndef WICK_IO_NPY_H
+#define WICK_IO_NPY_H
+
+#include "tensor/value.h"
+
+void npy_save(Tensor *tensor, const char *path);
+Tensor *npy_load(const char *path);
+
+#endif

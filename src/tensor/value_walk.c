@@ -1,0 +1,71 @@
+/* A depth-first walk with its path on the heap. */
+#include "tensor/value_walk.h"
+
+#include "base/memory.h"
+
+/* A value's note: the levels from it down, or this while the walk is inside it. */
+enum { ON_PATH = -1 };
+
+typedef struct Step {
+    Value *value;
+    int64_t next_link;
+    int64_t levels_below;
+} Step;
+
+int64_t value_begin_walk(void)
+{
+    static int64_t walks;
+    return ++walks;
+}
+
+/* A value's links are its slots and then its attributes. NULL after the last. */
+static Value **link_at(Value *value, int64_t index)
+{
+    int64_t slots = value_slot_count(value);
+    if (index < slots)
+        return &value->items[index];
+    return index == slots && value->attributes ? &value->attributes : NULL;
+}
+
+int64_t value_untangle(Value *root, int64_t walk)
+{
+    Step *path = NULL;
+    int64_t depth = 0, capacity = 0;
+    for (Value *next = root; !failed() && (next || depth > 0);) {
+        if (next) {
+            if (!memory_grow(&path, &capacity, depth + 1, sizeof *path))
+                break;
+            path[depth++] = (Step){.value = next};
+            next->walk = walk;
+            next->note = ON_PATH;
+            next = NULL;
+        }
+        Step *step = &path[depth - 1];
+        Value **link = link_at(step->value, step->next_link);
+        if (!link) {
+            step->value->note = step->levels_below + 1;
+            depth--;
+        } else if ((*link)->walk != walk) {
+            next = *link; /* this link is looked at again once that value is done */
+        } else if ((*link)->note == ON_PATH) {
+            Value *reference = value_reference(*link);
+            object_assign(link, reference ? reference : *link);
+        } else {
+            step->levels_below = max_int(step->levels_below, (*link)->note);
+            step->next_link++;
+        }
+    }
+    memory_free(path);
+    return failed() ? 0 : root->note;
+}
+
+/* The item has no cycle to replace, so this only stamps it. A tree that is built from its leaves up
+ * is never walked. */
+bool value_would_enclose(Value *item, const Value *container)
+{
+    if (item == container || !container->is_placed)
+        return item == container;
+    int64_t walk = value_begin_walk();
+    value_untangle(item, walk);
+    return container->walk == walk;
+}

@@ -1,0 +1,140 @@
+/* What the tests of files share. */
+#include "files.h"
+
+#include <dirent.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static char folder[32];
+
+static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
+                        struct FTW *place UNUSED)
+{
+    return remove(path);
+}
+
+__attribute__((destructor)) static void remove_folder(void)
+{
+    if (folder[0])
+        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+void enter_empty_folder(void)
+{
+    remove_folder();
+    snprintf(folder, sizeof folder, "/tmp/wick-test-XXXXXX");
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(chdir(folder), 0);
+}
+
+int count_files(void)
+{
+    int count = 0;
+    DIR *listing = opendir(".");
+    while (listing && readdir(listing))
+        count++;
+    if (listing)
+        closedir(listing);
+    return count - 2; /* "." and ".." */
+}
+
+const char *write_file(const char *path, const void *data, int64_t bytes)
+{
+    remove(path); /* some file systems flush a file that is truncated and rewritten */
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(data, 1, (size_t)bytes, file), bytes);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+char *read_file(const char *path, int64_t *bytes)
+{
+    static char contents[1 << 16];
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    *bytes = (int64_t)fread(contents, 1, sizeof contents - 1, file);
+    contents[*bytes] = '\0';
+    assert_true(feof(file));
+    fclose(file);
+    return contents;
+}
+
+wk_tensor random_tensor(const int64_t *shape, int64_t ndim, wk_dtype dtype)
+{
+    int64_t bytes = wk_dtype_size(dtype);
+    for (int64_t dim = 0; dim < ndim; dim++)
+        bytes *= shape[dim];
+    uint8_t *data = test_malloc((size_t)bytes + 1);
+    for (int64_t i = 0; i < bytes; i++)
+        data[i] = (uint8_t)random_int(0, dtype == WK_BOOL ? 1 : 255);
+    wk_tensor tensor = wk_from_data(data, shape, ndim, dtype, WK_CPU);
+    test_free(data);
+    return tensor;
+}
+
+wk_tensor_info info_of(wk_tensor tensor)
+{
+    wk_tensor_info info = {.size = sizeof info};
+    assert_ok(wk_describe(tensor, &info));
+    return info;
+}
+
+wk_value_info facts_of(wk_value value)
+{
+    wk_value_info info = {.size = sizeof info};
+    assert_ok(wk_value_describe(value, &info));
+    return info;
+}
+
+static void assert_holds(wk_tensor tensor, const int64_t *shape, int64_t ndim, const void *expected,
+                         wk_dtype dtype)
+{
+    wk_tensor_info info = info_of(tensor);
+    assert_int_equal(info.ndim, ndim);
+    assert_memory_equal(info.shape, shape, (size_t)ndim * sizeof *shape);
+    int64_t bytes = info.numel * wk_dtype_size(dtype);
+    void *data = test_malloc((size_t)bytes + 1);
+    assert_ok(wk_to_data(tensor, data, bytes, dtype));
+    assert_true(memcmp(data, expected, (size_t)bytes) == 0);
+    test_free(data);
+}
+
+void assert_tensor(wk_tensor tensor, const int64_t *shape, int64_t ndim, const double *values)
+{
+    assert_holds(tensor, shape, ndim, values, WK_FLOAT64);
+}
+
+void assert_identical(wk_tensor actual, wk_tensor expected)
+{
+    wk_tensor_info info = info_of(expected);
+    assert_int_equal(info_of(actual).dtype, info.dtype);
+    int64_t bytes = info.numel * wk_dtype_size(info.dtype);
+    void *data = test_malloc((size_t)bytes + 1);
+    assert_ok(wk_to_data(expected, data, bytes, info.dtype));
+    assert_holds(actual, info.shape, info.ndim, data, info.dtype);
+    test_free(data);
+}
+
+void fail_each_allocation(wk_status (*job)(void))
+{
+    for (int64_t count = 0;; count++) {
+        wk_scope scope = wk_scope_begin();
+        memory_fail_after(count);
+        wk_status status = job();
+        bool has_failed = memory_fail_after(-1) < 0;
+        if (!has_failed) {
+            assert_ok(status);
+            assert_ok(wk_scope_end(scope));
+            assert_true(count > 0);
+            return;
+        }
+        assert_error(status, WK_ERROR_MEMORY, "out of memory");
+        wk_scope_end(scope);
+    }
+}
