@@ -5,6 +5,7 @@ wick_require(cmocka_library cmocka cmocka.h libcmocka-dev cmocka)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support INTERFACE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC wick_internal cmocka_library)
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

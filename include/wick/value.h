@@ -43,11 +43,11 @@ enum {
     /* Containers */
     WK_VALUE_LIST,
     WK_VALUE_TUPLE,
-    WK_VALUE_SIZE,   /* a tuple of ints that Python knows as a Size */
-    WK_VALUE_OBJECT, /* how Python would make an object, as `__reduce__` says it: a callable, a
-                        tuple of arguments, and optionally a state, a list of items to append and a
-                        dict of entries to set, each of which may be none. wick never calls it */
-    WK_VALUE_DICT,   /* keeps its order, and has keys of any kind */
+    WK_VALUE_SIZE,        /* a tuple of ints that Python knows as a Size */
+    WK_VALUE_OBJECT,      /* how Python would make an object, as `__reduce__` says it: a callable, a
+                             tuple of arguments, and optionally a state, a list of items to append and a
+                             dict of entries to set, each of which may be none. wick never calls it */
+    WK_VALUE_DICT,        /* keeps its order, and has keys of any kind */
     WK_VALUE_ORDERED_DICT /* a dict that Python knows as an OrderedDict */
 };
 

@@ -2,9 +2,62 @@
 #include <wick/io.h>
 
 #include "api/value.h"
+#include "io/checkpoint.h"
 #include "io/idx.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
+
+static const wk_load_options load_defaults = {.size = sizeof load_defaults};
+
+wk_status wk_save(wk_value value, const char *path)
+{
+    Call call;
+    library_enter(&call, "save");
+    Value *root = take_value(value, "value");
+    Output *output = take_pointer(path, "path") ? output_open(path) : NULL;
+    checkpoint_write(output, root);
+    output_commit(output);
+    return leave(&call);
+}
+
+wk_value wk_save_to_memory(wk_value value)
+{
+    Call call;
+    library_enter(&call, "save");
+    Output *output = output_in_memory();
+    checkpoint_write(output, take_value(value, "value"));
+    return (wk_value){leave_with(&call, output_take_bytes(output))};
+}
+
+void wk_load_options_init(wk_load_options *options, int64_t size)
+{
+    give_defaults(options, size, &load_defaults);
+}
+
+static Value *load(Input *input, const wk_load_options *given)
+{
+    wk_load_options options = load_defaults;
+    take_options(&options, sizeof options, given);
+    take_optional_device(options.device);
+    return checkpoint_read(input, &options);
+}
+
+wk_value wk_load(const char *path, const wk_load_options *options)
+{
+    Call call;
+    library_enter(&call, "load");
+    Input *input = take_pointer(path, "path") ? input_open(path) : NULL;
+    return (wk_value){leave_with(&call, load(input, options))};
+}
+
+wk_value wk_load_from_memory(const void *data, int64_t bytes, const wk_load_options *options)
+{
+    Call call;
+    library_enter(&call, "load");
+    take_array(data, bytes, "data");
+    Input *input = input_over(data, bytes, (FileName){"the data"});
+    return (wk_value){leave_with(&call, load(input, options))};
+}
 
 wk_status wk_save_safetensors(wk_value tensors, wk_value metadata, const char *path)
 {
@@ -49,6 +102,13 @@ wk_tensor wk_load_npy(const char *path)
     Call call;
     library_enter(&call, "load_npy");
     return (wk_tensor){leave_with(&call, take_pointer(path, "path") ? npy_load(path) : NULL)};
+}
+
+wk_value wk_load_npz(const char *path)
+{
+    Call call;
+    library_enter(&call, "load_npz");
+    return (wk_value){leave_with(&call, take_pointer(path, "path") ? npz_load(path) : NULL)};
 }
 
 wk_tensor wk_load_idx(const char *path)

@@ -224,9 +224,10 @@ wk_tensor wk_value_to_tensor(wk_value value)
 
 static bool check_index(const Value *container, int64_t index)
 {
-    return container && ((index >= 0 && index < container->length) ||
-                         fail(WK_ERROR_INDEX, "index %" PRId64 " is out of range for %s of %" PRId64,
-                              index, value_kind_name(container), container->length));
+    return container &&
+           ((index >= 0 && index < container->length) ||
+            fail(WK_ERROR_INDEX, "index %" PRId64 " is out of range for %s of %" PRId64, index,
+                 value_kind_name(container), container->length));
 }
 
 wk_value wk_value_at(wk_value container, int64_t index)

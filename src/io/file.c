@@ -30,6 +30,12 @@ void end_slow_work(Call *detached)
     errno = error_number;
 }
 
+const char *take_cause(void)
+{
+    const char *message = error_text(error_take()), *colon = strstr(message, ": ");
+    return colon ? colon + 2 : message;
+}
+
 uint64_t little_endian(const void *bytes, int size)
 {
     uint64_t number = 0;

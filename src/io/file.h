@@ -23,6 +23,9 @@ FileName file_name(const char *path);
 Call *begin_slow_work(void);
 void end_slow_work(Call *detached);
 
+/* Forgets the call's failure and gives its message without the call's name, for a fuller one. */
+const char *take_cause(void);
+
 /* Unsigned numbers of up to 8 bytes. */
 uint64_t little_endian(const void *bytes, int size);
 uint64_t big_endian(const void *bytes, int size);

@@ -6,6 +6,9 @@
 #define AT(offset, signature) offset, signature, sizeof(signature) - 1
 #define OLD_CHECKPOINT_NUMBER "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
 
+/* Anything shorter may be the beginning of a format with a long signature. */
+enum { SHORTEST_GUESS = 2 + sizeof OLD_CHECKPOINT_NUMBER };
+
 /* The first match counts. A safetensors file begins with any number, so it comes first. */
 static const struct {
     Format format;
@@ -30,7 +33,8 @@ static const char *const descriptions[][2] = {
     [FORMAT_EMPTY] = {"empty", "its download or save may have failed"},
     [FORMAT_SAFETENSORS] = {"a safetensors file", "load it as one"},
     [FORMAT_NPY] = {"a NumPy .npy file", "load it as one"},
-    [FORMAT_ZIP] = {"a zip archive", "if it is a PyTorch checkpoint or a .npz file, load it as one"},
+    [FORMAT_ZIP] = {"a zip archive",
+                    "if it is a PyTorch checkpoint or a .npz file, load it as one"},
     [FORMAT_OLD_CHECKPOINT] = {"a PyTorch checkpoint", "load it as one"},
     [FORMAT_PICKLE] = {"a plain Python pickle", "read it with Python's pickle if you trust it"},
     [FORMAT_IDX] = {"an IDX file", "load it as one"},
@@ -43,7 +47,7 @@ static const char *const descriptions[][2] = {
 };
 
 /* Formats with no signature to speak of. `head` ends with zeros. */
-static Format guess(const uint8_t *head)
+static Format guess(const uint8_t *head, int64_t size)
 {
     static const char byte_order_mark_or_space[] = "\xEF\xBB\xBF \t\r\n";
     const char *text = (const char *)head + strspn((const char *)head, byte_order_mark_or_space);
@@ -51,9 +55,11 @@ static Format guess(const uint8_t *head)
         return FORMAT_SAFETENSORS;
     if (head[0] == 0 && head[1] == 0 && head[2] >= 0x08 && head[2] <= 0x0E)
         return FORMAT_IDX;
+    if (size < SHORTEST_GUESS)
+        return FORMAT_UNKNOWN;
     if (head[0] == 0x80 && head[1] >= 2 && head[1] <= 5)
         return FORMAT_PICKLE;
-    if (strlen((const char *)head) < 8)
+    if (strlen((const char *)head) < 8) /* binary, whatever its first byte looks like */
         return FORMAT_UNKNOWN;
     return *text == '<' ? FORMAT_MARKUP : *text == '{' ? FORMAT_JSON : FORMAT_UNKNOWN;
 }
@@ -68,7 +74,7 @@ Format format_of(Input *input)
         if (memcmp(head + signatures[i].offset, signatures[i].signature, signatures[i].length) == 0)
             return signatures[i].format;
     }
-    return input->size == 0 ? FORMAT_EMPTY : guess(head);
+    return input->size == 0 ? FORMAT_EMPTY : guess(head, input->size);
 }
 
 bool fail_format(Input *input, const char *wanted)

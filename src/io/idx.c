@@ -50,9 +50,9 @@ static Input *gzip_open(const Input *file)
     GzipInput *gzip = object_new(&type, sizeof *gzip);
     if (!gzip)
         return NULL;
-    gzip->input = (Input){gzip->input.object, file->name,
-                          saturating_mul(file->size, LARGEST_DEFLATE_RATIO),
-                          .fetch = fetch_from_gzip};
+    gzip->input =
+        (Input){gzip->input.object, file->name, saturating_mul(file->size, LARGEST_DEFLATE_RATIO),
+                .fetch = fetch_from_gzip};
     int descriptor = fcntl(input_descriptor(file), F_DUPFD_CLOEXEC, 0);
     gzip->file = descriptor >= 0 ? gzdopen(descriptor, "rb") : NULL;
     if (gzip->file)

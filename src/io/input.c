@@ -192,6 +192,6 @@ void input_take_blame(const Input *input)
 {
     if (current_call->failure.status != WK_ERROR_SHAPE)
         return;
-    const char *cause = error_text(error_take()) + strlen(current_call->name) + strlen(": ");
+    const char *cause = take_cause();
     fail_input(input, "describes an impossible tensor: %s", cause);
 }

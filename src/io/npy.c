@@ -7,14 +7,16 @@
 
 #include "io/format.h"
 #include "io/output.h"
+#include "io/zip.h"
 
 #define MAGIC "\x93NUMPY"
 
 enum { MAGIC_BYTES = sizeof MAGIC - 1, HEADER_ALIGNMENT = 64, LONGEST_HEADER = 1 << 20 };
 
 static const char *const dtype_names[DTYPE_END] = {
-    [WK_BOOL] = "b1",  [WK_UINT8] = "u1",   [WK_INT8] = "i1",    [WK_INT16] = "i2",  [WK_INT32] = "i4",
-    [WK_INT64] = "i8", [WK_FLOAT16] = "f2", [WK_FLOAT32] = "f4", [WK_FLOAT64] = "f8"};
+    [WK_BOOL] = "b1",    [WK_UINT8] = "u1",   [WK_INT8] = "i1",
+    [WK_INT16] = "i2",   [WK_INT32] = "i4",   [WK_INT64] = "i8",
+    [WK_FLOAT16] = "f2", [WK_FLOAT32] = "f4", [WK_FLOAT64] = "f8"};
 
 void npy_save(Tensor *tensor, const char *path)
 {
@@ -27,11 +29,11 @@ void npy_save(Tensor *tensor, const char *path)
     for (int dim = 0; dim < tensor->ndim; dim++)
         end += snprintf(end, 22, "%" PRId64 ", ", tensor->shape[dim]);
     char header[sizeof sizes + 2 * HEADER_ALIGNMENT];
-    int length = snprintf(header, sizeof header,
-                          "{'descr': '%c%s', 'fortran_order': False, 'shape': (%s), }",
-                          dtype_size(tensor->dtype) == 1 ? '|' : '<', dtype_names[tensor->dtype],
-                          sizes);
-    int64_t start = MAGIC_BYTES + 4, padded = round_up(start + length + 1, HEADER_ALIGNMENT) - start;
+    int length = snprintf(
+        header, sizeof header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (%s), }",
+        dtype_size(tensor->dtype) == 1 ? '|' : '<', dtype_names[tensor->dtype], sizes);
+    int64_t start = MAGIC_BYTES + 4,
+            padded = round_up(start + length + 1, HEADER_ALIGNMENT) - start;
     memset(header + length, ' ', (size_t)(padded - length));
     header[padded - 1] = '\n';
 
@@ -139,4 +141,25 @@ Tensor *npy_load(const char *path)
     if (format_of(input) != FORMAT_NPY)
         fail_format(input, "a NumPy .npy file");
     return read_array(input);
+}
+
+Value *npz_load(const char *path)
+{
+    Input *input = input_open(path);
+    if (format_of(input) != FORMAT_ZIP)
+        fail_format(input, "a NumPy .npz file");
+    Archive *archive = archive_open(input);
+    const Value *directory = archive_directory(archive);
+    Value *arrays = value_new(WK_VALUE_DICT);
+    for (int64_t i = 0; !failed() && i < directory->length; i++) {
+        const Value *name = value_key_at(directory, i);
+        int64_t stem = name->length - (int64_t)strlen(".npy");
+        if (stem < 0 || strcmp(name->text + stem, ".npy") != 0)
+            fail_input(input, "is a zip archive, but not a .npz file: it holds \"%.80s\"",
+                       name->text);
+        Tensor *array = read_array(archive_record(archive, name->text));
+        value_put(arrays, value_string(WK_VALUE_TEXT, name->text, stem),
+                  value_tensor(WK_VALUE_TENSOR, array));
+    }
+    return arrays;
 }

@@ -7,4 +7,7 @@
 void npy_save(Tensor *tensor, const char *path);
 Tensor *npy_load(const char *path);
 
+/* A zip archive of such files, as a dict. */
+Value *npz_load(const char *path);
+
 #endif

@@ -204,7 +204,8 @@ void output_write_tensor(Output *output, Tensor *tensor)
 {
     int64_t mark = temporaries_mark(), size = dtype_size(tensor->dtype);
     Tensor *packed = tensor_contiguous(tensor, tensor->dtype, device_of(tensor));
-    write_storage(packed->storage, packed->offset * size, packed->numel * size, write_chunk, output);
+    write_storage(packed->storage, packed->offset * size, packed->numel * size, write_chunk,
+                  output);
     temporaries_release(mark);
 }
 

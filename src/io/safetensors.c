@@ -59,8 +59,9 @@ static void add_integers(cJSON *object, const char *key, Ints numbers)
 static bool check_text(const Value *value, const char *role)
 {
     if (value->kind != WK_VALUE_TEXT)
-        return fail(WK_ERROR_TYPE, "%s is %s, but safetensors needs text; save a checkpoint instead",
-                    role, value_kind_name(value));
+        return fail(WK_ERROR_TYPE,
+                    "%s is %s, but safetensors needs text; save a checkpoint instead", role,
+                    value_kind_name(value));
     return (int64_t)strlen(value->text) == value->length ||
            fail(WK_ERROR_VALUE, "%s has a NUL character after \"%.80s\"", role, value->text);
 }
@@ -170,7 +171,8 @@ static const cJSON *read_header(Input *input)
         return NULL;
     header->json = cJSON_ParseWithOpts(text, &end, true);
     if (!header->json || end != text + length)
-        fail_input(input, "is damaged: its header is not valid JSON, from byte %td", 8 + end - text);
+        fail_input(input, "is damaged: its header is not valid JSON, from byte %td",
+                   8 + end - text);
     return failed() ? NULL : header->json;
 }
 

@@ -38,9 +38,10 @@ const ObjectType value_type = {.name = "a value", .kind = HANDLE_VALUE, .clear =
 const char *value_kind_name(const Value *value)
 {
     static const char *const names[VALUE_KIND_COUNT] = {
-        "none",        "a bool",   "an int",         "a real", "a dtype",   "a tensor", "a parameter",
-        "a reference", "text",     "bytes",          "a big int", "a device",  "a global", "a list",
-        "a tuple",     "a size",   "an object",      "a dict", "an ordered dict"};
+        "none",      "a bool",      "an int",      "a real",         "a dtype",
+        "a tensor",  "a parameter", "a reference", "text",           "bytes",
+        "a big int", "a device",    "a global",    "a list",         "a tuple",
+        "a size",    "an object",   "a dict",      "an ordered dict"};
     return value ? names[value->kind] : "nothing";
 }
 
@@ -143,6 +144,12 @@ void value_append(Value *container, Value *item)
         place(&container->items[container->length++], item);
 }
 
+void value_replace(Value *sequence, int64_t index, Value *item)
+{
+    if (!failed())
+        place(&sequence->items[index], item);
+}
+
 void value_set_attributes(Value *value, Value *attributes)
 {
     if (!failed())
@@ -188,7 +195,8 @@ void value_put(Value *dict, Value *key, Value *item)
     if (!reserve_slots(dict, 2) || !reserve_index(dict))
         return;
     int64_t unindexed = 0;
-    int64_t *slot = key->kind == WK_VALUE_TEXT ? index_slot(dict, key->text, key->length) : &unindexed;
+    int64_t *slot =
+        key->kind == WK_VALUE_TEXT ? index_slot(dict, key->text, key->length) : &unindexed;
     if (*slot == 0)
         *slot = ++dict->length;
     place(&dict->items[2 * *slot - 2], key);

@@ -90,6 +90,7 @@ bool value_equals(const Value *value, ValueKind kind, const char *text);
 
 /* These check neither kinds nor cycles. An entry replaces one with the same text as its key. */
 void value_append(Value *container, Value *item);
+void value_replace(Value *sequence, int64_t index, Value *item);
 void value_put(Value *dict, Value *key, Value *item);
 void value_set(Value *dict, const char *name, Value *item);
 void value_set_attributes(Value *value, Value *attributes);

@@ -67,11 +67,14 @@ TEST(npy_refuses_what_it_cannot_read)
     } cases[] = {
         {"{'descr': '<u4', 'fortran_order': False, 'shape': (1,)}", WK_ERROR_UNSUPPORTED, "u4"},
         {"{'descr': '|O', 'fortran_order': False, 'shape': (1,)}", WK_ERROR_UNSUPPORTED, "objects"},
-        {"{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}", WK_ERROR_UNSUPPORTED, "records"},
+        {"{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}", WK_ERROR_UNSUPPORTED,
+         "records"},
         {"{'descr': '<i4', 'fortran_order': False, 'shape': (-1,)}", WK_ERROR_FORMAT, "shape"},
         {"{'descr': '<i4', 'shape': (1,)}", WK_ERROR_FORMAT, "order"},
-        {"{'descr': '<i2', 'fortran_order': False, 'shape': (1,)}", WK_ERROR_FORMAT, "2 more bytes"},
-        {"{'descr': '<i4', 'fortran_order': False, 'shape': (99999999999999999999, 9)}", WK_ERROR_FORMAT, "truncated"},
+        {"{'descr': '<i2', 'fortran_order': False, 'shape': (1,)}", WK_ERROR_FORMAT,
+         "2 more bytes"},
+        {"{'descr': '<i4', 'fortran_order': False, 'shape': (99999999999999999999, 9)}",
+         WK_ERROR_FORMAT, "truncated"},
     };
     enter_empty_folder();
     for (int i = 0; i < COUNT_OF(cases); i++)

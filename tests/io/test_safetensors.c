@@ -54,10 +54,11 @@ TEST(safetensors_are_laid_out_as_the_format_says)
     assert_ok(wk_value_set(dict, "b", wk_value_tensor(wk_boolean(1))));
     assert_ok(wk_value_set(dict, "t", wk_value_tensor(transposed)));
     assert_ok(wk_save_safetensors(dict, WK_NO_VALUE, "file"));
-    static const char expected[] = "\x70\0\0\0\0\0\0\0"
-                                   "{\"b\":{\"dtype\":\"BOOL\",\"shape\":[],\"data_offsets\":[8,9]},"
-                                   "\"t\":{\"dtype\":\"I16\",\"shape\":[2,2],\"data_offsets\":[0,8]}}   "
-                                   "\1\0\3\0\2\0\4\0\1";
+    static const char expected[] =
+        "\x70\0\0\0\0\0\0\0"
+        "{\"b\":{\"dtype\":\"BOOL\",\"shape\":[],\"data_offsets\":[8,9]},"
+        "\"t\":{\"dtype\":\"I16\",\"shape\":[2,2],\"data_offsets\":[0,8]}}   "
+        "\1\0\3\0\2\0\4\0\1";
     int64_t size;
     assert_memory_equal(read_file("file", &size), expected, sizeof expected - 1);
     assert_int_equal(size, sizeof expected - 1);
@@ -71,8 +72,8 @@ TEST(safetensors_refuse_what_they_cannot_hold)
     assert_ok(wk_value_set(dict, "epoch", wk_value_int(3)));
     assert_error(wk_save_safetensors(dict, WK_NO_VALUE, "file"), WK_ERROR_TYPE,
                  "\"epoch\" is an int");
-    assert_error(wk_save_safetensors(wk_value_container(WK_VALUE_DICT), dict, "file"), WK_ERROR_TYPE,
-                 "metadata is an int");
+    assert_error(wk_save_safetensors(wk_value_container(WK_VALUE_DICT), dict, "file"),
+                 WK_ERROR_TYPE, "metadata is an int");
     assert_ok(wk_value_set(dict, "epoch", one));
     assert_ok(wk_value_put(dict, wk_value_string(WK_VALUE_TEXT, BYTES("a\0b")), one));
     assert_error(wk_save_safetensors(dict, WK_NO_VALUE, "file"), WK_ERROR_VALUE, "NUL");
@@ -88,18 +89,23 @@ TEST(an_inconsistent_safetensors_file_is_named_with_its_cause)
     } cases[] = {
         {"{'a':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}", 7, "is truncated"},
         {"{'a':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}", 9, "has 1 more bytes"},
-        {"{'a':{'dtype':'F32','shape':[3],'data_offsets':[0,8]}}", 8, "is inconsistent: \"a\" is F32"},
-        {"{'a':{'dtype':'F32','shape':[2],'data_offsets':[4,12]}}", 12, "is inconsistent: \"a\" follows"},
+        {"{'a':{'dtype':'F32','shape':[3],'data_offsets':[0,8]}}", 8,
+         "is inconsistent: \"a\" is F32"},
+        {"{'a':{'dtype':'F32','shape':[2],'data_offsets':[4,12]}}", 12,
+         "is inconsistent: \"a\" follows"},
         {"{'a':{'dtype':'F32','shape':[-2],'data_offsets':[0,8]}}", 8, "is damaged: \"a\" needs"},
         {"{'a':{'dtype':'F32','shape':[1.5],'data_offsets':[0,4]}}", 4, "is damaged: \"a\" needs"},
         {"{'a':{'dtype':'U8','shape':[1e15],'data_offsets':[0,1e15]}}", 0, "is truncated"},
-        {"{'a':{'dtype':'U8','shape':[0,1e15,1e15],'data_offsets':[0,0]}}", 0, "describes an impossible"},
+        {"{'a':{'dtype':'U8','shape':[0,1e15,1e15],'data_offsets':[0,0]}}", 0,
+         "describes an impossible"},
         {"{'a':3}", 0, "is damaged: \"a\" needs"},
         {"{'a':{}} x", 0, "is damaged: its header is not valid JSON"},
         {"{'a':{'dtype':'U8','shape':[2],'data_offsets':[0,2]},"
-         "'b':{'dtype':'U8','shape':[2],'data_offsets':[1,3]}}", 3, "is inconsistent: \"b\" overlaps"},
+         "'b':{'dtype':'U8','shape':[2],'data_offsets':[1,3]}}",
+         3, "is inconsistent: \"b\" overlaps"},
         {"{'a':{'dtype':'U8','shape':[1],'data_offsets':[0,1]},"
-         "'a':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}", 2, "is inconsistent: it has two"},
+         "'a':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}",
+         2, "is inconsistent: it has two"},
     };
     enter_empty_folder();
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -162,7 +168,8 @@ TEST(a_foreign_file_is_named_as_what_it_is)
 static wk_status save_and_load(void)
 {
     wk_value dict = wk_value_container(WK_VALUE_DICT);
-    wk_status status = wk_value_set(dict, "a", wk_value_tensor(random_tensor(SHAPE(700), WK_INT32)));
+    wk_status status =
+        wk_value_set(dict, "a", wk_value_tensor(random_tensor(SHAPE(700), WK_INT32)));
     status = status ? status : wk_save_safetensors(dict, WK_NO_VALUE, "file");
     return status ? status : wk_status_of(wk_load_safetensors("file", 0));
 }

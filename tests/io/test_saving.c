@@ -25,8 +25,8 @@ static void assert_old_file_is_whole(void)
 TEST(a_save_follows_links_and_keeps_permissions)
 {
     enter_empty_folder();
-    assert_int_equal(mkdir("runs", 0777) | symlink("runs/latest", "best") |
-                         symlink("epoch3", "runs/latest"), 0);
+    assert_int_equal(
+        mkdir("runs", 0777) | symlink("runs/latest", "best") | symlink("epoch3", "runs/latest"), 0);
     assert_ok(wk_save_npy(wk_real(1), "best")); /* through a link to nothing yet */
     assert_int_equal(chmod("runs/epoch3", 0640), 0);
     assert_ok(wk_save_npy(wk_real(2), "best"));
@@ -96,8 +96,8 @@ TEST(an_interrupted_load_stops)
 {
     enter_empty_folder();
     assert_ok(wk_save_npy(large_tensor(), "file"));
-    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .begin_long_call = begin_slowly,
-                                     .interrupted = interrupt}));
+    assert_ok(wk_set_host(
+        &(wk_host){sizeof(wk_host), .begin_long_call = begin_slowly, .interrupted = interrupt}));
     wk_status status = wk_status_of(wk_load_npy("file"));
     assert_ok(wk_set_host(NULL));
     assert_error(status, WK_ERROR_INTERRUPTED, "interrupted");

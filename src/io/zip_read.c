@@ -1,0 +1,189 @@
+/* Reading zip archives. minizip reads the directory and inflates; a record that is not compressed
+ * goes from the file straight to its destination. */
+#include <stdio.h>
+#include <string.h>
+
+#include <minizip/unzip.h>
+
+#include "io/zip.h"
+
+enum { END_RECORD_BYTES = 22, LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
+
+struct Archive {
+    Input record; /* the one that is open */
+    Input *file;
+    unzFile minizip;
+    Value *directory;     /* from names to offsets in minizip's directory */
+    int64_t unread_bytes; /* of the file; records that overlap would run out of them */
+    int64_t stored_at;    /* where the record's data is in the file, or -1 if it is compressed */
+    uLong crc, expected_crc;
+};
+
+static void *open_file(void *file, const void *path UNUSED, int mode UNUSED)
+{
+    return file;
+}
+
+static uLong read_file(void *context UNUSED, void *stream, void *data, uLong bytes)
+{
+    Input *file = stream;
+    int64_t count = min_int((int64_t)bytes, input_left(file));
+    return input_read(file, data, count) ? (uLong)count : 0;
+}
+
+static ZPOS64_T tell_file(void *context UNUSED, void *file)
+{
+    return (ZPOS64_T)((Input *)file)->position;
+}
+
+static long seek_file(void *context UNUSED, void *stream, ZPOS64_T offset, int origin)
+{
+    Input *file = stream;
+    offset += origin == ZLIB_FILEFUNC_SEEK_END   ? file->size
+              : origin == ZLIB_FILEFUNC_SEEK_CUR ? file->position
+                                                 : 0;
+    if (offset > (ZPOS64_T)file->size)
+        return -1;
+    file->position = (int64_t)offset;
+    return 0;
+}
+
+static int close_file(void *context UNUSED, void *file UNUSED)
+{
+    return 0;
+}
+
+/* minizip asks after a short read, and would take the end of the file for zeros. */
+static int has_error(void *context UNUSED, void *file UNUSED)
+{
+    return 1;
+}
+
+static void archive_clear(Object *object)
+{
+    unzClose(((Archive *)object)->minizip);
+}
+
+/* minizip overlooks an end record that is cut short if a zip64 one comes before it. */
+static bool check_end_record(Input *file)
+{
+    int64_t length = min_int(file->size, END_RECORD_BYTES + LONGEST_COMMENT);
+    file->position = file->size - length;
+    const char *tail = input_read_text(file, length);
+    for (int64_t at = length - END_RECORD_BYTES; tail && at >= 0; at--) {
+        if (memcmp(tail + at, "PK\5\6", 4) == 0)
+            return true;
+    }
+    return fail_input(file, "is truncated: its %" PRId64 " bytes do not end with a zip directory",
+                      file->size);
+}
+
+static void read_directory(Archive *archive)
+{
+    unz_global_info64 global = {0};
+    unzGetGlobalInfo64(archive->minizip, &global);
+    int status = global.number_entry ? unzGoToFirstFile(archive->minizip) : UNZ_END_OF_LIST_OF_FILE;
+    for (; status == UNZ_OK && !failed(); status = unzGoToNextFile(archive->minizip)) {
+        char name[LONGEST_NAME + 1] = "";
+        unzGetCurrentFileInfo64(archive->minizip, NULL, name, LONGEST_NAME, NULL, 0, NULL, 0);
+        if (value_get(archive->directory, name))
+            fail_input(archive->file, "is damaged: it has two records named \"%.80s\"", name);
+        int64_t offset = (int64_t)unzGetOffset64(archive->minizip);
+        value_set(archive->directory, name, value_integer(WK_VALUE_INT, offset));
+    }
+    /* With a count of 0xFFFF, minizip goes on until it meets what is not a record. */
+    if (!failed() && (uint64_t)archive->directory->length < global.number_entry)
+        fail_input(archive->file, "is damaged: its zip directory breaks off");
+}
+
+Archive *archive_open(Input *file)
+{
+    static const ObjectType type = {.name = "an archive", .clear = archive_clear};
+    Archive *archive = object_new(&type, sizeof *archive);
+    if (!archive || !check_end_record(file))
+        return NULL;
+    zlib_filefunc64_def functions = {open_file, read_file,  NULL,      tell_file,
+                                     seek_file, close_file, has_error, file};
+    archive->file = file;
+    archive->unread_bytes = file->size;
+    archive->directory = value_new(WK_VALUE_DICT);
+    archive->minizip = unzOpen2_64("", &functions);
+    if (archive->minizip)
+        read_directory(archive);
+    else
+        fail_input(file, "is damaged: its zip directory cannot be read");
+    return failed() ? NULL : archive;
+}
+
+const Value *archive_directory(const Archive *archive)
+{
+    return archive ? archive->directory : NULL;
+}
+
+static void fetch_from_record(Input *record, char *data, int64_t bytes)
+{
+    Archive *archive = (Archive *)record;
+    if (archive->stored_at >= 0) {
+        archive->file->position = archive->stored_at + record->position;
+        input_read(archive->file, data, bytes);
+    } else if (unzReadCurrentFile(archive->minizip, data, (unsigned)bytes) != bytes) {
+        fail_input(record, "is damaged: it cannot be unpacked");
+    }
+    if (failed())
+        return;
+    Call *detached = bytes == CHUNK_BYTES ? begin_slow_work() : NULL;
+    archive->crc = crc32(archive->crc, (const Bytef *)data, (uInt)bytes);
+    end_slow_work(detached);
+
+    /* PyTorch can be told to write no checksums, and then writes zeros. */
+    if (record->position + bytes == record->size && archive->expected_crc != 0 &&
+        archive->crc != archive->expected_crc)
+        fail_input(record, "is damaged: it fails its checksum");
+}
+
+/* Checks the sizes that the directory states against the file's. */
+static void check_record(Archive *archive, const unz_file_info64 *info)
+{
+    bool is_stored = info->compression_method == 0;
+    uint64_t packed = info->compressed_size;
+    if (packed > (uint64_t)archive->unread_bytes ||
+        (is_stored ? info->uncompressed_size != packed
+                   : info->uncompressed_size / LARGEST_DEFLATE_RATIO > packed))
+        fail_input(&archive->record, "is damaged: the file is too small for its %" PRIu64 " bytes",
+                   (uint64_t)info->uncompressed_size);
+    else
+        archive->unread_bytes -= (int64_t)packed;
+}
+
+Input *archive_record(Archive *archive, const char *name)
+{
+    if (failed())
+        return NULL;
+    Input *record = &archive->record;
+    const Value *offset = value_get(archive->directory, name);
+    snprintf(record->name.text, sizeof record->name.text, "%.170s (record %.70s)",
+             archive->file->name.text, name);
+    unz_file_info64 info = {0};
+    if (!offset)
+        fail_input(archive->file, "is damaged or incomplete: it has no record \"%.80s\"", name);
+    else if (unzSetOffset64(archive->minizip, (ZPOS64_T)offset->integer) != UNZ_OK ||
+             unzGetCurrentFileInfo64(archive->minizip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
+        fail_input(record, "is damaged: its entry in the directory cannot be read");
+    else if (info.flag & 1 || (info.compression_method && info.compression_method != Z_DEFLATED))
+        fail_unsupported(record, "is encrypted, or compressed with something other than deflate");
+    else if (unzOpenCurrentFile(archive->minizip) != UNZ_OK)
+        fail_input(record, "is damaged: its header disagrees with the directory");
+    else
+        check_record(archive, &info);
+    if (failed())
+        return NULL;
+
+    record->size = (int64_t)info.uncompressed_size;
+    record->position = 0;
+    record->fetch = fetch_from_record;
+    archive->stored_at =
+        info.compression_method ? -1 : (int64_t)unzGetCurrentFileZStreamPos64(archive->minizip);
+    archive->crc = 0;
+    archive->expected_crc = info.crc;
+    return record;
+}
