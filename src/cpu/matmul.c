@@ -149,20 +149,27 @@ static bool plan_products(MatmulJob *job)
     return true;
 }
 
-/* Halves the longer side of a part until a product has `wanted` parts, or no side can be halved. */
+static int64_t half_of(int64_t size, Grain grain)
+{
+    return min_int(size, round_up(ceil_div(size, 2), grain.unit));
+}
+
+/* The share of a part's time that is left when one side is halved. */
+static double share_after_halving(int64_t size, Grain grain)
+{
+    return (double)(half_of(size, grain) + grain.overhead) / (double)(size + grain.overhead);
+}
+
+/* Halves a part until a product has `wanted` of them, or it cannot be halved. */
 static void cut_into_parts(MatmulJob *job, int64_t wanted)
 {
-    const ProductPlan *plan = &job->plan;
     while (job->row_parts * job->column_parts < wanted) {
-        bool has_rows = job->part_rows > plan->row_unit;
-        bool has_columns = job->part_columns > plan->column_unit;
-        /* Parts with other rows of the method's `a` each pack the same `b`, which counts double. */
-        bool prefers_rows = plan->is_transposed ? 2 * job->part_rows >= job->part_columns
-                                                : job->part_rows > 2 * job->part_columns;
-        if (has_rows && (prefers_rows || !has_columns))
-            job->part_rows = round_up(ceil_div(job->part_rows, 2), plan->row_unit);
-        else if (has_columns)
-            job->part_columns = round_up(ceil_div(job->part_columns, 2), plan->column_unit);
+        double by_rows = share_after_halving(job->part_rows, job->plan.rows);
+        double by_columns = share_after_halving(job->part_columns, job->plan.columns);
+        if (by_rows < by_columns)
+            job->part_rows = half_of(job->part_rows, job->plan.rows);
+        else if (by_columns < 1)
+            job->part_columns = half_of(job->part_columns, job->plan.columns);
         else
             return;
         job->row_parts = ceil_div(job->first.m, job->part_rows);

@@ -15,6 +15,16 @@ static void store_float64(const Product *product, int64_t row, int64_t column, d
     AT(double, product->out, row, column) = sum;
 }
 
+/* Two pairs of sums for each row, named so that they stay in registers. */
+typedef struct RowSums {
+    Pair left, right;
+} RowSums;
+
+static inline RowSums add_term(RowSums sums, double factor, const Pair *b)
+{
+    return (RowSums){sums.left + factor * b[0], sums.right + factor * b[1]};
+}
+
 /* A tile that lacks rows repeats its last. */
 static void multiply_tile(const Product *product, int64_t first_row, int64_t first_column)
 {
@@ -22,16 +32,18 @@ static void multiply_tile(const Product *product, int64_t first_row, int64_t fir
     const double *a[SIDE];
     for (int row = 0; row < SIDE; row++)
         a[row] = &AT(double, product->a, first_row + min_int(row, rows - 1), 0);
-    Pair sums[SIDE][2] = {0};
+    RowSums first = {0}, second = {0}, third = {0}, fourth = {0};
     for (int64_t term = 0; term < product->k; term++) {
         const Pair *b = (const Pair *)&AT(double, product->b, term, first_column);
-#pragma GCC unroll 4
-        for (int row = 0; row < SIDE; row++) {
-            double factor = a[row][term * product->a.column_stride];
-            sums[row][0] += factor * b[0];
-            sums[row][1] += factor * b[1];
-        }
+        first = add_term(first, a[0][term], b);
+        second = add_term(second, a[1][term], b);
+        third = add_term(third, a[2][term], b);
+        fourth = add_term(fourth, a[3][term], b);
     }
+    const Pair sums[SIDE][2] = {{first.left, first.right},
+                                {second.left, second.right},
+                                {third.left, third.right},
+                                {fourth.left, fourth.right}};
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < SIDE; column++)
             store_float64(product, first_row + row, first_column + column,

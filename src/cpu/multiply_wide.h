@@ -4,7 +4,7 @@
 
 #include "cpu/matrix.h"
 
-/* Every matrix is float64, or every one int64, whose sums wrap. `b` has dense rows. */
+/* Every matrix is float64, or every one int64, whose sums wrap. `a` and `b` have dense rows. */
 void multiply_float64(const Product *product);
 void multiply_int64(const Product *product);
 

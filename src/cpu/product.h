@@ -15,13 +15,19 @@ typedef enum Copy {
     COPY_COUNT
 } Copy;
 
-enum { PACKED_ROWS = 48 };
+enum { PACKED_ROWS = 48, PRECISE_TERMS = 16384 };
 
 /* The stride of a copy's rows, which are aligned and spread over the sets of the cache. */
 static inline int64_t padded_width(int64_t columns)
 {
     return round_up(columns, 16) | 16;
 }
+
+/* How the rows or the columns of a product are best cut into parts. */
+typedef struct Grain {
+    int64_t unit;     /* multiples of it waste no lanes */
+    int64_t overhead; /* each part takes as long as if it had so many more */
+} Grain;
 
 typedef struct ProductPlan {
     Method method;
@@ -34,9 +40,9 @@ typedef struct ProductPlan {
     int64_t cached_columns;      /* of a block, which is wider than the cache if `a` is packed */
     int64_t offsets[COPY_COUNT]; /* in the scratch memory */
 
-    int64_t scratch_bytes;         /* a multiple of MEMORY_ALIGNMENT, and 0 if nothing is copied */
-    int64_t row_unit, column_unit; /* parts with multiples of these waste no lanes */
+    int64_t scratch_bytes; /* a multiple of MEMORY_ALIGNMENT, and 0 if nothing is copied */
     int64_t nanoseconds;
+    Grain rows, columns; /* of the product as it was given */
 } ProductPlan;
 
 /* Chooses how to multiply, from sizes, strides and dtypes alone. */
@@ -46,7 +52,5 @@ void product_plan(ProductPlan *plan, const Product *product);
  * an element has the same bits in any range of rows and columns. A float32 sum loses precision
  * beyond PRECISE_TERMS. `scratch` is aligned as memory_allocate's. */
 void product_run(const ProductPlan *plan, const Product *product, void *scratch);
-
-enum { PRECISE_TERMS = 16384 };
 
 #endif

@@ -80,7 +80,7 @@ static bool is_scattered(int64_t terms, int64_t stride)
  * all the terms into a few sets of the caches. */
 static bool is_worth_packing(int64_t terms, int64_t stride, int64_t uses)
 {
-    return uses > (stride % 128 == 0 ? 24 : 80) && is_scattered(terms, stride);
+    return uses > (stride % 128 == 0 ? 24 : 48) && is_scattered(terms, stride);
 }
 
 static void choose_copies(ProductPlan *plan, const Product *product)
@@ -94,8 +94,9 @@ static void choose_copies(ProductPlan *plan, const Product *product)
     plan->copies_addend = product->addend.data && product->addend.dtype != dtype;
     if (plan->method == METHOD_TILES) {
         plan->copies_addend |= product->addend.column_stride > 1 && n > 1;
+        /* Packing `a` means transposing it, which costs twice as much. */
         copies[COPY_PACKED_A] =
-            product->a.dtype != dtype || is_worth_packing(k, product->a.column_stride, n * 3 / 4);
+            product->a.dtype != dtype || is_worth_packing(k, product->a.column_stride, n / 2);
         copies[COPY_CONVERTED_B] = !b_has_rows && !b_has_columns;
         copies[COPY_PACKED_B] = !b_has_rows || is_worth_packing(k, product->b.row_stride, m);
         copies[COPY_SUMS] = !matrix_has_dense_rows(&product->out, n, dtype);
@@ -130,14 +131,16 @@ static int64_t even_blocks(int64_t size, int64_t most, int64_t unit)
 static void choose_blocks(ProductPlan *plan, const Product *product)
 {
     bool takes_dots = plan->method == METHOD_DOTS;
-    int64_t rows = takes_dots ? DOT_ROWS : TILE_ROWS;
     int64_t columns = takes_dots ? DOT_COLUMNS : ISA_TABLE(multiplier)->columns;
-    plan->row_unit = plan->is_transposed ? columns : rows;
-    plan->column_unit = plan->is_transposed ? rows : columns;
+    /* Each part reads, or packs, all of the operand that is not cut. */
+    Grain row_grain = {1, plan->copies[COPY_PACKED_B] ? 16 : 6};
+    Grain column_grain = {columns, plan->copies[COPY_PACKED_A] ? 16 : 6};
+    plan->rows = plan->is_transposed ? column_grain : row_grain;
+    plan->columns = plan->is_transposed ? row_grain : column_grain;
 
     plan->block_terms = even_blocks(product->k, most_terms(plan, product), takes_dots ? 16 : 8);
     plan->block_rows =
-        plan->copies[COPY_SUMS] ? even_blocks(product->m, TALLEST_SUMS, rows) : product->m;
+        plan->copies[COPY_SUMS] ? even_blocks(product->m, TALLEST_SUMS, TILE_ROWS) : product->m;
     int64_t bytes = plan->block_terms * dtype_size(plan->arithmetic); /* of a column */
     int64_t widest = bytes * WIDEST_BLOCK <= BLOCK_BYTES ? WIDEST_BLOCK : BLOCK_BYTES / bytes;
     plan->cached_columns = plan->block_columns = even_blocks(product->n, widest, columns);

@@ -34,7 +34,7 @@ typedef struct WindowJob {
     Box image, columns;
     int64_t image_stride, columns_stride; /* from one image to the next */
     Axis vertical, horizontal;
-    int64_t channels, task_channels, tasks_per_image;
+    int64_t images, channels, task_channels, tasks_per_image;
     DType dtype;
     Transfer *copy, *add;
     int64_t outside; /* its first bytes are an element */
@@ -60,7 +60,8 @@ typedef float Quad __attribute__((vector_size(16), aligned(4)));
     static inline void name##_row(char *to, int64_t to_stride, const char *from, \
                                   int64_t from_stride, int64_t width)            \
     {                                                                            \
-        for (int64_t x = 0; x < width; x++) {                                    \
+        _Pragma("GCC unroll 4") for (int64_t x = 0; x < width; x++)              \
+        {                                                                        \
             UNUSED To sum = *(To *)(to + x * to_stride);                         \
             From value = *(const From *)(from + x * from_stride);                \
             *(To *)(to + x * to_stride) = (To)(formula);                         \
@@ -118,6 +119,25 @@ static bool is_dense(const WindowJob *job, Box to, Box from, Extent extent)
     return to.stride == size && from.stride == size && extent.width * size >= 16;
 }
 
+static Box turned(Box box)
+{
+    return (Box){box.data, box.plane_stride, box.stride, box.row_stride};
+}
+
+/* Uses `dense`, which may be NULL, where the rows allow it. A narrow box is walked downward. */
+static void transfer(const WindowJob *job, Transfer *any, Transfer *dense, Box to, Box from,
+                     Extent extent)
+{
+    if (extent.rows == 0 || extent.width == 0)
+        return;
+    if (extent.width < 4 && extent.width < extent.rows) {
+        to = turned(to);
+        from = turned(from);
+        extent = (Extent){extent.planes, extent.width, extent.rows};
+    }
+    (dense && is_dense(job, to, from, extent) ? dense : any)(to, from, extent);
+}
+
 static Box box_at(Box box, int64_t row, int64_t column)
 {
     box.data += row * box.row_stride + column * box.stride;
@@ -157,13 +177,7 @@ static Box tap_of(const WindowJob *job, Box columns, int64_t row, int64_t column
 /* Sets a box to what stands for the pixels outside the image. */
 static void fill(const WindowJob *job, Box box, Extent extent)
 {
-    if (extent.rows == 0 || extent.width == 0)
-        return;
-    if (extent.width < extent.rows) { /* a side border: walk down it */
-        box = (Box){box.data, box.plane_stride, box.stride, box.row_stride};
-        extent = (Extent){extent.planes, extent.width, extent.rows};
-    }
-    job->copy(box, (Box){(char *)&job->outside}, extent);
+    transfer(job, job->copy, NULL, box, (Box){(char *)&job->outside}, extent);
 }
 
 static void unfold_tap(const WindowJob *job, Box tap, Box image, int64_t planes, Span rows,
@@ -172,15 +186,11 @@ static void unfold_tap(const WindowJob *job, Box tap, Box image, int64_t planes,
     int64_t all_rows = job->vertical.positions, all_width = job->horizontal.positions;
     Box to = box_at(tap, rows.begin, width.begin), from = pixels_of(job, image, rows, width);
     Extent inside = {planes, rows.count, width.count};
-    if (!is_dense(job, to, from, inside)) {
-        job->copy(to, from, inside);
-    } else if (rows.count > 1 && to.row_stride == from.row_stride &&
-               to.row_stride == all_width * to.stride) {
-        /* One run covers the rows and the borders between them, which are filled afterwards. */
-        copy_dense(to, from, (Extent){planes, 1, (rows.count - 1) * all_width + width.count});
-    } else {
-        copy_dense(to, from, inside);
-    }
+    /* One run may cover the rows and the borders between them, which are filled afterwards. */
+    if (rows.count > 1 && width.count > 0 && is_dense(job, to, from, (Extent){1, 1, all_width}) &&
+        to.row_stride == all_width * to.stride && from.row_stride == to.row_stride)
+        inside = (Extent){planes, 1, (rows.count - 1) * all_width + width.count};
+    transfer(job, job->copy, copy_dense, to, from, inside);
 
     int64_t bottom = rows.begin + rows.count, right = width.begin + width.count;
     fill(job, tap, (Extent){planes, rows.begin, all_width});
@@ -192,10 +202,9 @@ static void unfold_tap(const WindowJob *job, Box tap, Box image, int64_t planes,
 static void fold_tap(const WindowJob *job, Box tap, Box image, int64_t planes, Span rows,
                      Span width)
 {
-    Box to = pixels_of(job, image, rows, width), from = box_at(tap, rows.begin, width.begin);
-    Extent inside = {planes, rows.count, width.count};
-    bool has_vectors = job->dtype == WK_FLOAT32 && is_dense(job, to, from, inside);
-    (has_vectors ? add_dense : job->add)(to, from, inside);
+    transfer(job, job->add, job->dtype == WK_FLOAT32 ? add_dense : NULL,
+             pixels_of(job, image, rows, width), box_at(tap, rows.begin, width.begin),
+             (Extent){planes, rows.count, width.count});
 }
 
 /* The planes of one task. */
@@ -272,7 +281,7 @@ static Axis axis_of(const Launch *launch, const Operand *image, const Operand *c
                   .position_stride = columns->strides[dims[position]] * size};
 }
 
-static WindowJob plan(const Launch *launch, void *const *data, int image_at, int columns_at)
+static WindowJob describe(const Launch *launch, void *const *data, int image_at, int columns_at)
 {
     static Transfer *const copies[] = {[1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8};
     static Transfer *const adds[DTYPE_END] = {
@@ -288,27 +297,41 @@ static WindowJob plan(const Launch *launch, void *const *data, int image_at, int
                      .columns_stride = columns->strides[0] * size,
                      .vertical = axis_of(launch, image, columns, 0),
                      .horizontal = axis_of(launch, image, columns, 1),
+                     .images = image->shape[0],
                      .channels = image->shape[1],
                      .dtype = image->dtype,
                      .copy = copies[size],
                      .add = adds[image->dtype]};
     job.columns = (Box){data[columns_at], columns->strides[1] * size, job.vertical.position_stride,
                         job.horizontal.position_stride};
-    int64_t pixels = image->shape[2] * image->shape[3];
-    job.tasks_per_image = ceil_div(job.channels, ceil_div(TASK_PIXELS, pixels));
-    job.task_channels = ceil_div(job.channels, job.tasks_per_image);
-    job.tasks_per_image = ceil_div(job.channels, job.task_channels);
     return job;
+}
+
+static void cut_into_tasks(WindowJob *job)
+{
+    if (job->channels == 1) {
+        job->image.plane_stride = job->image_stride;
+        job->columns.plane_stride = job->columns_stride;
+    }
+    if (job->image_stride == job->channels * job->image.plane_stride &&
+        job->columns_stride == job->channels * job->columns.plane_stride) {
+        job->channels *= job->images; /* so that small images share a task */
+        job->images = 1;
+    }
+    int64_t most = ceil_div(TASK_PIXELS, job->vertical.pixels * job->horizontal.pixels);
+    job->task_channels = ceil_div(job->channels, ceil_div(job->channels, most));
+    job->tasks_per_image = ceil_div(job->channels, job->task_channels);
 }
 
 void cpu_window(const Launch *launch, void *const *data)
 {
     bool folds = launch->variant == WINDOW_FOLD;
-    WindowJob job = plan(launch, data, !folds, folds);
+    WindowJob job = describe(launch, data, !folds, folds);
+    cut_into_tasks(&job);
     Work work = {.run = folds ? fold_task : unfold_task,
                  .context = &job,
-                 .tasks = launch->operands[0].shape[0] * job.tasks_per_image,
-                 .nanoseconds = ints_product(operand_shape(&launch->operands[folds])) / 4};
+                 .tasks = job.images * job.tasks_per_image,
+                 .nanoseconds = ints_product(operand_shape(&launch->operands[folds])) / 3};
     work.lanes = pool_lanes(work.tasks, work.nanoseconds);
     if (!folds) {
         element_convert(&job.outside, job.dtype, data[2], launch->operands[2].dtype);

@@ -196,6 +196,7 @@ INTERNAL_TEST(matmul_is_right_across_cache_blocks)
     check_sizes(8, INTS(1, 1, 1025), INTS(4, 9, 1200), WK_FLOAT32);
     check_sizes(6, INTS(1, 130, 65), INTS(3, 200, 130), WK_FLOAT32);
     check_sizes(3, INTS(110, 110, 80), INTS(128, 128, 90), WK_FLOAT32);
+    check_sizes(1, INTS(49, 1025, 1), INTS(50, 1040, 2), WK_BFLOAT16);
     check_sizes(2, INTS(193, 17, 1), INTS(210, 20, 4), WK_FLOAT16);
     check_sizes(2, INTS(49, 5, 513), INTS(52, 9, 530), WK_FLOAT64);
 }
