@@ -100,6 +100,117 @@ WK_API wk_tensor wk_square(wk_tensor input);
 /* `square`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_square_(wk_tensor input);
 
+typedef struct wk_rsub_options {
+    int64_t size;
+    wk_tensor alpha;
+} wk_rsub_options;
+WK_API void wk_rsub_options_init(wk_rsub_options *options, int64_t size);
+
+/* `other - alpha * input`. */
+WK_API wk_tensor wk_rsub(wk_tensor input, wk_tensor other, const wk_rsub_options *options);
+
+/* The absolute value, whose gradient at 0 is 0. */
+WK_API wk_tensor wk_abs(wk_tensor input);
+
+/* `abs`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_abs_(wk_tensor input);
+
+/* -1, 0 or 1. The sign of NaN is 0. */
+WK_API wk_tensor wk_sign(wk_tensor input);
+
+/* `sign`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_sign_(wk_tensor input);
+
+/* `1 / input`. */
+WK_API wk_tensor wk_reciprocal(wk_tensor input);
+
+/* `reciprocal`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_reciprocal_(wk_tensor input);
+
+typedef struct wk_addcmul_options {
+    int64_t size;
+    wk_tensor value;
+} wk_addcmul_options;
+WK_API void wk_addcmul_options_init(wk_addcmul_options *options, int64_t size);
+
+/* `input + value * tensor1 * tensor2`. */
+WK_API wk_tensor wk_addcmul(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcmul_options *options);
+
+/* `addcmul`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_addcmul_(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcmul_options *options);
+
+typedef struct wk_addcdiv_options {
+    int64_t size;
+    wk_tensor value;
+} wk_addcdiv_options;
+WK_API void wk_addcdiv_options_init(wk_addcdiv_options *options, int64_t size);
+
+/* `input + value * tensor1 / tensor2`. */
+WK_API wk_tensor wk_addcdiv(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcdiv_options *options);
+
+/* `addcdiv`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_addcdiv_(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcdiv_options *options);
+
+/* `input + weight * (end - input)`, exact at both ends. */
+WK_API wk_tensor wk_lerp(wk_tensor input, wk_tensor end, wk_tensor weight);
+
+/* `lerp`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_lerp_(wk_tensor input, wk_tensor end, wk_tensor weight);
+
+/* Bounding values */
+
+/* The larger of the two, or NaN if either is. Equal ones share the gradient. */
+WK_API wk_tensor wk_maximum(wk_tensor input, wk_tensor other);
+
+/* The smaller of the two, or NaN if either is. Equal ones share the gradient. */
+WK_API wk_tensor wk_minimum(wk_tensor input, wk_tensor other);
+
+typedef struct wk_clamp_options {
+    int64_t size;
+    wk_tensor min;
+    wk_tensor max;
+} wk_clamp_options;
+WK_API void wk_clamp_options_init(wk_clamp_options *options, int64_t size);
+
+/* `input` raised to `min` and then lowered to `max`. On a bound, `input` gets the gradient. */
+WK_API wk_tensor wk_clamp(wk_tensor input, const wk_clamp_options *options);
+
+/* `clamp`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_clamp_(wk_tensor input, const wk_clamp_options *options);
+
+/* `input` raised to `min`. */
+WK_API wk_tensor wk_clamp_min(wk_tensor input, wk_tensor min);
+
+/* `clamp_min`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_clamp_min_(wk_tensor input, wk_tensor min);
+
+/* `input` lowered to `max`. */
+WK_API wk_tensor wk_clamp_max(wk_tensor input, wk_tensor max);
+
+/* `clamp_max`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_clamp_max_(wk_tensor input, wk_tensor max);
+
+typedef struct wk_nan_to_num_options {
+    int64_t size;
+    wk_bool has_nan;
+    double nan;
+    wk_bool has_posinf;
+    double posinf;
+    wk_bool has_neginf;
+    double neginf;
+} wk_nan_to_num_options;
+WK_API void wk_nan_to_num_options_init(wk_nan_to_num_options *options, int64_t size);
+
+/* Replaces NaN and the infinities, by default with 0 and the extreme finite values. */
+WK_API wk_tensor wk_nan_to_num(wk_tensor input, const wk_nan_to_num_options *options);
+
+/* `nan_to_num`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_nan_to_num_(wk_tensor input, const wk_nan_to_num_options *options);
+
 /* Comparing and choosing */
 
 /* Whether `input == other`. */
@@ -140,6 +251,41 @@ WK_API WK_CHECKED wk_status wk_ge_(wk_tensor input, wk_tensor other);
 
 /* `input` where `condition` is true, and `other` elsewhere. */
 WK_API wk_tensor wk_where(wk_tensor condition, wk_tensor input, wk_tensor other);
+
+/* Whether each element is NaN. */
+WK_API wk_tensor wk_isnan(wk_tensor input);
+
+/* Whether each element is infinite. */
+WK_API wk_tensor wk_isinf(wk_tensor input);
+
+/* Whether each element is neither infinite nor NaN. */
+WK_API wk_tensor wk_isfinite(wk_tensor input);
+
+typedef struct wk_isclose_options {
+    int64_t size;
+    double rtol; /* 1e-05 */
+    double atol; /* 1e-08 */
+    wk_bool equal_nan; /* false */
+} wk_isclose_options;
+WK_API void wk_isclose_options_init(wk_isclose_options *options, int64_t size);
+
+/* Whether `abs(input - other) <= atol + rtol * abs(other)`. Infinities are close only if equal. */
+WK_API wk_tensor wk_isclose(wk_tensor input, wk_tensor other, const wk_isclose_options *options);
+
+typedef struct wk_allclose_options {
+    int64_t size;
+    double rtol; /* 1e-05 */
+    double atol; /* 1e-08 */
+    wk_bool equal_nan; /* false */
+} wk_allclose_options;
+WK_API void wk_allclose_options_init(wk_allclose_options *options, int64_t size);
+
+/* Whether `isclose` holds everywhere. */
+WK_API WK_CHECKED wk_status wk_allclose(wk_tensor input, wk_tensor other,
+    const wk_allclose_options *options, wk_bool *result);
+
+/* Whether the two have the same shape and values. */
+WK_API WK_CHECKED wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result);
 
 /* Copying and converting */
 
@@ -218,6 +364,149 @@ WK_API void wk_full_options_init(wk_full_options *options, int64_t size);
 /* A tensor in which every element is `fill_value`, whose kind decides the default dtype. */
 WK_API wk_tensor wk_full(const int64_t *size, int64_t size_count, wk_tensor fill_value,
     const wk_full_options *options);
+
+typedef struct wk_empty_like_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_empty_like_options;
+WK_API void wk_empty_like_options_init(wk_empty_like_options *options, int64_t size);
+
+/* `empty` with the shape and memory order of `input`, and by default its dtype and device. */
+WK_API wk_tensor wk_empty_like(wk_tensor input, const wk_empty_like_options *options);
+
+typedef struct wk_zeros_like_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_zeros_like_options;
+WK_API void wk_zeros_like_options_init(wk_zeros_like_options *options, int64_t size);
+
+/* Zeros, laid out as by `empty_like`. */
+WK_API wk_tensor wk_zeros_like(wk_tensor input, const wk_zeros_like_options *options);
+
+typedef struct wk_ones_like_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_ones_like_options;
+WK_API void wk_ones_like_options_init(wk_ones_like_options *options, int64_t size);
+
+/* Ones, laid out as by `empty_like`. */
+WK_API wk_tensor wk_ones_like(wk_tensor input, const wk_ones_like_options *options);
+
+typedef struct wk_full_like_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_full_like_options;
+WK_API void wk_full_like_options_init(wk_full_like_options *options, int64_t size);
+
+/* `fill_value` everywhere, laid out as by `empty_like`. */
+WK_API wk_tensor wk_full_like(wk_tensor input, wk_tensor fill_value,
+    const wk_full_like_options *options);
+
+typedef struct wk_new_empty_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_new_empty_options;
+WK_API void wk_new_empty_options_init(wk_new_empty_options *options, int64_t size);
+
+/* `empty`, by default with the dtype and device of `input`. */
+WK_API wk_tensor wk_new_empty(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_empty_options *options);
+
+typedef struct wk_new_zeros_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_new_zeros_options;
+WK_API void wk_new_zeros_options_init(wk_new_zeros_options *options, int64_t size);
+
+/* `zeros`, by default with the dtype and device of `input`. */
+WK_API wk_tensor wk_new_zeros(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_zeros_options *options);
+
+typedef struct wk_new_ones_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_new_ones_options;
+WK_API void wk_new_ones_options_init(wk_new_ones_options *options, int64_t size);
+
+/* `ones`, by default with the dtype and device of `input`. */
+WK_API wk_tensor wk_new_ones(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_ones_options *options);
+
+typedef struct wk_new_full_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_new_full_options;
+WK_API void wk_new_full_options_init(wk_new_full_options *options, int64_t size);
+
+/* `full`, by default with the dtype and device of `input`. */
+WK_API wk_tensor wk_new_full(wk_tensor input, const int64_t *size, int64_t size_count,
+    wk_tensor fill_value, const wk_new_full_options *options);
+
+typedef struct wk_eye_options {
+    int64_t size;
+    wk_bool has_m;
+    int64_t m;
+    wk_dtype dtype;
+    wk_device device;
+} wk_eye_options;
+WK_API void wk_eye_options_init(wk_eye_options *options, int64_t size);
+
+/* A matrix of `n` rows and `m` or `n` columns, with ones on the diagonal and zeros elsewhere. */
+WK_API wk_tensor wk_eye(int64_t n, const wk_eye_options *options);
+
+typedef struct wk_arange_options {
+    int64_t size;
+    wk_tensor step;
+    wk_dtype dtype;
+    wk_device device;
+} wk_arange_options;
+WK_API void wk_arange_options_init(wk_arange_options *options, int64_t size);
+
+/* From `start` up to but not including `end`, in steps of `step` or 1; int64 if all are
+ * integers. */
+WK_API wk_tensor wk_arange(wk_tensor start, wk_tensor end, const wk_arange_options *options);
+
+typedef struct wk_arange_to_options {
+    int64_t size;
+    wk_tensor step;
+    wk_dtype dtype;
+    wk_device device;
+} wk_arange_to_options;
+WK_API void wk_arange_to_options_init(wk_arange_to_options *options, int64_t size);
+
+/* `arange` from 0. */
+WK_API wk_tensor wk_arange_to(wk_tensor end, const wk_arange_to_options *options);
+
+typedef struct wk_linspace_options {
+    int64_t size;
+    wk_dtype dtype;
+    wk_device device;
+} wk_linspace_options;
+WK_API void wk_linspace_options_init(wk_linspace_options *options, int64_t size);
+
+/* `steps` evenly spaced values from `start` to `end`, both included. */
+WK_API wk_tensor wk_linspace(wk_tensor start, wk_tensor end, int64_t steps,
+    const wk_linspace_options *options);
+
+typedef struct wk_logspace_options {
+    int64_t size;
+    double base; /* 10.0 */
+    wk_dtype dtype;
+    wk_device device;
+} wk_logspace_options;
+WK_API void wk_logspace_options_init(wk_logspace_options *options, int64_t size);
+
+/* `base` to the powers that `linspace` gives. */
+WK_API wk_tensor wk_logspace(wk_tensor start, wk_tensor end, int64_t steps,
+    const wk_logspace_options *options);
 
 /* Classification losses */
 
@@ -314,6 +603,202 @@ WK_API wk_tensor wk_rsqrt(wk_tensor input);
 /* `rsqrt`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_rsqrt_(wk_tensor input);
 
+/* `input` to the power `exponent`. */
+WK_API wk_tensor wk_pow(wk_tensor input, wk_tensor exponent);
+
+/* `pow`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_pow_(wk_tensor input, wk_tensor exponent);
+
+/* 2 to the power of each element. */
+WK_API wk_tensor wk_exp2(wk_tensor input);
+
+/* `exp2`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_exp2_(wk_tensor input);
+
+/* `exp(input) - 1`, precise near 0. */
+WK_API wk_tensor wk_expm1(wk_tensor input);
+
+/* `expm1`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_expm1_(wk_tensor input);
+
+/* The logarithm to base 2. */
+WK_API wk_tensor wk_log2(wk_tensor input);
+
+/* `log2`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_log2_(wk_tensor input);
+
+/* The logarithm to base 10. */
+WK_API wk_tensor wk_log10(wk_tensor input);
+
+/* `log10`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_log10_(wk_tensor input);
+
+/* `log(1 + input)`, precise near 0. */
+WK_API wk_tensor wk_log1p(wk_tensor input);
+
+/* `log1p`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_log1p_(wk_tensor input);
+
+/* `log(exp(input) + exp(other))`, without overflow. */
+WK_API wk_tensor wk_logaddexp(wk_tensor input, wk_tensor other);
+
+/* `input * log(other)`, and 0 where `input` is 0. */
+WK_API wk_tensor wk_xlogy(wk_tensor input, wk_tensor other);
+
+/* `xlogy`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_xlogy_(wk_tensor input, wk_tensor other);
+
+typedef struct wk_logit_options {
+    int64_t size;
+    wk_bool has_eps;
+    double eps;
+} wk_logit_options;
+WK_API void wk_logit_options_init(wk_logit_options *options, int64_t size);
+
+/* The inverse of `sigmoid`, after clamping `input` to within `eps` of 0 and 1. */
+WK_API wk_tensor wk_logit(wk_tensor input, const wk_logit_options *options);
+
+/* `logit`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_logit_(wk_tensor input, const wk_logit_options *options);
+
+/* The error function. */
+WK_API wk_tensor wk_erf(wk_tensor input);
+
+/* `erf`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_erf_(wk_tensor input);
+
+/* `1 - erf(input)`, precise for large inputs. */
+WK_API wk_tensor wk_erfc(wk_tensor input);
+
+/* `erfc`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_erfc_(wk_tensor input);
+
+/* Extremes */
+
+typedef struct wk_amax_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+} wk_amax_options;
+WK_API void wk_amax_options_init(wk_amax_options *options, int64_t size);
+
+/* The largest values along `dim`. Equal ones share the gradient. */
+WK_API wk_tensor wk_amax(wk_tensor input, const wk_amax_options *options);
+
+typedef struct wk_amin_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+} wk_amin_options;
+WK_API void wk_amin_options_init(wk_amin_options *options, int64_t size);
+
+/* The smallest values along `dim`. Equal ones share the gradient. */
+WK_API wk_tensor wk_amin(wk_tensor input, const wk_amin_options *options);
+
+typedef struct wk_aminmax_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool keepdim; /* false */
+} wk_aminmax_options;
+WK_API void wk_aminmax_options_init(wk_aminmax_options *options, int64_t size);
+
+/* `amin` and `amax`. */
+WK_API WK_CHECKED wk_status wk_aminmax(wk_tensor input, const wk_aminmax_options *options,
+    wk_tensor *min_out, wk_tensor *max_out);
+
+typedef struct wk_argmax_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool keepdim; /* false */
+} wk_argmax_options;
+WK_API void wk_argmax_options_init(wk_argmax_options *options, int64_t size);
+
+/* Where the first largest value, or NaN, lies along `dim`, or else in row-major order. */
+WK_API wk_tensor wk_argmax(wk_tensor input, const wk_argmax_options *options);
+
+typedef struct wk_argmin_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool keepdim; /* false */
+} wk_argmin_options;
+WK_API void wk_argmin_options_init(wk_argmin_options *options, int64_t size);
+
+/* Where the first smallest value, or NaN, lies along `dim`, or else in row-major order. */
+WK_API wk_tensor wk_argmin(wk_tensor input, const wk_argmin_options *options);
+
+/* The largest value, or NaN if there is one. Equal ones share the gradient. */
+WK_API wk_tensor wk_max(wk_tensor input);
+
+/* The smallest value, or NaN if there is one. Equal ones share the gradient. */
+WK_API wk_tensor wk_min(wk_tensor input);
+
+/* Logic */
+
+/* Whether each element is zero. */
+WK_API wk_tensor wk_logical_not(wk_tensor input);
+
+/* `logical_not`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_logical_not_(wk_tensor input);
+
+/* Whether both are not zero. */
+WK_API wk_tensor wk_logical_and(wk_tensor input, wk_tensor other);
+
+/* `logical_and`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_logical_and_(wk_tensor input, wk_tensor other);
+
+/* Whether either is not zero. */
+WK_API wk_tensor wk_logical_or(wk_tensor input, wk_tensor other);
+
+/* `logical_or`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_logical_or_(wk_tensor input, wk_tensor other);
+
+/* Whether exactly one is not zero. */
+WK_API wk_tensor wk_logical_xor(wk_tensor input, wk_tensor other);
+
+/* `logical_xor`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_logical_xor_(wk_tensor input, wk_tensor other);
+
+/* `~input`. */
+WK_API wk_tensor wk_bitwise_not(wk_tensor input);
+
+/* `bitwise_not`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_not_(wk_tensor input);
+
+/* `input & other`. */
+WK_API wk_tensor wk_bitwise_and(wk_tensor input, wk_tensor other);
+
+/* `bitwise_and`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_and_(wk_tensor input, wk_tensor other);
+
+/* `input | other`. */
+WK_API wk_tensor wk_bitwise_or(wk_tensor input, wk_tensor other);
+
+/* `bitwise_or`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_or_(wk_tensor input, wk_tensor other);
+
+/* `input ^ other`. */
+WK_API wk_tensor wk_bitwise_xor(wk_tensor input, wk_tensor other);
+
+/* `bitwise_xor`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_xor_(wk_tensor input, wk_tensor other);
+
+/* `input << other`. A negative or oversized shift gives 0. */
+WK_API wk_tensor wk_bitwise_left_shift(wk_tensor input, wk_tensor other);
+
+/* `bitwise_left_shift`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_left_shift_(wk_tensor input, wk_tensor other);
+
+/* `input >> other`, keeping the sign. A negative or oversized shift leaves only that. */
+WK_API wk_tensor wk_bitwise_right_shift(wk_tensor input, wk_tensor other);
+
+/* `bitwise_right_shift`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_bitwise_right_shift_(wk_tensor input, wk_tensor other);
+
 /* Losses */
 
 typedef struct wk_mse_loss_options {
@@ -339,6 +824,202 @@ WK_API void wk_linear_options_init(wk_linear_options *options, int64_t size);
 
 /* `input @ weight.T + bias`, over the last dimension of `input`. */
 WK_API wk_tensor wk_linear(wk_tensor input, wk_tensor weight, const wk_linear_options *options);
+
+/* Random numbers */
+
+typedef struct wk_rand_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_rand_options;
+WK_API void wk_rand_options_init(wk_rand_options *options, int64_t size);
+
+/* Uniform draws from [0, 1). */
+WK_API wk_tensor wk_rand(const int64_t *size, int64_t size_count, const wk_rand_options *options);
+
+typedef struct wk_randn_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randn_options;
+WK_API void wk_randn_options_init(wk_randn_options *options, int64_t size);
+
+/* Draws from the standard normal distribution. */
+WK_API wk_tensor wk_randn(const int64_t *size, int64_t size_count, const wk_randn_options *options);
+
+typedef struct wk_randint_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randint_options;
+WK_API void wk_randint_options_init(wk_randint_options *options, int64_t size);
+
+/* Integers drawn evenly from [low, high), by default as int64. */
+WK_API wk_tensor wk_randint(int64_t low, int64_t high, const int64_t *size, int64_t size_count,
+    const wk_randint_options *options);
+
+typedef struct wk_randint_below_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randint_below_options;
+WK_API void wk_randint_below_options_init(wk_randint_below_options *options, int64_t size);
+
+/* `randint` from 0. */
+WK_API wk_tensor wk_randint_below(int64_t high, const int64_t *size, int64_t size_count,
+    const wk_randint_below_options *options);
+
+typedef struct wk_rand_like_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_rand_like_options;
+WK_API void wk_rand_like_options_init(wk_rand_like_options *options, int64_t size);
+
+/* `rand`, laid out as by `empty_like`. */
+WK_API wk_tensor wk_rand_like(wk_tensor input, const wk_rand_like_options *options);
+
+typedef struct wk_randn_like_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randn_like_options;
+WK_API void wk_randn_like_options_init(wk_randn_like_options *options, int64_t size);
+
+/* `randn`, laid out as by `empty_like`. */
+WK_API wk_tensor wk_randn_like(wk_tensor input, const wk_randn_like_options *options);
+
+typedef struct wk_randint_like_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randint_like_options;
+WK_API void wk_randint_like_options_init(wk_randint_like_options *options, int64_t size);
+
+/* `randint`, laid out as by `empty_like`. */
+WK_API wk_tensor wk_randint_like(wk_tensor input, int64_t low, int64_t high,
+    const wk_randint_like_options *options);
+
+typedef struct wk_randint_like_below_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randint_like_below_options;
+WK_API void wk_randint_like_below_options_init(wk_randint_like_below_options *options, int64_t size);
+
+/* `randint_like` from 0. */
+WK_API wk_tensor wk_randint_like_below(wk_tensor input, int64_t high,
+    const wk_randint_like_below_options *options);
+
+typedef struct wk_randperm_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_randperm_options;
+WK_API void wk_randperm_options_init(wk_randperm_options *options, int64_t size);
+
+/* The positions up to `n` in a random order, by default as int64. */
+WK_API wk_tensor wk_randperm(int64_t n, const wk_randperm_options *options);
+
+typedef struct wk_uniform__options {
+    int64_t size;
+    double from_; /* 0.0 */
+    double to; /* 1.0 */
+    wk_generator generator;
+} wk_uniform__options;
+WK_API void wk_uniform__options_init(wk_uniform__options *options, int64_t size);
+
+/* Fills `input` with uniform draws from [from_, to). */
+WK_API WK_CHECKED wk_status wk_uniform_(wk_tensor input, const wk_uniform__options *options);
+
+typedef struct wk_normal__options {
+    int64_t size;
+    double mean; /* 0.0 */
+    double std; /* 1.0 */
+    wk_generator generator;
+} wk_normal__options;
+WK_API void wk_normal__options_init(wk_normal__options *options, int64_t size);
+
+/* Fills `input` with normal draws. */
+WK_API WK_CHECKED wk_status wk_normal_(wk_tensor input, const wk_normal__options *options);
+
+typedef struct wk_exponential__options {
+    int64_t size;
+    double lambd; /* 1.0 */
+    wk_generator generator;
+} wk_exponential__options;
+WK_API void wk_exponential__options_init(wk_exponential__options *options, int64_t size);
+
+/* Fills `input` with exponential draws of rate `lambd`, which are never 0. */
+WK_API WK_CHECKED wk_status wk_exponential_(wk_tensor input,
+    const wk_exponential__options *options);
+
+typedef struct wk_bernoulli__options {
+    int64_t size;
+    wk_tensor p;
+    wk_generator generator;
+} wk_bernoulli__options;
+WK_API void wk_bernoulli__options_init(wk_bernoulli__options *options, int64_t size);
+
+/* Fills `input` with ones, each with probability `p` or a half, and zeros. */
+WK_API WK_CHECKED wk_status wk_bernoulli_(wk_tensor input, const wk_bernoulli__options *options);
+
+typedef struct wk_random__options {
+    int64_t size;
+    wk_bool has_from_;
+    int64_t from_;
+    wk_bool has_to;
+    int64_t to;
+    wk_generator generator;
+} wk_random__options;
+WK_API void wk_random__options_init(wk_random__options *options, int64_t size);
+
+/* Fills `input` with integers from [from_, to). A single bound is the upper one. The defaults
+ * are 0 and the end of the integers that the dtype holds exactly. */
+WK_API WK_CHECKED wk_status wk_random_(wk_tensor input, const wk_random__options *options);
+
+typedef struct wk_normal_of_size_options {
+    int64_t size;
+    wk_generator generator;
+    wk_dtype dtype;
+    wk_device device;
+} wk_normal_of_size_options;
+WK_API void wk_normal_of_size_options_init(wk_normal_of_size_options *options, int64_t size);
+
+/* Normal draws with one mean and standard deviation. */
+WK_API wk_tensor wk_normal_of_size(double mean, double std, const int64_t *size,
+    int64_t size_count, const wk_normal_of_size_options *options);
+
+typedef struct wk_normal_options {
+    int64_t size;
+    wk_tensor std;
+    wk_generator generator;
+} wk_normal_options;
+WK_API void wk_normal_options_init(wk_normal_options *options, int64_t size);
+
+/* A normal draw for each mean and standard deviation, which is 1 by default. Its gradient is
+ * zero. */
+WK_API wk_tensor wk_normal(wk_tensor mean, const wk_normal_options *options);
+
+typedef struct wk_bernoulli_options {
+    int64_t size;
+    wk_bool has_p;
+    double p;
+    wk_generator generator;
+} wk_bernoulli_options;
+WK_API void wk_bernoulli_options_init(wk_bernoulli_options *options, int64_t size);
+
+/* Ones with the probabilities in `input`, or else `p`, and zeros. Its gradient is zero. */
+WK_API wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options);
 
 /* Reductions */
 
@@ -366,30 +1047,130 @@ WK_API void wk_mean_options_init(wk_mean_options *options, int64_t size);
 /* The mean along `dim`, or of all elements. */
 WK_API wk_tensor wk_mean(wk_tensor input, const wk_mean_options *options);
 
-typedef struct wk_amax_options {
-    int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool keepdim; /* false */
-} wk_amax_options;
-WK_API void wk_amax_options_init(wk_amax_options *options, int64_t size);
-
-/* The largest values along `dim`. Equal ones share the gradient. */
-WK_API wk_tensor wk_amax(wk_tensor input, const wk_amax_options *options);
-
-typedef struct wk_amin_options {
-    int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool keepdim; /* false */
-} wk_amin_options;
-WK_API void wk_amin_options_init(wk_amin_options *options, int64_t size);
-
-/* The smallest values along `dim`. Equal ones share the gradient. */
-WK_API wk_tensor wk_amin(wk_tensor input, const wk_amin_options *options);
-
 /* Undoes broadcasting: sums `input` down to `size`. */
 WK_API wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_count);
+
+typedef struct wk_nansum_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_nansum_options;
+WK_API void wk_nansum_options_init(wk_nansum_options *options, int64_t size);
+
+/* `sum` that leaves out NaN. */
+WK_API wk_tensor wk_nansum(wk_tensor input, const wk_nansum_options *options);
+
+typedef struct wk_nanmean_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_nanmean_options;
+WK_API void wk_nanmean_options_init(wk_nanmean_options *options, int64_t size);
+
+/* `mean` that leaves out NaN. */
+WK_API wk_tensor wk_nanmean(wk_tensor input, const wk_nanmean_options *options);
+
+typedef struct wk_logsumexp_options {
+    int64_t size;
+    wk_bool keepdim; /* false */
+} wk_logsumexp_options;
+WK_API void wk_logsumexp_options_init(wk_logsumexp_options *options, int64_t size);
+
+/* `log(sum(exp(input)))` along `dim`, without overflow. */
+WK_API wk_tensor wk_logsumexp(wk_tensor input, const int64_t *dim, int64_t dim_count,
+    const wk_logsumexp_options *options);
+
+typedef struct wk_all_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+} wk_all_options;
+WK_API void wk_all_options_init(wk_all_options *options, int64_t size);
+
+/* Whether no element along `dim`, or at all, is zero. An empty list reduces nothing. */
+WK_API wk_tensor wk_all(wk_tensor input, const wk_all_options *options);
+
+typedef struct wk_any_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+} wk_any_options;
+WK_API void wk_any_options_init(wk_any_options *options, int64_t size);
+
+/* Whether some element along `dim`, or at all, is not zero. An empty list reduces nothing. */
+WK_API wk_tensor wk_any(wk_tensor input, const wk_any_options *options);
+
+typedef struct wk_count_nonzero_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+} wk_count_nonzero_options;
+WK_API void wk_count_nonzero_options_init(wk_count_nonzero_options *options, int64_t size);
+
+/* How many elements along `dim`, or in all, are not zero. */
+WK_API wk_tensor wk_count_nonzero(wk_tensor input, const wk_count_nonzero_options *options);
+
+/* Rounding and remainders */
+
+/* Rounds down. */
+WK_API wk_tensor wk_floor(wk_tensor input);
+
+/* `floor`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_floor_(wk_tensor input);
+
+/* Rounds up. */
+WK_API wk_tensor wk_ceil(wk_tensor input);
+
+/* `ceil`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_ceil_(wk_tensor input);
+
+/* Rounds toward zero. */
+WK_API wk_tensor wk_trunc(wk_tensor input);
+
+/* `trunc`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_trunc_(wk_tensor input);
+
+typedef struct wk_round_options {
+    int64_t size;
+    int64_t decimals; /* 0 */
+} wk_round_options;
+WK_API void wk_round_options_init(wk_round_options *options, int64_t size);
+
+/* Rounds to the nearest multiple of `10 ** -decimals`, and halves to the even one. */
+WK_API wk_tensor wk_round(wk_tensor input, const wk_round_options *options);
+
+/* `round`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_round_(wk_tensor input, const wk_round_options *options);
+
+/* `input - trunc(input)`. */
+WK_API wk_tensor wk_frac(wk_tensor input);
+
+/* `frac`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_frac_(wk_tensor input);
+
+/* `input / other`, rounded down. */
+WK_API wk_tensor wk_floor_divide(wk_tensor input, wk_tensor other);
+
+/* `floor_divide`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_floor_divide_(wk_tensor input, wk_tensor other);
+
+/* What division rounded down leaves, which has the sign of `other`. */
+WK_API wk_tensor wk_remainder(wk_tensor input, wk_tensor other);
+
+/* `remainder`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_remainder_(wk_tensor input, wk_tensor other);
+
+/* What division rounded toward zero leaves, which has the sign of `input`. */
+WK_API wk_tensor wk_fmod(wk_tensor input, wk_tensor other);
+
+/* `fmod`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_fmod_(wk_tensor input, wk_tensor other);
 
 /* Softmax */
 
@@ -446,6 +1227,173 @@ WK_API void wk_softmin_options_init(wk_softmin_options *options, int64_t size);
 
 /* `softmax` of `-input`, with `dim` as in `softmax_implicit`. */
 WK_API wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options);
+
+/* Sorting and order statistics */
+
+typedef struct wk_argsort_options {
+    int64_t size;
+    int64_t dim; /* -1 */
+    wk_bool descending; /* false */
+} wk_argsort_options;
+WK_API void wk_argsort_options_init(wk_argsort_options *options, int64_t size);
+
+/* The indices that `sort` gives. */
+WK_API wk_tensor wk_argsort(wk_tensor input, const wk_argsort_options *options);
+
+/* Variances and norms */
+
+typedef struct wk_var_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_var_options;
+WK_API void wk_var_options_init(wk_var_options *options, int64_t size);
+
+/* The variance along `dim`, or of all elements. The sum of squares is divided by their number
+ * less `correction`, which is 1 unless `unbiased` is false. */
+WK_API wk_tensor wk_var(wk_tensor input, const wk_var_options *options);
+
+/* `var` of all elements. */
+WK_API wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased);
+
+typedef struct wk_std_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_std_options;
+WK_API void wk_std_options_init(wk_std_options *options, int64_t size);
+
+/* The square root of `var`, whose gradient at 0 is 0. */
+WK_API wk_tensor wk_std(wk_tensor input, const wk_std_options *options);
+
+/* `std` of all elements. */
+WK_API wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased);
+
+typedef struct wk_var_mean_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_var_mean_options;
+WK_API void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size);
+
+/* `var` and `mean`. */
+WK_API WK_CHECKED wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options,
+    wk_tensor *var_out, wk_tensor *mean_out);
+
+/* `var_mean` of all elements. */
+WK_API WK_CHECKED wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased,
+    wk_tensor *var_out, wk_tensor *mean_out);
+
+typedef struct wk_std_mean_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_std_mean_options;
+WK_API void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size);
+
+/* `std` and `mean`. */
+WK_API WK_CHECKED wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options,
+    wk_tensor *std_out, wk_tensor *mean_out);
+
+/* `std_mean` of all elements. */
+WK_API WK_CHECKED wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased,
+    wk_tensor *std_out, wk_tensor *mean_out);
+
+typedef struct wk_vector_norm_options {
+    int64_t size;
+    double ord; /* 2.0 */
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_vector_norm_options;
+WK_API void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size);
+
+/* `sum(abs(x) ** ord) ** (1 / ord)` along `dim`, or over all elements. An infinite `ord` gives
+ * the extreme magnitude, and 0 counts the elements that are not zero. */
+WK_API wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options);
+
+/* Trigonometry */
+
+/* The sine. */
+WK_API wk_tensor wk_sin(wk_tensor input);
+
+/* `sin`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_sin_(wk_tensor input);
+
+/* The cosine. */
+WK_API wk_tensor wk_cos(wk_tensor input);
+
+/* `cos`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_cos_(wk_tensor input);
+
+/* The tangent. */
+WK_API wk_tensor wk_tan(wk_tensor input);
+
+/* `tan`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_tan_(wk_tensor input);
+
+/* The inverse sine. */
+WK_API wk_tensor wk_asin(wk_tensor input);
+
+/* `asin`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_asin_(wk_tensor input);
+
+/* The inverse cosine. */
+WK_API wk_tensor wk_acos(wk_tensor input);
+
+/* `acos`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_acos_(wk_tensor input);
+
+/* The inverse tangent. */
+WK_API wk_tensor wk_atan(wk_tensor input);
+
+/* `atan`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_atan_(wk_tensor input);
+
+/* The hyperbolic sine. */
+WK_API wk_tensor wk_sinh(wk_tensor input);
+
+/* `sinh`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_sinh_(wk_tensor input);
+
+/* The hyperbolic cosine. */
+WK_API wk_tensor wk_cosh(wk_tensor input);
+
+/* `cosh`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_cosh_(wk_tensor input);
+
+/* The inverse hyperbolic tangent. */
+WK_API wk_tensor wk_atanh(wk_tensor input);
+
+/* `atanh`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_atanh_(wk_tensor input);
+
+/* The angle of the point whose x is `other` and whose y is `input`. */
+WK_API wk_tensor wk_atan2(wk_tensor input, wk_tensor other);
+
+/* `atan2`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_atan2_(wk_tensor input, wk_tensor other);
 
 /* Views */
 

@@ -231,6 +231,324 @@ wk_status wk_square_(wk_tensor input)
     return leave(&call);
 }
 
+static const wk_rsub_options rsub_defaults = {
+    sizeof(wk_rsub_options),
+    .alpha = {WK_ABSENT}};
+
+void wk_rsub_options_init(wk_rsub_options *options, int64_t size)
+{
+    give_defaults(options, size, &rsub_defaults);
+}
+
+wk_tensor wk_rsub(wk_tensor input, wk_tensor other, const wk_rsub_options *options)
+{
+    Call call;
+    library_enter(&call, "rsub");
+    wk_rsub_options chosen = rsub_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    void *result = failed() ? NULL : op_rsub(input_in, other_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_abs(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "abs");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_abs(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_abs_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "abs_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_abs_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_sign(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sign");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_sign(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_sign_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sign_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_sign_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_reciprocal(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "reciprocal");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_reciprocal(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_reciprocal_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "reciprocal_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_reciprocal_(input_in);
+    return leave(&call);
+}
+
+static const wk_addcmul_options addcmul_defaults = {
+    sizeof(wk_addcmul_options),
+    .value = {WK_ABSENT}};
+
+void wk_addcmul_options_init(wk_addcmul_options *options, int64_t size)
+{
+    give_defaults(options, size, &addcmul_defaults);
+}
+
+wk_tensor wk_addcmul(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcmul_options *options)
+{
+    Call call;
+    library_enter(&call, "addcmul");
+    wk_addcmul_options chosen = addcmul_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor1_in = take_tensor(tensor1, "tensor1");
+    Tensor *tensor2_in = take_tensor(tensor2, "tensor2");
+    Tensor *value_in = take_optional_tensor(chosen.value, "value");
+    void *result = failed() ? NULL : op_addcmul(input_in, tensor1_in, tensor2_in, value_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_addcmul_(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcmul_options *options)
+{
+    Call call;
+    library_enter(&call, "addcmul_");
+    wk_addcmul_options chosen = addcmul_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor1_in = take_tensor(tensor1, "tensor1");
+    Tensor *tensor2_in = take_tensor(tensor2, "tensor2");
+    Tensor *value_in = take_optional_tensor(chosen.value, "value");
+    if (!failed())
+        op_addcmul_(input_in, tensor1_in, tensor2_in, value_in);
+    return leave(&call);
+}
+
+static const wk_addcdiv_options addcdiv_defaults = {
+    sizeof(wk_addcdiv_options),
+    .value = {WK_ABSENT}};
+
+void wk_addcdiv_options_init(wk_addcdiv_options *options, int64_t size)
+{
+    give_defaults(options, size, &addcdiv_defaults);
+}
+
+wk_tensor wk_addcdiv(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcdiv_options *options)
+{
+    Call call;
+    library_enter(&call, "addcdiv");
+    wk_addcdiv_options chosen = addcdiv_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor1_in = take_tensor(tensor1, "tensor1");
+    Tensor *tensor2_in = take_tensor(tensor2, "tensor2");
+    Tensor *value_in = take_optional_tensor(chosen.value, "value");
+    void *result = failed() ? NULL : op_addcdiv(input_in, tensor1_in, tensor2_in, value_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_addcdiv_(wk_tensor input, wk_tensor tensor1, wk_tensor tensor2,
+    const wk_addcdiv_options *options)
+{
+    Call call;
+    library_enter(&call, "addcdiv_");
+    wk_addcdiv_options chosen = addcdiv_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor1_in = take_tensor(tensor1, "tensor1");
+    Tensor *tensor2_in = take_tensor(tensor2, "tensor2");
+    Tensor *value_in = take_optional_tensor(chosen.value, "value");
+    if (!failed())
+        op_addcdiv_(input_in, tensor1_in, tensor2_in, value_in);
+    return leave(&call);
+}
+
+wk_tensor wk_lerp(wk_tensor input, wk_tensor end, wk_tensor weight)
+{
+    Call call;
+    library_enter(&call, "lerp");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *end_in = take_tensor(end, "end");
+    Tensor *weight_in = take_tensor(weight, "weight");
+    void *result = failed() ? NULL : op_lerp(input_in, end_in, weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_lerp_(wk_tensor input, wk_tensor end, wk_tensor weight)
+{
+    Call call;
+    library_enter(&call, "lerp_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *end_in = take_tensor(end, "end");
+    Tensor *weight_in = take_tensor(weight, "weight");
+    if (!failed())
+        op_lerp_(input_in, end_in, weight_in);
+    return leave(&call);
+}
+
+wk_tensor wk_maximum(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "maximum");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_maximum(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_minimum(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "minimum");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_minimum(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_clamp_options clamp_defaults = {
+    sizeof(wk_clamp_options),
+    .min = {WK_ABSENT},
+    .max = {WK_ABSENT}};
+
+void wk_clamp_options_init(wk_clamp_options *options, int64_t size)
+{
+    give_defaults(options, size, &clamp_defaults);
+}
+
+wk_tensor wk_clamp(wk_tensor input, const wk_clamp_options *options)
+{
+    Call call;
+    library_enter(&call, "clamp");
+    wk_clamp_options chosen = clamp_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *min_in = take_optional_tensor(chosen.min, "min");
+    Tensor *max_in = take_optional_tensor(chosen.max, "max");
+    void *result = failed() ? NULL : op_clamp(input_in, min_in, max_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_clamp_(wk_tensor input, const wk_clamp_options *options)
+{
+    Call call;
+    library_enter(&call, "clamp_");
+    wk_clamp_options chosen = clamp_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *min_in = take_optional_tensor(chosen.min, "min");
+    Tensor *max_in = take_optional_tensor(chosen.max, "max");
+    if (!failed())
+        op_clamp_(input_in, min_in, max_in);
+    return leave(&call);
+}
+
+wk_tensor wk_clamp_min(wk_tensor input, wk_tensor min)
+{
+    Call call;
+    library_enter(&call, "clamp_min");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *min_in = take_tensor(min, "min");
+    void *result = failed() ? NULL : op_clamp_min(input_in, min_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_clamp_min_(wk_tensor input, wk_tensor min)
+{
+    Call call;
+    library_enter(&call, "clamp_min_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *min_in = take_tensor(min, "min");
+    if (!failed())
+        op_clamp_min_(input_in, min_in);
+    return leave(&call);
+}
+
+wk_tensor wk_clamp_max(wk_tensor input, wk_tensor max)
+{
+    Call call;
+    library_enter(&call, "clamp_max");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *max_in = take_tensor(max, "max");
+    void *result = failed() ? NULL : op_clamp_max(input_in, max_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_clamp_max_(wk_tensor input, wk_tensor max)
+{
+    Call call;
+    library_enter(&call, "clamp_max_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *max_in = take_tensor(max, "max");
+    if (!failed())
+        op_clamp_max_(input_in, max_in);
+    return leave(&call);
+}
+
+static const wk_nan_to_num_options nan_to_num_defaults = {
+    sizeof(wk_nan_to_num_options)};
+
+void wk_nan_to_num_options_init(wk_nan_to_num_options *options, int64_t size)
+{
+    give_defaults(options, size, &nan_to_num_defaults);
+}
+
+wk_tensor wk_nan_to_num(wk_tensor input, const wk_nan_to_num_options *options)
+{
+    Call call;
+    library_enter(&call, "nan_to_num");
+    wk_nan_to_num_options chosen = nan_to_num_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal nan_in = {chosen.has_nan != 0, chosen.nan};
+    MaybeReal posinf_in = {chosen.has_posinf != 0, chosen.posinf};
+    MaybeReal neginf_in = {chosen.has_neginf != 0, chosen.neginf};
+    void *result = failed() ? NULL : op_nan_to_num(input_in, nan_in, posinf_in, neginf_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_nan_to_num_(wk_tensor input, const wk_nan_to_num_options *options)
+{
+    Call call;
+    library_enter(&call, "nan_to_num_");
+    wk_nan_to_num_options chosen = nan_to_num_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal nan_in = {chosen.has_nan != 0, chosen.nan};
+    MaybeReal posinf_in = {chosen.has_posinf != 0, chosen.posinf};
+    MaybeReal neginf_in = {chosen.has_neginf != 0, chosen.neginf};
+    if (!failed())
+        op_nan_to_num_(input_in, nan_in, posinf_in, neginf_in);
+    return leave(&call);
+}
+
 wk_tensor wk_eq(wk_tensor input, wk_tensor other)
 {
     Call call;
@@ -366,6 +684,98 @@ wk_tensor wk_where(wk_tensor condition, wk_tensor input, wk_tensor other)
     Tensor *other_in = take_tensor(other, "other");
     void *result = failed() ? NULL : op_where(condition_in, input_in, other_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_isnan(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "isnan");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_isnan(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_isinf(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "isinf");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_isinf(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_isfinite(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "isfinite");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_isfinite(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_isclose_options isclose_defaults = {
+    sizeof(wk_isclose_options),
+    .rtol = 1e-05,
+    .atol = 1e-08,
+    .equal_nan = false};
+
+void wk_isclose_options_init(wk_isclose_options *options, int64_t size)
+{
+    give_defaults(options, size, &isclose_defaults);
+}
+
+wk_tensor wk_isclose(wk_tensor input, wk_tensor other, const wk_isclose_options *options)
+{
+    Call call;
+    library_enter(&call, "isclose");
+    wk_isclose_options chosen = isclose_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    double rtol_in = chosen.rtol;
+    double atol_in = chosen.atol;
+    bool equal_nan_in = chosen.equal_nan != 0;
+    void *result = failed() ? NULL : op_isclose(input_in, other_in, rtol_in, atol_in, equal_nan_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_allclose_options allclose_defaults = {
+    sizeof(wk_allclose_options),
+    .rtol = 1e-05,
+    .atol = 1e-08,
+    .equal_nan = false};
+
+void wk_allclose_options_init(wk_allclose_options *options, int64_t size)
+{
+    give_defaults(options, size, &allclose_defaults);
+}
+
+wk_status wk_allclose(wk_tensor input, wk_tensor other, const wk_allclose_options *options,
+    wk_bool *result)
+{
+    Call call;
+    library_enter(&call, "allclose");
+    wk_allclose_options chosen = allclose_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    double rtol_in = chosen.rtol;
+    double atol_in = chosen.atol;
+    bool equal_nan_in = chosen.equal_nan != 0;
+    if (take_pointer(result, "result"))
+        *result = op_allclose(input_in, other_in, rtol_in, atol_in, equal_nan_in);
+    return leave(&call);
+}
+
+wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result)
+{
+    Call call;
+    library_enter(&call, "equal");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (take_pointer(result, "result"))
+        *result = op_equal(input_in, other_in);
+    return leave(&call);
 }
 
 static const wk_to_options to_defaults = {
@@ -543,6 +953,305 @@ wk_tensor wk_full(const int64_t *size, int64_t size_count, wk_tensor fill_value,
     DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
     Device *device_in = take_optional_device(chosen.device);
     void *result = failed() ? NULL : op_full(size_in, fill_value_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_empty_like_options empty_like_defaults = {
+    sizeof(wk_empty_like_options)};
+
+void wk_empty_like_options_init(wk_empty_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &empty_like_defaults);
+}
+
+wk_tensor wk_empty_like(wk_tensor input, const wk_empty_like_options *options)
+{
+    Call call;
+    library_enter(&call, "empty_like");
+    wk_empty_like_options chosen = empty_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_empty_like(input_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_zeros_like_options zeros_like_defaults = {
+    sizeof(wk_zeros_like_options)};
+
+void wk_zeros_like_options_init(wk_zeros_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &zeros_like_defaults);
+}
+
+wk_tensor wk_zeros_like(wk_tensor input, const wk_zeros_like_options *options)
+{
+    Call call;
+    library_enter(&call, "zeros_like");
+    wk_zeros_like_options chosen = zeros_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_zeros_like(input_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_ones_like_options ones_like_defaults = {
+    sizeof(wk_ones_like_options)};
+
+void wk_ones_like_options_init(wk_ones_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &ones_like_defaults);
+}
+
+wk_tensor wk_ones_like(wk_tensor input, const wk_ones_like_options *options)
+{
+    Call call;
+    library_enter(&call, "ones_like");
+    wk_ones_like_options chosen = ones_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_ones_like(input_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_full_like_options full_like_defaults = {
+    sizeof(wk_full_like_options)};
+
+void wk_full_like_options_init(wk_full_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &full_like_defaults);
+}
+
+wk_tensor wk_full_like(wk_tensor input, wk_tensor fill_value, const wk_full_like_options *options)
+{
+    Call call;
+    library_enter(&call, "full_like");
+    wk_full_like_options chosen = full_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *fill_value_in = take_tensor(fill_value, "fill_value");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_full_like(input_in, fill_value_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_new_empty_options new_empty_defaults = {
+    sizeof(wk_new_empty_options)};
+
+void wk_new_empty_options_init(wk_new_empty_options *options, int64_t size)
+{
+    give_defaults(options, size, &new_empty_defaults);
+}
+
+wk_tensor wk_new_empty(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_empty_options *options)
+{
+    Call call;
+    library_enter(&call, "new_empty");
+    wk_new_empty_options chosen = new_empty_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_new_empty(input_in, size_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_new_zeros_options new_zeros_defaults = {
+    sizeof(wk_new_zeros_options)};
+
+void wk_new_zeros_options_init(wk_new_zeros_options *options, int64_t size)
+{
+    give_defaults(options, size, &new_zeros_defaults);
+}
+
+wk_tensor wk_new_zeros(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_zeros_options *options)
+{
+    Call call;
+    library_enter(&call, "new_zeros");
+    wk_new_zeros_options chosen = new_zeros_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_new_zeros(input_in, size_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_new_ones_options new_ones_defaults = {
+    sizeof(wk_new_ones_options)};
+
+void wk_new_ones_options_init(wk_new_ones_options *options, int64_t size)
+{
+    give_defaults(options, size, &new_ones_defaults);
+}
+
+wk_tensor wk_new_ones(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_new_ones_options *options)
+{
+    Call call;
+    library_enter(&call, "new_ones");
+    wk_new_ones_options chosen = new_ones_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_new_ones(input_in, size_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_new_full_options new_full_defaults = {
+    sizeof(wk_new_full_options)};
+
+void wk_new_full_options_init(wk_new_full_options *options, int64_t size)
+{
+    give_defaults(options, size, &new_full_defaults);
+}
+
+wk_tensor wk_new_full(wk_tensor input, const int64_t *size, int64_t size_count,
+    wk_tensor fill_value, const wk_new_full_options *options)
+{
+    Call call;
+    library_enter(&call, "new_full");
+    wk_new_full_options chosen = new_full_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    Tensor *fill_value_in = take_tensor(fill_value, "fill_value");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_new_full(input_in, size_in, fill_value_in, dtype_in,
+        device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_eye_options eye_defaults = {
+    sizeof(wk_eye_options)};
+
+void wk_eye_options_init(wk_eye_options *options, int64_t size)
+{
+    give_defaults(options, size, &eye_defaults);
+}
+
+wk_tensor wk_eye(int64_t n, const wk_eye_options *options)
+{
+    Call call;
+    library_enter(&call, "eye");
+    wk_eye_options chosen = eye_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t n_in = n;
+    MaybeInt m_in = {chosen.has_m != 0, chosen.m};
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_eye(n_in, m_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_arange_options arange_defaults = {
+    sizeof(wk_arange_options),
+    .step = {WK_ABSENT}};
+
+void wk_arange_options_init(wk_arange_options *options, int64_t size)
+{
+    give_defaults(options, size, &arange_defaults);
+}
+
+wk_tensor wk_arange(wk_tensor start, wk_tensor end, const wk_arange_options *options)
+{
+    Call call;
+    library_enter(&call, "arange");
+    wk_arange_options chosen = arange_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *start_in = take_tensor(start, "start");
+    Tensor *end_in = take_tensor(end, "end");
+    Tensor *step_in = take_optional_tensor(chosen.step, "step");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_arange(start_in, end_in, step_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_arange_to_options arange_to_defaults = {
+    sizeof(wk_arange_to_options),
+    .step = {WK_ABSENT}};
+
+void wk_arange_to_options_init(wk_arange_to_options *options, int64_t size)
+{
+    give_defaults(options, size, &arange_to_defaults);
+}
+
+wk_tensor wk_arange_to(wk_tensor end, const wk_arange_to_options *options)
+{
+    Call call;
+    library_enter(&call, "arange");
+    wk_arange_to_options chosen = arange_to_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *end_in = take_tensor(end, "end");
+    Tensor *step_in = take_optional_tensor(chosen.step, "step");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_arange_to(end_in, step_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_linspace_options linspace_defaults = {
+    sizeof(wk_linspace_options)};
+
+void wk_linspace_options_init(wk_linspace_options *options, int64_t size)
+{
+    give_defaults(options, size, &linspace_defaults);
+}
+
+wk_tensor wk_linspace(wk_tensor start, wk_tensor end, int64_t steps,
+    const wk_linspace_options *options)
+{
+    Call call;
+    library_enter(&call, "linspace");
+    wk_linspace_options chosen = linspace_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *start_in = take_tensor(start, "start");
+    Tensor *end_in = take_tensor(end, "end");
+    int64_t steps_in = steps;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_linspace(start_in, end_in, steps_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_logspace_options logspace_defaults = {
+    sizeof(wk_logspace_options),
+    .base = 10.0};
+
+void wk_logspace_options_init(wk_logspace_options *options, int64_t size)
+{
+    give_defaults(options, size, &logspace_defaults);
+}
+
+wk_tensor wk_logspace(wk_tensor start, wk_tensor end, int64_t steps,
+    const wk_logspace_options *options)
+{
+    Call call;
+    library_enter(&call, "logspace");
+    wk_logspace_options chosen = logspace_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *start_in = take_tensor(start, "start");
+    Tensor *end_in = take_tensor(end, "end");
+    int64_t steps_in = steps;
+    double base_in = chosen.base;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_logspace(start_in, end_in, steps_in, base_in, dtype_in,
+        device_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -790,6 +1499,560 @@ wk_status wk_rsqrt_(wk_tensor input)
     return leave(&call);
 }
 
+wk_tensor wk_pow(wk_tensor input, wk_tensor exponent)
+{
+    Call call;
+    library_enter(&call, "pow");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *exponent_in = take_tensor(exponent, "exponent");
+    void *result = failed() ? NULL : op_pow(input_in, exponent_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_pow_(wk_tensor input, wk_tensor exponent)
+{
+    Call call;
+    library_enter(&call, "pow_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *exponent_in = take_tensor(exponent, "exponent");
+    if (!failed())
+        op_pow_(input_in, exponent_in);
+    return leave(&call);
+}
+
+wk_tensor wk_exp2(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "exp2");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_exp2(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_exp2_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "exp2_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_exp2_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_expm1(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "expm1");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_expm1(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_expm1_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "expm1_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_expm1_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_log2(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log2");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_log2(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_log2_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log2_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_log2_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_log10(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log10");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_log10(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_log10_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log10_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_log10_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_log1p(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log1p");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_log1p(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_log1p_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "log1p_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_log1p_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_logaddexp(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logaddexp");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_logaddexp(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_xlogy(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "xlogy");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_xlogy(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_xlogy_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "xlogy_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_xlogy_(input_in, other_in);
+    return leave(&call);
+}
+
+static const wk_logit_options logit_defaults = {
+    sizeof(wk_logit_options)};
+
+void wk_logit_options_init(wk_logit_options *options, int64_t size)
+{
+    give_defaults(options, size, &logit_defaults);
+}
+
+wk_tensor wk_logit(wk_tensor input, const wk_logit_options *options)
+{
+    Call call;
+    library_enter(&call, "logit");
+    wk_logit_options chosen = logit_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal eps_in = {chosen.has_eps != 0, chosen.eps};
+    void *result = failed() ? NULL : op_logit(input_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_logit_(wk_tensor input, const wk_logit_options *options)
+{
+    Call call;
+    library_enter(&call, "logit_");
+    wk_logit_options chosen = logit_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal eps_in = {chosen.has_eps != 0, chosen.eps};
+    if (!failed())
+        op_logit_(input_in, eps_in);
+    return leave(&call);
+}
+
+wk_tensor wk_erf(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erf");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_erf(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_erf_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erf_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_erf_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_erfc(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erfc");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_erfc(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_erfc_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erfc_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_erfc_(input_in);
+    return leave(&call);
+}
+
+static const wk_amax_options amax_defaults = {
+    sizeof(wk_amax_options),
+    .keepdim = false};
+
+void wk_amax_options_init(wk_amax_options *options, int64_t size)
+{
+    give_defaults(options, size, &amax_defaults);
+}
+
+wk_tensor wk_amax(wk_tensor input, const wk_amax_options *options)
+{
+    Call call;
+    library_enter(&call, "amax");
+    wk_amax_options chosen = amax_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_amax(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_amin_options amin_defaults = {
+    sizeof(wk_amin_options),
+    .keepdim = false};
+
+void wk_amin_options_init(wk_amin_options *options, int64_t size)
+{
+    give_defaults(options, size, &amin_defaults);
+}
+
+wk_tensor wk_amin(wk_tensor input, const wk_amin_options *options)
+{
+    Call call;
+    library_enter(&call, "amin");
+    wk_amin_options chosen = amin_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_amin(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_aminmax_options aminmax_defaults = {
+    sizeof(wk_aminmax_options),
+    .keepdim = false};
+
+void wk_aminmax_options_init(wk_aminmax_options *options, int64_t size)
+{
+    give_defaults(options, size, &aminmax_defaults);
+}
+
+wk_status wk_aminmax(wk_tensor input, const wk_aminmax_options *options, wk_tensor *min_out,
+    wk_tensor *max_out)
+{
+    Call call;
+    library_enter(&call, "aminmax");
+    wk_aminmax_options chosen = aminmax_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    bool keepdim_in = chosen.keepdim != 0;
+    Results results = failed() ? (Results){0} : op_aminmax(input_in, dim_in, keepdim_in);
+    wk_tensor *const places[] = {min_out, max_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_argmax_options argmax_defaults = {
+    sizeof(wk_argmax_options),
+    .keepdim = false};
+
+void wk_argmax_options_init(wk_argmax_options *options, int64_t size)
+{
+    give_defaults(options, size, &argmax_defaults);
+}
+
+wk_tensor wk_argmax(wk_tensor input, const wk_argmax_options *options)
+{
+    Call call;
+    library_enter(&call, "argmax");
+    wk_argmax_options chosen = argmax_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_argmax(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_argmin_options argmin_defaults = {
+    sizeof(wk_argmin_options),
+    .keepdim = false};
+
+void wk_argmin_options_init(wk_argmin_options *options, int64_t size)
+{
+    give_defaults(options, size, &argmin_defaults);
+}
+
+wk_tensor wk_argmin(wk_tensor input, const wk_argmin_options *options)
+{
+    Call call;
+    library_enter(&call, "argmin");
+    wk_argmin_options chosen = argmin_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_argmin(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_max(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "max");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_max(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_min(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "min");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_min(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_logical_not(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "logical_not");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_logical_not(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_logical_not_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "logical_not_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_logical_not_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_logical_and(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_and");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_logical_and(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_logical_and_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_and_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_logical_and_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_logical_or(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_or");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_logical_or(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_logical_or_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_or_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_logical_or_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_logical_xor(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_xor");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_logical_xor(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_logical_xor_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "logical_xor_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_logical_xor_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_not(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "bitwise_not");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_bitwise_not(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_not_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "bitwise_not_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_bitwise_not_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_and(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_and");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_bitwise_and(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_and_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_and_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_bitwise_and_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_or(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_or");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_bitwise_or(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_or_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_or_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_bitwise_or_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_xor(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_xor");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_bitwise_xor(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_xor_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_xor_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_bitwise_xor_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_left_shift(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_left_shift");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_bitwise_left_shift(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_left_shift_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_left_shift_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_bitwise_left_shift_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_bitwise_right_shift(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_right_shift");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_bitwise_right_shift(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_bitwise_right_shift_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "bitwise_right_shift_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_bitwise_right_shift_(input_in, other_in);
+    return leave(&call);
+}
+
 static const wk_mse_loss_options mse_loss_defaults = {
     sizeof(wk_mse_loss_options),
     .reduction = WK_REDUCTION_MEAN,
@@ -846,6 +2109,423 @@ wk_tensor wk_linear(wk_tensor input, wk_tensor weight, const wk_linear_options *
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_rand_options rand_defaults = {
+    sizeof(wk_rand_options),
+    .generator = {WK_ABSENT}};
+
+void wk_rand_options_init(wk_rand_options *options, int64_t size)
+{
+    give_defaults(options, size, &rand_defaults);
+}
+
+wk_tensor wk_rand(const int64_t *size, int64_t size_count, const wk_rand_options *options)
+{
+    Call call;
+    library_enter(&call, "rand");
+    wk_rand_options chosen = rand_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints size_in = take_ints(size, size_count, "size");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_rand(size_in, generator_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randn_options randn_defaults = {
+    sizeof(wk_randn_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randn_options_init(wk_randn_options *options, int64_t size)
+{
+    give_defaults(options, size, &randn_defaults);
+}
+
+wk_tensor wk_randn(const int64_t *size, int64_t size_count, const wk_randn_options *options)
+{
+    Call call;
+    library_enter(&call, "randn");
+    wk_randn_options chosen = randn_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints size_in = take_ints(size, size_count, "size");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randn(size_in, generator_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randint_options randint_defaults = {
+    sizeof(wk_randint_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randint_options_init(wk_randint_options *options, int64_t size)
+{
+    give_defaults(options, size, &randint_defaults);
+}
+
+wk_tensor wk_randint(int64_t low, int64_t high, const int64_t *size, int64_t size_count,
+    const wk_randint_options *options)
+{
+    Call call;
+    library_enter(&call, "randint");
+    wk_randint_options chosen = randint_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t low_in = low;
+    int64_t high_in = high;
+    Ints size_in = take_ints(size, size_count, "size");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randint(low_in, high_in, size_in, generator_in, dtype_in,
+        device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randint_below_options randint_below_defaults = {
+    sizeof(wk_randint_below_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randint_below_options_init(wk_randint_below_options *options, int64_t size)
+{
+    give_defaults(options, size, &randint_below_defaults);
+}
+
+wk_tensor wk_randint_below(int64_t high, const int64_t *size, int64_t size_count,
+    const wk_randint_below_options *options)
+{
+    Call call;
+    library_enter(&call, "randint");
+    wk_randint_below_options chosen = randint_below_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t high_in = high;
+    Ints size_in = take_ints(size, size_count, "size");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randint_below(high_in, size_in, generator_in, dtype_in,
+        device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_rand_like_options rand_like_defaults = {
+    sizeof(wk_rand_like_options),
+    .generator = {WK_ABSENT}};
+
+void wk_rand_like_options_init(wk_rand_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &rand_like_defaults);
+}
+
+wk_tensor wk_rand_like(wk_tensor input, const wk_rand_like_options *options)
+{
+    Call call;
+    library_enter(&call, "rand_like");
+    wk_rand_like_options chosen = rand_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_rand_like(input_in, generator_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randn_like_options randn_like_defaults = {
+    sizeof(wk_randn_like_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randn_like_options_init(wk_randn_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &randn_like_defaults);
+}
+
+wk_tensor wk_randn_like(wk_tensor input, const wk_randn_like_options *options)
+{
+    Call call;
+    library_enter(&call, "randn_like");
+    wk_randn_like_options chosen = randn_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randn_like(input_in, generator_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randint_like_options randint_like_defaults = {
+    sizeof(wk_randint_like_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randint_like_options_init(wk_randint_like_options *options, int64_t size)
+{
+    give_defaults(options, size, &randint_like_defaults);
+}
+
+wk_tensor wk_randint_like(wk_tensor input, int64_t low, int64_t high,
+    const wk_randint_like_options *options)
+{
+    Call call;
+    library_enter(&call, "randint_like");
+    wk_randint_like_options chosen = randint_like_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t low_in = low;
+    int64_t high_in = high;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randint_like(input_in, low_in, high_in, generator_in,
+        dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randint_like_below_options randint_like_below_defaults = {
+    sizeof(wk_randint_like_below_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randint_like_below_options_init(wk_randint_like_below_options *options, int64_t size)
+{
+    give_defaults(options, size, &randint_like_below_defaults);
+}
+
+wk_tensor wk_randint_like_below(wk_tensor input, int64_t high,
+    const wk_randint_like_below_options *options)
+{
+    Call call;
+    library_enter(&call, "randint_like");
+    wk_randint_like_below_options chosen = randint_like_below_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t high_in = high;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randint_like_below(input_in, high_in, generator_in,
+        dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_randperm_options randperm_defaults = {
+    sizeof(wk_randperm_options),
+    .generator = {WK_ABSENT}};
+
+void wk_randperm_options_init(wk_randperm_options *options, int64_t size)
+{
+    give_defaults(options, size, &randperm_defaults);
+}
+
+wk_tensor wk_randperm(int64_t n, const wk_randperm_options *options)
+{
+    Call call;
+    library_enter(&call, "randperm");
+    wk_randperm_options chosen = randperm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t n_in = n;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_randperm(n_in, generator_in, dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_uniform__options uniform__defaults = {
+    sizeof(wk_uniform__options),
+    .from_ = 0.0,
+    .to = 1.0,
+    .generator = {WK_ABSENT}};
+
+void wk_uniform__options_init(wk_uniform__options *options, int64_t size)
+{
+    give_defaults(options, size, &uniform__defaults);
+}
+
+wk_status wk_uniform_(wk_tensor input, const wk_uniform__options *options)
+{
+    Call call;
+    library_enter(&call, "uniform_");
+    wk_uniform__options chosen = uniform__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double from__in = chosen.from_;
+    double to_in = chosen.to;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_uniform_(input_in, from__in, to_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_normal__options normal__defaults = {
+    sizeof(wk_normal__options),
+    .mean = 0.0,
+    .std = 1.0,
+    .generator = {WK_ABSENT}};
+
+void wk_normal__options_init(wk_normal__options *options, int64_t size)
+{
+    give_defaults(options, size, &normal__defaults);
+}
+
+wk_status wk_normal_(wk_tensor input, const wk_normal__options *options)
+{
+    Call call;
+    library_enter(&call, "normal_");
+    wk_normal__options chosen = normal__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double mean_in = chosen.mean;
+    double std_in = chosen.std;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_normal_(input_in, mean_in, std_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_exponential__options exponential__defaults = {
+    sizeof(wk_exponential__options),
+    .lambd = 1.0,
+    .generator = {WK_ABSENT}};
+
+void wk_exponential__options_init(wk_exponential__options *options, int64_t size)
+{
+    give_defaults(options, size, &exponential__defaults);
+}
+
+wk_status wk_exponential_(wk_tensor input, const wk_exponential__options *options)
+{
+    Call call;
+    library_enter(&call, "exponential_");
+    wk_exponential__options chosen = exponential__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double lambd_in = chosen.lambd;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_exponential_(input_in, lambd_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_bernoulli__options bernoulli__defaults = {
+    sizeof(wk_bernoulli__options),
+    .p = {WK_ABSENT},
+    .generator = {WK_ABSENT}};
+
+void wk_bernoulli__options_init(wk_bernoulli__options *options, int64_t size)
+{
+    give_defaults(options, size, &bernoulli__defaults);
+}
+
+wk_status wk_bernoulli_(wk_tensor input, const wk_bernoulli__options *options)
+{
+    Call call;
+    library_enter(&call, "bernoulli_");
+    wk_bernoulli__options chosen = bernoulli__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *p_in = take_optional_tensor(chosen.p, "p");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_bernoulli_(input_in, p_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_random__options random__defaults = {
+    sizeof(wk_random__options),
+    .generator = {WK_ABSENT}};
+
+void wk_random__options_init(wk_random__options *options, int64_t size)
+{
+    give_defaults(options, size, &random__defaults);
+}
+
+wk_status wk_random_(wk_tensor input, const wk_random__options *options)
+{
+    Call call;
+    library_enter(&call, "random_");
+    wk_random__options chosen = random__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeInt from__in = {chosen.has_from_ != 0, chosen.from_};
+    MaybeInt to_in = {chosen.has_to != 0, chosen.to};
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_random_(input_in, from__in, to_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_normal_of_size_options normal_of_size_defaults = {
+    sizeof(wk_normal_of_size_options),
+    .generator = {WK_ABSENT}};
+
+void wk_normal_of_size_options_init(wk_normal_of_size_options *options, int64_t size)
+{
+    give_defaults(options, size, &normal_of_size_defaults);
+}
+
+wk_tensor wk_normal_of_size(double mean, double std, const int64_t *size, int64_t size_count,
+    const wk_normal_of_size_options *options)
+{
+    Call call;
+    library_enter(&call, "normal");
+    wk_normal_of_size_options chosen = normal_of_size_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double mean_in = mean;
+    double std_in = std;
+    Ints size_in = take_ints(size, size_count, "size");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_normal_of_size(mean_in, std_in, size_in, generator_in,
+        dtype_in, device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_normal_options normal_defaults = {
+    sizeof(wk_normal_options),
+    .std = {WK_ABSENT},
+    .generator = {WK_ABSENT}};
+
+void wk_normal_options_init(wk_normal_options *options, int64_t size)
+{
+    give_defaults(options, size, &normal_defaults);
+}
+
+wk_tensor wk_normal(wk_tensor mean, const wk_normal_options *options)
+{
+    Call call;
+    library_enter(&call, "normal");
+    wk_normal_options chosen = normal_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *mean_in = take_tensor(mean, "mean");
+    Tensor *std_in = take_optional_tensor(chosen.std, "std");
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    void *result = failed() ? NULL : op_normal(mean_in, std_in, generator_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_bernoulli_options bernoulli_defaults = {
+    sizeof(wk_bernoulli_options),
+    .generator = {WK_ABSENT}};
+
+void wk_bernoulli_options_init(wk_bernoulli_options *options, int64_t size)
+{
+    give_defaults(options, size, &bernoulli_defaults);
+}
+
+wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options)
+{
+    Call call;
+    library_enter(&call, "bernoulli");
+    wk_bernoulli_options chosen = bernoulli_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal p_in = {chosen.has_p != 0, chosen.p};
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    void *result = failed() ? NULL : op_bernoulli(input_in, p_in, generator_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_sum_options sum_defaults = {
     sizeof(wk_sum_options),
     .keepdim = false};
@@ -892,50 +2572,6 @@ wk_tensor wk_mean(wk_tensor input, const wk_mean_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
-static const wk_amax_options amax_defaults = {
-    sizeof(wk_amax_options),
-    .keepdim = false};
-
-void wk_amax_options_init(wk_amax_options *options, int64_t size)
-{
-    give_defaults(options, size, &amax_defaults);
-}
-
-wk_tensor wk_amax(wk_tensor input, const wk_amax_options *options)
-{
-    Call call;
-    library_enter(&call, "amax");
-    wk_amax_options chosen = amax_defaults;
-    take_options(&chosen, sizeof chosen, options);
-    Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    bool keepdim_in = chosen.keepdim != 0;
-    void *result = failed() ? NULL : op_amax(input_in, dim_in, keepdim_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
-static const wk_amin_options amin_defaults = {
-    sizeof(wk_amin_options),
-    .keepdim = false};
-
-void wk_amin_options_init(wk_amin_options *options, int64_t size)
-{
-    give_defaults(options, size, &amin_defaults);
-}
-
-wk_tensor wk_amin(wk_tensor input, const wk_amin_options *options)
-{
-    Call call;
-    library_enter(&call, "amin");
-    wk_amin_options chosen = amin_defaults;
-    take_options(&chosen, sizeof chosen, options);
-    Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    bool keepdim_in = chosen.keepdim != 0;
-    void *result = failed() ? NULL : op_amin(input_in, dim_in, keepdim_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
 wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_count)
 {
     Call call;
@@ -944,6 +2580,312 @@ wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_coun
     Ints size_in = take_ints(size, size_count, "size");
     void *result = failed() ? NULL : op_sum_to_size(input_in, size_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_nansum_options nansum_defaults = {
+    sizeof(wk_nansum_options),
+    .keepdim = false};
+
+void wk_nansum_options_init(wk_nansum_options *options, int64_t size)
+{
+    give_defaults(options, size, &nansum_defaults);
+}
+
+wk_tensor wk_nansum(wk_tensor input, const wk_nansum_options *options)
+{
+    Call call;
+    library_enter(&call, "nansum");
+    wk_nansum_options chosen = nansum_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nansum(input_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_nanmean_options nanmean_defaults = {
+    sizeof(wk_nanmean_options),
+    .keepdim = false};
+
+void wk_nanmean_options_init(wk_nanmean_options *options, int64_t size)
+{
+    give_defaults(options, size, &nanmean_defaults);
+}
+
+wk_tensor wk_nanmean(wk_tensor input, const wk_nanmean_options *options)
+{
+    Call call;
+    library_enter(&call, "nanmean");
+    wk_nanmean_options chosen = nanmean_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nanmean(input_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_logsumexp_options logsumexp_defaults = {
+    sizeof(wk_logsumexp_options),
+    .keepdim = false};
+
+void wk_logsumexp_options_init(wk_logsumexp_options *options, int64_t size)
+{
+    give_defaults(options, size, &logsumexp_defaults);
+}
+
+wk_tensor wk_logsumexp(wk_tensor input, const int64_t *dim, int64_t dim_count,
+    const wk_logsumexp_options *options)
+{
+    Call call;
+    library_enter(&call, "logsumexp");
+    wk_logsumexp_options chosen = logsumexp_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_ints(dim, dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_logsumexp(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_all_options all_defaults = {
+    sizeof(wk_all_options),
+    .keepdim = false};
+
+void wk_all_options_init(wk_all_options *options, int64_t size)
+{
+    give_defaults(options, size, &all_defaults);
+}
+
+wk_tensor wk_all(wk_tensor input, const wk_all_options *options)
+{
+    Call call;
+    library_enter(&call, "all");
+    wk_all_options chosen = all_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_all(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_any_options any_defaults = {
+    sizeof(wk_any_options),
+    .keepdim = false};
+
+void wk_any_options_init(wk_any_options *options, int64_t size)
+{
+    give_defaults(options, size, &any_defaults);
+}
+
+wk_tensor wk_any(wk_tensor input, const wk_any_options *options)
+{
+    Call call;
+    library_enter(&call, "any");
+    wk_any_options chosen = any_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_any(input_in, dim_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_count_nonzero_options count_nonzero_defaults = {
+    sizeof(wk_count_nonzero_options)};
+
+void wk_count_nonzero_options_init(wk_count_nonzero_options *options, int64_t size)
+{
+    give_defaults(options, size, &count_nonzero_defaults);
+}
+
+wk_tensor wk_count_nonzero(wk_tensor input, const wk_count_nonzero_options *options)
+{
+    Call call;
+    library_enter(&call, "count_nonzero");
+    wk_count_nonzero_options chosen = count_nonzero_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    void *result = failed() ? NULL : op_count_nonzero(input_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_floor(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "floor");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_floor(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_floor_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "floor_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_floor_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_ceil(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "ceil");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_ceil(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_ceil_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "ceil_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_ceil_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_trunc(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "trunc");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_trunc(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_trunc_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "trunc_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_trunc_(input_in);
+    return leave(&call);
+}
+
+static const wk_round_options round_defaults = {
+    sizeof(wk_round_options),
+    .decimals = 0};
+
+void wk_round_options_init(wk_round_options *options, int64_t size)
+{
+    give_defaults(options, size, &round_defaults);
+}
+
+wk_tensor wk_round(wk_tensor input, const wk_round_options *options)
+{
+    Call call;
+    library_enter(&call, "round");
+    wk_round_options chosen = round_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t decimals_in = chosen.decimals;
+    void *result = failed() ? NULL : op_round(input_in, decimals_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_round_(wk_tensor input, const wk_round_options *options)
+{
+    Call call;
+    library_enter(&call, "round_");
+    wk_round_options chosen = round_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t decimals_in = chosen.decimals;
+    if (!failed())
+        op_round_(input_in, decimals_in);
+    return leave(&call);
+}
+
+wk_tensor wk_frac(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "frac");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_frac(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_frac_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "frac_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_frac_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_floor_divide(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "floor_divide");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_floor_divide(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_floor_divide_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "floor_divide_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_floor_divide_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_remainder(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "remainder");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_remainder(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_remainder_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "remainder_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_remainder_(input_in, other_in);
+    return leave(&call);
+}
+
+wk_tensor wk_fmod(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "fmod");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_fmod(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_fmod_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "fmod_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_fmod_(input_in, other_in);
+    return leave(&call);
 }
 
 static const wk_softmax_options softmax_defaults = {
@@ -1049,6 +2991,394 @@ wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options)
     DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
     void *result = failed() ? NULL : op_softmin(input_in, dim_in, dtype_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_argsort_options argsort_defaults = {
+    sizeof(wk_argsort_options),
+    .dim = -1,
+    .descending = false};
+
+void wk_argsort_options_init(wk_argsort_options *options, int64_t size)
+{
+    give_defaults(options, size, &argsort_defaults);
+}
+
+wk_tensor wk_argsort(wk_tensor input, const wk_argsort_options *options)
+{
+    Call call;
+    library_enter(&call, "argsort");
+    wk_argsort_options chosen = argsort_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = chosen.dim;
+    bool descending_in = chosen.descending != 0;
+    void *result = failed() ? NULL : op_argsort(input_in, dim_in, descending_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_var_options var_defaults = {
+    sizeof(wk_var_options),
+    .keepdim = false};
+
+void wk_var_options_init(wk_var_options *options, int64_t size)
+{
+    give_defaults(options, size, &var_defaults);
+}
+
+wk_tensor wk_var(wk_tensor input, const wk_var_options *options)
+{
+    Call call;
+    library_enter(&call, "var");
+    wk_var_options chosen = var_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    void *result = failed() ? NULL : op_var(input_in, dim_in, unbiased_in, keepdim_in,
+        correction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased)
+{
+    Call call;
+    library_enter(&call, "var");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    void *result = failed() ? NULL : op_var_of_all(input_in, unbiased_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_std_options std_defaults = {
+    sizeof(wk_std_options),
+    .keepdim = false};
+
+void wk_std_options_init(wk_std_options *options, int64_t size)
+{
+    give_defaults(options, size, &std_defaults);
+}
+
+wk_tensor wk_std(wk_tensor input, const wk_std_options *options)
+{
+    Call call;
+    library_enter(&call, "std");
+    wk_std_options chosen = std_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    void *result = failed() ? NULL : op_std(input_in, dim_in, unbiased_in, keepdim_in,
+        correction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased)
+{
+    Call call;
+    library_enter(&call, "std");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    void *result = failed() ? NULL : op_std_of_all(input_in, unbiased_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_var_mean_options var_mean_defaults = {
+    sizeof(wk_var_mean_options),
+    .keepdim = false};
+
+void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size)
+{
+    give_defaults(options, size, &var_mean_defaults);
+}
+
+wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options, wk_tensor *var_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "var_mean");
+    wk_var_mean_options chosen = var_mean_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    Results results = failed() ? (Results){0} : op_var_mean(input_in, dim_in, unbiased_in,
+        keepdim_in, correction_in);
+    wk_tensor *const places[] = {var_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *var_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "var_mean");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    Results results = failed() ? (Results){0} : op_var_mean_of_all(input_in, unbiased_in);
+    wk_tensor *const places[] = {var_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_std_mean_options std_mean_defaults = {
+    sizeof(wk_std_mean_options),
+    .keepdim = false};
+
+void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size)
+{
+    give_defaults(options, size, &std_mean_defaults);
+}
+
+wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options, wk_tensor *std_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "std_mean");
+    wk_std_mean_options chosen = std_mean_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    Results results = failed() ? (Results){0} : op_std_mean(input_in, dim_in, unbiased_in,
+        keepdim_in, correction_in);
+    wk_tensor *const places[] = {std_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *std_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "std_mean");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    Results results = failed() ? (Results){0} : op_std_mean_of_all(input_in, unbiased_in);
+    wk_tensor *const places[] = {std_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_vector_norm_options vector_norm_defaults = {
+    sizeof(wk_vector_norm_options),
+    .ord = 2.0,
+    .keepdim = false};
+
+void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &vector_norm_defaults);
+}
+
+wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "vector_norm");
+    wk_vector_norm_options chosen = vector_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *x_in = take_tensor(x, "x");
+    double ord_in = chosen.ord;
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_vector_norm(x_in, ord_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_sin(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sin");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_sin(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_sin_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sin_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_sin_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_cos(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "cos");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_cos(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_cos_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "cos_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_cos_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_tan(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "tan");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_tan(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_tan_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "tan_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_tan_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_asin(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "asin");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_asin(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_asin_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "asin_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_asin_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_acos(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "acos");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_acos(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_acos_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "acos_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_acos_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_atan(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atan");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_atan(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_atan_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atan_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_atan_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_sinh(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sinh");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_sinh(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_sinh_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "sinh_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_sinh_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_cosh(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "cosh");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_cosh(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_cosh_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "cosh_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_cosh_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_atanh(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atanh");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_atanh(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_atanh_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atanh_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_atanh_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_atan2(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "atan2");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_atan2(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_atan2_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "atan2_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_atan2_(input_in, other_in);
+    return leave(&call);
 }
 
 wk_tensor wk_view(wk_tensor input, const int64_t *size, int64_t size_count)

@@ -63,3 +63,57 @@ Tensor *op_where(Tensor *condition, Tensor *input, Tensor *other)
                            DTYPE_TEXT(condition));
     return pointwise(&operation, NULL, TENSORS(condition, input, other));
 }
+
+Tensor *op_isnan(Tensor *input)
+{
+    return op_ne(input, input);
+}
+
+/* These formulas exist for floating point only, in which every integer is finite. */
+static Tensor *classify(Formula formula, Tensor *input)
+{
+    Tensor *out = tensor_new_like(input, WK_BOOL, device_of(input));
+    run_map(formula, dtype_is_float(input->dtype) ? input->dtype : WK_FLOAT32, out, TENSORS(input));
+    return out;
+}
+
+Tensor *op_isinf(Tensor *input)
+{
+    return classify(FORMULA_IS_INF, input);
+}
+
+Tensor *op_isfinite(Tensor *input)
+{
+    return classify(FORMULA_IS_FINITE, input);
+}
+
+Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan)
+{
+    check_same_dtype(input, "input", other, "other");
+    if (!(rtol >= 0 && atol >= 0))
+        fail(WK_ERROR_VALUE, "rtol is %g and atol is %g, but both must be 0 or more", rtol, atol);
+    Tensor *close = op_eq(input, other);
+    if (equal_nan)
+        close = op_logical_or(close, op_logical_and(op_isnan(input), op_isnan(other)));
+    if (rtol == 0 && atol == 0)
+        return close;
+    Tensor *expected = widened(op_detach(other));
+    Tensor *error = op_abs(sub(widened(op_detach(input)), expected));
+    Tensor *allowed = op_add(real(atol), op_abs(expected), real(rtol));
+    return op_logical_or(close, op_logical_and(op_isfinite(error), op_le(error, allowed)));
+}
+
+bool holds_everywhere(Tensor *condition)
+{
+    return tensor_item(op_all(condition, NO_INTS, false)) != 0;
+}
+
+bool op_allclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan)
+{
+    return holds_everywhere(op_isclose(input, other, rtol, atol, equal_nan));
+}
+
+bool op_equal(Tensor *input, Tensor *other)
+{
+    return ints_equal(shape_of(input), shape_of(other)) && holds_everywhere(op_eq(input, other));
+}

@@ -1,5 +1,14 @@
 /* New tensors with given values. */
+#include <math.h>
+
 #include "ops/op.h"
+
+static Tensor *filled(Tensor *out, Tensor *fill_value)
+{
+    check_number(fill_value, out->dtype, "fill_value");
+    tensor_copy(out, fill_value);
+    return out;
+}
 
 Tensor *op_empty(Ints size, DType dtype, Device *device)
 {
@@ -9,10 +18,7 @@ Tensor *op_empty(Ints size, DType dtype, Device *device)
 Tensor *op_full(Ints size, Tensor *fill_value, DType dtype, Device *device)
 {
     dtype = dtype ? dtype : result_type(TENSORS(fill_value));
-    check_number(fill_value, dtype, "fill_value");
-    Tensor *out = op_empty(size, dtype, device);
-    tensor_copy(out, fill_value);
-    return out;
+    return filled(op_empty(size, dtype, device), fill_value);
 }
 
 Tensor *op_zeros(Ints size, DType dtype, Device *device)
@@ -23,4 +29,147 @@ Tensor *op_zeros(Ints size, DType dtype, Device *device)
 Tensor *op_ones(Ints size, DType dtype, Device *device)
 {
     return op_full(size, real(1), dtype, device);
+}
+
+Tensor *op_empty_like(Tensor *input, DType dtype, Device *device)
+{
+    return tensor_new_like(input, dtype ? dtype : input->dtype, device ? device : device_of(input));
+}
+
+Tensor *op_full_like(Tensor *input, Tensor *fill_value, DType dtype, Device *device)
+{
+    return filled(op_empty_like(input, dtype, device), fill_value);
+}
+
+Tensor *op_zeros_like(Tensor *input, DType dtype, Device *device)
+{
+    return op_full_like(input, integer(0), dtype, device);
+}
+
+Tensor *op_ones_like(Tensor *input, DType dtype, Device *device)
+{
+    return op_full_like(input, integer(1), dtype, device);
+}
+
+Tensor *op_new_empty(Tensor *input, Ints size, DType dtype, Device *device)
+{
+    return tensor_new(size, dtype ? dtype : input->dtype, device ? device : device_of(input));
+}
+
+Tensor *op_new_full(Tensor *input, Ints size, Tensor *fill_value, DType dtype, Device *device)
+{
+    return filled(op_new_empty(input, size, dtype, device), fill_value);
+}
+
+Tensor *op_new_zeros(Tensor *input, Ints size, DType dtype, Device *device)
+{
+    return op_new_full(input, size, integer(0), dtype, device);
+}
+
+Tensor *op_new_ones(Tensor *input, Ints size, DType dtype, Device *device)
+{
+    return op_new_full(input, size, integer(1), dtype, device);
+}
+
+Tensor *op_eye(int64_t n, MaybeInt m, DType dtype, Device *device)
+{
+    int64_t columns = m.is_present ? m.value : n;
+    Tensor *out = op_zeros(INTS(n, columns), dtype, device);
+    if (!failed() && out->numel > 0)
+        run_copy(tensor_view(out, INTS(min_int(n, columns)), (int64_t[]){columns + 1}, 0),
+                 integer(1));
+    return out;
+}
+
+/* Ranges are worked out in float64 and then rounded, except on a device that may lack it. */
+static DType range_arithmetic(const Tensor *out)
+{
+    return device_of(out) == &cpu_device || out->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32;
+}
+
+/* `value` as a plain number, cut to an integer if `is_whole`. */
+static Tensor *range_number(Tensor *value, bool is_whole, const char *name)
+{
+    check_number(value, is_whole ? WK_INT64 : WK_FLOAT64, name);
+    return is_whole ? integer(tensor_item_integer(value)) : real(tensor_item(value));
+}
+
+static void check_range_dtype(DType dtype)
+{
+    if (dtype == WK_BOOL)
+        fail(WK_ERROR_TYPE, "a range cannot be bool; use a number type");
+}
+
+/* How many steps lie before `end`, exactly if all three are integers. */
+static int64_t range_count(Tensor *start, Tensor *end, Tensor *step)
+{
+    double first = tensor_item(start), last = tensor_item(end), stride = tensor_item(step);
+    if (!isfinite(first) || !isfinite(last) ||
+        !(stride > 0 ? last >= first : stride < 0 && last <= first))
+        return fail(WK_ERROR_VALUE,
+                    "steps of %g do not lead from %g to %g; give finite bounds, and a step that is "
+                    "not 0 and has the sign of end - start",
+                    stride, first, last);
+    double count = ceil((last - first) / stride);
+    if (!(count < 0x1p62))
+        return fail(WK_ERROR_VALUE, "%g to %g in steps of %g is too many values; use a larger step",
+                    first, last, stride);
+    if (dtype_is_float(result_type(TENSORS(start, end, step))))
+        return (int64_t)count;
+    int64_t low = tensor_item_integer(stride > 0 ? start : end);
+    int64_t high = tensor_item_integer(stride > 0 ? end : start);
+    uint64_t length = (uint64_t)tensor_item_integer(step);
+    length = stride > 0 ? length : -length;
+    return high > low ? (int64_t)(((uint64_t)high - (uint64_t)low - 1) / length + 1) : 0;
+}
+
+Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device *device)
+{
+    step = step ? step : integer(1);
+    bool is_whole = !dtype_is_float(start->dtype) && !dtype_is_float(step->dtype);
+    if (!dtype)
+        dtype = is_whole && !dtype_is_float(end->dtype) ? WK_INT64 : default_dtype;
+    check_range_dtype(dtype);
+    start = range_number(start, is_whole, "start");
+    step = range_number(step, is_whole, "step");
+    end = range_number(end, !dtype_is_float(end->dtype), "end");
+    Tensor *out = op_empty(INTS(range_count(start, end, step)), dtype, device);
+    run_map(FORMULA_ADD_SCALED, is_whole ? WK_INT64 : range_arithmetic(out), out,
+            TENSORS(start, tensor_positions(out->numel, device_of(out)), step));
+    return out;
+}
+
+Tensor *op_arange_to(Tensor *end, Tensor *step, DType dtype, Device *device)
+{
+    return op_arange(integer(0), end, step, dtype, device);
+}
+
+/* Evenly spaced values for `out`, not yet rounded to its dtype. Each half is counted from its own
+ * end, so that both ends are exact. */
+static Tensor *spaced_for(const Tensor *out, Tensor *start, Tensor *end, bool is_whole)
+{
+    check_range_dtype(out->dtype);
+    start = real(tensor_item(range_number(start, is_whole, "start")));
+    end = real(tensor_item(range_number(end, is_whole, "end")));
+    int64_t last = out->numel - 1;
+    Tensor *step = real(last > 0 ? (tensor_item(end) - tensor_item(start)) / (double)last : 0);
+    Tensor *positions = tensor_positions(out->numel, device_of(out));
+    Tensor *rising = op_add(start, cast(positions, range_arithmetic(out)), step);
+    Tensor *falling = op_sub(end, cast(sub(integer(last), positions), rising->dtype), step);
+    return op_where(op_le(positions, integer((last - 1) / 2)), rising, falling);
+}
+
+Tensor *op_linspace(Tensor *start, Tensor *end, int64_t steps, DType dtype, Device *device)
+{
+    Tensor *out = op_empty(INTS(steps), dtype, device);
+    run_copy(out, spaced_for(out, start, end, !dtype_is_float(out->dtype)));
+    return out;
+}
+
+Tensor *op_logspace(Tensor *start, Tensor *end, int64_t steps, double base, DType dtype,
+                    Device *device)
+{
+    Tensor *out = op_empty(INTS(steps), dtype, device);
+    run_copy(out, op_pow(real(base), spaced_for(out, start, end, !dtype_is_float(out->dtype))));
+    return out;
 }

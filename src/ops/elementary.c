@@ -1,4 +1,6 @@
-/* Roots, exponentials and logarithms. */
+/* Powers, exponentials, logarithms and the error function. */
+#include <math.h>
+
 #include "ops/pointwise.h"
 
 static void exp_backward(const Backward *step)
@@ -45,5 +47,197 @@ Tensor *op_rsqrt_into(Tensor *into, Tensor *input)
 {
     static const Pointwise operation = {
         "rsqrt", FORMULA_RSQRT, AS_FLOAT, rsqrt_backward, {NEEDS_RESULT}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static Tensor *pow_base_grad(const Backward *step)
+{
+    Tensor *base = step->saved[0], *exponent = step->saved[1];
+    if (!exponent->is_number) {
+        exponent = saved_promoted(step, 1);
+        Tensor *slope = mul(exponent, op_pow(base, sub(exponent, integer(1))));
+        return keep_where(op_ne(exponent, integer(0)), mul(step->grad, slope));
+    }
+    double power = tensor_item(exponent);
+    if (power == 0)
+        return zeros_as(step->grad, shape_of(base));
+    return mul(step->grad, scale(op_pow(base, real(power - 1)), power));
+}
+
+static void pow_backward(const Backward *step)
+{
+    if (step->needs[0])
+        step->input_grads[0] = pow_base_grad(step);
+    if (!step->needs[1])
+        return;
+    Tensor *base = saved_promoted(step, 0);
+    Tensor *is_flat = op_logical_and(op_eq(base, integer(0)), op_ge(step->saved[1], integer(0)));
+    Tensor *slope = mul(saved_result(step), op_log(base));
+    step->input_grads[1] = mul(step->grad, op_where(is_flat, integer(0), slope));
+}
+
+static void cube_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, scale(op_square(step->saved[0]), 3));
+}
+
+/* The powers that have a cheaper formula, or else NULL. */
+static Tensor *common_power(Tensor *into, Tensor *input, double power)
+{
+    static const Pointwise cube = {"pow", FORMULA_CUBE, ONLY_FLOAT, cube_backward, {NEEDS_A}};
+    if (power == 2)
+        return op_square_into(into, input);
+    if (power == 3)
+        return pointwise(&cube, into, TENSORS(input));
+    if (power == -1)
+        return op_reciprocal_into(into, input);
+    if (fabs(power) == 0.5)
+        return (power > 0 ? op_sqrt_into : op_rsqrt_into)(into, input);
+    return NULL;
+}
+
+Tensor *op_pow_into(Tensor *into, Tensor *input, Tensor *exponent)
+{
+    static const Pointwise integers = {"pow", FORMULA_INTEGER_POW, ANY_DTYPE};
+    static const Pointwise reals = {"pow",
+                                    FORMULA_POW,
+                                    ANY_DTYPE,
+                                    pow_backward,
+                                    {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B | NEEDS_RESULT}};
+    Tensors inputs = TENSORS(input, exponent);
+    if (dtype_is_float(result_type(inputs))) {
+        bool may_be_common = exponent->is_number && dtype_is_float(input->dtype);
+        Tensor *out = may_be_common ? common_power(into, input, tensor_item(exponent)) : NULL;
+        return out ? out : pointwise(&reals, into, inputs);
+    }
+    if (exponent->is_number && tensor_item(exponent) < 0)
+        return fail_tensor(WK_ERROR_VALUE,
+                           "%s values cannot be raised to the negative integer power %g; convert "
+                           "them to floating point",
+                           DTYPE_TEXT(input), tensor_item(exponent));
+    return pointwise(&integers, into, inputs);
+}
+
+Tensor *op_exp2_into(Tensor *into, Tensor *input)
+{
+    return op_pow_into(into, real(2), input);
+}
+
+static void expm1_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, add(saved_result(step), integer(1)));
+}
+
+Tensor *op_expm1_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {
+        "expm1", FORMULA_EXPM1, AS_FLOAT, expm1_backward, {NEEDS_RESULT}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static void log2_backward(const Backward *step)
+{
+    step->input_grads[0] = divide(step->grad, scale(step->saved[0], M_LN2));
+}
+
+Tensor *op_log2_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {"log2", FORMULA_LOG2, AS_FLOAT, log2_backward, {NEEDS_A}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static void log10_backward(const Backward *step)
+{
+    step->input_grads[0] = divide(step->grad, scale(step->saved[0], M_LN10));
+}
+
+Tensor *op_log10_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {
+        "log10", FORMULA_LOG10, AS_FLOAT, log10_backward, {NEEDS_A}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static void log1p_backward(const Backward *step)
+{
+    step->input_grads[0] = divide(step->grad, add(step->saved[0], integer(1)));
+}
+
+Tensor *op_log1p_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {
+        "log1p", FORMULA_LOG1P, AS_FLOAT, log1p_backward, {NEEDS_A}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static void logaddexp_backward(const Backward *step)
+{
+    for (int i = 0; i < 2; i++) {
+        if (step->needs[i])
+            step->input_grads[i] =
+                mul(step->grad, op_sigmoid(sub(step->saved[i], step->saved[1 - i])));
+    }
+}
+
+Tensor *op_logaddexp(Tensor *input, Tensor *other)
+{
+    static const Pointwise operation = {"logaddexp",
+                                        FORMULA_LOGADDEXP,
+                                        ONLY_FLOAT,
+                                        logaddexp_backward,
+                                        {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return pointwise(&operation, NULL, TENSORS(input, other));
+}
+
+static void xlogy_backward(const Backward *step)
+{
+    Tensor *input = saved_promoted(step, 0), *other = saved_promoted(step, 1);
+    if (step->needs[0]) {
+        Tensor *is_flat = op_logical_and(op_eq(input, integer(0)), op_le(other, integer(0)));
+        step->input_grads[0] = op_where(is_flat, integer(0), mul(step->grad, op_log(other)));
+    }
+    if (step->needs[1])
+        step->input_grads[1] = divide(mul(step->grad, input), other);
+}
+
+Tensor *op_xlogy_into(Tensor *into, Tensor *input, Tensor *other)
+{
+    static const Pointwise operation = {
+        "xlogy", FORMULA_XLOGY, AS_FLOAT, xlogy_backward, {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return pointwise(&operation, into, TENSORS(input, other));
+}
+
+Tensor *op_logit(Tensor *input, MaybeReal eps)
+{
+    Tensor *chance = widened(input);
+    if (eps.is_present && eps.value >= 0)
+        chance = op_clamp(chance, real(eps.value), real(1 - eps.value));
+    return cast(op_log(divide(chance, sub(integer(1), chance))), dtype_as_float(input->dtype));
+}
+
+static Tensor *bell_curve(Tensor *input, double height)
+{
+    return scale(op_exp(op_neg(op_square(input))), height);
+}
+
+static void erf_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, bell_curve(step->saved[0], M_2_SQRTPI));
+}
+
+Tensor *op_erf_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {"erf", FORMULA_ERF, AS_FLOAT, erf_backward, {NEEDS_A}};
+    return pointwise(&operation, into, TENSORS(input));
+}
+
+static void erfc_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, bell_curve(step->saved[0], -M_2_SQRTPI));
+}
+
+Tensor *op_erfc_into(Tensor *into, Tensor *input)
+{
+    static const Pointwise operation = {"erfc", FORMULA_ERFC, AS_FLOAT, erfc_backward, {NEEDS_A}};
     return pointwise(&operation, into, TENSORS(input));
 }

@@ -4,13 +4,6 @@
 
 #include "ops/op.h"
 
-/* `input`, or NULL, with half precision raised to float32, for a formula that should round once. */
-static inline Tensor *widened(Tensor *input)
-{
-    return input && dtype_is_float(input->dtype) ? cast(input, dtype_for_arithmetic(input->dtype))
-                                                 : input;
-}
-
 /* Fails unless `tensor` is NULL or has this shape. `meaning` says what the sizes stand for. */
 static inline bool check_sizes(const Tensor *tensor, const char *name, Ints shape,
                                const char *meaning)

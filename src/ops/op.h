@@ -18,6 +18,12 @@ DType result_type(Tensors tensors);
 /* `input` itself if it has this dtype, else a recorded copy that has. */
 Tensor *cast(Tensor *input, DType dtype);
 
+/* `input` as floating point of at least single precision, for a formula of several steps. */
+static inline Tensor *widened(Tensor *input)
+{
+    return cast(input, dtype_for_arithmetic(dtype_as_float(input->dtype)));
+}
+
 /* These fail with a message about the argument `name`, and return whether the call is sound. They
  * pass a NULL tensor. */
 bool check_float(const Tensor *tensor, const char *name);
@@ -30,6 +36,9 @@ bool check_fits_in_place(const Tensor *target, Ints shape, DType dtype);
 
 /* Fails unless `value` is one value and, if it is a number, `dtype` can hold it. */
 bool check_number(Tensor *value, DType dtype, const char *name);
+
+/* Whether no element of `condition` is false. It waits for the device, so it is for checks. */
+bool holds_everywhere(Tensor *condition);
 
 static inline Tensor *add(Tensor *a, Tensor *b)
 {

@@ -105,6 +105,139 @@ static inline Tensor *op_square_(Tensor *input)
 {
     return op_square_into(input, input);
 }
+Tensor *op_rsub(Tensor *input, Tensor *other, Tensor *alpha);
+Tensor *op_abs_into(Tensor *into, Tensor *input);
+static inline Tensor *op_abs(Tensor *input)
+{
+    return op_abs_into(NULL, input);
+}
+static inline Tensor *op_abs_(Tensor *input)
+{
+    return op_abs_into(input, input);
+}
+Tensor *op_sign_into(Tensor *into, Tensor *input);
+static inline Tensor *op_sign(Tensor *input)
+{
+    return op_sign_into(NULL, input);
+}
+static inline Tensor *op_sign_(Tensor *input)
+{
+    return op_sign_into(input, input);
+}
+Tensor *op_reciprocal_into(Tensor *into, Tensor *input);
+static inline Tensor *op_reciprocal(Tensor *input)
+{
+    return op_reciprocal_into(NULL, input);
+}
+static inline Tensor *op_reciprocal_(
+    Tensor *input)
+{
+    return op_reciprocal_into(input, input);
+}
+Tensor *op_addcmul_into(Tensor *into, Tensor *input, Tensor *tensor1, Tensor *tensor2,
+    Tensor *value);
+static inline Tensor *op_addcmul(
+    Tensor *input,
+    Tensor *tensor1,
+    Tensor *tensor2,
+    Tensor *value)
+{
+    return op_addcmul_into(NULL, input, tensor1, tensor2, value);
+}
+static inline Tensor *op_addcmul_(
+    Tensor *input,
+    Tensor *tensor1,
+    Tensor *tensor2,
+    Tensor *value)
+{
+    return op_addcmul_into(input, input, tensor1, tensor2, value);
+}
+Tensor *op_addcdiv_into(Tensor *into, Tensor *input, Tensor *tensor1, Tensor *tensor2,
+    Tensor *value);
+static inline Tensor *op_addcdiv(
+    Tensor *input,
+    Tensor *tensor1,
+    Tensor *tensor2,
+    Tensor *value)
+{
+    return op_addcdiv_into(NULL, input, tensor1, tensor2, value);
+}
+static inline Tensor *op_addcdiv_(
+    Tensor *input,
+    Tensor *tensor1,
+    Tensor *tensor2,
+    Tensor *value)
+{
+    return op_addcdiv_into(input, input, tensor1, tensor2, value);
+}
+Tensor *op_lerp_into(Tensor *into, Tensor *input, Tensor *end, Tensor *weight);
+static inline Tensor *op_lerp(
+    Tensor *input, Tensor *end,
+    Tensor *weight)
+{
+    return op_lerp_into(NULL, input, end, weight);
+}
+static inline Tensor *op_lerp_(
+    Tensor *input, Tensor *end,
+    Tensor *weight)
+{
+    return op_lerp_into(input, input, end, weight);
+}
+
+/* Bounding values */
+Tensor *op_maximum(Tensor *input, Tensor *other);
+Tensor *op_minimum(Tensor *input, Tensor *other);
+Tensor *op_clamp_into(Tensor *into, Tensor *input, Tensor *min, Tensor *max);
+static inline Tensor *op_clamp(Tensor *input,
+    Tensor *min, Tensor *max)
+{
+    return op_clamp_into(NULL, input, min, max);
+}
+static inline Tensor *op_clamp_(
+    Tensor *input, Tensor *min, Tensor *max)
+{
+    return op_clamp_into(input, input, min, max);
+}
+Tensor *op_clamp_min_into(Tensor *into, Tensor *input, Tensor *min);
+static inline Tensor *op_clamp_min(
+    Tensor *input, Tensor *min)
+{
+    return op_clamp_min_into(NULL, input, min);
+}
+static inline Tensor *op_clamp_min_(
+    Tensor *input, Tensor *min)
+{
+    return op_clamp_min_into(input, input, min);
+}
+Tensor *op_clamp_max_into(Tensor *into, Tensor *input, Tensor *max);
+static inline Tensor *op_clamp_max(
+    Tensor *input, Tensor *max)
+{
+    return op_clamp_max_into(NULL, input, max);
+}
+static inline Tensor *op_clamp_max_(
+    Tensor *input, Tensor *max)
+{
+    return op_clamp_max_into(input, input, max);
+}
+Tensor *op_nan_to_num_into(Tensor *into, Tensor *input, MaybeReal nan, MaybeReal posinf,
+    MaybeReal neginf);
+static inline Tensor *op_nan_to_num(
+    Tensor *input,
+    MaybeReal nan,
+    MaybeReal posinf,
+    MaybeReal neginf)
+{
+    return op_nan_to_num_into(NULL, input, nan, posinf, neginf);
+}
+static inline Tensor *op_nan_to_num_(
+    Tensor *input,
+    MaybeReal nan,
+    MaybeReal posinf,
+    MaybeReal neginf)
+{
+    return op_nan_to_num_into(input, input, nan, posinf, neginf);
+}
 
 /* Comparing and choosing */
 Tensor *op_eq_into(Tensor *into, Tensor *input, Tensor *other);
@@ -174,6 +307,12 @@ static inline Tensor *op_ge_(Tensor *input,
     return op_ge_into(input, input, other);
 }
 Tensor *op_where(Tensor *condition, Tensor *input, Tensor *other);
+Tensor *op_isnan(Tensor *input);
+Tensor *op_isinf(Tensor *input);
+Tensor *op_isfinite(Tensor *input);
+Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan);
+bool op_allclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan);
+bool op_equal(Tensor *input, Tensor *other);
 
 /* Copying and converting */
 Tensor *op_to(Tensor *input, Device *device, DType dtype, bool copy);
@@ -190,6 +329,20 @@ Tensor *op_empty(Ints size, DType dtype, Device *device);
 Tensor *op_zeros(Ints size, DType dtype, Device *device);
 Tensor *op_ones(Ints size, DType dtype, Device *device);
 Tensor *op_full(Ints size, Tensor *fill_value, DType dtype, Device *device);
+Tensor *op_empty_like(Tensor *input, DType dtype, Device *device);
+Tensor *op_zeros_like(Tensor *input, DType dtype, Device *device);
+Tensor *op_ones_like(Tensor *input, DType dtype, Device *device);
+Tensor *op_full_like(Tensor *input, Tensor *fill_value, DType dtype, Device *device);
+Tensor *op_new_empty(Tensor *input, Ints size, DType dtype, Device *device);
+Tensor *op_new_zeros(Tensor *input, Ints size, DType dtype, Device *device);
+Tensor *op_new_ones(Tensor *input, Ints size, DType dtype, Device *device);
+Tensor *op_new_full(Tensor *input, Ints size, Tensor *fill_value, DType dtype, Device *device);
+Tensor *op_eye(int64_t n, MaybeInt m, DType dtype, Device *device);
+Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device *device);
+Tensor *op_arange_to(Tensor *end, Tensor *step, DType dtype, Device *device);
+Tensor *op_linspace(Tensor *start, Tensor *end, int64_t steps, DType dtype, Device *device);
+Tensor *op_logspace(Tensor *start, Tensor *end, int64_t steps, double base, DType dtype,
+    Device *device);
 
 /* Classification losses */
 Tensor *op_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, int64_t ignore_index,
@@ -275,6 +428,221 @@ static inline Tensor *op_rsqrt_(Tensor *input)
 {
     return op_rsqrt_into(input, input);
 }
+Tensor *op_pow_into(Tensor *into, Tensor *input, Tensor *exponent);
+static inline Tensor *op_pow(Tensor *input,
+    Tensor *exponent)
+{
+    return op_pow_into(NULL, input, exponent);
+}
+static inline Tensor *op_pow_(Tensor *input,
+    Tensor *exponent)
+{
+    return op_pow_into(input, input, exponent);
+}
+Tensor *op_exp2_into(Tensor *into, Tensor *input);
+static inline Tensor *op_exp2(Tensor *input)
+{
+    return op_exp2_into(NULL, input);
+}
+static inline Tensor *op_exp2_(Tensor *input)
+{
+    return op_exp2_into(input, input);
+}
+Tensor *op_expm1_into(Tensor *into, Tensor *input);
+static inline Tensor *op_expm1(Tensor *input)
+{
+    return op_expm1_into(NULL, input);
+}
+static inline Tensor *op_expm1_(Tensor *input)
+{
+    return op_expm1_into(input, input);
+}
+Tensor *op_log2_into(Tensor *into, Tensor *input);
+static inline Tensor *op_log2(Tensor *input)
+{
+    return op_log2_into(NULL, input);
+}
+static inline Tensor *op_log2_(Tensor *input)
+{
+    return op_log2_into(input, input);
+}
+Tensor *op_log10_into(Tensor *into, Tensor *input);
+static inline Tensor *op_log10(Tensor *input)
+{
+    return op_log10_into(NULL, input);
+}
+static inline Tensor *op_log10_(Tensor *input)
+{
+    return op_log10_into(input, input);
+}
+Tensor *op_log1p_into(Tensor *into, Tensor *input);
+static inline Tensor *op_log1p(Tensor *input)
+{
+    return op_log1p_into(NULL, input);
+}
+static inline Tensor *op_log1p_(Tensor *input)
+{
+    return op_log1p_into(input, input);
+}
+Tensor *op_logaddexp(Tensor *input, Tensor *other);
+Tensor *op_xlogy_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_xlogy(Tensor *input,
+    Tensor *other)
+{
+    return op_xlogy_into(NULL, input, other);
+}
+static inline Tensor *op_xlogy_(Tensor *input,
+    Tensor *other)
+{
+    return op_xlogy_into(input, input, other);
+}
+Tensor *op_logit(Tensor *input, MaybeReal eps);
+static inline Tensor *op_logit_(
+    Tensor *input,
+    MaybeReal eps)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_logit(before, eps));
+}
+Tensor *op_erf_into(Tensor *into, Tensor *input);
+static inline Tensor *op_erf(Tensor *input)
+{
+    return op_erf_into(NULL, input);
+}
+static inline Tensor *op_erf_(Tensor *input)
+{
+    return op_erf_into(input, input);
+}
+Tensor *op_erfc_into(Tensor *into, Tensor *input);
+static inline Tensor *op_erfc(Tensor *input)
+{
+    return op_erfc_into(NULL, input);
+}
+static inline Tensor *op_erfc_(Tensor *input)
+{
+    return op_erfc_into(input, input);
+}
+
+/* Extremes */
+Tensor *op_amax(Tensor *input, Ints dim, bool keepdim);
+Tensor *op_amin(Tensor *input, Ints dim, bool keepdim);
+Results op_aminmax(Tensor *input, MaybeInt dim, bool keepdim);
+Tensor *op_argmax(Tensor *input, MaybeInt dim, bool keepdim);
+Tensor *op_argmin(Tensor *input, MaybeInt dim, bool keepdim);
+Tensor *op_max(Tensor *input);
+Tensor *op_min(Tensor *input);
+
+/* Logic */
+Tensor *op_logical_not_into(Tensor *into, Tensor *input);
+static inline Tensor *op_logical_not(
+    Tensor *input)
+{
+    return op_logical_not_into(NULL, input);
+}
+static inline Tensor *op_logical_not_(
+    Tensor *input)
+{
+    return op_logical_not_into(input, input);
+}
+Tensor *op_logical_and_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_logical_and(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_and_into(NULL, input, other);
+}
+static inline Tensor *op_logical_and_(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_and_into(input, input, other);
+}
+Tensor *op_logical_or_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_logical_or(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_or_into(NULL, input, other);
+}
+static inline Tensor *op_logical_or_(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_or_into(input, input, other);
+}
+Tensor *op_logical_xor_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_logical_xor(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_xor_into(NULL, input, other);
+}
+static inline Tensor *op_logical_xor_(
+    Tensor *input, Tensor *other)
+{
+    return op_logical_xor_into(input, input, other);
+}
+Tensor *op_bitwise_not_into(Tensor *into, Tensor *input);
+static inline Tensor *op_bitwise_not(
+    Tensor *input)
+{
+    return op_bitwise_not_into(NULL, input);
+}
+static inline Tensor *op_bitwise_not_(
+    Tensor *input)
+{
+    return op_bitwise_not_into(input, input);
+}
+Tensor *op_bitwise_and_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_bitwise_and(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_and_into(NULL, input, other);
+}
+static inline Tensor *op_bitwise_and_(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_and_into(input, input, other);
+}
+Tensor *op_bitwise_or_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_bitwise_or(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_or_into(NULL, input, other);
+}
+static inline Tensor *op_bitwise_or_(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_or_into(input, input, other);
+}
+Tensor *op_bitwise_xor_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_bitwise_xor(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_xor_into(NULL, input, other);
+}
+static inline Tensor *op_bitwise_xor_(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_xor_into(input, input, other);
+}
+Tensor *op_bitwise_left_shift_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_bitwise_left_shift(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_left_shift_into(NULL, input, other);
+}
+static inline Tensor *op_bitwise_left_shift_(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_left_shift_into(input, input, other);
+}
+Tensor *op_bitwise_right_shift_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_bitwise_right_shift(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_right_shift_into(NULL, input, other);
+}
+static inline Tensor *op_bitwise_right_shift_(
+    Tensor *input, Tensor *other)
+{
+    return op_bitwise_right_shift_into(input, input, other);
+}
 
 /* Losses */
 Tensor *op_mse_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight);
@@ -283,12 +651,122 @@ Tensor *op_mse_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight
 Tensor *op_matmul(Tensor *input, Tensor *other);
 Tensor *op_linear(Tensor *input, Tensor *weight, Tensor *bias);
 
+/* Random numbers */
+Tensor *op_rand(Ints size, Generator *generator, DType dtype, Device *device);
+Tensor *op_randn(Ints size, Generator *generator, DType dtype, Device *device);
+Tensor *op_randint(int64_t low, int64_t high, Ints size, Generator *generator, DType dtype,
+    Device *device);
+Tensor *op_randint_below(int64_t high, Ints size, Generator *generator, DType dtype,
+    Device *device);
+Tensor *op_rand_like(Tensor *input, Generator *generator, DType dtype, Device *device);
+Tensor *op_randn_like(Tensor *input, Generator *generator, DType dtype, Device *device);
+Tensor *op_randint_like(Tensor *input, int64_t low, int64_t high, Generator *generator,
+    DType dtype, Device *device);
+Tensor *op_randint_like_below(Tensor *input, int64_t high, Generator *generator, DType dtype,
+    Device *device);
+Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device);
+Tensor *op_uniform_(Tensor *input, double from_, double to, Generator *generator);
+Tensor *op_normal_(Tensor *input, double mean, double std, Generator *generator);
+Tensor *op_exponential_(Tensor *input, double lambd, Generator *generator);
+Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator);
+Tensor *op_random_(Tensor *input, MaybeInt from_, MaybeInt to, Generator *generator);
+Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generator, DType dtype,
+    Device *device);
+Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator);
+Tensor *op_bernoulli(Tensor *input, MaybeReal p, Generator *generator);
+
 /* Reductions */
 Tensor *op_sum(Tensor *input, Ints dim, bool keepdim, DType dtype);
 Tensor *op_mean(Tensor *input, Ints dim, bool keepdim, DType dtype);
-Tensor *op_amax(Tensor *input, Ints dim, bool keepdim);
-Tensor *op_amin(Tensor *input, Ints dim, bool keepdim);
 Tensor *op_sum_to_size(Tensor *input, Ints size);
+Tensor *op_nansum(Tensor *input, Ints dim, bool keepdim, DType dtype);
+Tensor *op_nanmean(Tensor *input, Ints dim, bool keepdim, DType dtype);
+Tensor *op_logsumexp(Tensor *input, Ints dim, bool keepdim);
+Tensor *op_all(Tensor *input, Ints dim, bool keepdim);
+Tensor *op_any(Tensor *input, Ints dim, bool keepdim);
+Tensor *op_count_nonzero(Tensor *input, Ints dim);
+
+/* Rounding and remainders */
+Tensor *op_floor_into(Tensor *into, Tensor *input);
+static inline Tensor *op_floor(Tensor *input)
+{
+    return op_floor_into(NULL, input);
+}
+static inline Tensor *op_floor_(Tensor *input)
+{
+    return op_floor_into(input, input);
+}
+Tensor *op_ceil_into(Tensor *into, Tensor *input);
+static inline Tensor *op_ceil(Tensor *input)
+{
+    return op_ceil_into(NULL, input);
+}
+static inline Tensor *op_ceil_(Tensor *input)
+{
+    return op_ceil_into(input, input);
+}
+Tensor *op_trunc_into(Tensor *into, Tensor *input);
+static inline Tensor *op_trunc(Tensor *input)
+{
+    return op_trunc_into(NULL, input);
+}
+static inline Tensor *op_trunc_(Tensor *input)
+{
+    return op_trunc_into(input, input);
+}
+Tensor *op_round_into(Tensor *into, Tensor *input, int64_t decimals);
+static inline Tensor *op_round(Tensor *input,
+    int64_t decimals)
+{
+    return op_round_into(NULL, input, decimals);
+}
+static inline Tensor *op_round_(
+    Tensor *input, int64_t decimals)
+{
+    return op_round_into(input, input, decimals);
+}
+Tensor *op_frac_into(Tensor *into, Tensor *input);
+static inline Tensor *op_frac(Tensor *input)
+{
+    return op_frac_into(NULL, input);
+}
+static inline Tensor *op_frac_(Tensor *input)
+{
+    return op_frac_into(input, input);
+}
+Tensor *op_floor_divide_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_floor_divide(
+    Tensor *input, Tensor *other)
+{
+    return op_floor_divide_into(NULL, input, other);
+}
+static inline Tensor *op_floor_divide_(
+    Tensor *input, Tensor *other)
+{
+    return op_floor_divide_into(input, input, other);
+}
+Tensor *op_remainder_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_remainder(
+    Tensor *input, Tensor *other)
+{
+    return op_remainder_into(NULL, input, other);
+}
+static inline Tensor *op_remainder_(
+    Tensor *input, Tensor *other)
+{
+    return op_remainder_into(input, input, other);
+}
+Tensor *op_fmod_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_fmod(Tensor *input,
+    Tensor *other)
+{
+    return op_fmod_into(NULL, input, other);
+}
+static inline Tensor *op_fmod_(Tensor *input,
+    Tensor *other)
+{
+    return op_fmod_into(input, input, other);
+}
 
 /* Softmax */
 Tensor *op_softmax(Tensor *input, int64_t dim, DType dtype);
@@ -296,6 +774,114 @@ Tensor *op_log_softmax(Tensor *input, int64_t dim, DType dtype);
 Tensor *op_softmax_implicit(Tensor *input, MaybeInt dim, DType dtype);
 Tensor *op_log_softmax_implicit(Tensor *input, MaybeInt dim, DType dtype);
 Tensor *op_softmin(Tensor *input, MaybeInt dim, DType dtype);
+
+/* Sorting and order statistics */
+Tensor *op_argsort(Tensor *input, int64_t dim, bool descending);
+
+/* Variances and norms */
+Tensor *op_var(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Tensor *op_var_of_all(Tensor *input, bool unbiased);
+Tensor *op_std(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Tensor *op_std_of_all(Tensor *input, bool unbiased);
+Results op_var_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Results op_var_mean_of_all(Tensor *input, bool unbiased);
+Results op_std_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Results op_std_mean_of_all(Tensor *input, bool unbiased);
+Tensor *op_vector_norm(Tensor *x, double ord, Ints dim, bool keepdim, DType dtype);
+
+/* Trigonometry */
+Tensor *op_sin_into(Tensor *into, Tensor *input);
+static inline Tensor *op_sin(Tensor *input)
+{
+    return op_sin_into(NULL, input);
+}
+static inline Tensor *op_sin_(Tensor *input)
+{
+    return op_sin_into(input, input);
+}
+Tensor *op_cos_into(Tensor *into, Tensor *input);
+static inline Tensor *op_cos(Tensor *input)
+{
+    return op_cos_into(NULL, input);
+}
+static inline Tensor *op_cos_(Tensor *input)
+{
+    return op_cos_into(input, input);
+}
+Tensor *op_tan_into(Tensor *into, Tensor *input);
+static inline Tensor *op_tan(Tensor *input)
+{
+    return op_tan_into(NULL, input);
+}
+static inline Tensor *op_tan_(Tensor *input)
+{
+    return op_tan_into(input, input);
+}
+Tensor *op_asin_into(Tensor *into, Tensor *input);
+static inline Tensor *op_asin(Tensor *input)
+{
+    return op_asin_into(NULL, input);
+}
+static inline Tensor *op_asin_(Tensor *input)
+{
+    return op_asin_into(input, input);
+}
+Tensor *op_acos_into(Tensor *into, Tensor *input);
+static inline Tensor *op_acos(Tensor *input)
+{
+    return op_acos_into(NULL, input);
+}
+static inline Tensor *op_acos_(Tensor *input)
+{
+    return op_acos_into(input, input);
+}
+Tensor *op_atan_into(Tensor *into, Tensor *input);
+static inline Tensor *op_atan(Tensor *input)
+{
+    return op_atan_into(NULL, input);
+}
+static inline Tensor *op_atan_(Tensor *input)
+{
+    return op_atan_into(input, input);
+}
+Tensor *op_sinh_into(Tensor *into, Tensor *input);
+static inline Tensor *op_sinh(Tensor *input)
+{
+    return op_sinh_into(NULL, input);
+}
+static inline Tensor *op_sinh_(Tensor *input)
+{
+    return op_sinh_into(input, input);
+}
+Tensor *op_cosh_into(Tensor *into, Tensor *input);
+static inline Tensor *op_cosh(Tensor *input)
+{
+    return op_cosh_into(NULL, input);
+}
+static inline Tensor *op_cosh_(Tensor *input)
+{
+    return op_cosh_into(input, input);
+}
+Tensor *op_atanh_into(Tensor *into, Tensor *input);
+static inline Tensor *op_atanh(Tensor *input)
+{
+    return op_atanh_into(NULL, input);
+}
+static inline Tensor *op_atanh_(Tensor *input)
+{
+    return op_atanh_into(input, input);
+}
+Tensor *op_atan2_into(Tensor *into, Tensor *input, Tensor *other);
+static inline Tensor *op_atan2(Tensor *input,
+    Tensor *other)
+{
+    return op_atan2_into(NULL, input, other);
+}
+static inline Tensor *op_atan2_(Tensor *input,
+    Tensor *other)
+{
+    return op_atan2_into(input, input, other);
+}
 
 /* Views */
 Tensor *op_view(Tensor *input, Ints size);

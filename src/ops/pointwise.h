@@ -2,8 +2,9 @@
  *
  *     Tensor *op_exp_into(Tensor *into, Tensor *input)
  *     {
- *         static const Pointwise exp = {"exp", FORMULA_EXP, AS_FLOAT, exp_backward,
- * {NEEDS_RESULT}}; return pointwise(&exp, into, TENSORS(input));
+ *         static const Pointwise operation = {
+ *             "exp", FORMULA_EXP, AS_FLOAT, exp_backward, {NEEDS_RESULT}};
+ *         return pointwise(&operation, into, TENSORS(input));
  *     }
  */
 #ifndef WICK_OPS_POINTWISE_H
@@ -43,6 +44,16 @@ Tensor *pointwise(const Pointwise *operation, Tensor *into, Tensors inputs);
 static inline Tensor *saved_result(const Backward *step)
 {
     return step->saved[step->input_count];
+}
+
+/* A saved input with the gradient's dtype, fit to go through a function on its own: a number would
+ * otherwise be computed in the default dtype, and a narrower tensor in its own. */
+static inline Tensor *saved_promoted(const Backward *step, int input)
+{
+    Tensor *saved = step->saved[input];
+    DType dtype = step->grad->dtype;
+    return op_to(saved, NULL, saved->is_number ? dtype_for_arithmetic(dtype) : dtype,
+                 saved->is_number);
 }
 
 /* One formula over tensors that broadcast to the first, with its dtype. It is not recorded: this is

@@ -1,4 +1,4 @@
-/* Sums, means and extremes. */
+/* Sums, means, products and counts. */
 #include "ops/reduce.h"
 
 Reduced reduced_of(const Tensor *input, Ints dim, bool keepdim)
@@ -75,34 +75,6 @@ Tensor *op_mean(Tensor *input, Ints dim, bool keepdim, DType dtype)
                   WITH_SETTINGS(reduced));
 }
 
-static void extreme_backward(const Backward *step)
-{
-    Reduced kept = *(const Reduced *)step->settings;
-    Tensor *grad = unreduce(step->grad, &kept);
-    Tensor *is_extreme = op_eq(step->saved[0], unreduce(step->saved[1], &kept));
-    kept.keepdim = true;
-    step->input_grads[0] =
-        mul(divide(grad, reduce(REDUCE_SUM, is_extreme, &kept, WK_INT64)), is_extreme);
-}
-
-static Tensor *extreme(const char *name, Reduction reduction, Tensor *input, Ints dim, bool keepdim)
-{
-    Reduced reduced = reduced_of(input, dim, keepdim);
-    Tensor *out = reduce(reduction, input, &reduced, input->dtype);
-    return RECORD(name, extreme_backward, TENSORS(out), TENSORS(input), TENSORS(input, out),
-                  WITH_SETTINGS(reduced));
-}
-
-Tensor *op_amax(Tensor *input, Ints dim, bool keepdim)
-{
-    return extreme("amax", REDUCE_MAX, input, dim, keepdim);
-}
-
-Tensor *op_amin(Tensor *input, Ints dim, bool keepdim)
-{
-    return extreme("amin", REDUCE_MIN, input, dim, keepdim);
-}
-
 static void sum_to_size_backward(const Backward *step)
 {
     step->input_grads[0] = op_expand(step->grad, input_shape(step, 0));
@@ -128,4 +100,62 @@ Tensor *op_sum_to_size(Tensor *input, Ints size)
     shape_strides(shape_ints(&kept), strides);
     run_reduce(REDUCE_SUM, tensor_view(out, shape_ints(&kept), strides, 0), input, dims);
     return RECORD("sum", sum_to_size_backward, TENSORS(out), TENSORS(input));
+}
+
+Tensor *op_nansum(Tensor *input, Ints dim, bool keepdim, DType dtype)
+{
+    return op_sum(keep_where(op_eq(input, input), input), dim, keepdim, dtype);
+}
+
+Tensor *op_nanmean(Tensor *input, Ints dim, bool keepdim, DType dtype)
+{
+    input = cast(input, dtype);
+    check_float(input, "input");
+    Tensor *count = op_sum(op_eq(input, input), dim, keepdim, 0);
+    return cast(divide(op_nansum(widened(input), dim, keepdim, 0), count), input->dtype);
+}
+
+static void logsumexp_backward(const Backward *step)
+{
+    Tensor *shares = op_exp(sub(step->saved[0], unreduce(step->saved[1], step->settings)));
+    step->input_grads[0] = mul(unreduce(step->grad, step->settings), shares);
+}
+
+Tensor *op_logsumexp(Tensor *input, Ints dim, bool keepdim)
+{
+    Reduced reduced = reduced_of(input, dim, keepdim);
+    Tensor *wide = widened(input), *values = op_detach(wide);
+    Tensor *peak =
+        reduce(input->numel > 0 ? REDUCE_MAX : REDUCE_SUM, values, &reduced, wide->dtype);
+    peak = keep_where(op_isfinite(peak), peak);
+    Tensor *terms = op_exp_(sub(values, unreduce(peak, &reduced)));
+    Tensor *out = add(op_log(reduce(REDUCE_SUM, terms, &reduced, wide->dtype)), peak);
+    RECORD("logsumexp", logsumexp_backward, TENSORS(out), TENSORS(wide), TENSORS(wide, out),
+           WITH_SETTINGS(reduced));
+    return cast(out, dtype_as_float(input->dtype));
+}
+
+/* As in PyTorch, uint8 stays uint8. */
+static Tensor *reduce_truth(Reduction reduction, Tensor *input, Ints dim, bool keepdim)
+{
+    Reduced reduced = reduced_of(input, dim, keepdim);
+    if (dim.at && dim.count == 0)
+        reduced.dims = 0;
+    Tensor *out = reduce(reduction, cast(input, WK_BOOL), &reduced, WK_BOOL);
+    return input->dtype == WK_UINT8 ? cast(out, WK_UINT8) : out;
+}
+
+Tensor *op_all(Tensor *input, Ints dim, bool keepdim)
+{
+    return reduce_truth(REDUCE_PRODUCT, input, dim, keepdim);
+}
+
+Tensor *op_any(Tensor *input, Ints dim, bool keepdim)
+{
+    return reduce_truth(REDUCE_SUM, input, dim, keepdim);
+}
+
+Tensor *op_count_nonzero(Tensor *input, Ints dim)
+{
+    return op_sum(cast(input, WK_BOOL), dim, false, 0);
 }

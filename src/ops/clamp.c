@@ -1,0 +1,139 @@
+/* Keeping values within bounds. */
+#include "ops/pointwise.h"
+
+typedef Tensor *Comparison(Tensor *input, Tensor *other);
+
+static void share_on_ties(const Backward *step, Comparison *loses)
+{
+    Tensor *const *saved = step->saved;
+    Tensor *share = op_where(op_eq(saved[0], saved[1]), scale(step->grad, 0.5), step->grad);
+    for (int i = 0; i < 2; i++) {
+        if (step->needs[i])
+            step->input_grads[i] = op_where(loses(saved[i], saved[1 - i]), integer(0), share);
+    }
+}
+
+static void maximum_backward(const Backward *step)
+{
+    share_on_ties(step, op_lt);
+}
+
+Tensor *op_maximum(Tensor *input, Tensor *other)
+{
+    static const Pointwise operation = {"maximum",
+                                        FORMULA_MAXIMUM,
+                                        ANY_DTYPE,
+                                        maximum_backward,
+                                        {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return pointwise(&operation, NULL, TENSORS(input, other));
+}
+
+static void minimum_backward(const Backward *step)
+{
+    share_on_ties(step, op_gt);
+}
+
+Tensor *op_minimum(Tensor *input, Tensor *other)
+{
+    static const Pointwise operation = {"minimum",
+                                        FORMULA_MINIMUM,
+                                        ANY_DTYPE,
+                                        minimum_backward,
+                                        {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return pointwise(&operation, NULL, TENSORS(input, other));
+}
+
+/* `inputs` are a tensor and its bounds, of which a number must fit the result. */
+static Tensor *bounded(const Pointwise *operation, Tensor *into, Tensors inputs)
+{
+    for (int64_t i = 1; i < inputs.count; i++) {
+        if (inputs.at[i]->is_number)
+            check_number(inputs.at[i], result_type(inputs), "a bound");
+    }
+    return pointwise(operation, into, inputs);
+}
+
+static void one_bound_backward(const Backward *step, Comparison *is_within, Comparison *is_beyond)
+{
+    Tensor *input = step->saved[0], *bound = step->saved[1];
+    if (step->needs[0])
+        step->input_grads[0] = keep_where(is_within(input, bound), step->grad);
+    if (step->needs[1])
+        step->input_grads[1] = keep_where(is_beyond(input, bound), step->grad);
+}
+
+static void clamp_min_backward(const Backward *step)
+{
+    one_bound_backward(step, op_ge, op_lt);
+}
+
+Tensor *op_clamp_min_into(Tensor *into, Tensor *input, Tensor *min)
+{
+    static const Pointwise operation = {"clamp_min",
+                                        FORMULA_MAXIMUM,
+                                        ANY_DTYPE,
+                                        clamp_min_backward,
+                                        {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return bounded(&operation, into, TENSORS(input, min));
+}
+
+static void clamp_max_backward(const Backward *step)
+{
+    one_bound_backward(step, op_le, op_gt);
+}
+
+Tensor *op_clamp_max_into(Tensor *into, Tensor *input, Tensor *max)
+{
+    static const Pointwise operation = {"clamp_max",
+                                        FORMULA_MINIMUM,
+                                        ANY_DTYPE,
+                                        clamp_max_backward,
+                                        {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    return bounded(&operation, into, TENSORS(input, max));
+}
+
+static void clamp_backward(const Backward *step)
+{
+    Tensor *grad = step->grad, *input = step->saved[0];
+    Tensor *min = step->saved[1], *max = step->saved[2];
+    if (step->needs[0])
+        step->input_grads[0] =
+            grad_is_enabled()
+                ? keep_where(op_logical_and(op_ge(input, min), op_le(input, max)), grad)
+                : map(FORMULA_CLAMP_GRAD, TENSORS(grad, input, min, max));
+    if (step->needs[1])
+        step->input_grads[1] = keep_where(op_logical_and(op_lt(input, min), op_lt(min, max)), grad);
+    if (step->needs[2])
+        step->input_grads[2] = keep_where(op_logical_or(op_gt(input, max), op_lt(max, min)), grad);
+}
+
+Tensor *op_clamp_into(Tensor *into, Tensor *input, Tensor *min, Tensor *max)
+{
+    enum { ALL = NEEDS_A | NEEDS_B | NEEDS_C };
+    static const Pointwise operation = {
+        "clamp", FORMULA_CLAMP, ANY_DTYPE, clamp_backward, {ALL, ALL, ALL}};
+    if (min && max)
+        return bounded(&operation, into, TENSORS(input, min, max));
+    if (!min && !max)
+        return fail_tensor(WK_ERROR_VALUE, "there is no bound; give min, max or both");
+    return min ? op_clamp_min_into(into, input, min) : op_clamp_max_into(into, input, max);
+}
+
+static void nan_to_num_backward(const Backward *step)
+{
+    step->input_grads[0] = keep_where(op_isfinite(step->saved[0]), step->grad);
+}
+
+Tensor *op_nan_to_num_into(Tensor *into, Tensor *input, MaybeReal nan, MaybeReal posinf,
+                           MaybeReal neginf)
+{
+    static const Pointwise operation = {
+        "nan_to_num", FORMULA_NAN_TO_NUM, ONLY_FLOAT, nan_to_num_backward, {NEEDS_A}};
+    if (!dtype_is_float(input->dtype))
+        return into ? into : op_clone(input);
+    double largest = dtype_largest(input->dtype);
+    return pointwise(&operation, into,
+                     TENSORS(input, real(nan.is_present ? nan.value : 0),
+                             real(posinf.is_present ? posinf.value : largest),
+                             real(neginf.is_present ? neginf.value : -largest)));
+}

@@ -1,0 +1,193 @@
+/* Random draws. */
+#include <math.h>
+
+#include "ops/op.h"
+
+/* Overwrites `input`, which may have a history. */
+static Tensor *draw_into(Tensor *input, Distribution distribution, Generator *generator, Tensor *a,
+                         Tensor *b)
+{
+    bool is_recorded = tape_begin_write(input, TENSORS(a, b));
+    Tensor *out = is_recorded ? tensor_new_as(input, shape_of(input)) : input;
+    run_random(distribution, out, generator, a, b);
+    return is_recorded ? op_copy_(input, out) : input;
+}
+
+/* Uniform draws from [low, 1) with the shape of `like`, in at least single precision. */
+static Tensor *uniform_for(const Tensor *like, double low, Generator *generator)
+{
+    DType dtype = like->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32;
+    return op_uniform_(tensor_new(shape_of(like), dtype, device_of(like)), low, 1, generator);
+}
+
+static void check_continuous(const Tensor *out)
+{
+    if (!dtype_is_float(out->dtype))
+        fail(WK_ERROR_TYPE,
+             "these draws are real numbers, which %s cannot hold; use a floating-point dtype, or "
+             "randint",
+             DTYPE_TEXT(out));
+}
+
+Tensor *op_uniform_(Tensor *input, double from_, double to, Generator *generator)
+{
+    check_continuous(input);
+    if (!failed() &&
+        !(from_ <= to && fmax(fmax(-from_, to), to - from_) <= dtype_largest(input->dtype)))
+        fail(WK_ERROR_VALUE,
+             "the range is from %g to %g, but it must not fall, and it and its width must fit %s",
+             from_, to, DTYPE_TEXT(input));
+    return draw_into(input, DRAW_UNIFORM, generator, real(from_), real(to));
+}
+
+Tensor *op_rand(Ints size, Generator *generator, DType dtype, Device *device)
+{
+    return op_uniform_(op_empty(size, dtype, device), 0, 1, generator);
+}
+
+Tensor *op_rand_like(Tensor *input, Generator *generator, DType dtype, Device *device)
+{
+    return op_uniform_(op_empty_like(input, dtype, device), 0, 1, generator);
+}
+
+static void check_std(double std)
+{
+    if (!(std >= 0))
+        fail(WK_ERROR_VALUE, "std is %g, but a standard deviation must be 0 or more", std);
+}
+
+Tensor *op_normal_(Tensor *input, double mean, double std, Generator *generator)
+{
+    check_continuous(input);
+    check_std(std);
+    return draw_into(input, DRAW_NORMAL, generator, real(mean), real(std));
+}
+
+Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generator, DType dtype,
+                          Device *device)
+{
+    return op_normal_(op_empty(size, dtype, device), mean, std, generator);
+}
+
+Tensor *op_randn(Ints size, Generator *generator, DType dtype, Device *device)
+{
+    return op_normal_of_size(0, 1, size, generator, dtype, device);
+}
+
+Tensor *op_randn_like(Tensor *input, Generator *generator, DType dtype, Device *device)
+{
+    return op_normal_(op_empty_like(input, dtype, device), 0, 1, generator);
+}
+
+Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator)
+{
+    std = std ? std : real(1);
+    if (std->numel > 0)
+        check_std(tensor_item(op_min(op_detach(std))));
+    Shape shape = shape_from(shape_of(mean));
+    shape_broadcast(&shape, shape_of(std));
+    Tensor *out = op_randn(shape_ints(&shape), generator, result_type(TENSORS(mean, std)),
+                           device_of(tensor_is_host_scalar(mean) ? std : mean));
+    run_map(FORMULA_ADD_SCALED, out->dtype, out, TENSORS(mean, out, std));
+    return RECORD("normal", zero_backward, TENSORS(out), TENSORS(mean, std));
+}
+
+Tensor *op_exponential_(Tensor *input, double lambd, Generator *generator)
+{
+    check_continuous(input);
+    if (!(lambd > 0))
+        fail(WK_ERROR_VALUE, "lambd is %g, but a rate must be above 0", lambd);
+    double half_step = input->dtype == WK_FLOAT64 ? 0x1p-54 : 0x1p-25; /* keeps the log finite */
+    return op_copy_(input, scale(op_log_(uniform_for(input, half_step, generator)), -1 / lambd));
+}
+
+Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator)
+{
+    p = p ? p : real(0.5);
+    if (!p->is_number)
+        check_float(p, "p");
+    if (p->numel > 0) {
+        double lowest = tensor_item(p->is_number ? p : op_min(op_detach(p)));
+        double highest = tensor_item(p->is_number ? p : op_max(op_detach(p)));
+        if (!(lowest >= 0 && highest <= 1))
+            fail(WK_ERROR_VALUE, "a probability is %g, but it must be from 0 to 1",
+                 lowest >= 0 ? highest : lowest);
+    }
+    if (p->is_number)
+        return draw_into(input, DRAW_BERNOULLI, generator, p, integer(1));
+    return op_copy_(input, op_lt(uniform_for(input, 0, generator), p));
+}
+
+Tensor *op_bernoulli(Tensor *input, MaybeReal p, Generator *generator)
+{
+    Tensor *out = op_empty_like(input, 0, NULL);
+    op_bernoulli_(out, p.is_present ? real(p.value) : input, generator);
+    return RECORD("bernoulli", zero_backward, TENSORS(out), TENSORS(input));
+}
+
+/* The last of the integers from 0 that `dtype` holds without a gap. */
+static int64_t highest_exact(DType dtype)
+{
+    return dtype_is_float(dtype) ? (int64_t)(2 / dtype_epsilon(dtype))
+                                 : dtype_highest_integer(dtype);
+}
+
+static void check_integers_fit(int64_t lowest, int64_t highest, DType dtype)
+{
+    int64_t top = highest_exact(dtype);
+    int64_t bottom = dtype_is_float(dtype) ? -top : dtype_lowest_integer(dtype);
+    if (lowest < bottom || highest > top)
+        fail(WK_ERROR_VALUE,
+             "the integers from %" PRId64 " to %" PRId64 " do not fit %s, which holds %" PRId64
+             " to %" PRId64 "; use a wider dtype",
+             lowest, highest, dtype_name(dtype), bottom, top);
+}
+
+Tensor *op_random_(Tensor *input, MaybeInt from_, MaybeInt to, Generator *generator)
+{
+    int64_t low = from_.is_present && to.is_present ? from_.value : 0;
+    MaybeInt high = to.is_present ? to : from_;
+    if (high.is_present && high.value <= low)
+        return fail_tensor(WK_ERROR_VALUE,
+                           "there is no integer from %" PRId64 " up to %" PRId64
+                           ", which is left out; raise the upper bound",
+                           low, high.value);
+    int64_t last = high.is_present ? high.value - 1 : highest_exact(input->dtype);
+    check_integers_fit(low, last, input->dtype);
+    return draw_into(input, DRAW_INTEGER, generator, integer(low),
+                     integer((int64_t)((uint64_t)last + 1)));
+}
+
+Tensor *op_randint(int64_t low, int64_t high, Ints size, Generator *generator, DType dtype,
+                   Device *device)
+{
+    Tensor *out = op_empty(size, dtype ? dtype : WK_INT64, device);
+    return op_random_(out, SOME_INT(low), SOME_INT(high), generator);
+}
+
+Tensor *op_randint_below(int64_t high, Ints size, Generator *generator, DType dtype, Device *device)
+{
+    return op_randint(0, high, size, generator, dtype, device);
+}
+
+Tensor *op_randint_like(Tensor *input, int64_t low, int64_t high, Generator *generator, DType dtype,
+                        Device *device)
+{
+    return op_random_(op_empty_like(input, dtype, device), SOME_INT(low), SOME_INT(high),
+                      generator);
+}
+
+Tensor *op_randint_like_below(Tensor *input, int64_t high, Generator *generator, DType dtype,
+                              Device *device)
+{
+    return op_randint_like(input, 0, high, generator, dtype, device);
+}
+
+/* The order of random keys, which have so many bits that a tie is too rare to matter. */
+Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device)
+{
+    if (dtype && n > 0)
+        check_integers_fit(0, n - 1, dtype);
+    Tensor *keys = op_random_(op_empty(INTS(n), WK_INT64, device), NO_INT, NO_INT, generator);
+    return cast(op_argsort(keys, 0, false), dtype);
+}
