@@ -97,8 +97,8 @@ Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool 
         close = op_logical_or(close, op_logical_and(op_isnan(input), op_isnan(other)));
     if (rtol == 0 && atol == 0)
         return close;
-    Tensor *expected = widened(op_detach(other));
-    Tensor *error = op_abs(sub(widened(op_detach(input)), expected));
+    Tensor *expected = widened_to_float(op_detach(other));
+    Tensor *error = op_abs(sub(widened_to_float(op_detach(input)), expected));
     Tensor *allowed = op_add(real(atol), op_abs(expected), real(rtol));
     return op_logical_or(close, op_logical_and(op_isfinite(error), op_le(error, allowed)));
 }

@@ -209,7 +209,7 @@ Tensor *op_xlogy_into(Tensor *into, Tensor *input, Tensor *other)
 
 Tensor *op_logit(Tensor *input, MaybeReal eps)
 {
-    Tensor *chance = widened(input);
+    Tensor *chance = widened_to_float(input);
     if (eps.is_present && eps.value >= 0)
         chance = op_clamp(chance, real(eps.value), real(1 - eps.value));
     return cast(op_log(divide(chance, sub(integer(1), chance))), dtype_as_float(input->dtype));

@@ -18,8 +18,15 @@ DType result_type(Tensors tensors);
 /* `input` itself if it has this dtype, else a recorded copy that has. */
 Tensor *cast(Tensor *input, DType dtype);
 
-/* `input` as floating point of at least single precision, for a formula of several steps. */
+/* `input`, or NULL, with half precision raised to float32, for a formula that should round once. */
 static inline Tensor *widened(Tensor *input)
+{
+    return input && dtype_is_float(input->dtype) ? cast(input, dtype_for_arithmetic(input->dtype))
+                                                 : input;
+}
+
+/* The same, except that integers become floating point too. */
+static inline Tensor *widened_to_float(Tensor *input)
 {
     return cast(input, dtype_for_arithmetic(dtype_as_float(input->dtype)));
 }

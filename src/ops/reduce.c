@@ -124,7 +124,7 @@ static void logsumexp_backward(const Backward *step)
 Tensor *op_logsumexp(Tensor *input, Ints dim, bool keepdim)
 {
     Reduced reduced = reduced_of(input, dim, keepdim);
-    Tensor *wide = widened(input), *values = op_detach(wide);
+    Tensor *wide = widened_to_float(input), *values = op_detach(wide);
     Tensor *peak =
         reduce(input->numel > 0 ? REDUCE_MAX : REDUCE_SUM, values, &reduced, wide->dtype);
     peak = keep_where(op_isfinite(peak), peak);
