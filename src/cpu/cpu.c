@@ -26,7 +26,7 @@ static void *address_of(const Operand *operand)
 
 static void cpu_run(Device *device UNUSED, const Launch *launch)
 {
-    if (!isa_choose())
+    if (current_isa == ISA_COUNT && !isa_choose())
         return;
     void *data[MAX_OPERANDS];
     for (int i = 0; i < launch->operand_count; i++)

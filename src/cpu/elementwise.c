@@ -7,13 +7,17 @@
 #include "cpu/kernels.h"
 #include "cpu/tile.h"
 
-enum { SQUARE_SIDE = 32 }; /* of a tile that some operand crosses against its grain */
+enum {
+    SQUARE_SIDE = 32, /* of a tile that some operand crosses against its grain */
+    LONG_ROW = 128    /* from here on, a call for each row costs less than packing the rows */
+};
 
 typedef struct Plan {
     const Launch *launch;
     void *const *data;
     Grid grid;
-    int row_dim, column_dim; /* one and the same if there is only one dimension */
+    int row_dim;     /* of a tile, whose columns are in the last; that too if there is no other */
+    bool is_by_rows; /* rows are used where they are, so a tile may be larger than a block */
     int64_t tiles_per_task;
     bool is_rehearsal; /* results are thrown away */
     atomic_bool faulted;
@@ -34,38 +38,36 @@ static int crossing_dim(const Launch *launch)
     return last;
 }
 
-/* Whether the last dimension of every operand can be used where it is, as `dtype`. */
-static bool has_plain_rows(const Launch *launch, DType dtype)
+/* Whether the rows of every operand are consecutive or, in an input, one value. */
+static inline bool has_plain_rows(const Launch *launch)
 {
     int last = launch->operands[0].ndim - 1;
     bool is_plain = launch->operands[0].strides[last] == 1;
-    for (int i = 0; i < launch->operand_count; i++)
-        is_plain &= (launch->operands[i].dtype == dtype) & (launch->operands[i].strides[last] <= 1);
+    for (int i = 1; i < launch->operand_count; i++)
+        is_plain &= launch->operands[i].strides[last] <= 1;
     return is_plain;
 }
 
-/* Tiles fill a block as nearly as the shape allows. Long plain rows need no block. */
-static void plan_tiles(Plan *plan, DType dtype)
+/* Tiles are as full as the shape allows. */
+static void plan_tiles(Plan *plan, bool may_go_by_rows)
 {
     const Operand *out = &plan->launch->operands[0];
     Grid *grid = &plan->grid;
     grid_init(grid, out->shape, out->ndim);
     int last = out->ndim - 1, row_dim = crossing_dim(plan->launch);
-    int64_t limit = BLOCK;
-    if (row_dim != last) {
-        limit = BLOCK / min_int(out->shape[row_dim], SQUARE_SIDE);
-    } else {
-        row_dim = last > 0 ? last - 1 : last;
-        limit = has_plain_rows(plan->launch, dtype) && !plan->is_rehearsal ? TASK_SIZE : BLOCK;
-    }
+    plan->is_by_rows = may_go_by_rows && (last == 0 || out->shape[last] >= LONG_ROW);
+    int64_t room = plan->is_by_rows ? TASK_SIZE : BLOCK, width = room;
+    if (row_dim != last)
+        width = room / min_int(out->shape[row_dim], SQUARE_SIDE);
+    else if (last > 0)
+        row_dim = last - 1;
     if (last > 1 && out->shape[row_dim] * out->shape[last] < BLOCK / 16)
         row_dim = grid_longest(grid, last);
 
-    int64_t size = grid_widen(grid, last, limit);
+    int64_t size = grid_widen(grid, last, width);
     if (row_dim != last)
-        size *= grid_widen(grid, row_dim, BLOCK / size);
+        size *= grid_widen(grid, row_dim, room / size);
     plan->row_dim = row_dim;
-    plan->column_dim = last;
     plan->tiles_per_task = TASK_SIZE / size;
 }
 
@@ -77,9 +79,9 @@ static Tile tile_at(const Plan *plan, int index, const Corner *corner)
     return (Tile){element_at(plan->data[index], operand->dtype, offset),
                   operand->dtype,
                   grid->ndim > 1 ? grid_extent(grid, corner, plan->row_dim) : 1,
-                  grid_extent(grid, corner, plan->column_dim),
+                  grid_extent(grid, corner, grid->ndim - 1),
                   operand->strides[plan->row_dim],
-                  operand->strides[plan->column_dim]};
+                  operand->strides[grid->ndim - 1]};
 }
 
 static void run_tiles(Plan *plan, void (*run)(void *, int64_t, int), int64_t per_microsecond)
@@ -91,24 +93,17 @@ static void run_tiles(Plan *plan, void (*run)(void *, int64_t, int), int64_t per
                      .nanoseconds = count / per_microsecond * 1000});
 }
 
-/* Whether the launch is so small and simple that planning would take longer than the work. */
-static bool is_one_short_row(const Launch *launch, DType dtype)
-{
-    const Operand *out = &launch->operands[0];
-    return out->ndim == 1 && out->shape[0] <= 2 * BLOCK && has_plain_rows(launch, dtype);
-}
-
-static void copy_tile(const Tile *to, Tile from)
+static void copy_tile(Tile to, Tile from)
 {
     Block spare;
-    if (to->dtype != from.dtype && tile_is_uniform(&from)) {
-        element_convert(&spare, to->dtype, from.data, from.dtype);
-        from = (Tile){(char *)&spare, to->dtype, to->rows, to->columns, 0, 0};
+    if (to.dtype != from.dtype && tile_is_uniform(&from)) {
+        element_convert(&spare, to.dtype, from.data, from.dtype);
+        from = (Tile){(char *)&spare, to.dtype, to.rows, to.columns, 0, 0};
     }
-    if (to->dtype == from.dtype)
-        tile_copy(to, &from);
+    if (to.dtype == from.dtype)
+        tile_copy(&to, &from);
     else
-        tile_write(to, from.dtype, tile_values(&from, from.dtype, &spare));
+        tile_write(&to, from.dtype, tile_values(&from, from.dtype, &spare));
 }
 
 static void copy_task(void *context, int64_t task, int lane UNUSED)
@@ -117,8 +112,13 @@ static void copy_task(void *context, int64_t task, int lane UNUSED)
     Corner corner;
     for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
          left--) {
-        Tile to = tile_at(plan, 0, &corner);
-        copy_tile(&to, tile_at(plan, 1, &corner));
+        Tile to = tile_at(plan, 0, &corner), from = tile_at(plan, 1, &corner);
+        if (plan->is_by_rows && to.dtype != from.dtype) {
+            for (int64_t row = 0; row < to.rows; row++)
+                copy_tile(tile_row(&to, row), tile_row(&from, row));
+        } else {
+            copy_tile(to, from);
+        }
         grid_advance(&plan->grid, &corner);
     }
 }
@@ -127,13 +127,13 @@ void cpu_copy(const Launch *launch, void *const *data)
 {
     const Operand *out = &launch->operands[0], *in = &launch->operands[1];
     if (out->ndim == 1 && out->shape[0] <= BLOCK) {
-        Tile to = tile_line(data[0], out->dtype, out->shape[0], out->strides[0]);
-        copy_tile(&to, tile_line(data[1], in->dtype, out->shape[0], in->strides[0]));
+        copy_tile(tile_line(data[0], out->dtype, out->shape[0], out->strides[0]),
+                  tile_line(data[1], in->dtype, out->shape[0], in->strides[0]));
         return;
     }
     Plan plan = {.launch = launch, .data = data};
-    plan_tiles(&plan, out->dtype);
-    run_tiles(&plan, copy_task, has_plain_rows(launch, out->dtype) ? 8000 : 2000);
+    plan_tiles(&plan, has_plain_rows(launch));
+    run_tiles(&plan, copy_task, plan.is_by_rows ? 8000 : 2000);
 }
 
 /* A block for one input, and the tile that it holds: a broadcast input meets the same one again. */
@@ -157,7 +157,7 @@ static const void *stage(Staged *staged, const Tile *tile, DType dtype)
     return &staged->block;
 }
 
-static void map_task(void *context, int64_t task, int lane UNUSED)
+static void map_blocks(void *context, int64_t task, int lane UNUSED)
 {
     Plan *plan = context;
     DType dtype = plan->launch->arithmetic;
@@ -188,24 +188,56 @@ static void map_task(void *context, int64_t task, int lane UNUSED)
     }
 }
 
-static bool map_row(const Launch *launch, void *const *data)
+static inline bool needs_no_blocks(const Launch *launch)
 {
+    bool is_direct = has_plain_rows(launch);
+    for (int i = 0; i < launch->operand_count; i++)
+        is_direct &= launch->operands[i].dtype == launch->arithmetic;
+    return is_direct;
+}
+
+/* For such a launch. These return false after a fault. */
+static inline bool map_row(const Launch *launch, void *const *data, int64_t count)
+{
+    int last = launch->operands[0].ndim - 1;
     Span span;
     span.out = data[0];
-    span.count = launch->operands[0].shape[0];
+    span.count = count;
     span.input_count = launch->operand_count - 1;
     for (int i = 0; i < span.input_count; i++) {
         span.inputs[i] = data[i + 1];
-        span.steps[i] = launch->operands[i + 1].strides[0];
+        span.steps[i] = launch->operands[i + 1].strides[last];
     }
     return formula_apply(launch->variant, launch->arithmetic, &span);
+}
+
+static void map_rows(void *context, int64_t task, int lane UNUSED)
+{
+    Plan *plan = context;
+    const Launch *launch = plan->launch;
+    Corner corner;
+    for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
+         left--) {
+        Tile tiles[1 + MAX_FORMULA_INPUTS];
+        for (int i = 0; i < launch->operand_count; i++)
+            tiles[i] = tile_at(plan, i, &corner);
+        for (int64_t row = 0; row < tiles[0].rows; row++) {
+            void *data[1 + MAX_FORMULA_INPUTS];
+            for (int i = 0; i < launch->operand_count; i++)
+                data[i] = tile_row(&tiles[i], row).data;
+            if (!map_row(launch, data, tiles[0].columns))
+                atomic_store(&plan->faulted, true);
+        }
+        grid_advance(&plan->grid, &corner);
+    }
 }
 
 static bool map_tiles(const Launch *launch, void *const *data, bool is_rehearsal)
 {
     Plan plan = {.launch = launch, .data = data, .is_rehearsal = is_rehearsal};
-    plan_tiles(&plan, launch->arithmetic);
-    run_tiles(&plan, map_task, launch->arithmetic == WK_FLOAT32 ? 4000 : 500);
+    plan_tiles(&plan, !is_rehearsal && needs_no_blocks(launch));
+    run_tiles(&plan, plan.is_by_rows ? map_rows : map_blocks,
+              launch->arithmetic == WK_FLOAT32 ? 4000 : 500);
     return !plan.faulted;
 }
 
@@ -223,12 +255,17 @@ static bool needs_rehearsal(const Launch *launch, void *const *data)
     return is_in_place && !apply_int64(launch->variant, &zeros);
 }
 
+/* Planning would take longer than a short row does. */
+static bool map_all(const Launch *launch, void *const *data)
+{
+    const Operand *out = &launch->operands[0];
+    if (out->ndim == 1 && out->shape[0] <= 2 * BLOCK && needs_no_blocks(launch))
+        return map_row(launch, data, out->shape[0]);
+    return map_tiles(launch, data, false);
+}
+
 void cpu_map(const Launch *launch, void *const *data)
 {
-    bool is_sound = !needs_rehearsal(launch, data) || map_tiles(launch, data, true);
-    if (is_sound)
-        is_sound = is_one_short_row(launch, launch->arithmetic) ? map_row(launch, data)
-                                                                : map_tiles(launch, data, false);
-    if (!is_sound)
+    if ((needs_rehearsal(launch, data) && !map_tiles(launch, data, true)) || !map_all(launch, data))
         fault_raise((Fault){.kind = FAULT_ZERO_DIVISOR});
 }

@@ -8,7 +8,7 @@ static void gather_tile(const Launch *launch UNUSED, const Places *places)
     const Tile *out = &places->plain;
     if (places->row_step != 0) {
         for (int64_t row = 0; row < out->rows; row++) {
-            Tile to = places_plain_row(places, row), from = places_indexed_row(places, row);
+            Tile to = tile_row(&places->plain, row), from = places_indexed_row(places, row);
             tile_copy(&to, &from);
         }
         return;
@@ -44,20 +44,22 @@ static void combine_row(const Launch *launch, const Tile *target, const Tile *va
 }
 
 /* One element after another, since places may repeat. Sums and products are made as `Wrapping`. */
-#define DEFINE_COMBINE(name, Type, Wrapping)                                                    \
-    static void name(Combine combine, Type *target, const int64_t *offsets, const Type *values, \
-                     int64_t count)                                                             \
-    {                                                                                           \
-        for (int64_t i = 0; i < count; i++) {                                                   \
-            Type old = target[offsets[i]], new = values[i];                                     \
-            if (combine == COMBINE_ADD)                                                         \
-                new = (Type)((Wrapping)old + (Wrapping) new);                                   \
-            else if (combine == COMBINE_MULTIPLY)                                               \
-                new = (Type)((Wrapping)old * (Wrapping) new);                                   \
-            else if (old != old || (combine == COMBINE_MAX ? old > new : old < new))            \
-                new = old;                                                                      \
-            target[offsets[i]] = new;                                                           \
-        }                                                                                       \
+#define DEFINE_COMBINE(name, Type, Wrapping)                                                     \
+    static void name(Combine combine, Type *target, const int64_t *offsets, const Type *values,  \
+                     int64_t count)                                                              \
+    {                                                                                            \
+        if (combine == COMBINE_ADD) {                                                            \
+            for (int64_t i = 0; i < count; i++)                                                  \
+                target[offsets[i]] = (Type)((Wrapping)target[offsets[i]] + (Wrapping)values[i]); \
+            return;                                                                              \
+        }                                                                                        \
+        for (int64_t i = 0; i < count; i++) {                                                    \
+            Type old = target[offsets[i]], new = values[i];                                      \
+            if (combine == COMBINE_MULTIPLY)                                                     \
+                target[offsets[i]] = (Type)((Wrapping)old * (Wrapping) new);                     \
+            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new))            \
+                target[offsets[i]] = new;                                                        \
+        }                                                                                        \
     }
 
 DEFINE_COMBINE(combine_float32, float, float)
@@ -104,7 +106,7 @@ static void scatter_tile(const Launch *launch, const Places *places)
         return;
     }
     for (int64_t row = 0; row < places->plain.rows; row++) {
-        Tile target = places_indexed_row(places, row), values = places_plain_row(places, row);
+        Tile target = places_indexed_row(places, row), values = tile_row(&places->plain, row);
         combine_row(launch, &target, &values);
     }
 }

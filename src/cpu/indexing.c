@@ -33,22 +33,38 @@ typedef struct Check {
     atomic_bool found;
 } Check;
 
-static const int64_t *find_bad_index(const Check *check, int64_t task)
+/* The top bit is set if `index` is out of range. Unlike comparisons, this vectorises anywhere. */
+static uint64_t badness(const Check *check, int64_t index)
 {
-    uint64_t lowest = (uint64_t)check->lowest, range = (uint64_t)check->size - lowest;
-    int64_t stride = check->strides[check->dim];
-    Corner corner;
-    for (int64_t left = grid_share(&check->grid, task, check->cells_per_task, &corner); left > 0;
-         left--) {
-        const int64_t *line = check->indices + grid_offset(&check->grid, &corner, check->strides);
-        for (int64_t i = 0, count = grid_extent(&check->grid, &corner, check->dim); i < count;
-             i++) {
-            if ((uint64_t)line[i * stride] - lowest >= range)
-                return &line[i * stride];
-        }
-        grid_advance(&check->grid, &corner);
+    return ((uint64_t)index - (uint64_t)check->lowest) |
+           ((uint64_t)check->size - 1 - (uint64_t)index);
+}
+
+static const int64_t *find_in_line(const Check *check, const int64_t *line, int64_t count)
+{
+    int64_t stride = check->strides[check->dim], quick = (stride == 1 ? count : 0) & -8;
+    uint64_t any = 0;
+    for (int64_t i = 0; i < quick; i++)
+        any |= badness(check, line[i]);
+    for (int64_t i = any >> 63 ? 0 : quick; i < count; i++) {
+        if (badness(check, line[i * stride]) >> 63)
+            return &line[i * stride];
     }
     return NULL;
+}
+
+static const int64_t *find_bad_index(const Check *check, int64_t task)
+{
+    const int64_t *bad = NULL;
+    Corner corner;
+    for (int64_t left = grid_share(&check->grid, task, check->cells_per_task, &corner);
+         left > 0 && !bad; left--) {
+        bad =
+            find_in_line(check, check->indices + grid_offset(&check->grid, &corner, check->strides),
+                         grid_extent(&check->grid, &corner, check->dim));
+        grid_advance(&check->grid, &corner);
+    }
+    return bad;
 }
 
 static void check_task(void *context, int64_t task, int lane UNUSED)
@@ -87,13 +103,15 @@ static void check_indices(const Plan *plan, int index)
 
 /* Another thread may have changed the indices since they were checked, so they are kept in range.
  */
-static void add_offsets(int64_t *offsets, const int64_t *indices, int64_t count, int64_t size,
-                        int64_t stride)
+static void add_offsets(int64_t *offsets, const int64_t *before, const int64_t *indices,
+                        int64_t count, int64_t size, int64_t stride)
 {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
         int64_t index = indices[i];
-        index += index >> 63 & size;
-        offsets[i] += ((uint64_t)index < (uint64_t)size ? index : 0) * stride;
+        if (__builtin_expect((uint64_t)index >= (uint64_t)size, 0))
+            index = index < 0 && index >= -size ? index + size : 0;
+        offsets[i] = before[i] + index * stride;
     }
 }
 
@@ -113,27 +131,46 @@ static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start
                   operand->strides[last]};
 }
 
-static void visit_tile(const Plan *plan, const Grid *grid, int64_t start, const Corner *corner)
+/* The offsets that a tile's places would have if every index were 0. Most tiles share them. */
+typedef struct Origins {
+    Block offsets;
+    int64_t rows, columns;
+} Origins;
+
+static void find_origins(Origins *origins, Tile tile)
 {
-    Block offsets, spare;
-    Tile indexed = tile_at(plan, plan->indexed, grid, start, corner);
-    int64_t columns = plan->has_whole_rows ? 1 : indexed.columns;
-    for (int64_t row = 0; row < indexed.rows; row++) {
-        for (int64_t column = 0; column < columns; column++)
-            offsets.int64[row * columns + column] =
-                row * indexed.row_stride + column * indexed.column_stride;
+    if (tile.columns == origins->columns && tile.rows <= origins->rows)
+        return;
+    for (int64_t row = 0; row < tile.rows; row++) {
+        for (int64_t column = 0; column < tile.columns; column++)
+            origins->offsets.int64[row * tile.columns + column] =
+                row * tile.row_stride + column * tile.column_stride;
     }
+    origins->rows = tile.rows;
+    origins->columns = tile.columns;
+}
+
+static void visit_tile(const Plan *plan, const Grid *grid, int64_t start, const Corner *corner,
+                       Origins *origins)
+{
+    Tile indexed = tile_at(plan, plan->indexed, grid, start, corner);
+    if (plan->has_whole_rows)
+        indexed.columns = 1;
+    find_origins(origins, indexed);
+    Block sums, spare;
+    const int64_t *offsets = origins->offsets.int64;
     const Operand *operand = &plan->launch->operands[plan->indexed];
     for (int i = FIRST_INDEX; i < plan->launch->operand_count; i++) {
         Tile indices = tile_at(plan, i, grid, start, corner);
-        indices.columns = columns;
+        indices.columns = indexed.columns;
         int dim = plan->ndim + i - FIRST_INDEX;
-        add_offsets(offsets.int64, tile_values(&indices, WK_INT64, &spare), indexed.rows * columns,
-                    operand->shape[dim], operand->strides[dim]);
+        add_offsets(sums.int64, offsets, tile_values(&indices, WK_INT64, &spare),
+                    indexed.rows * indexed.columns, operand->shape[dim], operand->strides[dim]);
+        offsets = sums.int64;
     }
     plan->visit(plan->launch,
-                &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data,
-                          offsets.int64, plan->has_whole_rows ? indexed.column_stride : 0});
+                &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data, offsets,
+                          plan->has_whole_rows ? indexed.column_stride : 0});
 }
 
 static void visit_task(void *context, int64_t task, int lane UNUSED)
@@ -149,8 +186,10 @@ static void visit_task(void *context, int64_t task, int lane UNUSED)
         grid_widen(&grid, plan->ndim - 2, plan->has_whole_rows ? BLOCK : BLOCK / columns);
     Corner corner;
     grid_seek(&grid, 0, &corner);
+    Origins origins;
+    origins.rows = origins.columns = 0;
     for (int64_t left = grid.cells; left > 0; left--) {
-        visit_tile(plan, &grid, start, &corner);
+        visit_tile(plan, &grid, start, &corner, &origins);
         grid_advance(&grid, &corner);
     }
 }

@@ -19,13 +19,6 @@ typedef void PlacesVisitor(const Launch *launch, const Places *places);
  * indexed operand is written, those that could share a place in it are visited in order. */
 void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit);
 
-static inline Tile places_plain_row(const Places *places, int64_t row)
-{
-    const Tile *plain = &places->plain;
-    return tile_line(element_at(plain->data, plain->dtype, row * plain->row_stride), plain->dtype,
-                     plain->columns, plain->column_stride);
-}
-
 static inline Tile places_indexed_row(const Places *places, int64_t row)
 {
     const Tile *plain = &places->plain;

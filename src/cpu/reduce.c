@@ -8,8 +8,10 @@
 #include "cpu/simd/fold.h"
 #include "cpu/tile.h"
 
-/* With fewer groups than this, the terms are shared out too. */
-enum { ENOUGH_TASKS = 64 };
+enum {
+    ENOUGH_TASKS = 64, /* with fewer groups than this, the terms are shared out too */
+    SHORT_DIM = 16     /* below this, a dimension makes poor use of a vector */
+};
 
 /* How a tile, whose rows are terms and whose columns are outputs, is folded. */
 typedef enum Method {
@@ -26,10 +28,10 @@ typedef struct Totals {
 typedef struct Plan {
     const Launch *launch;
     void *const *data;
-    Reduction fold; /* as fold.h has them, or REDUCE_PRODUCT */
+    Reduction fold; /* one of those that simd/fold.h has */
     Formula join;
     bool wants_positions;
-    DType arithmetic, wide;
+    DType wide;
     Method method;
     Grid outputs, terms;
     int output_dim, term_dim;
@@ -59,8 +61,6 @@ static void plan_arithmetic(Plan *plan)
     plan->join = steps[launch->variant].join;
     plan->wants_positions = launch->variant >= REDUCE_ARGMAX;
     plan->wide = launch->arithmetic == WK_INT64 ? WK_INT64 : WK_FLOAT64;
-    /* Part of a float32 product may overflow where the whole does not. */
-    plan->arithmetic = plan->fold == REDUCE_PRODUCT ? plan->wide : launch->arithmetic;
 }
 
 /* The last dimension is the densest, but if it is short then a long one makes fuller tiles. */
@@ -69,7 +69,7 @@ static void choose_dims(Plan *plan)
     const Grid *outputs = &plan->outputs, *terms = &plan->terms;
     plan->output_dim = outputs->ndim - 1;
     plan->term_dim = terms->ndim - 1;
-    if (terms->shape[plan->term_dim] < SHORTEST_LINE && !plan->wants_positions)
+    if (terms->shape[plan->term_dim] < SHORT_DIM && !plan->wants_positions)
         plan->term_dim = grid_longest(terms, terms->ndim);
     if (outputs->shape[plan->output_dim] * terms->shape[plan->term_dim] < BLOCK / 16)
         plan->output_dim = grid_longest(outputs, outputs->ndim);
@@ -83,15 +83,14 @@ static int64_t plan_tiles(Plan *plan)
     int64_t terms = plan->terms.shape[plan->term_dim];
     int64_t output_stride = in->strides[plan->output_dim];
     int64_t term_stride = in->strides[plan->outputs.ndim + plan->term_dim];
-    bool is_direct = in->dtype == WK_FLOAT32 && plan->arithmetic == WK_FLOAT32;
+    bool is_direct = in->dtype == WK_FLOAT32 && plan->launch->arithmetic == WK_FLOAT32;
     int64_t height, room;
-    if (is_direct && term_stride == 1 && terms >= SHORTEST_LINE) {
+    if (is_direct && term_stride == 1 && terms >= 4) {
         plan->method = METHOD_ALONG;
-        height = LONGEST_RUN;
-        room = terms > LONGEST_RUN ? LONGEST_RUN : TASK_SIZE;
-    } else if (is_direct && output_stride == 1 && outputs >= SHORTEST_LINE) {
+        height = room = LONGEST_RUN;
+    } else if (is_direct && (output_stride == 1 || outputs == 1)) {
         plan->method = METHOD_ACROSS;
-        height = min_int(MOST_ROWS, 4 * TASK_SIZE / min_int(outputs, BLOCK));
+        height = min_int(MOST_LINES, 2 * TASK_SIZE / min_int(outputs, BLOCK));
         room = height * BLOCK;
     } else {
         plan->method = METHOD_HALVES;
@@ -115,7 +114,7 @@ static void plan_tasks(Plan *plan, int64_t tile_size)
 /* Joins the upper half of the rows with the lower until one is left, whatever their length. */
 static const void *fold_halves(const Plan *plan, const Tile *tile, Block *spare)
 {
-    DType dtype = plan->arithmetic;
+    DType dtype = plan->launch->arithmetic;
     int64_t width = tile->columns;
     const void *values = tile_values(tile, dtype, spare);
     if (plan->fold == REDUCE_SUM_SQUARES) {
@@ -140,13 +139,13 @@ static void fold_tile(const Plan *plan, const Tile *tile, int64_t *results)
     const void *values = &spare;
     const Folds *table = ISA_TABLE(folds);
     const float *in = (const float *)tile->data;
-    if (plan->method == METHOD_ALONG && tile->rows >= SHORTEST_LINE)
+    if (plan->method == METHOD_ALONG)
         table->along(plan->fold, spare.float32, in, tile->columns, tile->rows, tile->column_stride);
-    else if (plan->method == METHOD_ACROSS && tile->columns >= SHORTEST_LINE)
+    else if (plan->method == METHOD_ACROSS)
         table->across(plan->fold, spare.float32, in, tile->rows, tile->columns, tile->row_stride);
     else
         values = fold_halves(plan, tile, &spare);
-    Tile line = tile_line(values, plan->arithmetic, tile->columns, 1);
+    Tile line = tile_line(values, plan->launch->arithmetic, tile->columns, 1);
     tile_read(&line, plan->wide, results);
 }
 
@@ -160,24 +159,17 @@ static bool is_better(const Plan *plan, const int64_t *later, const int64_t *bes
     return old == old && !(wants_max ? new <= old : new >= old);
 }
 
-/* The first row in which a column has its extreme. If that is not NaN, nothing in it is. */
+/* The first row in which a column has its extreme. */
 static int64_t find_row(const Plan *plan, const Tile *tile, int64_t column, const int64_t *extreme)
 {
+    Tile columns = tile_transposed(tile), line = tile_row(&columns, column);
+    if (tile->dtype == WK_FLOAT32)
+        return ISA_TABLE(folds)->find((const float *)line.data, tile->rows, tile->row_stride,
+                                      (float)*(const double *)extreme);
     Block spare;
-    Tile line = tile_line(element_at(tile->data, tile->dtype, column * tile->column_stride),
-                          tile->dtype, tile->rows, tile->row_stride);
-    int64_t row = 0, last = tile->rows - 1; /* foreign code may have changed the memory since */
-    if (tile->dtype == WK_FLOAT32) {
-        const float *values = (const float *)line.data, wanted = (float)*(const double *)extreme;
-        for (; row < last; row++) {
-            float value = values[row * tile->row_stride];
-            if (value == wanted || value != value)
-                break;
-        }
-        return row;
-    }
     const int64_t *values = tile_values(&line, plan->wide, &spare);
-    while (row < last && is_better(plan, extreme, &values[row]))
+    int64_t row = 0;
+    while (row < tile->rows - 1 && is_better(plan, extreme, &values[row]))
         row++;
     return row;
 }

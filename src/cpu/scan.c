@@ -13,17 +13,29 @@ typedef struct Plan {
     int64_t groups_per_task;
 } Plan;
 
-/* Each of the lines in `values` goes on from its total, and leaves the new one there. */
-#define DEFINE_SCAN(name, Type, operator)                                                   \
-    static void name(void *values, void *totals, int64_t lines, int64_t line_stride,        \
-                     int64_t count, int64_t stride)                                         \
-    {                                                                                       \
-        for (int64_t line = 0; line < lines; line++) {                                      \
-            Type total = ((Type *)totals)[line], *at = (Type *)values + line * line_stride; \
-            for (int64_t i = 0; i < count; i++)                                             \
-                at[i * stride] = total = total operator at[i * stride];                     \
-            ((Type *)totals)[line] = total;                                                 \
-        }                                                                                   \
+typedef void Scan(void *values, void *totals, int64_t lines, int64_t line_stride, int64_t count,
+                  int64_t stride);
+
+/* Each of the lines in `values` goes on from its total, and leaves the new one there. Two go at
+ * once, since each step waits for the last; an odd one is its own partner. */
+#define DEFINE_SCAN(name, Type, operator)                                            \
+    static void name(void *values, void *totals, int64_t lines, int64_t line_stride, \
+                     int64_t count, int64_t stride)                                  \
+    {                                                                                \
+        for (int64_t line = 0; line < lines; line += 2) {                            \
+            int64_t partner = min_int(line + 1, lines - 1);                          \
+            Type first = ((Type *)totals)[line], second = ((Type *)totals)[partner]; \
+            Type *a = (Type *)values + line * line_stride,                           \
+                 *b = (Type *)values + partner * line_stride;                        \
+            for (int64_t at = 0, left = count; left > 0; at += stride, left--) {     \
+                first = first operator a[at];                                        \
+                second = second operator b[at];                                      \
+                a[at] = first;                                                       \
+                b[at] = second;                                                      \
+            }                                                                        \
+            ((Type *)totals)[line] = first;                                          \
+            ((Type *)totals)[partner] = second;                                      \
+        }                                                                            \
     }
 
 DEFINE_SCAN(add_reals, double, +)
@@ -50,8 +62,8 @@ static void scan_group(const Plan *plan, const Corner *group)
 {
     bool is_real = plan->launch->arithmetic != WK_INT64;
     bool is_product = plan->launch->variant == REDUCE_PRODUCT;
-    __auto_type scan = is_real ? (is_product ? multiply_reals : add_reals)
-                               : (is_product ? multiply_integers : add_integers);
+    Scan *scan = is_real ? (is_product ? multiply_reals : add_reals)
+                         : (is_product ? multiply_integers : add_integers);
     DType wide = is_real ? WK_FLOAT64 : WK_INT64;
     Block values, totals;
     for (int64_t line = 0; line < grid_extent(&plan->lines, group, plan->lines.ndim - 1); line++) {
@@ -91,7 +103,7 @@ void cpu_scan(const Launch *launch, void *const *data)
     int64_t count = plan.lines.cells * plan.length;
     plan.is_across = out->shape[last - 1] > 1 && out->strides[last - 1] < out->strides[last];
     plan.stretch =
-        min_int(plan.length, plan.is_across ? BLOCK / min_int(out->shape[last - 1], 128) : BLOCK);
+        min_int(plan.length, BLOCK / min_int(out->shape[last - 1], plan.is_across ? 128 : 2));
     int64_t width = grid_widen(&plan.lines, last - 1, BLOCK / plan.stretch);
     plan.groups_per_task = ceil_div(TASK_SIZE, width * plan.length);
     pool_run(&(Work){.run = scan_task,

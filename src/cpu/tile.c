@@ -59,6 +59,23 @@ SPECIALISED void copy_sized(const Tile *to, const Tile *from, int64_t size)
     }
 }
 
+/* Rows are at least a Quad long. Short ones are not worth a call. */
+static void copy_rows(Tile to, Tile from, int64_t size)
+{
+    int64_t bytes = to.columns * size, last = bytes - (int64_t)sizeof(Quad);
+    for (int64_t row = 0; row < to.rows; row++) {
+        char *out = to.data + row * to.row_stride * size;
+        const char *in = from.data + row * from.row_stride * size;
+        if (bytes > 128) {
+            memmove(out, in, (size_t)bytes);
+            continue;
+        }
+        for (int64_t at = 0; at < last; at += (int64_t)sizeof(Quad))
+            *(Quad *)(out + at) = *(const Quad *)(in + at);
+        *(Quad *)(out + last) = *(const Quad *)(in + last);
+    }
+}
+
 static inline Quad zip_low(Quad a, Quad b)
 {
     return (Quad){a[0], b[0], a[1], b[1]};
@@ -96,10 +113,9 @@ void tile_copy(const Tile *to, const Tile *from)
     bool may_turn = size == 4 && to->rows >= 4 && to->columns >= 4;
     if (tile_is_packed(to) && tile_is_packed(from)) {
         memmove(to->data, from->data, (size_t)(to->rows * row_bytes));
-    } else if (to->column_stride == 1 && from->column_stride == 1 && to->columns >= 8) {
-        for (int64_t row = 0; row < to->rows; row++)
-            memmove(to->data + row * to->row_stride * size,
-                    from->data + row * from->row_stride * size, (size_t)row_bytes);
+    } else if (to->column_stride == 1 && from->column_stride == 1 &&
+               row_bytes >= (int64_t)sizeof(Quad)) {
+        copy_rows(*to, *from, size);
     } else if (may_turn && to->column_stride == 1 && from->row_stride == 1 &&
                from->column_stride > 0) {
         copy_turning(*to, *from);
@@ -111,6 +127,7 @@ void tile_copy(const Tile *to, const Tile *from)
 SPECIALISED void take_sized(char *packed, const char *spread, const int64_t *offsets, int64_t count,
                             int64_t size)
 {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(packed + i * size, spread + offsets[i] * size, (size_t)size);
 }
@@ -118,6 +135,7 @@ SPECIALISED void take_sized(char *packed, const char *spread, const int64_t *off
 SPECIALISED void put_sized(char *spread, const int64_t *offsets, const char *packed, int64_t count,
                            int64_t size)
 {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(spread + offsets[i] * size, packed + i * size, (size_t)size);
 }

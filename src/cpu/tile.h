@@ -36,6 +36,12 @@ static inline Tile tile_line(const void *data, DType dtype, int64_t count, int64
     return (Tile){(char *)data, dtype, 1, count, 0, stride};
 }
 
+static inline Tile tile_row(const Tile *tile, int64_t row)
+{
+    return tile_line(element_at(tile->data, tile->dtype, row * tile->row_stride), tile->dtype,
+                     tile->columns, tile->column_stride);
+}
+
 /* The elements of a line from `first`: a block of them, or fewer if `end` comes sooner. */
 static inline Tile tile_part(const Tile *line, int64_t first, int64_t end)
 {
@@ -72,7 +78,7 @@ void take_elements(void *packed, const void *spread, const int64_t *offsets, int
 void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
                   DType dtype);
 
-/* The rest take tiles of at most BLOCK elements. */
+/* The rest take tiles that are packed, or have at most BLOCK elements. */
 
 /* Puts the elements in `packed`, as `dtype`. */
 void tile_read(const Tile *tile, DType dtype, void *packed);

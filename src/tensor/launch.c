@@ -5,7 +5,10 @@
 
 void launch_init(Launch *launch, Kernel kernel, int variant, DType dtype)
 {
-    memset(launch, 0, offsetof(Launch, operands));
+    /* Piece by piece, which compiles to a few stores instead of a slow string instruction. */
+    memset(launch->ints, 0, sizeof launch->ints);
+    memset(launch->reals, 0, sizeof launch->reals);
+    launch->operand_count = 0;
     launch->kernel = kernel;
     launch->variant = variant;
     launch->arithmetic = dtype_for_arithmetic(dtype);
@@ -16,7 +19,7 @@ static Device *launch_device(const Launch *launch)
     return storage_from_id(launch->operands[0].buffer)->device;
 }
 
-static Operand *next_operand(Launch *launch, Access access)
+static inline Operand *next_operand(Launch *launch, Access access)
 {
     if (launch->operand_count == MAX_OPERANDS)
         fail(WK_ERROR_UNSUPPORTED, "a kernel takes at most %d tensors; use fewer", MAX_OPERANDS);
@@ -28,7 +31,7 @@ static Operand *next_operand(Launch *launch, Access access)
     return operand;
 }
 
-static Operand *add_buffer(Launch *launch, const Tensor *tensor, Access access)
+static inline Operand *add_buffer(Launch *launch, const Tensor *tensor, Access access)
 {
     if (!tensor || failed())
         return next_operand(launch, ACCESS_ABSENT);
@@ -49,7 +52,7 @@ static Operand *add_buffer(Launch *launch, const Tensor *tensor, Access access)
 
 Operand *launch_write(Launch *launch, const Tensor *tensor)
 {
-    if (tensor)
+    if (tensor && tensor->storage->is_read_only)
         storage_check_writable(tensor->storage);
     return add_buffer(launch, tensor, ACCESS_WRITE);
 }

@@ -8,7 +8,7 @@
 
 static bool check_writable(const Tensor *out)
 {
-    if (tensor_overlaps_itself(out))
+    if (!out->is_contiguous && tensor_overlaps_itself(out))
         fail(WK_ERROR_STATE,
              "several elements of the tensor being written (shape %s, strides %s) are one place "
              "in memory, as after expand; write to a clone of it",
@@ -79,15 +79,17 @@ void run_map(Formula formula, DType dtype, Tensor *out, Tensors inputs)
 /* Reorders an operand's dimensions so that `dims` come last. */
 static void move_to_back(Operand *operand, DimSet dims)
 {
-    Operand before = *operand;
-    int next = 0;
-    for (int is_moved = 0; is_moved < 2; is_moved++) {
-        for (int dim = 0; dim < before.ndim; dim++) {
-            if (dims_contain(dims, dim) != is_moved)
-                continue;
-            operand->shape[next] = before.shape[dim];
-            operand->strides[next++] = before.strides[dim];
-        }
+    int64_t sizes[MAX_DIMS], strides[MAX_DIMS];
+    int kept = 0, moved = 0;
+    for (int dim = 0; dim < operand->ndim; dim++) {
+        bool is_moved = dims_contain(dims, dim);
+        int at = is_moved ? moved++ : kept++;
+        (is_moved ? sizes : operand->shape)[at] = operand->shape[dim];
+        (is_moved ? strides : operand->strides)[at] = operand->strides[dim];
+    }
+    for (int i = 0; i < moved; i++) {
+        operand->shape[kept + i] = sizes[i];
+        operand->strides[kept + i] = strides[i];
     }
 }
 

@@ -31,7 +31,7 @@ INLINE bool vector_any(Int32s test)
 #endif
 }
 
-/* These keep a NaN in `x`. The bound is not NaN. */
+/* These keep a NaN in `x`, and ignore one in `bound`. */
 INLINE Floats vector_at_least(Floats x, Floats bound)
 {
 #if defined(__x86_64__)

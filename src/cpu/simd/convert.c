@@ -41,7 +41,7 @@ CONVERSION(int64_to_int32, int64_t, int32_t, x)
 CONVERSION(int64_to_float32, int64_t, float, x)
 CONVERSION(int64_to_float64, int64_t, double, x)
 
-CONVERSION(bool_to_float32, uint8_t, float, (uint8_t)(x > 1 ? 1 : x))
+CONVERSION(bool_to_float32, uint8_t, float, float_from_bits(-(uint32_t)(x != 0) & float_to_bits(1)))
 CONVERSION(uint8_to_float32, uint8_t, float, x)
 CONVERSION(bfloat16_to_float32, uint16_t, float, float_from_bfloat16(x))
 

@@ -1,24 +1,22 @@
 /* The float32 folds. `reduction` is a constant in all that is inlined. */
 #include "cpu/simd/fold.h"
 
-#include <math.h>
-
-#include "cpu/simd/vector.h"
+#include "cpu/simd/arithmetic.h"
 
 INLINE Floats identity(Reduction reduction)
 {
-    return vector_splat(reduction == REDUCE_MAX   ? -INFINITY
-                        : reduction == REDUCE_MIN ? INFINITY
-                                                  : 0.0F);
+    if (reduction >= REDUCE_MAX)
+        return vector_splat(reduction == REDUCE_MAX ? -INFINITY : INFINITY);
+    return vector_splat(reduction == REDUCE_PRODUCT ? 1 : 0);
 }
 
+/* A lane of all ones is a NaN. */
 INLINE Floats combine(Reduction reduction, Floats a, Floats b)
 {
-    if (reduction == REDUCE_MAX)
-        return vector_pick((a > b) | (a != a), a, b);
-    if (reduction == REDUCE_MIN)
-        return vector_pick((a < b) | (a != a), a, b);
-    return a + b;
+    if (reduction < REDUCE_MAX)
+        return reduction == REDUCE_PRODUCT ? a * b : a + b;
+    Floats extreme = reduction == REDUCE_MAX ? vector_at_least(a, b) : vector_at_most(a, b);
+    return (Floats)((Int32s)extreme | (b != b));
 }
 
 INLINE Floats term(Reduction reduction, Floats x)
@@ -52,6 +50,21 @@ INLINE Floats fold_vectors(Reduction reduction, const float *in, int64_t count, 
     return total;
 }
 
+/* The same for up to MOST_LINES partial vectors. */
+INLINE Floats fold_narrow(Reduction reduction, const float *in, int64_t count, int64_t stride,
+                          int lanes)
+{
+    Floats total = identity(reduction);
+    for (int64_t first = 0; first < count; first += 16) {
+        Floats part = identity(reduction);
+        for (int64_t i = first; i < min_int(first + 16, count); i++)
+            part = combine(reduction, part,
+                           term(reduction, vector_load_first(in + i * stride, lanes)));
+        total = combine(reduction, total, part);
+    }
+    return total;
+}
+
 INLINE float fold_lanes(Reduction reduction, Floats x)
 {
 #if LANES == 16
@@ -64,16 +77,23 @@ INLINE float fold_lanes(Reduction reduction, Floats x)
     return combine(reduction, x, vector_swap(x, 1))[0];
 }
 
-/* Lines are at least a vector long, so the last vector ends with the line and overlaps. */
 INLINE void fold_along(Reduction reduction, float *results, const float *in, int64_t lines,
                        int64_t length, int64_t stride)
 {
-    Int32s seen = vector_first_lanes(LANES - (int)(length % LANES));
+    enum { STRETCH = 128 }; /* vectors that are totalled by themselves */
+    int rest = (int)(length & (LANES - 1));
+    int64_t whole = length / LANES;
     for (int64_t line = 0; line < lines; line++) {
         const float *values = in + line * stride;
-        Floats last = term(reduction, vector_load(values + length - LANES));
-        Floats total = combine(reduction, fold_vectors(reduction, values, length / LANES, LANES),
-                               vector_pick(seen, identity(reduction), last));
+        Floats total = identity(reduction);
+        if (rest > 0)
+            total = vector_pick(vector_first_lanes(rest),
+                                term(reduction, vector_load_first(values + whole * LANES, rest)),
+                                total);
+        for (int64_t at = 0; at < whole; at += STRETCH)
+            total = combine(
+                reduction, total,
+                fold_vectors(reduction, values + at * LANES, min_int(STRETCH, whole - at), LANES));
         results[line] = fold_lanes(reduction, total);
     }
 }
@@ -82,16 +102,18 @@ INLINE void fold_along(Reduction reduction, float *results, const float *in, int
 INLINE void fold_across(Reduction reduction, float *results, const float *in, int64_t lines,
                         int64_t length, int64_t stride)
 {
+    int rest = (int)(length & (LANES - 1));
+    int64_t whole = length - rest;
     for (int64_t line = 0; line < lines; line += 8) {
-        Floats before_last = line ? vector_load(results + length - LANES) : identity(reduction);
-        for (int64_t next = 0; next < length; next += LANES) {
-            int64_t at = min_int(next, length - LANES);
-            Floats before = line && at == next ? vector_load(results + at) : before_last;
+        for (int64_t at = 0; at < whole; at += LANES) {
+            Floats before = line ? vector_load(results + at) : identity(reduction);
             Floats more =
                 fold_vectors(reduction, in + line * stride + at, min_int(8, lines - line), stride);
             vector_store(results + at, combine(reduction, before, more));
         }
     }
+    if (rest > 0)
+        vector_store(results + whole, fold_narrow(reduction, in + whole, lines, stride, rest));
 }
 
 #define DEFINE_FOLD(name)                                                                 \
@@ -102,6 +124,8 @@ INLINE void fold_across(Reduction reduction, float *results, const float *in, in
             fold_##name(REDUCE_SUM, results, in, lines, length, stride);                  \
         else if (reduction == REDUCE_SUM_SQUARES)                                         \
             fold_##name(REDUCE_SUM_SQUARES, results, in, lines, length, stride);          \
+        else if (reduction == REDUCE_PRODUCT)                                             \
+            fold_##name(REDUCE_PRODUCT, results, in, lines, length, stride);              \
         else if (reduction == REDUCE_MAX)                                                 \
             fold_##name(REDUCE_MAX, results, in, lines, length, stride);                  \
         else                                                                              \
@@ -111,4 +135,24 @@ INLINE void fold_across(Reduction reduction, float *results, const float *in, in
 DEFINE_FOLD(along)
 DEFINE_FOLD(across)
 
-const Folds ISA_NAME(folds) = {along, across};
+/* The last few values are searched backwards, which needs no branch. */
+static int64_t find(const float *in, int64_t count, int64_t stride, float wanted)
+{
+    int64_t first = 0;
+    for (; stride == 1 && count - first > 2 * LANES; first += LANES) {
+        Floats x = vector_load(in + first);
+        if (vector_any((x == wanted) | (x != x))) {
+            count = first + LANES;
+            break;
+        }
+    }
+    int64_t found = count - 1;
+    for (int64_t i = count - 1; i >= first; i--) {
+        float x = in[i * stride];
+        bool matches = isnan(wanted) ? isnan(x) : !islessgreater(x, wanted);
+        found = matches ? i : found;
+    }
+    return found;
+}
+
+const Folds ISA_NAME(folds) = {along, across, find};

@@ -55,7 +55,8 @@ static void apply(Formula formula, const Span *span)
     Floats held[MAX_FORMULA_INPUTS], last;
     Span vectors;
     for (int i = 0; i < span->input_count; i++) {
-        held[i] = vector_splat(*(const float *)span->inputs[i]);
+        if (span->steps[i] == 0)
+            held[i] = vector_splat(*(const float *)span->inputs[i]);
         vectors.inputs[i] = span->steps[i] ? span->inputs[i] : &held[i];
         vectors.steps[i] = span->steps[i];
     }
