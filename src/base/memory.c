@@ -22,7 +22,8 @@
 #endif
 
 /* Classes step by 64 bytes up to 512, then by an eighth of each power of two. */
-enum { STEPS = 8, LARGEST_POWER = 48, CLASS_COUNT = STEPS * (LARGEST_POWER - 8) + 1 };
+enum { STEPS = 8, LARGEST_POWER = 48 };
+_Static_assert(MEMORY_CLASS_COUNT == STEPS * (LARGEST_POWER - 8) + 1, "one for each capacity");
 
 #define MEBIBYTE (INT64_C(1) << 20)
 #define LARGEST_REQUEST (INT64_C(1) << LARGEST_POWER)
@@ -46,7 +47,7 @@ typedef struct SizeClass {
     int64_t last_used; /* by the clock `usage.system_allocations` */
 } SizeClass;
 
-static SizeClass classes[CLASS_COUNT];
+static SizeClass classes[MEMORY_CLASS_COUNT];
 static wk_memory_usage usage = {.size = sizeof usage};
 static int64_t requests_until_failure = -1;
 
@@ -60,7 +61,7 @@ static void *block_of(Header *header)
     return (char *)header + MEMORY_ALIGNMENT;
 }
 
-static int classify(int64_t bytes, int64_t *capacity)
+int memory_size_class(int64_t bytes, int64_t *capacity)
 {
     uint64_t last = (uint64_t)max_int(bytes, 1) - 1;
     int shift = last < 512 ? 6 : 60 - __builtin_clzll(last);
@@ -84,7 +85,8 @@ static void shrink_cache(int64_t bytes)
 {
     while (usage.cached > bytes) {
         SizeClass *oldest = NULL;
-        for (SizeClass *candidate = classes; candidate < classes + CLASS_COUNT; candidate++) {
+        for (SizeClass *candidate = classes; candidate < classes + MEMORY_CLASS_COUNT;
+             candidate++) {
             if (candidate->free && (!oldest || candidate->last_used < oldest->last_used))
                 oldest = candidate;
         }
@@ -136,7 +138,7 @@ void *memory_allocate(int64_t bytes)
         (requests_until_failure >= 0 && requests_until_failure-- == 0))
         return refuse(bytes);
     int64_t capacity;
-    int index = classify(bytes, &capacity);
+    int index = memory_size_class(bytes, &capacity);
     SizeClass *size_class = &classes[index];
     Header *header = size_class->free;
     if (header) {
