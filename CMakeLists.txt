@@ -17,6 +17,7 @@ include(GNUInstallDirs)
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/worker.cmake)
 include(cmake/install.cmake)
 include(cmake/examples.cmake)
 

@@ -1,7 +1,9 @@
 /* Connecting the back ends to the layers below them. */
 #include "api/library.h"
 
+#include "check/self_test.h"
 #include "cpu/cpu.h"
+#include "gpu/gpu.h"
 
 void library_enter(Call *call, const char *name)
 {
@@ -9,4 +11,5 @@ void library_enter(Call *call, const char *name)
     if (cpu_device.backend)
         return;
     device_register(WK_CPU, &cpu_backend);
+    gpu_register((SelfTest){check_primitives, check_large_products});
 }

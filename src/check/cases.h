@@ -1,0 +1,17 @@
+/* A case for each primitive. Its shapes and layouts vary with the seed, and are seldom square. */
+#ifndef WICK_CHECK_CASES_H
+#define WICK_CHECK_CASES_H
+
+#include "check/trial.h"
+
+/* Runs every variant of every primitive in `dtype`, up to the first difference. */
+void cases_run(Device *device, DType dtype, bool has_float64, uint64_t seed);
+
+/* A product that is large enough, and so laid out, for a vendor's library. */
+enum { LARGE_PRODUCT_VARIANTS = 16 };
+Case large_product_case;
+
+/* How many inputs a formula takes, or 0 if it is not for `dtype`. */
+int formula_inputs(int formula, DType dtype);
+
+#endif

@@ -1,0 +1,35 @@
+/* Which cases the self-test runs. */
+#include "check/self_test.h"
+
+#include "check/cases.h"
+#include "tensor/primitives.h"
+#include "tensor/transfer.h"
+
+static void check_faults(Device *device)
+{
+    Tensor *table = tensor_full(INTS(3), WK_INT64, device, integer(1));
+    Tensor *out = tensor_new(NO_INTS, WK_INT64, device);
+    run_gather(out, table, TENSORS(integer(3)), FAULT_INDEX);
+    tensor_item(out);
+    if (current_call->failure.status == WK_ERROR_INDEX)
+        error_take();
+    else
+        fail(WK_ERROR_DEVICE, "an index out of range was not reported");
+}
+
+/* The other dtypes differ only in how they are loaded and stored, which copies show. */
+void check_primitives(Device *device, bool has_float64)
+{
+    static const DType dtypes[] = {WK_FLOAT32, WK_INT64, WK_FLOAT16, WK_FLOAT64};
+    for (int i = 0; i < COUNT_OF(dtypes) - !has_float64; i++)
+        cases_run(device, dtypes[i], has_float64, (uint64_t)i);
+    check_faults(device);
+}
+
+void check_large_products(Device *device, bool has_float64)
+{
+    for (DType dtype = WK_FLOAT16; dtype <= (has_float64 ? WK_FLOAT64 : WK_FLOAT32); dtype++) {
+        for (int variant = 0; variant < LARGE_PRODUCT_VARIANTS && !failed(); variant++)
+            trial_run(large_product_case, device, dtype, variant, (uint64_t)variant);
+    }
+}

@@ -1,0 +1,14 @@
+/* The self-test that a device must pass before its first use. Each part fails with
+ * WK_ERROR_DEVICE, and the first difference, unless the device matches the CPU. */
+#ifndef WICK_CHECK_SELF_TEST_H
+#define WICK_CHECK_SELF_TEST_H
+
+#include "tensor/device.h"
+
+/* Every variant of every primitive in each type of arithmetic, and the reporting of faults. */
+void check_primitives(Device *device, bool has_float64);
+
+/* The products that a vendor's library would take over. */
+void check_large_products(Device *device, bool has_float64);
+
+#endif

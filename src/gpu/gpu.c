@@ -1,0 +1,145 @@
+/* The back end's table, and what the public API asks about its devices. */
+#include "gpu/gpu.h"
+
+#include "gpu/allocator.h"
+#include "gpu/primitives.h"
+#include "gpu/trust.h"
+
+static SelfTest self_test;
+
+static GpuKernel *const kernels[KERNEL_COUNT] = {
+    [KERNEL_COPY] = gpu_copy,       [KERNEL_MAP] = gpu_map,       [KERNEL_REDUCE] = gpu_reduce,
+    [KERNEL_SCAN] = gpu_scan,       [KERNEL_SORT] = gpu_sort,     [KERNEL_GATHER] = gpu_gather,
+    [KERNEL_SCATTER] = gpu_scatter, [KERNEL_MATMUL] = gpu_matmul, [KERNEL_WINDOW] = gpu_window,
+    [KERNEL_RANDOM] = gpu_random};
+
+/* The device `id` with its verdict, or NULL after failing. */
+static Gpu *find_and_test(wk_device id)
+{
+    Gpu *gpu = roster_find(id);
+    if (gpu)
+        trust_decide(gpu, &self_test);
+    return failed() ? NULL : gpu;
+}
+
+static Device *gpu_open(wk_device id)
+{
+    Gpu *gpu = find_and_test(id);
+    if (gpu && gpu->verdict == VERDICT_REFUSED)
+        fail(WK_ERROR_DEVICE, "%s is refused, so use another device; its self-test %s",
+             gpu->device.name, gpu->self_test);
+    return failed() ? NULL : &gpu->device;
+}
+
+static bool gpu_supports(Device *device UNUSED, const Launch *launch)
+{
+    return kernels[launch->kernel] != NULL;
+}
+
+static void gpu_run(Device *device UNUSED, const Launch *launch)
+{
+    int64_t mark = temporaries_mark();
+    kernels[launch->kernel](launch);
+    temporaries_release(mark);
+}
+
+/* The device's live session with a reference, which keeps it through a wait in which it is lost and
+ * replaced. NULL after failing. */
+static Session *retain_session(Device *device)
+{
+    Session *session = roster_session(gpu_of(device));
+    if (session)
+        session->references++;
+    return session;
+}
+
+static bool gpu_allocate(Storage *storage)
+{
+    Session *session = retain_session(storage->device);
+    if (session)
+        storage->token = (uintptr_t)allocator_take(session, storage->bytes);
+    session_release(session);
+    return !failed();
+}
+
+static void gpu_free(Storage *storage)
+{
+    allocator_give_back(block_of(storage));
+}
+
+static void gpu_wait(Device *device)
+{
+    Session *session = retain_session(device);
+    if (session)
+        session_wait(session);
+    session_release(session);
+}
+
+const Backend gpu_backend = {.open = gpu_open,
+                             .supports = gpu_supports,
+                             .run = gpu_run,
+                             .allocate = gpu_allocate,
+                             .free = gpu_free,
+                             .write = session_write,
+                             .read = session_read,
+                             .wait = gpu_wait};
+
+static const wk_device kinds_by_merit[] = {WK_CUDA, WK_MPS, WK_OPENCL};
+
+void gpu_register(SelfTest test)
+{
+    self_test = test;
+    for (int i = 0; i < COUNT_OF(kinds_by_merit); i++)
+        device_register(kinds_by_merit[i], &gpu_backend);
+}
+
+int gpu_count(wk_device kind)
+{
+    return roster_count(kind);
+}
+
+/* Whatever WICK_MPS names counts as a GPU. */
+wk_device gpu_best(void)
+{
+    char reason[MESSAGE_SIZE];
+    for (int i = 0; i < COUNT_OF(kinds_by_merit); i++) {
+        wk_device kind = kinds_by_merit[i];
+        for (int index = 0, count = roster_count(kind); index < count && !failed(); index++) {
+            if ((kind == WK_MPS || roster_find(kind + index)->facts.is_gpu) &&
+                gpu_open(kind + index))
+                return kind + index;
+            if (take_device_failure(reason))
+                host_warn("%s", reason);
+        }
+    }
+    return WK_CPU;
+}
+
+wk_device_info gpu_describe(wk_device id)
+{
+    Gpu *gpu = find_and_test(id);
+    if (!gpu)
+        return (wk_device_info){0};
+    wk_device_info info = {.name = gpu->facts.name,
+                           .driver = gpu->facts.driver,
+                           .self_test = gpu->self_test,
+                           .is_usable = gpu->verdict == VERDICT_TRUSTED,
+                           .has_float64 = gpu->facts.has_float64,
+                           .memory = gpu->facts.memory};
+    const Session *session = info.is_usable ? roster_session(gpu) : NULL;
+    if (session) {
+        info.worker_pid = session->worker_pid;
+        info.memory_in_use = session->bytes_in_use;
+        info.memory_peak = session->peak_bytes;
+        info.memory_cached = session->bytes_cached;
+    }
+    return info;
+}
+
+void gpu_empty_cache(Device *device)
+{
+    Session *session = retain_session(device);
+    if (session)
+        allocator_shrink(session, 0);
+    session_release(session);
+}

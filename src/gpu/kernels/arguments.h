@@ -1,0 +1,52 @@
+/* What the library passes to a kernel. Both compile this file. */
+#ifndef WICK_GPU_KERNELS_ARGUMENTS_H
+#define WICK_GPU_KERNELS_ARGUMENTS_H
+
+#ifndef KERNEL
+#include <stdint.h>
+#endif
+
+#define GROUP_SIZE 256
+enum { VIEW_COUNT = 5, VIEW_DIMS = 16, SETTING_COUNT = 8 };
+
+/* How many elements an item of a special map or reduction has in flight. */
+enum { SPECIAL_BATCH = 4 };
+
+/* The side of the square of a matrix product that one group computes. */
+enum { TILE = 64 };
+
+/* What a view has in place of a dtype if it has no buffer. */
+enum { VIEW_IMMEDIATE = -1, VIEW_ABSENT = 0 };
+
+typedef struct View {
+    int64_t dtype;
+    int64_t offset; /* in elements; or the bits of an immediate, whose strides are 0 */
+    int64_t strides[VIEW_DIMS];
+} View;
+
+/* With the buffers, this must stay within the 1,024 bytes that OpenCL promises. */
+typedef struct Arguments {
+    int32_t variant, operation;
+    int32_t outer_dims, ndim;
+    int64_t rows;   /* the product of the outer dimensions */
+    int64_t length; /* and of the others */
+    int64_t shape[VIEW_DIMS];
+    int64_t settings[SETTING_COUNT];
+    View views[VIEW_COUNT];
+} Arguments;
+
+/* Each kernel's settings, which its file explains. */
+enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };
+enum { SCAN_CHUNK, SCAN_WRITES_TOTALS };
+enum { SORT_RUN, SORT_WAYS };
+enum { GATHER_SIZE, GATHER_STRIDE, GATHER_FAULT };
+enum { MATMUL_DEPTH };
+enum { WINDOW_STRIDE = 0, WINDOW_PADDING = 2, WINDOW_DILATION = 4, WINDOW_IMAGE = 6 };
+
+/* The first fault since the library last cleared it. */
+typedef struct FaultWord {
+    int32_t kind, operation;
+    int64_t value, size;
+} FaultWord;
+
+#endif

@@ -1,0 +1,205 @@
+/* What every kernel does: find an element, load it as a `value`, store it, or report a fault. */
+
+#if ARITHMETIC == WK_FLOAT32
+typedef float value;
+#define value_from_bits(bits) float_from_bits((uint32_t)(bits))
+#elif ARITHMETIC == WK_FLOAT64
+typedef double value;
+#define value_from_bits double_from_bits
+#else
+typedef int64_t value;
+#define value_from_bits
+#endif
+
+#define K(constant) ((value)(constant))
+
+typedef GLOBAL uint8_t *Memory;
+#define ELEMENT(type, memory, at) (((GLOBAL type *)(memory))[at])
+
+/* A kernel's parameters are one Memory for each of its views, and then these. */
+#define LAST_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE Arguments arguments
+
+#ifdef FIXED_VARIANT
+#define VARIANT FIXED_VARIANT
+#define BATCH SPECIAL_BATCH
+#else
+#define VARIANT arguments.variant
+#define BATCH 1
+#endif
+
+#define HAS(view) (arguments.views[view].dtype != VIEW_ABSENT)
+#define STRIDE(view, dim) arguments.views[view].strides[dim]
+#define SETTING(name) arguments.settings[name]
+#define DTYPE(view) known_dtype((int)arguments.views[view].dtype)
+
+FUNCTION int known_dtype(int dtype)
+{
+#ifdef FIXED_DTYPE
+    return dtype > VIEW_ABSENT ? FIXED_DTYPE : dtype == VIEW_ABSENT ? VIEW_ABSENT : VIEW_IMMEDIATE;
+#else
+    return dtype;
+#endif
+}
+
+FUNCTION int64_t item_number(void)
+{
+    return group_number() * GROUP_SIZE + item_in_group();
+}
+
+FUNCTION int64_t lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The same position in every view. */
+typedef struct Place {
+    int64_t in[VIEW_COUNT];
+} Place;
+
+/* Moves on to the element `index` of the dimensions from `first` to `end`, in row-major order. */
+FUNCTION Place advance(const Arguments *arguments, Place at, int64_t index, int first, int end)
+{
+    for (int dim = end - 1; dim >= first; dim--) {
+        int64_t rest = dim > first ? (int64_t)((uint64_t)index / arguments->shape[dim]) : 0;
+        int64_t coordinate = index - rest * arguments->shape[dim];
+        for (int view = 0; view < VIEW_COUNT; view++)
+            at.in[view] += coordinate * arguments->views[view].strides[dim];
+        index = rest;
+    }
+    return at;
+}
+
+FUNCTION Place start_of_row(const Arguments *arguments, int64_t row)
+{
+    Place at;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        at.in[view] = arguments->views[view].offset;
+    return advance(arguments, at, row, 0, arguments->outer_dims);
+}
+
+FUNCTION Place along_row(const Arguments *arguments, Place start, int64_t index)
+{
+    return advance(arguments, start, index, arguments->outer_dims, arguments->ndim);
+}
+
+/* Conversions are those of tensor/dtype.h. */
+
+#define TO_INTEGER(real) \
+    ((real) >= -0x1p63F && (real) < 0x1p63F ? (int64_t)(real) : (int64_t)((uint64_t)1 << 63))
+
+#if ARITHMETIC == WK_INT64
+#define value_from_real TO_INTEGER
+#define value_to_integer(number) (number)
+#else
+#define value_from_real K
+#define value_to_integer TO_INTEGER
+#endif
+
+FUNCTION float float_from_bfloat16(uint16_t bits)
+{
+    return float_from_bits((uint32_t)bits << 16);
+}
+
+FUNCTION uint16_t float_to_bfloat16(float wide)
+{
+    uint32_t bits = float_to_bits(wide);
+    return (uint16_t)(wide != wide ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+FUNCTION value load(Memory memory, int dtype, int64_t at)
+{
+    switch (dtype) {
+    case VIEW_IMMEDIATE:
+        return value_from_bits(at);
+    case WK_BOOL:
+        return K(memory[at] != 0);
+    case WK_UINT8:
+        return K(memory[at]);
+    case WK_INT8:
+        return K(ELEMENT(int8_t, memory, at));
+    case WK_INT16:
+        return K(ELEMENT(int16_t, memory, at));
+    case WK_INT32:
+        return K(ELEMENT(int32_t, memory, at));
+    case WK_INT64:
+        return K(ELEMENT(int64_t, memory, at));
+    case WK_FLOAT16:
+        return value_from_real(float_from_float16(ELEMENT(uint16_t, memory, at)));
+    case WK_BFLOAT16:
+        return value_from_real(float_from_bfloat16(ELEMENT(uint16_t, memory, at)));
+    case WK_FLOAT32:
+        return value_from_real(ELEMENT(float, memory, at));
+#if HAS_FLOAT64
+    case WK_FLOAT64:
+        return value_from_real(ELEMENT(double, memory, at));
+#endif
+    default:
+        return K(0);
+    }
+}
+
+FUNCTION void store(Memory memory, int dtype, int64_t at, value number)
+{
+    switch (dtype) {
+    case WK_BOOL:
+        memory[at] = number != K(0);
+        break;
+    case WK_UINT8:
+    case WK_INT8:
+        memory[at] = (uint8_t)value_to_integer(number);
+        break;
+    case WK_INT16:
+        ELEMENT(uint16_t, memory, at) = (uint16_t)value_to_integer(number);
+        break;
+    case WK_INT32:
+        ELEMENT(uint32_t, memory, at) = (uint32_t)value_to_integer(number);
+        break;
+    case WK_INT64:
+        ELEMENT(int64_t, memory, at) = value_to_integer(number);
+        break;
+    case WK_FLOAT16:
+        ELEMENT(uint16_t, memory, at) = float_to_float16((float)number);
+        break;
+    case WK_BFLOAT16:
+        ELEMENT(uint16_t, memory, at) = float_to_bfloat16((float)number);
+        break;
+    case WK_FLOAT32:
+        ELEMENT(float, memory, at) = (float)number;
+        break;
+#if HAS_FLOAT64
+    case WK_FLOAT64:
+        ELEMENT(double, memory, at) = (double)number;
+        break;
+#endif
+    }
+}
+
+/* An element of an int64 view, which is 0 if the view is absent. */
+#define INDEX(memory, view, at) \
+    (arguments.views[view].dtype > VIEW_ABSENT ? ELEMENT(int64_t, memory, at) : HAS(view) ? at : 0)
+
+/* What `number` becomes in a narrower floating-point dtype. */
+FUNCTION value rounded_to(int dtype, value number)
+{
+    if (dtype == WK_FLOAT16)
+        return K(float_from_float16(float_to_float16((float)number)));
+    return dtype == WK_BFLOAT16 ? K(float_from_bfloat16(float_to_bfloat16((float)number))) : number;
+}
+
+/* Kahan's summation: `excess` is how much too large rounding has made the total so far. */
+FUNCTION value add_exactly(value total, value term, value *excess)
+{
+    value corrected = term - *excess, sum = total + corrected;
+    value error = (sum - total) - corrected;
+    *excess = error - error == K(0) ? error : K(0); /* infinities have none */
+    return sum;
+}
+
+FUNCTION void report(GLOBAL FaultWord *fault, int kind, int operation, int64_t index, int64_t size)
+{
+    if (compare_and_swap(&fault->kind, 0, kind) != 0)
+        return;
+    fault->operation = operation;
+    fault->value = index;
+    fault->size = size;
+}

@@ -1,0 +1,93 @@
+/* out = formula(a, b, c, d), in the words that tensor/formulas.def allows. */
+
+#define Pick(test, yes, no) ((test) ? (yes) : (no))
+#define Both(first, second) ((first) && (second))
+#define Either(first, second) ((first) || (second))
+#define Not(test) (!(test))
+#define Flag(test) Pick(test, K(1), K(0))
+
+#if ARITHMETIC == WK_INT64
+
+#define Negated(a) ((value)(0 - (uint64_t)(a)))
+#define Abs(a) Pick((a) < 0, Negated(a), a)
+#define Quotient(a, b) quotient(a, b, has_fault)
+#define Rest(a, b) ((value)((a) - (uint64_t)Quotient(a, b) * (b)))
+
+FUNCTION value quotient(value a, value b, bool *has_fault)
+{
+    *has_fault = *has_fault || b == 0;
+    return b == -1 ? Negated(a) : a / (b == 0 ? 1 : b);
+}
+
+FUNCTION value Power(value base, value exponent)
+{
+    if (exponent < 0 && base != 1 && base != -1)
+        return 0;
+    uint64_t result = 1, square = (uint64_t)base;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, square *= square)
+        result *= bits & 1 ? square : 1;
+    return (value)result;
+}
+
+#else
+
+#define Abs fabs
+#define Floor floor
+#define Ceil ceil
+#define Trunc trunc
+#define Round rint
+#define Sqrt sqrt
+#define Exp exp
+#define Expm1 expm1
+#define Log log
+#define Log1p log1p
+#define Sin sin
+#define Cos cos
+#define Tan tan
+#define Asin asin
+#define Acos acos
+#define Atan atan
+#define Sinh sinh
+#define Cosh cosh
+#define Tanh tanh
+#define Erf erf
+#define Erfc erfc
+#define Atan2 atan2
+#define Pow pow
+#define Fmod fmod
+#define CopySign copysign
+
+#endif
+
+FUNCTION value apply(int formula, value a, value b, value c, value d, bool *has_fault)
+{
+    switch (formula) {
+        FORMULA_CASES
+    }
+    return a;
+}
+
+enum { OUT, A, B, C, D };
+
+KERNEL run(Memory out, Memory a, Memory b, Memory c, Memory d, LAST_PARAMETERS)
+{
+    int64_t first = group_number() * (GROUP_SIZE * BATCH) + item_in_group();
+    int64_t places[BATCH];
+    value inputs[BATCH][4];
+    for (int i = 0; i < BATCH && first + i * GROUP_SIZE < arguments.rows; i++) {
+        Place at = start_of_row(&arguments, first + i * GROUP_SIZE);
+        places[i] = at.in[OUT];
+        inputs[i][0] = load(a, DTYPE(A), at.in[A]);
+        inputs[i][1] = load(b, DTYPE(B), at.in[B]);
+        inputs[i][2] = load(c, DTYPE(C), at.in[C]);
+        inputs[i][3] = load(d, DTYPE(D), at.in[D]);
+    }
+    for (int i = 0; i < BATCH && first + i * GROUP_SIZE < arguments.rows; i++) {
+        bool has_fault = false;
+        value result =
+            apply(VARIANT, inputs[i][0], inputs[i][1], inputs[i][2], inputs[i][3], &has_fault);
+        if (has_fault)
+            report(fault, FAULT_ZERO_DIVISOR, arguments.operation, 0, 0);
+        store(out, DTYPE(OUT), places[i], has_fault ? K(0) : result);
+    }
+}

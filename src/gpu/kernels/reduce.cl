@@ -1,0 +1,77 @@
+/* Reduces each row. REDUCE_PARTS groups share a row, and each writes a result of its own. Within a
+ * group REDUCE_LANES items share it, and they are neighbours if the row's elements are. */
+
+typedef struct Partial {
+    value total;
+    int64_t position; /* of the extreme so far, or -1 if it has seen nothing */
+} Partial;
+
+FUNCTION bool is_more_extreme(int reduction, Partial a, Partial b)
+{
+    bool a_is_nan = a.total != a.total, b_is_nan = b.total != b.total;
+    if (a_is_nan != b_is_nan)
+        return a_is_nan;
+    if (a_is_nan || a.total == b.total)
+        return a.position < b.position;
+    return (a.total > b.total) == (reduction == REDUCE_MAX || reduction == REDUCE_ARGMAX);
+}
+
+FUNCTION Partial merge(int reduction, Partial a, Partial b, value *excess)
+{
+    if (b.position < 0)
+        return a;
+    if (a.position < 0 || (reduction >= REDUCE_MAX && is_more_extreme(reduction, b, a)))
+        return b;
+    if (reduction == REDUCE_PRODUCT)
+        a.total *= b.total;
+    else if (reduction < REDUCE_PRODUCT)
+        a.total = add_exactly(a.total, b.total, excess);
+    return a;
+}
+
+enum { OUT, IN, OUT_POSITIONS, IN_POSITIONS };
+
+KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAST_PARAMETERS)
+{
+    LOCAL Partial partials[GROUP_SIZE];
+    int item = item_in_group(), lanes = (int)SETTING(REDUCE_LANES), rows = GROUP_SIZE / lanes;
+    int spacing = SETTING(REDUCE_LANES_ARE_ADJACENT) ? 1 : rows;
+    int lane = item / spacing % lanes;
+    int64_t parts = SETTING(REDUCE_PARTS), part = group_number() % parts, step = lanes * parts;
+    int64_t row = group_number() / parts * rows + (spacing == 1 ? item / lanes : item % rows);
+    int64_t length = row < arguments.rows ? arguments.length : 0;
+    Place start = start_of_row(&arguments, row);
+
+    Partial mine = {K(0), -1};
+    value excess = K(0);
+    for (int64_t first = part * lanes + lane; first < length; first += step * BATCH) {
+        Partial next[BATCH];
+        for (int i = 0; i < BATCH && first + i * step < length; i++) {
+            Place at = along_row(&arguments, start, first + i * step);
+            next[i].total = load(in, DTYPE(IN), at.in[IN]);
+            next[i].position = HAS(IN_POSITIONS)
+                                   ? ELEMENT(int64_t, in_positions, at.in[IN_POSITIONS])
+                                   : first + i * step;
+        }
+        for (int i = 0; i < BATCH && first + i * step < length; i++) {
+            next[i].total *= VARIANT == REDUCE_SUM_SQUARES ? next[i].total : K(1);
+            mine = merge(VARIANT, mine, next[i], &excess);
+        }
+    }
+
+    partials[item] = mine;
+    for (int distance = GROUP_SIZE / 2; distance > 0; distance /= 2) {
+        synchronize_group();
+        value no_excess = K(0);
+        if (lane < distance && distance < lanes)
+            partials[item] =
+                merge(VARIANT, partials[item], partials[item + distance * spacing], &no_excess);
+    }
+    if (lane == 0 && length > 0) {
+        value total = partials[item].total, divisor = K(SETTING(REDUCE_DIVISOR));
+        store(out, DTYPE(OUT), start.in[OUT] + part, divisor > K(1) ? total / divisor : total);
+        if (HAS(OUT_POSITIONS))
+            ELEMENT(int64_t, out_positions, start.in[OUT_POSITIONS] + part) =
+                partials[item].position;
+    }
+}

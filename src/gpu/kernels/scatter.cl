@@ -1,0 +1,40 @@
+/* Only values of one row can meet in the target. Each row of `distances` is sorted, stably, and
+ * `order` says which value each belongs to. So the item at the first of equal distances can combine
+ * all their values in order, and nothing needs an atomic. */
+
+FUNCTION value combine(int how, value old, value next)
+{
+    switch (how) {
+    case COMBINE_ADD:
+        return old + next;
+    case COMBINE_MULTIPLY:
+        return old * next;
+    case COMBINE_MAX:
+        return old > next || old != old ? old : next;
+    case COMBINE_MIN:
+        return old < next || old != old ? old : next;
+    default:
+        return next;
+    }
+}
+
+enum { TARGET, VALUES, DISTANCES, ORDER };
+
+KERNEL run(Memory target, Memory values, Memory distances, Memory order, LAST_PARAMETERS)
+{
+    int64_t i = item_number() / arguments.rows;
+    if (i >= arguments.length)
+        return;
+    Place start = start_of_row(&arguments, item_number() % arguments.rows);
+    GLOBAL int64_t *sorted = &ELEMENT(int64_t, distances, start.in[DISTANCES]);
+    int64_t distance = sorted[i];
+    if (distance < 0 || (i > 0 && sorted[i - 1] == distance))
+        return;
+    value total = load(target, DTYPE(TARGET), start.in[TARGET] + distance);
+    for (; i < arguments.length && sorted[i] == distance; i++) {
+        Place at = along_row(&arguments, start, INDEX(order, ORDER, start.in[ORDER] + i));
+        value next = load(values, DTYPE(VALUES), at.in[VALUES]);
+        total = rounded_to(DTYPE(TARGET), combine(VARIANT, total, next));
+    }
+    store(target, DTYPE(TARGET), start.in[TARGET] + distance, total);
+}

@@ -1,0 +1,77 @@
+/* Matrix products: by the vendor's library if they are large and it can, else by wick's kernel. */
+#include "gpu/gpu.h"
+#include "gpu/primitives.h"
+#include "gpu/roster.h"
+
+/* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
+enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 64, MOST_LIBRARY_BATCH = 65535 };
+
+bool gpu_allows_tf32;
+
+/* Whether `operand`, with its one batch dimension, lies as a library expects a matrix to. */
+static bool describe_matrix(const Operand *operand, struct Matrix *matrix)
+{
+    const int64_t *sizes = operand->shape + 1, *strides = operand->strides + 1;
+    for (int inner = 1; inner >= 0; inner--) {
+        int64_t leading = sizes[!inner] == 1 ? sizes[inner] : strides[!inner];
+        *matrix = (struct Matrix){operand->offset,     sizes[0],  sizes[1], leading,
+                                  operand->strides[0], inner == 0};
+        if ((strides[inner] == 1 || sizes[inner] == 1) && leading >= sizes[inner])
+            return max_int(leading, sizes[!inner]) <= INT32_MAX;
+    }
+    return false;
+}
+
+static bool describe_product(const Gpu *gpu, const Launch *launch, Product *product)
+{
+    const Operand *out = &launch->operands[0];
+    *product = (Product){.dtype = out->dtype,
+                         .element_size = dtype_size(out->dtype),
+                         .batch = out->shape[0],
+                         .accumulates = launch->operands[3].access != ACCESS_ABSENT,
+                         .allows_tf32 = gpu_allows_tf32 && gpu->verdict == VERDICT_TRUSTED};
+    bool fits = dtype_is_float(out->dtype) && out->ndim == 3 && out->shape[0] <= MOST_LIBRARY_BATCH;
+    for (int i = 0; i < 3 && fits; i++)
+        fits = describe_matrix(&launch->operands[i], &product->matrices[i]);
+    return fits && !product->matrices[0].is_column_major;
+}
+
+static void multiply_by_library(const Launch *launch, const Product *product)
+{
+    const Operand *out = &launch->operands[0], *addend = &launch->operands[3];
+    Command command = {COMMAND_MULTIPLY, operation_number(), .payload_bytes = sizeof *product,
+                       .buffer_count = 3};
+    for (int i = 0; i < command.buffer_count; i++) {
+        const Block *block = block_of(operand_storage(&launch->operands[i]));
+        command.buffers[i] = block->buffer;
+        channel_check(&block->session->channel);
+    }
+    /* An addend that begins where `out` does coincides with it. */
+    if (product->accumulates && (addend->buffer != out->buffer || addend->offset != out->offset))
+        copy_operand(out, addend);
+    channel_send(&block_of(operand_storage(out))->session->channel, &command, product);
+}
+
+void gpu_matmul(const Launch *launch)
+{
+    const Operand *out = &launch->operands[0];
+    int dim = out->ndim - 2;
+    int64_t depth = launch->operands[1].shape[dim + 1];
+    int64_t multiplications = saturating_mul(ints_product(operand_shape(out)), depth);
+    Product product;
+    const Gpu *gpu = gpu_of(operand_storage(out)->device);
+    if (gpu->uses_library &&
+        (multiplications >= LIBRARY_MULTIPLICATIONS || depth >= LIBRARY_DEPTH) &&
+        describe_product(gpu, launch, &product)) {
+        multiply_by_library(launch, &product);
+        return;
+    }
+    Pass pass;
+    pass_init(&pass, (Program){SOURCE_MATMUL, launch->arithmetic}, operand_shape(out), dim);
+    pass.arguments.settings[MATMUL_DEPTH] = depth;
+    for (int i = 0; i < launch->operand_count; i++)
+        pass_add(&pass, &launch->operands[i]);
+    pass_specialize(&pass, multiplications / TILE);
+    int64_t tiles = ceil_div(out->shape[dim], TILE) * ceil_div(out->shape[dim + 1], TILE);
+    pass_run(&pass, pass.arguments.rows * tiles * GROUP_SIZE);
+}

@@ -1,0 +1,102 @@
+/* From operands to a kernel's arguments, and from those to a command. */
+#include "gpu/pass.h"
+
+enum { SPECIAL_ELEMENTS = 1 << 20 };
+
+_Static_assert((int)VIEW_DIMS == (int)MAX_DIMS, "a view has room for any tensor");
+_Static_assert(sizeof(Arguments) + (VIEW_COUNT + 1) * sizeof(uint64_t) <= 1024, "OpenCL's limit");
+
+void pass_init(Pass *pass, Program program, Ints shape, int outer_dims)
+{
+    *pass = (Pass){.program = program};
+    Arguments *arguments = &pass->arguments;
+    arguments->variant = program.variant;
+    arguments->operation = operation_number();
+    arguments->outer_dims = outer_dims;
+    arguments->ndim = (int32_t)shape.count;
+    arguments->rows = ints_product(ints_slice(shape, 0, outer_dims));
+    arguments->length = ints_product(ints_slice(shape, outer_dims, shape.count));
+    for (int dim = 0; dim < shape.count; dim++)
+        arguments->shape[dim] = shape.at[dim];
+}
+
+void pass_add_indices(Pass *pass, const Operand *operand)
+{
+    int number = pass->view_count++;
+    View *view = &pass->arguments.views[number];
+    if (!operand || operand->access == ACCESS_ABSENT || failed())
+        return;
+    if (operand->access == ACCESS_IMMEDIATE) {
+        view->dtype = VIEW_IMMEDIATE;
+        view->offset = operand->immediate.int64;
+        return;
+    }
+    pass->blocks[number] = block_of(operand_storage(operand));
+    view->dtype = operand->dtype;
+    view->offset = operand->offset;
+    for (int dim = 0; dim < operand->ndim; dim++)
+        view->strides[dim] = operand->strides[dim];
+}
+
+void pass_add(Pass *pass, const Operand *operand)
+{
+    pass_add_indices(pass, operand);
+    if (operand && operand_is_buffer(operand))
+        pass->dtypes |= 1U << operand->dtype;
+}
+
+bool pass_specialize(Pass *pass, int64_t elements)
+{
+    pass->program.is_special = elements >= SPECIAL_ELEMENTS;
+    if (pass->program.is_special && __builtin_popcount(pass->dtypes) == 1)
+        pass->program.dtype = __builtin_ctz(pass->dtypes);
+    return pass->program.is_special;
+}
+
+/* A device has one live session at most, so blocks that are all alive have the same. */
+void pass_run(const Pass *pass, int64_t items)
+{
+    Command command = {COMMAND_LAUNCH,
+                       pass->arguments.operation,
+                       .subject = program_number(pass->program),
+                       .count = ceil_div(items, GROUP_SIZE),
+                       .payload_bytes = sizeof pass->arguments,
+                       .buffer_count = pass->view_count + 1};
+    Session *session = NULL;
+    for (int i = 0; i < command.buffer_count; i++) {
+        const Block *block = i < pass->view_count ? pass->blocks[i] : NULL;
+        command.buffers[i] = block ? block->buffer : FAULT_BUFFER;
+        if (block && channel_check(&block->session->channel))
+            session = block->session;
+    }
+    if (failed() || !session)
+        return;
+    bool needs_float64 = pass->program.arithmetic == WK_FLOAT64 || pass->dtypes >> WK_FLOAT64 & 1;
+    if (needs_float64 && !session->facts.has_float64)
+        fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
+             session->channel.name);
+    else if (session_compile(session, pass->program) &&
+             channel_send(&session->channel, &command, &pass->arguments))
+        session->risky_launches += pass->can_fault;
+}
+
+Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype)
+{
+    if (failed())
+        return (Operand){ACCESS_ABSENT};
+    Tensor *tensor = tensor_new(shape, dtype, operand_storage(neighbor)->device);
+    Operand scratch = {ACCESS_WRITE, dtype, tensor->ndim, tensor->storage->id};
+    for (int dim = 0; dim < tensor->ndim; dim++) {
+        scratch.shape[dim] = tensor->shape[dim];
+        scratch.strides[dim] = tensor->strides[dim];
+    }
+    return scratch;
+}
+
+Operand operand_as_bits(const Operand *operand)
+{
+    static const DType integers[] = {[1] = WK_INT8, [2] = WK_INT16, [4] = WK_INT32, [8] = WK_INT64};
+    Operand bits = *operand;
+    bits.dtype = integers[dtype_size(operand->dtype)];
+    return bits;
+}

@@ -1,0 +1,145 @@
+/* What the library and the wick-worker program say to each other.
+ *
+ * The library writes commands to a ring in shared memory and goes on. The worker runs them in
+ * order, and counts the bytes that it has finished with, so every wait is a wait for that count.
+ * Whoever has nothing to do spins briefly, then sleeps on a socket, the bell. A third process, the
+ * monitor, holds no driver, and so lives to tell how the worker ended. */
+#ifndef WICK_GPU_PROTOCOL_H
+#define WICK_GPU_PROTOCOL_H
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/common.h"
+
+/* The worker is run as `wick-worker PROTOCOL DRIVER HOST_PID`, with these descriptors. */
+#define PROTOCOL "wick " WK_VERSION ", protocol 1"
+enum { BELL_DESCRIPTOR = 3, MONITOR_DESCRIPTOR, MEMORY_DESCRIPTOR, DESCRIPTOR_END };
+
+enum {
+    RING_BYTES = 4 << 20,
+    MOST_PAYLOAD_BYTES = 1 << 20, /* also the most that one command reads */
+    COMMAND_ALIGNMENT = 128,
+    MOST_BUFFERS = 16,
+    SPIN_NANOSECONDS = 50 * 1000
+};
+
+/* The library names buffers and kernels by small numbers of its own choosing. */
+typedef enum CommandKind {
+    /* If the driver fails at one of these, the worker ends. */
+    COMMAND_SKIP,     /* pads the ring to its end */
+    COMMAND_RELEASE,  /* the buffer `subject` */
+    COMMAND_WRITE,    /* the payload, to `offset` in the buffer `subject` */
+    COMMAND_LAUNCH,   /* `count` groups of the kernel `subject`, given `buffers` and the payload */
+    COMMAND_MULTIPLY, /* the Product in the payload, by the vendor's library */
+    COMMAND_TRUST,    /* remember on disk that the device has passed its self-test */
+    COMMAND_READ,     /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
+    COMMAND_WAIT,     /* until the device is idle */
+
+    /* These may be refused. */
+    COMMAND_DESCRIBE, /* the device `subject` */
+    COMMAND_OPEN,     /* the device `subject`; the payload tells one self-test from another */
+    COMMAND_ALLOCATE, /* `count` bytes for the buffer `subject`, in place of any that it has */
+    COMMAND_COMPILE   /* the text in the payload, whose function `run` becomes kernel `subject` */
+} CommandKind;
+
+static inline bool command_has_reply(CommandKind kind)
+{
+    return kind >= COMMAND_READ;
+}
+
+typedef struct Command {
+    CommandKind kind;
+    int32_t operation; /* the library's number for the operation behind it, or 0 */
+    int64_t subject, offset, count;
+    int64_t payload_bytes; /* which follow the command */
+    int32_t buffer_count;
+    int32_t buffers[MOST_BUFFERS];
+} Command;
+_Static_assert(sizeof(Command) <= COMMAND_ALIGNMENT, "any gap must have room for COMMAND_SKIP");
+
+static inline int64_t command_bytes(const Command *command)
+{
+    return round_up((int64_t)sizeof *command + command->payload_bytes, COMMAND_ALIGNMENT);
+}
+
+/* out = a times b, or out += a times b, for each of a batch. The buffers are in that order. */
+typedef struct Product {
+    struct Matrix {
+        int64_t offset, rows, columns;
+        int64_t leading_stride, batch_stride; /* in elements, as is the offset */
+        bool is_column_major;                 /* never so for `out` */
+    } matrices[3];
+    int64_t dtype, element_size, batch;
+    bool accumulates, allows_tf32;
+} Product;
+
+typedef struct DeviceFacts {
+    char name[96], driver[96];
+    int64_t memory, largest_buffer;
+    bool is_gpu, has_float64;
+    /* These are known once the device is open. */
+    bool is_trusted;
+    char library[32]; /* what would serve COMMAND_MULTIPLY, or "" */
+} DeviceFacts;
+
+typedef struct Reply {
+    int64_t position; /* where the command that it answers ends */
+    int64_t worker_pid, device_count;
+    DeviceFacts facts;
+    char refusal[320]; /* "" for success */
+    uint64_t checksum; /* of all the above */
+} Reply;
+
+/* Positions count bytes since the start, and never wrap. */
+typedef struct Shared {
+    _Alignas(128) _Atomic int64_t written;
+    _Alignas(128) _Atomic int64_t finished;
+    _Atomic int32_t operation;               /* the last that the worker has begun */
+    _Alignas(128) _Atomic int64_t wake_host; /* ring once this is finished; 0 for never */
+    _Atomic int32_t worker_sleeps;
+    _Atomic int32_t worker_has_ended; /* set by the monitor */
+    _Alignas(128) Reply reply;
+    _Alignas(128) char staging[MOST_PAYLOAD_BYTES];
+    char ring[RING_BYTES];
+} Shared;
+
+/* What the monitor sends when the worker has ended. */
+typedef struct Obituary {
+    int32_t monitor_pid;
+    int32_t wait_status;
+    char last_words[200]; /* the end of what it printed, as one line of ASCII */
+} Obituary;
+
+/* Sends without blocking and without SIGPIPE, for which macOS sets an option on the socket. */
+static inline void socket_post(int socket, const void *data, size_t bytes)
+{
+#ifdef __APPLE__
+    send(socket, data, bytes, MSG_DONTWAIT);
+#else
+    send(socket, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
+#endif
+}
+
+/* Continues `hash` over more bytes. It is for accidents, not adversaries. */
+static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes)
+{
+    for (size_t at = 0; at <= bytes; at += sizeof hash) {
+        uint64_t word = 0;
+        if (bytes - at >= sizeof word)
+            memcpy(&word, (const char *)data + at, sizeof word);
+        else
+            memcpy(&word, (const char *)data + at, bytes - at);
+        hash = (hash + bytes + 1 + word) * UINT64_C(0x9E3779B97F4A7C15);
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+static inline uint64_t reply_checksum(const Reply *reply)
+{
+    return hash_bytes(0, reply, offsetof(Reply, checksum));
+}
+
+#endif

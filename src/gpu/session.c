@@ -1,0 +1,133 @@
+/* Opening a device in a worker, compiling for it, and moving bytes to and from it. */
+#include "gpu/session.h"
+
+#include "gpu/allocator.h"
+#include "gpu/kernels/arguments.h"
+#include "tensor/launch.h"
+
+Session *session_new(const char *driver, const char *name)
+{
+    Session *session = memory_allocate_zeroed(1, sizeof *session);
+    if (!session || !channel_open(&session->channel, driver, name)) {
+        memory_free(session);
+        return NULL;
+    }
+    session->references = 1;
+    return session;
+}
+
+void session_release(Session *session)
+{
+    if (!session || --session->references > 0)
+        return;
+    channel_close(&session->channel);
+    allocator_forget(session);
+    memory_free(session);
+}
+
+/* Asks for something that may be refused, and fails if it is, saying what could not be done. */
+static bool demand(Session *session, const Command *command, const void *payload, Reply *reply,
+                   const char *deed)
+{
+    if (channel_ask(&session->channel, command, payload, reply, NULL) && reply->refusal[0])
+        fail(WK_ERROR_DEVICE, "%s cannot %s: %s", session->channel.name, deed, reply->refusal);
+    return !failed();
+}
+
+static void write_buffer(Session *session, int32_t buffer, int64_t offset, const char *data,
+                         int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes && !failed(); done += MOST_PAYLOAD_BYTES) {
+        Command command = {COMMAND_WRITE, .subject = buffer, .offset = offset + done,
+                           .payload_bytes = min_int(bytes - done, MOST_PAYLOAD_BYTES)};
+        channel_send(&session->channel, &command, data + done);
+    }
+}
+
+static void read_buffer(Session *session, int32_t buffer, int64_t offset, char *data, int64_t bytes)
+{
+    Reply reply;
+    for (int64_t done = 0; done < bytes && !failed(); done += MOST_PAYLOAD_BYTES) {
+        Command command = {COMMAND_READ, .subject = buffer, .offset = offset + done,
+                           .count = min_int(bytes - done, MOST_PAYLOAD_BYTES)};
+        channel_ask(&session->channel, &command, NULL, &reply, data + done);
+    }
+}
+
+static void clear_fault(Session *session)
+{
+    static const FaultWord none;
+    write_buffer(session, FAULT_BUFFER, 0, (const char *)&none, sizeof none);
+}
+
+bool session_open(Session *session, int index, const DeviceFacts *facts)
+{
+    uint64_t fingerprint = programs_fingerprint(facts->has_float64);
+    Command open = {COMMAND_OPEN, .subject = index, .payload_bytes = sizeof fingerprint};
+    Reply reply;
+    if (!demand(session, &open, &fingerprint, &reply, "be opened"))
+        return false;
+    session->worker_pid = reply.worker_pid;
+    session->facts = *facts;
+    session->facts.is_trusted = reply.facts.is_trusted;
+    memcpy(session->facts.library, reply.facts.library, sizeof reply.facts.library);
+    Command allocate = {COMMAND_ALLOCATE, .subject = FAULT_BUFFER, .count = sizeof(FaultWord)};
+    demand(session, &allocate, NULL, &reply, "allocate memory");
+    clear_fault(session);
+    return !failed();
+}
+
+bool session_compile(Session *session, Program program)
+{
+    int number = program_number(program);
+    if (session->is_compiled[number])
+        return true;
+    const char *source = program_source(program, session->facts.has_float64);
+    if (!source)
+        return false;
+    Command command = {COMMAND_COMPILE, operation_number(), .subject = number,
+                       .payload_bytes = (int64_t)strlen(source) + 1};
+    Reply reply;
+    if (demand(session, &command, source, &reply, "compile a kernel"))
+        session->is_compiled[number] = true;
+    return !failed();
+}
+
+static void report_fault(Session *session)
+{
+    int64_t launches = session->risky_launches;
+    FaultWord word = {0};
+    if (launches != session->checked_launches)
+        read_buffer(session, FAULT_BUFFER, 0, (char *)&word, sizeof word);
+    if (word.kind != FAULT_NONE)
+        clear_fault(session);
+    if (failed())
+        return;
+    session->checked_launches = launches;
+    if (word.kind == FAULT_NONE)
+        return;
+    const char *reader = current_call->name;
+    current_call->name = operation_name(word.operation);
+    fault_raise((Fault){(FaultKind)word.kind, word.value, word.size});
+    current_call->name = reader;
+}
+
+void session_wait(Session *session)
+{
+    Reply reply;
+    channel_ask(&session->channel, &(Command){COMMAND_WAIT}, NULL, &reply, NULL);
+    report_fault(session);
+}
+
+void session_write(Storage *storage, int64_t offset, const void *data, int64_t bytes)
+{
+    const Block *block = block_of(storage);
+    write_buffer(block->session, block->buffer, offset, data, bytes);
+}
+
+void session_read(Storage *storage, int64_t offset, void *data, int64_t bytes)
+{
+    const Block *block = block_of(storage);
+    read_buffer(block->session, block->buffer, offset, data, bytes);
+    report_fault(block->session);
+}

@@ -1,0 +1,80 @@
+/* Running the self-test, and what follows from its outcome. */
+#include "gpu/trust.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum { NAP_MILLISECONDS = 10, MOST_REASON_BYTES = 400 };
+
+/* A tester in the process that this one was forked from is not waited for. */
+static void wait_for_tester(const Gpu *gpu)
+{
+    while (gpu->tester_pid == getpid() && !call_interrupted()) {
+        if (gpu->tester == current_call->thread) {
+            fail(WK_ERROR_STATE, "%s cannot be used from an interrupt hook during its self-test",
+                 gpu->device.name);
+            return;
+        }
+        Call *call = call_detach();
+        poll(NULL, 0, NAP_MILLISECONDS);
+        call_attach(call);
+    }
+}
+
+static void run_check(Gpu *gpu, void (*check)(Device *device, bool has_float64))
+{
+    int64_t mark = temporaries_mark();
+    check(&gpu->device, gpu->facts.has_float64);
+    temporaries_release(mark);
+}
+
+/* Only a flawless result is remembered, so every process is warned of anything less. */
+static void examine(Gpu *gpu, const SelfTest *test)
+{
+    char reason[MESSAGE_SIZE];
+    const DeviceFacts facts = gpu->session->facts;
+    snprintf(gpu->self_test, MESSAGE_SIZE, "passed");
+    gpu->uses_library = false;
+    if (!facts.is_trusted)
+        run_check(gpu, test->primitives);
+    if (take_device_failure(reason)) {
+        snprintf(gpu->self_test, MESSAGE_SIZE, "failed: %.*s", MOST_REASON_BYTES, reason);
+        gpu->verdict = VERDICT_REFUSED;
+        channel_close(&gpu->session->channel);
+        return;
+    }
+    gpu->uses_library = facts.library[0];
+    if (!facts.is_trusted && gpu->uses_library)
+        run_check(gpu, test->large_products);
+    if (take_device_failure(reason)) {
+        snprintf(gpu->self_test, MESSAGE_SIZE, "passed without %s: %.*s", facts.library,
+                 MOST_REASON_BYTES, reason);
+        gpu->uses_library = false;
+        host_warn("%s will use wick's own matrix product, since %s failed its self-test: %s",
+                  gpu->device.name, facts.library, reason);
+    } else if (!facts.is_trusted && !failed()) {
+        channel_send(&gpu->session->channel, &(Command){COMMAND_TRUST}, NULL);
+    }
+    gpu->verdict = failed() ? VERDICT_NONE : VERDICT_TRUSTED;
+}
+
+/* The test must not be recorded, nor see the user's switches. */
+void trust_decide(Gpu *gpu, const SelfTest *test)
+{
+    if (gpu->verdict == VERDICT_NONE)
+        wait_for_tester(gpu);
+    if (gpu->verdict != VERDICT_NONE || failed())
+        return;
+    gpu->tester = current_call->thread;
+    gpu->tester_pid = getpid();
+    if (roster_session(gpu)) {
+        Modes modes = *thread_modes();
+        *thread_modes() = (Modes){0};
+        examine(gpu, test);
+        *thread_modes() = modes;
+    }
+    gpu->tester_pid = 0;
+}

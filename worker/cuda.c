@@ -1,0 +1,167 @@
+/* The CUDA driver, through NVIDIA's driver API. All work goes to one stream. */
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "gpu/kernels/arguments.h"
+#include "nvidia.h"
+
+/* The API's numbers and functions. A device's address is as wide as a pointer. */
+enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, CU_STREAM_NON_BLOCKING = 1 };
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(int, cuInit, (unsigned)) \
+    X(int, cuGetErrorString, (int, const char **)) \
+    X(int, cuDriverGetVersion, (int *)) \
+    X(int, cuDeviceGetCount, (int *)) \
+    X(int, cuDeviceGet, (int *, int)) \
+    X(int, cuDeviceGetName, (char *, int, int)) \
+    X(int, cuDeviceTotalMem_v2, (size_t *, int)) \
+    X(int, cuDeviceGetAttribute, (int *, int, int)) \
+    X(int, cuDevicePrimaryCtxRetain, (void **, int)) \
+    X(int, cuCtxSetCurrent, (void *)) \
+    X(int, cuStreamCreate, (void **, unsigned)) \
+    X(int, cuStreamSynchronize, (void *)) \
+    X(int, cuMemAlloc_v2, (void **, size_t)) \
+    X(int, cuMemFree_v2, (void *)) \
+    X(int, cuMemcpyHtoDAsync_v2, (void *, const void *, size_t, void *)) \
+    X(int, cuMemcpyDtoHAsync_v2, (void *, void *, size_t, void *)) \
+    X(int, cuModuleLoadData, (void **, const void *)) \
+    X(int, cuModuleGetFunction, (void **, void *, const char *)) \
+    X(int, cuLaunchKernel, (void *, SIZES, SIZES, unsigned, void *, const void **, void **))
+/* clang-format on */
+#define SIZES unsigned, unsigned, unsigned
+FUNCTIONS(DECLARE_IMPORT)
+
+static int driver_version, compiler_version, capability;
+static void *stream, *workspace;
+
+static bool succeeded(int status, const char *function)
+{
+    const char *text = NULL;
+    if (status != 0)
+        cuGetErrorString(status, &text);
+    return status == 0 ||
+           complain("%s failed with CUDA error %d: %s", function, status, text ? text : "unknown");
+}
+
+#define CALL(function, ...) succeeded(function(__VA_ARGS__), #function)
+
+static int start(void)
+{
+    static const Import imports[] = {FUNCTIONS(LIST_IMPORT)};
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library)
+        return complain("NVIDIA's driver is not installed (%s)", dlerror());
+    int count = 0;
+    if (!import_functions(library, imports, COUNT_OF(imports)) || !CALL(cuInit, 0) ||
+        !CALL(cuDriverGetVersion, &driver_version) || !CALL(cuDeviceGetCount, &count))
+        return 0;
+    if (count == 0)
+        return complain("NVIDIA's driver lists no device");
+    compiler_version = nvrtc_start(driver_version / 1000);
+    return compiler_version > 0 ? count : 0;
+}
+
+static bool describe(int index, DeviceFacts *facts)
+{
+    int device;
+    size_t memory;
+    if (!CALL(cuDeviceGet, &device, index) || !CALL(cuDeviceTotalMem_v2, &memory, device) ||
+        !CALL(cuDeviceGetName, facts->name, sizeof facts->name - 1, device))
+        return false;
+    snprintf(facts->driver, sizeof facts->driver, "CUDA %d.%d, NVRTC %d.%d", driver_version / 1000,
+             driver_version % 1000 / 10, compiler_version / 1000, compiler_version % 1000 / 10);
+    facts->memory = facts->largest_buffer = (int64_t)memory;
+    facts->is_gpu = facts->has_float64 = true;
+    return true;
+}
+
+static void *allocate(int64_t bytes)
+{
+    void *buffer;
+    return CALL(cuMemAlloc_v2, &buffer, (size_t)bytes) ? buffer : NULL;
+}
+
+static bool open_device(int index, DeviceFacts *facts)
+{
+    int device, major, minor;
+    void *context;
+    if (!CALL(cuDeviceGet, &device, index) ||
+        !CALL(cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, device) ||
+        !CALL(cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, device) ||
+        !CALL(cuDevicePrimaryCtxRetain, &context, device) || !CALL(cuCtxSetCurrent, context) ||
+        !CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
+        return false;
+    capability = 10 * major + minor;
+    cublas_start(driver_version / 1000, facts);
+    workspace = facts->library[0] ? allocate(CUBLAS_WORKSPACE_BYTES) : NULL;
+    return workspace || !facts->library[0];
+}
+
+static bool wait_until_idle(void)
+{
+    return CALL(cuStreamSynchronize, stream);
+}
+
+static bool release(void *buffer)
+{
+    return wait_until_idle() && CALL(cuMemFree_v2, buffer);
+}
+
+/* The ring is not page-locked, so the driver has copied `data` by the time that this returns. */
+static bool write_buffer(void *buffer, int64_t offset, const void *data, int64_t bytes)
+{
+    return CALL(cuMemcpyHtoDAsync_v2, (char *)buffer + offset, data, (size_t)bytes, stream);
+}
+
+static bool read_buffer(void *buffer, int64_t offset, void *data, int64_t bytes)
+{
+    return CALL(cuMemcpyDtoHAsync_v2, data, (char *)buffer + offset, (size_t)bytes, stream) &&
+           wait_until_idle();
+}
+
+static void *load(Binary binary)
+{
+    void *module, *kernel;
+    bool is_loaded = CALL(cuModuleLoadData, &module, binary.data) &&
+                     CALL(cuModuleGetFunction, &kernel, module, "run");
+    return is_loaded ? kernel : NULL;
+}
+
+static void *compile(const char *source, Binary *binary)
+{
+    *binary = nvrtc_compile(source, capability);
+    return binary->data ? load(*binary) : NULL;
+}
+
+static bool launch(void *kernel, const Command *command, void *const *buffers,
+                   const void *arguments)
+{
+    const void *parameters[MOST_BUFFERS + 1];
+    for (int i = 0; i < command->buffer_count; i++)
+        parameters[i] = &buffers[i];
+    parameters[command->buffer_count] = arguments;
+    if (command->count > INT32_MAX)
+        return complain("%" PRId64 " groups are more than CUDA can launch", command->count);
+    return CALL(cuLaunchKernel, kernel, (unsigned)command->count, 1, 1, GROUP_SIZE, 1, 1, 0, stream,
+                parameters, NULL);
+}
+
+static bool multiply(const Product *product, void *const *buffers)
+{
+    return cublas_multiply(product, buffers, workspace, stream);
+}
+
+const Driver cuda_driver = {.start = start,
+                            .describe = describe,
+                            .open = open_device,
+                            .allocate = allocate,
+                            .release = release,
+                            .write = write_buffer,
+                            .read = read_buffer,
+                            .compile = compile,
+                            .load = load,
+                            .launch = launch,
+                            .multiply = multiply,
+                            .wait = wait_until_idle};

@@ -1,0 +1,23 @@
+/* The libraries of NVIDIA's toolkit that the CUDA driver uses. `major` is the newest version of
+ * CUDA that the installed driver can run. */
+#ifndef WICK_WORKER_NVIDIA_H
+#define WICK_WORKER_NVIDIA_H
+
+#include "driver.h"
+
+/* Opens lib`name` from the system, the toolkit, or the wheels beside wick's, or gives NULL. */
+void *nvidia_open(const char *name, int major);
+
+/* Loads NVRTC, and returns its version as 1000 * major + 10 * minor, or 0 after complaining. */
+int nvrtc_start(int major);
+
+/* Compiles for a device of this compute capability, as in 90. After complaining, has no data. */
+Binary nvrtc_compile(const char *source, int capability);
+
+/* Loads cuBLASLt for the current context and names it in `facts`, if it is there. It may use the
+ * device memory at `workspace` for work on `stream`. */
+enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
+void cublas_start(int major, DeviceFacts *facts);
+bool cublas_multiply(const Product *product, void *const *buffers, void *workspace, void *stream);
+
+#endif

@@ -1,0 +1,213 @@
+/* Replaying the ring's commands into a driver. */
+#include "serve.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/platform.h"
+#include "cache.h"
+
+/* The driver's objects, by the host's numbers for them. */
+typedef struct Table {
+    void **at;
+    int64_t count;
+} Table;
+
+static const Driver *driver;
+static Table buffers, kernels;
+static uint64_t device_key;    /* tells this device and driver from others in the cache */
+static uint64_t self_test_key; /* and this self-test of it, with this library */
+
+/* Leaves without the driver's exit handlers, which may hang. */
+static _Noreturn void give_up(const char *reason)
+{
+    fprintf(stderr, "%s\n", reason);
+    _exit(EXIT_FAILURE);
+}
+
+static void **table_entry(Table *table, int64_t number)
+{
+    if (number >= table->count) {
+        int64_t count = 2 * number + 1;
+        void **larger = realloc(table->at, (size_t)count * sizeof *larger);
+        if (!larger)
+            give_up("the worker is out of memory");
+        memset(larger + table->count, 0, (size_t)(count - table->count) * sizeof *larger);
+        *table = (Table){larger, count};
+    }
+    return &table->at[number];
+}
+
+/* Some drivers' compilers install handlers that swallow these, after which a crash would hang. */
+static void restore_fatal_signals(void)
+{
+    static const int numbers[] = {SIGABRT, SIGBUS,  SIGFPE,  SIGHUP,  SIGILL,
+                                  SIGINT,  SIGQUIT, SIGSEGV, SIGTERM, SIGTRAP};
+    for (int i = 0; i < COUNT_OF(numbers); i++)
+        signal(numbers[i], SIG_DFL);
+}
+
+static bool describe(int64_t index, Reply *reply)
+{
+    static int count;
+    count = count > 0 ? count : driver->start();
+    reply->device_count = count;
+    if (count > 0 && index >= count)
+        return complain("the driver has no device %" PRId64 "; its last is %d", index, count - 1);
+    return count > 0 && driver->describe((int)index, &reply->facts);
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text));
+}
+
+static bool open_device(const Command *command, const void *fingerprint, Reply *reply)
+{
+    DeviceFacts *facts = &reply->facts;
+    if (!describe(command->subject, reply) || !driver->open((int)command->subject, facts))
+        return false;
+    device_key = hash_text(hash_text(hash_text(0, PROTOCOL), facts->name), facts->driver);
+    self_test_key = hash_bytes(hash_text(device_key, facts->library), fingerprint,
+                               (size_t)command->payload_bytes);
+    Binary mark = cache_read(self_test_key);
+    facts->is_trusted = mark.data != NULL;
+    free(mark.data);
+    restore_fatal_signals();
+    return true;
+}
+
+static bool release(int64_t number)
+{
+    void **buffer = table_entry(&buffers, number);
+    if (*buffer && !driver->release(*buffer))
+        return false;
+    *buffer = NULL;
+    return true;
+}
+
+static bool allocate(int64_t number, int64_t bytes)
+{
+    if (!release(number))
+        give_up(last_complaint());
+    buffers.at[number] = driver->allocate(bytes);
+    return buffers.at[number] != NULL;
+}
+
+static bool compile(int64_t number, const char *source)
+{
+    void **kernel = table_entry(&kernels, number);
+    if (*kernel)
+        return true;
+    uint64_t key = hash_text(device_key, source);
+    Binary cached = cache_read(key), fresh = {0};
+    if (cached.data)
+        *kernel = driver->load(cached);
+    if (!*kernel)
+        *kernel = driver->compile(source, &fresh);
+    if (*kernel && fresh.data)
+        cache_write(key, fresh);
+    free(cached.data);
+    free(fresh.data);
+    restore_fatal_signals();
+    return *kernel != NULL;
+}
+
+/* The commands that cannot be refused. */
+static bool obey(Shared *shared, const Command *command)
+{
+    const void *payload = command + 1;
+    void *named[MOST_BUFFERS];
+    for (int i = 0; i < command->buffer_count; i++)
+        named[i] = buffers.at[command->buffers[i]];
+    switch (command->kind) {
+    case COMMAND_RELEASE:
+        return release(command->subject);
+    case COMMAND_WRITE:
+        return driver->write(buffers.at[command->subject], command->offset, payload,
+                             command->payload_bytes);
+    case COMMAND_LAUNCH:
+        return driver->launch(kernels.at[command->subject], command, named, payload);
+    case COMMAND_MULTIPLY:
+        return driver->multiply(payload, named);
+    case COMMAND_TRUST:
+        cache_write(self_test_key, (Binary){"passed", sizeof "passed"});
+        return true;
+    case COMMAND_READ:
+        return driver->read(buffers.at[command->subject], command->offset, shared->staging,
+                            command->count);
+    case COMMAND_WAIT:
+        return driver->wait();
+    default:
+        return true;
+    }
+}
+
+/* The commands that can. */
+static bool grant(const Command *command, Reply *reply)
+{
+    reply->worker_pid = getpid();
+    switch (command->kind) {
+    case COMMAND_DESCRIBE:
+        return describe(command->subject, reply);
+    case COMMAND_OPEN:
+        return open_device(command, command + 1, reply);
+    case COMMAND_ALLOCATE:
+        return allocate(command->subject, command->count);
+    default:
+        return compile(command->subject, (const char *)(command + 1));
+    }
+}
+
+/* `end` is the position after the command. */
+static void run(Shared *shared, const Command *command, int64_t end)
+{
+    if (command->operation)
+        atomic_store_explicit(&shared->operation, command->operation, memory_order_relaxed);
+    if (command->kind < COMMAND_DESCRIBE && !obey(shared, command))
+        give_up(last_complaint());
+    if (!command_has_reply(command->kind))
+        return;
+    Reply *reply = memset(&shared->reply, 0, sizeof *reply);
+    reply->position = end;
+    if (command->kind >= COMMAND_DESCRIBE && !grant(command, reply))
+        snprintf(reply->refusal, sizeof reply->refusal, "%s", last_complaint());
+    reply->checksum = reply_checksum(reply);
+}
+
+static void wait_for_command(Shared *shared, int64_t position)
+{
+    int64_t start = platform_nanoseconds();
+    while (shared->written == position && platform_nanoseconds() - start < SPIN_NANOSECONDS)
+        platform_relax();
+    if (shared->written == position && driver->flush)
+        driver->flush();
+    while (shared->written == position) {
+        char rings[64];
+        shared->worker_sleeps = true;
+        ssize_t count =
+            shared->written == position ? read(BELL_DESCRIPTOR, rings, sizeof rings) : 1;
+        if (count == 0 || (count < 0 && errno != EINTR))
+            _exit(EXIT_SUCCESS);
+        shared->worker_sleeps = false;
+    }
+}
+
+void serve(Shared *shared, const Driver *chosen)
+{
+    driver = chosen;
+    for (int64_t position = 0;;) {
+        if (shared->written == position)
+            wait_for_command(shared, position);
+        const Command *command = (const Command *)(shared->ring + position % RING_BYTES);
+        position += command_bytes(command);
+        run(shared, command, position);
+        shared->finished = position;
+        int64_t wanted = shared->wake_host;
+        if (wanted > 0 && wanted <= position && atomic_exchange(&shared->wake_host, 0))
+            socket_post(BELL_DESCRIPTOR, "", 1);
+    }
+}
