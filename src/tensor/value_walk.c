@@ -56,7 +56,7 @@ int64_t value_untangle(Value *root, int64_t walk)
         }
     }
     memory_free(path);
-    return failed() ? 0 : root->note;
+    return root && !failed() ? root->note : 0;
 }
 
 /* The item has no cycle to replace, so this only stamps it. A tree that is built from its leaves up
