@@ -5,6 +5,15 @@
 #include "io/input.h"
 #include "io/output.h"
 
+/* The sizes of the format's structures, without names and extra fields. */
+enum {
+    LOCAL_HEADER_BYTES = 30,
+    ZIP64_FIELD_BYTES = 20,
+    FIELD_HEADER_BYTES = 4,
+    DIRECTORY_ENTRY_BYTES = 46,
+    END_RECORD_BYTES = 22
+};
+
 /* Reading. The call holds the archive. */
 
 typedef struct Archive Archive;

@@ -7,7 +7,12 @@
 
 #include "io/zip.h"
 
-enum { END_RECORD_BYTES = 22, LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
+enum { ZIP64_FIELD_ID = 1, LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
+
+typedef struct Extent {
+    uint64_t size, packed_size;
+    uint64_t offset; /* of the record's header */
+} Extent;
 
 struct Archive {
     Input record; /* the one that is open */
@@ -141,18 +146,68 @@ static void fetch_from_record(Input *record, char *data, int64_t bytes)
         fail_input(record, "is damaged: it fails its checksum");
 }
 
-/* Checks the sizes that the directory states against the file's. */
-static void check_record(Archive *archive, const unz_file_info64 *info)
+/* Moves within the file, to where a later read fails if `offset` is outside it. */
+static void move_to(Input *file, uint64_t offset)
 {
+    file->position = offset < (uint64_t)file->size ? (int64_t)offset : file->size;
+}
+
+/* Reads a record's sizes and offset from its entry in the directory. minizip 1.1 cannot be asked:
+ * on 64-bit systems it overlooks the zip64 field, which has those that do not fit in 32 bits. */
+static Extent read_extent(Input *file, int64_t entry, const unz_file_info64 *info)
+{
+    uint8_t fixed[DIRECTORY_ENTRY_BYTES] = {0};
+    move_to(file, entry);
+    input_read(file, fixed, sizeof fixed);
+    uint64_t numbers[] = {little_endian(fixed + 24, 4), little_endian(fixed + 20, 4),
+                          little_endian(fixed + 42, 4)};
+    uint64_t field = file->position + info->size_filename, end = field + info->size_file_extra;
+    while (field < end && !failed()) {
+        move_to(file, field);
+        bool is_zip64 = input_read_number(file, 2) == ZIP64_FIELD_ID;
+        field += FIELD_HEADER_BYTES + input_read_number(file, 2);
+        for (int i = 0; is_zip64 && i < COUNT_OF(numbers); i++)
+            numbers[i] = numbers[i] == UINT32_MAX ? input_read_number(file, 8) : numbers[i];
+    }
+    return (Extent){.size = numbers[0], .packed_size = numbers[1], .offset = numbers[2]};
+}
+
+/* Where the data begins after a record's header, which ends with the lengths of what follows it. */
+static int64_t skip_header(Archive *archive, uint64_t offset)
+{
+    uint8_t header[LOCAL_HEADER_BYTES];
+    move_to(archive->file, offset);
+    if (!input_read(archive->file, header, sizeof header) || memcmp(header, "PK\3\4", 4) != 0)
+        return fail_input(&archive->record, "is damaged: it is not where the directory says");
+    return archive->file->position +
+           (int64_t)(little_endian(header + 26, 2) + little_endian(header + 28, 2));
+}
+
+static void open_record(Archive *archive, int64_t entry, const unz_file_info64 *info)
+{
+    Input *record = &archive->record;
+    Extent extent = read_extent(archive->file, entry, info);
     bool is_stored = info->compression_method == 0;
-    uint64_t packed = info->compressed_size;
-    if (packed > (uint64_t)archive->unread_bytes ||
-        (is_stored ? info->uncompressed_size != packed
-                   : info->uncompressed_size / LARGEST_DEFLATE_RATIO > packed))
-        fail_input(&archive->record, "is damaged: the file is too small for its %" PRIu64 " bytes",
-                   (uint64_t)info->uncompressed_size);
-    else
-        archive->unread_bytes -= (int64_t)packed;
+    if (extent.packed_size > (uint64_t)archive->unread_bytes ||
+        (is_stored ? extent.size != extent.packed_size
+                   : extent.size / LARGEST_DEFLATE_RATIO > extent.packed_size))
+        fail_input(record, "is damaged: the file is too small for its %" PRIu64 " bytes",
+                   extent.size);
+    else if (!is_stored &&
+             (extent.size >= UINT32_MAX || extent.offset + extent.packed_size >= UINT32_MAX))
+        fail_unsupported(record,
+                         "is compressed and reaches past 4 GB; save it without compression");
+    else if (!is_stored && unzOpenCurrentFile(archive->minizip) != UNZ_OK)
+        fail_input(record, "is damaged: its header disagrees with the directory");
+    if (failed())
+        return;
+    record->size = (int64_t)extent.size;
+    record->position = 0;
+    record->fetch = fetch_from_record;
+    archive->unread_bytes -= (int64_t)extent.packed_size;
+    archive->stored_at = is_stored ? skip_header(archive, extent.offset) : -1;
+    archive->crc = 0;
+    archive->expected_crc = info->crc;
 }
 
 Input *archive_record(Archive *archive, const char *name)
@@ -160,30 +215,18 @@ Input *archive_record(Archive *archive, const char *name)
     if (failed())
         return NULL;
     Input *record = &archive->record;
-    const Value *offset = value_get(archive->directory, name);
+    const Value *entry = value_get(archive->directory, name);
     snprintf(record->name.text, sizeof record->name.text, "%.170s (record %.70s)",
              archive->file->name.text, name);
     unz_file_info64 info = {0};
-    if (!offset)
+    if (!entry)
         fail_input(archive->file, "is damaged or incomplete: it has no record \"%.80s\"", name);
-    else if (unzSetOffset64(archive->minizip, (ZPOS64_T)offset->integer) != UNZ_OK ||
+    else if (unzSetOffset64(archive->minizip, (ZPOS64_T)entry->integer) != UNZ_OK ||
              unzGetCurrentFileInfo64(archive->minizip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
         fail_input(record, "is damaged: its entry in the directory cannot be read");
     else if (info.flag & 1 || (info.compression_method && info.compression_method != Z_DEFLATED))
         fail_unsupported(record, "is encrypted, or compressed with something other than deflate");
-    else if (unzOpenCurrentFile(archive->minizip) != UNZ_OK)
-        fail_input(record, "is damaged: its header disagrees with the directory");
     else
-        check_record(archive, &info);
-    if (failed())
-        return NULL;
-
-    record->size = (int64_t)info.uncompressed_size;
-    record->position = 0;
-    record->fetch = fetch_from_record;
-    archive->stored_at =
-        info.compression_method ? -1 : (int64_t)unzGetCurrentFileZStreamPos64(archive->minizip);
-    archive->crc = 0;
-    archive->expected_crc = info.crc;
-    return record;
+        open_record(archive, entry->integer, &info);
+    return failed() ? NULL : record;
 }

@@ -5,15 +5,6 @@
 
 #include "io/zip.h"
 
-/* The sizes of the format's structures, without names and extra fields. */
-enum {
-    LOCAL_HEADER_BYTES = 30,
-    ZIP64_FIELD_BYTES = 20,
-    FIELD_HEADER_BYTES = 4,
-    DIRECTORY_ENTRY_BYTES = 46,
-    END_RECORD_BYTES = 22
-};
-
 static void *open_output(void *output, const void *path UNUSED, int mode UNUSED)
 {
     return output;

@@ -4,7 +4,7 @@
 #define SAMPLE(name) TESTS_FOLDER "/io/samples/" name
 
 static const char *const checkpoints[] = {SAMPLE("zip.pt"), SAMPLE("protocol5.pt"),
-                                          SAMPLE("old.pt")};
+                                          SAMPLE("old.pt"), SAMPLE("zip64.pt")};
 
 static void assert_string(wk_value value, wk_value_kind kind, const char *data, int64_t length)
 {

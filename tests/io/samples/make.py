@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +36,12 @@ np.savez_compressed(
     columns=np.asfortranarray(np.arange(6, dtype=">f4").reshape(2, 3)),
     flag=np.array(True),
 )
+
+# Every size and offset goes into a zip64 field, as in a file of over 4 GB.
+zipfile.ZIP64_LIMIT = 0
+with (
+    zipfile.ZipFile(folder / "zip.pt") as small,
+    zipfile.ZipFile(folder / "zip64.pt", "w") as wide,
+):
+    for record in small.namelist():
+        wide.writestr(zipfile.ZipInfo(record), small.read(record))
