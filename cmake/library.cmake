@@ -25,6 +25,10 @@ foreach(isa ${instruction_sets})
   target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa})
   target_compile_options(wick_${isa} PRIVATE ${${isa}_flags})
 endforeach()
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # On aarch64, scheduling before registers are assigned pushes a tile's sums out of them.
+  set_source_files_properties(src/cpu/simd/multiply.c PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+endif()
 
 add_library(wick SHARED ${wick_objects})
 set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

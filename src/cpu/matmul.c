@@ -41,6 +41,18 @@ static Matrix matrix_of(const Operand *operand, void *data)
     return (Matrix){data, strides[0], strides[1], operand->dtype};
 }
 
+static Product first_product(const Operand *operands, void *const *data)
+{
+    int last = operands[OUT].ndim - 1;
+    return (Product){.m = operands[OUT].shape[last - 1],
+                     .n = operands[OUT].shape[last],
+                     .k = operands[A].shape[last],
+                     .out = matrix_of(&operands[OUT], data[OUT]),
+                     .a = matrix_of(&operands[A], data[A]),
+                     .b = matrix_of(&operands[B], data[B]),
+                     .addend = matrix_of(&operands[ADDEND], data[ADDEND])};
+}
+
 static Product product_at(const MatmulJob *job, int64_t index)
 {
     Product product = job->first;
@@ -128,25 +140,18 @@ static void merge_batch_into_rows(MatmulJob *job)
     job->batch_dims--;
 }
 
-static bool plan_products(MatmulJob *job)
+/* Fails if there are several slices, and no memory for their results. */
+static bool cut_into_slices(MatmulJob *job)
 {
     const Product *first = &job->first;
     int64_t elements = job->batch * first->m * first->n;
     int64_t most = elements <= FEW_ELEMENTS ? PRECISE_TERMS / 4 : PRECISE_TERMS;
-    job->slices = 1;
-    job->partials = NULL;
-    if (first->k <= most || dtype_for_arithmetic(first->out.dtype) != WK_FLOAT32) {
-        product_plan(&job->plan, first);
+    if (first->k <= most || dtype_for_arithmetic(first->out.dtype) != WK_FLOAT32)
         return true;
-    }
     job->slice_terms = round_up(ceil_div(first->k, ceil_div(first->k, most)), 16);
     job->slices = ceil_div(first->k, job->slice_terms);
     job->partials = memory_allocate(saturating_mul(elements, job->slices * (int64_t)sizeof(float)));
-    if (!job->partials)
-        return false;
-    Product slice = slice_at(job, 0);
-    product_plan(&job->plan, &slice);
-    return true;
+    return job->partials != NULL;
 }
 
 static int64_t half_of(int64_t size, Grain grain)
@@ -199,31 +204,31 @@ static void plan_tasks(MatmulJob *job, Work *work)
     work->lanes = (int)min_int(work->lanes, work->tasks);
 }
 
+/* Whether it holds no values yet, so that stopping half way loses nothing. */
+static bool is_fresh(const Operand *operand)
+{
+    const Storage *storage = storage_from_id(operand->buffer);
+    return storage->version == 0 && !storage->owner && storage->foreign_writers == 0;
+}
+
 void cpu_matmul(const Launch *launch, void *const *data)
 {
     const Operand *operands = launch->operands;
-    int row = operands[OUT].ndim - 2;
-    MatmulJob job; /* not zeroed, which a tiny product would notice */
-    job.operands = operands;
-    job.batch_dims = row;
-    job.first = (Product){operands[OUT].shape[row],
-                          operands[OUT].shape[row + 1],
-                          operands[A].shape[row + 1],
-                          matrix_of(&operands[OUT], data[OUT]),
-                          matrix_of(&operands[A], data[A]),
-                          matrix_of(&operands[B], data[B]),
-                          matrix_of(&operands[ADDEND], data[ADDEND])};
+    MatmulJob job = {.operands = operands,
+                     .batch_dims = operands[OUT].ndim - 2,
+                     .first = first_product(operands, data),
+                     .slices = 1};
     merge_batch_into_rows(&job);
     job.batch = ints_product((Ints){operands[OUT].shape, job.batch_dims});
-    if (!plan_products(&job))
+    if (!cut_into_slices(&job))
         return;
+    Product first_slice = slice_at(&job, 0);
+    product_plan(&job.plan, &first_slice);
 
-    bool is_fresh =
-        storage_from_id(operands[OUT].buffer)->version == 0 && data[ADDEND] != data[OUT];
-    Work work = {.context = &job, .is_interruptible = is_fresh || job.partials};
+    Work work = {.context = &job, .is_interruptible = job.partials || is_fresh(&operands[OUT])};
     plan_tasks(&job, &work);
-    int64_t scratch_bytes = work.lanes * job.plan.scratch_bytes;
-    job.scratch = scratch_bytes > 0 ? memory_allocate(scratch_bytes) : NULL;
+    if (job.plan.scratch_bytes > 0)
+        job.scratch = memory_allocate(work.lanes * job.plan.scratch_bytes);
     pool_run(&work);
     if (job.partials)
         pool_run(&(Work){.run = add_slices,
