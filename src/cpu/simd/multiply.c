@@ -96,12 +96,19 @@ INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, T
     }
 }
 
-/* All the whole tiles of a strip. */
+/* All the whole tiles of a strip. Each asks for a few lines of the next strip's rows, if long. */
 INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
 {
     Strip strip = strip_at(product, first_row);
-    for (int64_t column = 0; column + TILE_COLUMNS <= product->n; column += TILE_COLUMNS)
+    int64_t wanted = product->a.column_stride == 1 && product->k >= 128 ? product->k : 0;
+    for (int64_t column = 0, term = 0; column + TILE_COLUMNS <= product->n;
+         column += TILE_COLUMNS) {
+        for (int line = 0; line < 4 && term < wanted; line++, term += LINE_FLOATS) {
+            UNROLL (row, rows)
+                prefetch(strip.a + term, (rows + row) * product->a.row_stride);
+        }
         multiply_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
+    }
 }
 
 /* The narrower tile at its end. */

@@ -3,13 +3,7 @@
 
 #include "cpu/simd/registers.h"
 
-enum { LINE = 16, ROWS_AHEAD = 4 }; /* the floats of a cache line */
-
-/* The processor does not guess the jump to the next short row. That row need not exist. */
-INLINE void prefetch(const float *from, int64_t ahead)
-{
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead * sizeof(float)));
-}
+enum { ROWS_AHEAD = 4 };
 
 /* Transposes `count` dense columns, and stores `stored` lanes of each row. The lanes past `count`
  * repeat the last column. */
@@ -21,7 +15,7 @@ INLINE void transpose_columns(float *to, int64_t to_stride, const float *from, i
         columns[lane] = from + min_int(lane, count - 1) * from_stride;
     int64_t row = 0;
     for (; row + 4 <= rows; row += 4) {
-        if (row % LINE == 0) {
+        if (row % LINE_FLOATS == 0) {
             UNROLL (lane, LANES)
                 prefetch(columns[lane] + row, LANES * from_stride);
         }
@@ -76,7 +70,7 @@ static void pack_rows(const Matrix *to, const Matrix *from, int64_t rows, int64_
         const float *source = (const float *)from->data + row * from->row_stride;
         for (int64_t column = 0; column < whole; column += TILE_COLUMNS) {
             UNROLL (v, TILE_VECTORS) {
-                if (v * LANES % LINE == 0)
+                if (v * LANES % LINE_FLOATS == 0)
                     prefetch(source + column + v * LANES, ROWS_AHEAD * from->row_stride);
                 vector_store(target + column * to_stride + v * LANES,
                              vector_load(source + column + v * LANES));

@@ -1,4 +1,4 @@
-/* Working on a block of vectors that stays in registers: its size, its loops and its shuffles. */
+/* Working on a block of vectors that stays in registers: its size, loops, loads and shuffles. */
 #ifndef WICK_CPU_SIMD_REGISTERS_H
 #define WICK_CPU_SIMD_REGISTERS_H
 
@@ -18,6 +18,16 @@ enum { TILE_COLUMNS = TILE_VECTORS * LANES };
 #else
 #define UNROLL(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #endif
+
+enum { LINE_FLOATS = 16 }; /* of the cache */
+
+/* For the jump to another short row, which no processor foresees. That row need not exist, and so
+ * its address is worked out as an integer. */
+INLINE void prefetch(const float *from, int64_t ahead)
+{
+    uintptr_t address = (uintptr_t)from + (uintptr_t)ahead * sizeof(float);
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 /* Shuffles are cheap only within each group of four lanes. */
 typedef float Quad __attribute__((vector_size(16), aligned(4)));
