@@ -6,6 +6,7 @@
 #include <wick/base.h>
 #include <wick/io.h>
 #include <wick/nn_gen.h>
+#include <wick/indexing.h>
 #include <wick/ops_gen.h>
 #include <wick/tensor.h>
 

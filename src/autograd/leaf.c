@@ -130,3 +130,23 @@ void set_data(Tensor *tensor, Tensor *source)
     object_assign(&tensor->history.base, NULL);
     update_accumulator(tensor);
 }
+
+Tensor *become_view(Tensor *tensor, Tensor *view)
+{
+    if (failed() || !call_wait_until_alone())
+        return tensor;
+    if (requires_grad(tensor) && is_leaf(tensor) == grad_is_enabled())
+        fail(WK_ERROR_STATE,
+             "%s cannot change its shape in place with gradients %s; use the form that returns a "
+             "view",
+             is_leaf(tensor) ? "a leaf that requires grad" : "a result that requires grad",
+             is_leaf(tensor) ? "on" : "off");
+    Edge edge = edge_of(view);
+    if (failed())
+        return tensor;
+    tensor_set_view(tensor, view);
+    if (edge.node)
+        history_set(tensor, edge);
+    update_accumulator(tensor);
+    return tensor;
+}

@@ -17,6 +17,10 @@ void retain_grad(Tensor *tensor);
 /* Makes `tensor` view the memory of `source`: see wk_set_data. Other threads may run meanwhile. */
 void set_data(Tensor *tensor, Tensor *source);
 
+/* Makes `tensor` become `view`, which an operation has just made of it, history included. Other
+ * threads may run meanwhile. Returns `tensor`. */
+Tensor *become_view(Tensor *tensor, Tensor *view);
+
 /* Cuts `tensor` off from its history, making it a leaf that requires no gradient. */
 void forget_history(Tensor *tensor);
 

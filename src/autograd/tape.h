@@ -114,6 +114,10 @@ Tensor *grad_or_zeros(const Backward *step, int64_t output);
  * records its gradient as well. */
 Tensor *tape_view(Tensor *view, Tensor *input);
 
+/* Makes a view of a tensor that nothing else can reach count as no view, and returns it. So the
+ * result of an operation that ends by reshaping can be written to like any new tensor. */
+Tensor *tape_unview(Tensor *view);
+
 /* Comes before writing values computed from `sources` into `target`, and fails if autograd cannot
  * allow that. Returns whether the write must be recorded. */
 bool tape_begin_write(Tensor *target, Tensors sources);

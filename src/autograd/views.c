@@ -118,6 +118,13 @@ Tensor *tape_view(Tensor *view, Tensor *input)
     return view;
 }
 
+Tensor *tape_unview(Tensor *view)
+{
+    object_assign(&view->history.base, NULL);
+    view->history.is_untracked_view = false;
+    return view;
+}
+
 Tensor *tape_strided_view(Tensor *view, Tensor *input)
 {
     if (!is_tracked(input))

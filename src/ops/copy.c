@@ -1,6 +1,6 @@
 /* Copies: to new memory, to another dtype or device, and into an existing tensor. */
 #include "autograd/leaf.h"
-#include "ops/op.h"
+#include "ops/view.h"
 
 static Tensor *copy_into_new(const char *name, Tensor *out, Tensor *input)
 {
@@ -24,11 +24,14 @@ Tensor *op_clone(Tensor *input)
     return copy_into_new("clone", tensor_new_like(input, input->dtype, device_of(input)), input);
 }
 
+Tensor *contiguous_clone(Tensor *input)
+{
+    return copy_into_new("clone", tensor_new_as(input, shape_of(input)), input);
+}
+
 Tensor *op_contiguous(Tensor *input)
 {
-    if (input->is_contiguous)
-        return input;
-    return copy_into_new("clone", tensor_new_as(input, shape_of(input)), input);
+    return input->is_contiguous ? input : contiguous_clone(input);
 }
 
 Tensor *op_detach(Tensor *input)

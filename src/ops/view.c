@@ -1,5 +1,5 @@
-/* The views that all others are made of. None launches a kernel. */
-#include "ops/op.h"
+/* The views that all others are made of. */
+#include "ops/view.h"
 
 /* A view while it is being put together. */
 typedef struct Layout {
@@ -23,8 +23,7 @@ static void reshape_backward(const Backward *step)
     step->input_grads[0] = op_reshape(step->grad, input_shape(step, 0));
 }
 
-/* `size` with its -1 worked out, checked to have the elements of `input`. */
-static Shape resolve_size(const Tensor *input, Ints size)
+Shape resolve_size(Ints size, Ints old)
 {
     Shape shape = shape_from(size);
     int open = -1;
@@ -34,14 +33,14 @@ static Shape resolve_size(const Tensor *input, Ints size)
     }
     if (!shape_check(shape_ints(&shape), 1))
         return shape;
-    int64_t known = ints_product(shape_ints(&shape));
-    if (open >= 0 && known > 0 && input->numel % known == 0)
-        shape.at[open] = input->numel / known;
-    else if (open >= 0 || known != input->numel)
+    int64_t known = ints_product(shape_ints(&shape)), count = ints_product(old);
+    if (open >= 0 && known > 0 && count % known == 0)
+        shape.at[open] = count / known;
+    else if (open >= 0 || known != count)
         fail(WK_ERROR_SHAPE,
              "shape %s is invalid for an input of shape %s; it must have exactly its %" PRId64
              " elements, and a -1 must have only one possible value",
-             INTS_TEXT(size), SHAPE_TEXT(input), input->numel);
+             INTS_TEXT(size), INTS_TEXT(old), count);
     return shape;
 }
 
@@ -73,7 +72,7 @@ static bool find_strides(const Tensor *input, Layout *layout)
 
 static Tensor *reshaped(Tensor *input, Ints size, bool may_copy)
 {
-    Layout layout = {resolve_size(input, size), .offset = input->offset};
+    Layout layout = {resolve_size(size, shape_of(input)), .offset = input->offset};
     if (failed())
         return tensor_failed();
     Tensor *out;
@@ -176,21 +175,10 @@ Tensor *op_expand(Tensor *input, Ints size)
     return RECORD("expand", identity_backward, TENSORS(view_with(input, &layout)), TENSORS(input));
 }
 
-/* Positions along one dimension, all within it. */
-typedef struct Range {
-    int dim;
-    int64_t start, length, step;
-    bool drops_dim;
-} Range;
-
-static BackwardFunction range_backward;
-
-static Tensor *view_range(Tensor *input, Range range)
+Tensor *range_of(const Tensor *tensor, Range range)
 {
-    if (input->ndim == 0)
-        return fail_tensor(WK_ERROR_INDEX, "the tensor has no dimensions to index; use item");
-    Layout layout = layout_of(input);
-    int64_t stride = input->strides[range.dim];
+    Layout layout = layout_of(tensor);
+    int64_t stride = tensor->strides[range.dim];
     layout.offset = saturating_add(layout.offset, saturating_mul(range.start, stride));
     layout.shape.at[range.dim] = range.length;
     layout.strides.at[range.dim] = range.length > 1 ? saturating_mul(stride, range.step) : stride;
@@ -198,8 +186,26 @@ static Tensor *view_range(Tensor *input, Range range)
         shape_remove(&layout.shape, range.dim);
         shape_remove(&layout.strides, range.dim);
     }
+    return tensor_view(tensor, shape_ints(&layout.shape), layout.strides.at, layout.offset);
+}
+
+int existing_dim(const Tensor *tensor, int64_t dim)
+{
+    if (tensor->ndim == 0)
+        fail(WK_ERROR_INDEX,
+             "dimension %" PRId64 " is out of range, as the tensor has none; use item for its "
+             "value, or unsqueeze it",
+             dim);
+    return dim_wrap(dim, tensor->ndim);
+}
+
+static BackwardFunction range_backward;
+
+static Tensor *view_range(Tensor *input, Range range)
+{
     return RECORD(range.drops_dim ? "select" : "slice", range_backward,
-                  TENSORS(view_with(input, &layout)), TENSORS(input), WITH_SETTINGS(range));
+                  TENSORS(tape_view(range_of(input, range), input)), TENSORS(input),
+                  WITH_SETTINGS(range));
 }
 
 static void range_backward(const Backward *step)
@@ -221,10 +227,9 @@ Tensor *op_slice(Tensor *input, int64_t dim, MaybeInt start, MaybeInt end, int64
 {
     if (step < 1)
         return fail_tensor(WK_ERROR_VALUE,
-                           "the step is %" PRId64 ", but it must be positive; use "
-                           "flip to reverse",
+                           "the step is %" PRId64 ", but it must be positive; use flip to reverse",
                            step);
-    int at = dim_wrap(dim, input->ndim);
+    int at = existing_dim(input, dim);
     int64_t size = input->shape[at], first = bound(start, 0, size);
     int64_t length = ceil_div(max_int(bound(end, size, size) - first, 0), step);
     return view_range(input, (Range){at, first, length, step});
@@ -232,7 +237,7 @@ Tensor *op_slice(Tensor *input, int64_t dim, MaybeInt start, MaybeInt end, int64
 
 Tensor *op_narrow(Tensor *input, int64_t dim, int64_t start, int64_t length)
 {
-    int at = dim_wrap(dim, input->ndim);
+    int at = existing_dim(input, dim);
     int64_t size = input->shape[at], first = start < 0 ? start + size : start;
     if (first < 0 || first > size || length < 0 || length > size - first)
         return fail_tensor(WK_ERROR_INDEX,
@@ -244,13 +249,82 @@ Tensor *op_narrow(Tensor *input, int64_t dim, int64_t start, int64_t length)
 
 Tensor *op_select(Tensor *input, int64_t dim, int64_t index)
 {
-    int at = dim_wrap(dim, input->ndim);
+    int at = existing_dim(input, dim);
     int64_t size = input->shape[at];
-    if (input->ndim > 0 && (index < -size || index >= size))
+    if (index < -size || index >= size)
         return fail_tensor(WK_ERROR_INDEX,
                            "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64,
                            index, at, size);
     return view_range(input, (Range){at, index < 0 ? index + size : index, 1, 1, true});
+}
+
+typedef struct Diagonal {
+    int64_t offset, dim1, dim2;
+} Diagonal;
+
+static void diagonal_backward(const Backward *step)
+{
+    const Diagonal *diagonal = step->settings;
+    Tensor *grad = zeros_as(step->grad, input_shape(step, 0));
+    op_copy_(op_diagonal(grad, diagonal->offset, diagonal->dim1, diagonal->dim2), step->grad);
+    step->input_grads[0] = grad;
+}
+
+Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2)
+{
+    int row = existing_dim(input, dim1), column = existing_dim(input, dim2);
+    dims_wrap(INTS(dim1, dim2), input->ndim);
+    if (failed())
+        return tensor_failed();
+    int64_t top = -max_int(min_int(offset, 0), -input->shape[row]);
+    int64_t left = min_int(max_int(offset, 0), input->shape[column]);
+    int64_t length = min_int(input->shape[row] - top, input->shape[column] - left);
+    Layout layout = layout_of(input);
+    if (length > 0)
+        layout.offset += top * input->strides[row] + left * input->strides[column];
+    for (int dim = input->ndim - 1; dim >= 0; dim--) {
+        if (dim == row || dim == column) {
+            shape_remove(&layout.shape, dim);
+            shape_remove(&layout.strides, dim);
+        }
+    }
+    shape_append(&layout.shape, length);
+    shape_append(&layout.strides, saturating_add(input->strides[row], input->strides[column]));
+    Diagonal diagonal = {offset, row, column};
+    return RECORD("diagonal", diagonal_backward, TENSORS(view_with(input, &layout)), TENSORS(input),
+                  WITH_SETTINGS(diagonal));
+}
+
+/* The settings are the first window. Windows may overlap, so their gradients are added up. */
+static void windows_backward(const Backward *step)
+{
+    const Range *window = step->settings;
+    Tensor *grad = zeros_as(step->grad, input_shape(step, 0));
+    Tensor *positions = tensor_positions(grad->shape[window->dim], device_of(grad));
+    Tensor *covered = op_ravel(op_windows(positions, 0, window->length, window->step));
+    Tensor *paired = op_movedim(step->grad, INTS(-1), INTS(window->dim + 1));
+    step->input_grads[0] = op_index_add_(grad, window->dim, covered,
+                                         op_flatten(paired, window->dim, window->dim + 1), NULL);
+}
+
+Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step)
+{
+    Range window = {dim_wrap(dimension, input->ndim), 0, size, step};
+    int64_t available = input->shape[window.dim], stride = input->strides[window.dim];
+    if (size < 0 || size > available || step < 1)
+        return fail_tensor(WK_ERROR_VALUE,
+                           "size is %" PRId64 " and step is %" PRId64 ", but size must be from 0 "
+                           "to the dimension's %" PRId64 " and step must be positive",
+                           size, step, available);
+    if (input->ndim == 0)
+        return op_narrow(op_unsqueeze(input, 0), 0, 0, size);
+    Layout layout = layout_of(input);
+    layout.shape.at[window.dim] = (available - size) / step + 1;
+    layout.strides.at[window.dim] = saturating_mul(stride, min_int(step, available));
+    shape_append(&layout.shape, size);
+    shape_append(&layout.strides, stride);
+    return RECORD("unfold", windows_backward, TENSORS(view_with(input, &layout)), TENSORS(input),
+                  WITH_SETTINGS(window));
 }
 
 /* The view may reach beyond `input`, so its gradient goes to the base. */

@@ -1,0 +1,87 @@
+/* Filling and selecting by a mask, and finding where one is true. */
+#include "ops/pointwise.h"
+#include "ops/selection.h"
+
+static bool check_mask(const Tensor *mask)
+{
+    if (mask->dtype != WK_BOOL)
+        fail(WK_ERROR_TYPE, "mask is %s, but it must be bool; compare it with 0", DTYPE_TEXT(mask));
+    return !failed();
+}
+
+static void masked_fill_backward(const Backward *step)
+{
+    if (step->needs[1])
+        step->input_grads[1] = keep_where(step->saved[0], step->grad);
+    if (step->needs[2])
+        step->input_grads[2] = op_masked_fill(step->grad, step->saved[0], integer(0));
+}
+
+Tensor *op_masked_fill_into(Tensor *into, Tensor *input, Tensor *mask, Tensor *value)
+{
+    static const Pointwise operation = {
+        "masked_fill", FORMULA_WHERE, CHOICE, masked_fill_backward, {0, NEEDS_A, NEEDS_A}};
+    check_mask(mask);
+    check_number(value, input->dtype, "value");
+    return pointwise(&operation, into, TENSORS(mask, cast(value, input->dtype), input));
+}
+
+/* The row-major positions of the elements that are not zero. Each goes to the slot of its rank,
+ * counted from 1, and all others to slot 0. */
+static Tensor *nonzero_positions(Tensor *input)
+{
+    Tensor *mask = op_flatten(cast(input, WK_BOOL), 0, -1);
+    Tensor *ranks = tensor_new(shape_of(mask), WK_INT64, device_of(mask));
+    run_scan(REDUCE_SUM, ranks, mask, 0);
+    int64_t count = mask->numel > 0 ? tensor_item_integer(op_select(ranks, 0, -1)) : 0;
+    Tensor *slots = tensor_new_as(ranks, INTS(count + 1));
+    run_scatter(COMBINE_ASSIGN, slots, tensor_positions(mask->numel, device_of(mask)),
+                TENSORS(op_mul_(ranks, mask)), FAULT_INDEX);
+    return range_of(slots, (Range){0, 1, count, 1});
+}
+
+Tensor *nonzero_coordinates(Tensor *input)
+{
+    Tensor *rest = nonzero_positions(input);
+    Tensor *coordinates = tensor_new_as(rest, INTS(input->ndim, rest->numel));
+    for (int dim = input->ndim - 1; dim > 0; dim--) {
+        Tensors division = TENSORS(rest, integer(input->shape[dim]));
+        run_map(FORMULA_INTEGER_FMOD, WK_INT64, op_select(coordinates, 0, dim), division);
+        run_map(FORMULA_INTEGER_DIV_TRUNC, WK_INT64, rest, division);
+    }
+    if (input->ndim > 0)
+        run_copy(op_select(coordinates, 0, 0), rest);
+    return coordinates;
+}
+
+Tensor *op_nonzero(Tensor *input)
+{
+    return tensor_duplicate(op_t(nonzero_coordinates(input)));
+}
+
+List *op_nonzero_by_dim(Tensor *input)
+{
+    return op_unbind(nonzero_coordinates(op_atleast_1d(input)), 0);
+}
+
+Tensor *op_masked_select(Tensor *input, Tensor *mask)
+{
+    check_mask(mask);
+    List *both = op_broadcast_tensors(TENSORS(input, mask));
+    return op_take(list_at(both, 0), nonzero_positions(list_at(both, 1)));
+}
+
+Tensor *op_masked_scatter(Tensor *input, Tensor *mask, Tensor *source)
+{
+    check_mask(mask);
+    List *both = op_broadcast_tensors(TENSORS(input, mask));
+    Tensor *whole = list_at(both, 0), *positions = nonzero_positions(list_at(both, 1));
+    if (source->numel < positions->numel)
+        return fail_tensor(WK_ERROR_SHAPE,
+                           "mask is true in %" PRId64 " places but source has shape %s; it needs "
+                           "an element for each",
+                           positions->numel, SHAPE_TEXT(source));
+    Tensor *values = op_narrow(op_flatten(source, 0, -1), 0, 0, positions->numel);
+    Tensor *flat = op_index_copy(op_flatten(whole, 0, -1), 0, positions, values);
+    return tape_unview(op_view(flat, shape_of(whole)));
+}
