@@ -14,11 +14,41 @@ enum {
     WK_ROUNDING_FLOOR
 };
 
+typedef int64_t wk_grid_indexing;
+enum {
+    WK_GRID_INDEXING_IJ,
+    WK_GRID_INDEXING_XY
+};
+
+typedef int64_t wk_scatter_mode;
+enum {
+    WK_SCATTER_MODE_NONE,
+    WK_SCATTER_MODE_ADD,
+    WK_SCATTER_MODE_MULTIPLY
+};
+
+typedef int64_t wk_combination;
+enum {
+    WK_COMBINATION_SUM,
+    WK_COMBINATION_PROD,
+    WK_COMBINATION_MEAN,
+    WK_COMBINATION_AMAX,
+    WK_COMBINATION_AMIN
+};
+
 typedef int64_t wk_reduction;
 enum {
     WK_REDUCTION_NONE,
     WK_REDUCTION_MEAN,
     WK_REDUCTION_SUM
+};
+
+typedef int64_t wk_pad_mode;
+enum {
+    WK_PAD_MODE_CONSTANT,
+    WK_PAD_MODE_REFLECT,
+    WK_PAD_MODE_REPLICATE,
+    WK_PAD_MODE_CIRCULAR
 };
 
 /* Activations */
@@ -536,6 +566,95 @@ WK_API void wk_nll_loss_options_init(wk_nll_loss_options *options, int64_t size)
 /* `cross_entropy` of labels, for an `input` that holds log-probabilities already. */
 WK_API wk_tensor wk_nll_loss(wk_tensor input, wk_tensor target, const wk_nll_loss_options *options);
 
+/* Merging, moving and adding dimensions */
+
+/* `view` with the shape of `other`. */
+WK_API wk_tensor wk_view_as(wk_tensor input, wk_tensor other);
+
+/* `reshape` to the shape of `other`. */
+WK_API wk_tensor wk_reshape_as(wk_tensor input, wk_tensor other);
+
+typedef struct wk_flatten_options {
+    int64_t size;
+    int64_t start_dim; /* 0 */
+    int64_t end_dim; /* -1 */
+} wk_flatten_options;
+WK_API void wk_flatten_options_init(wk_flatten_options *options, int64_t size);
+
+/* Merges the dimensions from `start_dim` to `end_dim` into one; a view where possible. */
+WK_API wk_tensor wk_flatten(wk_tensor input, const wk_flatten_options *options);
+
+/* All elements as a contiguous vector. */
+WK_API wk_tensor wk_ravel(wk_tensor input);
+
+/* A view with `dim` divided into dimensions of `sizes`, of which one may be -1. */
+WK_API wk_tensor wk_unflatten(wk_tensor input, int64_t dim, const int64_t *sizes,
+    int64_t sizes_count);
+
+/* `input`, or a view of it with one dimension if it has none. */
+WK_API wk_tensor wk_atleast_1d(wk_tensor input);
+
+/* `input`, or a view of it with leading dimensions added if it has fewer than two. */
+WK_API wk_tensor wk_atleast_2d(wk_tensor input);
+
+/* A view of a matrix with rows and columns swapped. A vector stays as it is. */
+WK_API wk_tensor wk_t(wk_tensor input);
+
+/* A view with the dimensions in reverse order: Python's `T`. */
+WK_API wk_tensor wk_reverse_dims(wk_tensor input);
+
+/* A view with the last two dimensions swapped: Python's `mT`. */
+WK_API wk_tensor wk_matrix_transpose(wk_tensor input);
+
+/* A view with the dimensions `source` at the places `destination`, and the rest in their order. */
+WK_API wk_tensor wk_movedim(wk_tensor input, const int64_t *source, int64_t source_count,
+    const int64_t *destination, int64_t destination_count);
+
+/* `expand` to the shape of `other`. */
+WK_API wk_tensor wk_expand_as(wk_tensor input, wk_tensor other);
+
+/* The same as `expand`. */
+WK_API wk_tensor wk_broadcast_to(wk_tensor input, const int64_t *size, int64_t size_count);
+
+/* A view of each, expanded to the shape that they all broadcast to. */
+WK_API wk_list wk_broadcast_tensors(const wk_tensor *tensors, int64_t tensors_count);
+
+typedef struct wk_meshgrid_options {
+    int64_t size;
+    wk_grid_indexing indexing; /* ij */
+} wk_meshgrid_options;
+WK_API void wk_meshgrid_options_init(wk_meshgrid_options *options, int64_t size);
+
+/* A view of each vector that runs along its own dimension of a grid; `xy` swaps the first two. */
+WK_API wk_list wk_meshgrid(const wk_tensor *tensors, int64_t tensors_count,
+    const wk_meshgrid_options *options);
+
+/* Makes `input` the view that `unsqueeze` gives. */
+WK_API WK_CHECKED wk_status wk_unsqueeze_(wk_tensor input, int64_t dim);
+
+typedef struct wk_squeeze__options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+} wk_squeeze__options;
+WK_API void wk_squeeze__options_init(wk_squeeze__options *options, int64_t size);
+
+/* Makes `input` the view that `squeeze` gives. */
+WK_API WK_CHECKED wk_status wk_squeeze_(wk_tensor input, const wk_squeeze__options *options);
+
+/* Makes `input` the view that `transpose` gives. */
+WK_API WK_CHECKED wk_status wk_transpose_(wk_tensor input, int64_t dim0, int64_t dim1);
+
+/* Makes `input` the view that `t` gives. */
+WK_API WK_CHECKED wk_status wk_t_(wk_tensor input);
+
+/* Gives `input` a contiguous shape over its memory. If that is too small, `input` moves to a
+ * longer copy, whose further values are arbitrary, and its views stay behind. */
+WK_API WK_CHECKED wk_status wk_resize_(wk_tensor input, const int64_t *size, int64_t size_count);
+
+/* `resize_` to the shape of `other`. */
+WK_API WK_CHECKED wk_status wk_resize_as_(wk_tensor input, wk_tensor other);
+
 /* Dropout */
 
 typedef struct wk_dropout_options {
@@ -673,6 +792,33 @@ WK_API wk_tensor wk_erfc(wk_tensor input);
 /* `erfc`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_erfc_(wk_tensor input);
 
+/* Embeddings */
+
+typedef struct wk_embedding_options {
+    int64_t size;
+    wk_bool has_padding_idx;
+    int64_t padding_idx;
+    wk_bool has_max_norm;
+    double max_norm;
+    double norm_type; /* 2.0 */
+    wk_bool scale_grad_by_freq; /* false */
+} wk_embedding_options;
+WK_API void wk_embedding_options_init(wk_embedding_options *options, int64_t size);
+
+/* The rows of `weight` at `input`. The row `padding_idx` gets no gradient, and the gradient is
+ * always dense. Rows that are looked up and longer than `max_norm` are first shortened in place. */
+WK_API wk_tensor wk_embedding(wk_tensor input, wk_tensor weight,
+    const wk_embedding_options *options);
+
+typedef struct wk_one_hot_options {
+    int64_t size;
+    int64_t num_classes; /* -1 */
+} wk_one_hot_options;
+WK_API void wk_one_hot_options_init(wk_one_hot_options *options, int64_t size);
+
+/* int64 zeros with a new last dimension that has a 1 at each label; -1 takes the largest plus 1. */
+WK_API wk_tensor wk_one_hot(wk_tensor input, const wk_one_hot_options *options);
+
 /* Extremes */
 
 typedef struct wk_amax_options {
@@ -736,6 +882,193 @@ WK_API wk_tensor wk_max(wk_tensor input);
 
 /* The smallest value, or NaN if there is one. Equal ones share the gradient. */
 WK_API wk_tensor wk_min(wk_tensor input);
+
+/* Gathering and scattering */
+
+/* For each element of `index`, the element of `input` at the same place except along `dim`,
+ * where it gives the position. */
+WK_API wk_tensor wk_gather(wk_tensor input, int64_t dim, wk_tensor index);
+
+typedef struct wk_take_along_dim_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+} wk_take_along_dim_options;
+WK_API void wk_take_along_dim_options_init(wk_take_along_dim_options *options, int64_t size);
+
+/* `gather` with broadcasting and negative positions; without `dim`, both are flattened. */
+WK_API wk_tensor wk_take_along_dim(wk_tensor input, wk_tensor indices,
+    const wk_take_along_dim_options *options);
+
+/* The elements at the row-major positions `index`, in its shape. */
+WK_API wk_tensor wk_take(wk_tensor input, wk_tensor index);
+
+typedef struct wk_scatter_options {
+    int64_t size;
+    wk_scatter_mode reduce; /* none */
+} wk_scatter_options;
+WK_API void wk_scatter_options_init(wk_scatter_options *options, int64_t size);
+
+/* `input` with `src` written to the places that `gather` would read. Of repeats, the last stays. */
+WK_API wk_tensor wk_scatter(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    const wk_scatter_options *options);
+
+/* `scatter`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_scatter_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor src, const wk_scatter_options *options);
+
+typedef struct wk_scatter_value_options {
+    int64_t size;
+    wk_scatter_mode reduce; /* none */
+} wk_scatter_value_options;
+WK_API void wk_scatter_value_options_init(wk_scatter_value_options *options, int64_t size);
+
+/* `scatter` with one value for every place. */
+WK_API wk_tensor wk_scatter_value(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value,
+    const wk_scatter_value_options *options);
+
+/* `scatter_value`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_scatter_value_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor value, const wk_scatter_value_options *options);
+
+/* `input` with `src` added at the places that `gather` would read. */
+WK_API wk_tensor wk_scatter_add(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src);
+
+/* `scatter_add`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_scatter_add_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor src);
+
+typedef struct wk_scatter_reduce_options {
+    int64_t size;
+    wk_bool include_self; /* true */
+} wk_scatter_reduce_options;
+WK_API void wk_scatter_reduce_options_init(wk_scatter_reduce_options *options, int64_t size);
+
+/* `input` with each place that `gather` would read combined with its elements of `src`, or
+ * replaced by their combination without `include_self`. `prod` has no gradient. */
+WK_API wk_tensor wk_scatter_reduce(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    wk_combination reduce, const wk_scatter_reduce_options *options);
+
+/* `scatter_reduce`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_scatter_reduce_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor src, wk_combination reduce, const wk_scatter_reduce_options *options);
+
+/* The slices along `dim` at the positions in the vector `index`. */
+WK_API wk_tensor wk_index_select(wk_tensor input, int64_t dim, wk_tensor index);
+
+typedef struct wk_index_add_options {
+    int64_t size;
+    wk_tensor alpha;
+} wk_index_add_options;
+WK_API void wk_index_add_options_init(wk_index_add_options *options, int64_t size);
+
+/* `input` with `alpha` times the slices of `source` added at the positions `index` along `dim`. */
+WK_API wk_tensor wk_index_add(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source,
+    const wk_index_add_options *options);
+
+/* `index_add`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_index_add_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor source, const wk_index_add_options *options);
+
+/* `input` with the slices of `source` at the positions `index` along `dim`. */
+WK_API wk_tensor wk_index_copy(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source);
+
+/* `index_copy`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_index_copy_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor source);
+
+/* `input` with the slices at the positions `index` along `dim` set to `value`. */
+WK_API wk_tensor wk_index_fill(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value);
+
+/* `index_fill`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_index_fill_(wk_tensor input, int64_t dim, wk_tensor index,
+    wk_tensor value);
+
+/* Joining and splitting */
+
+typedef struct wk_cat_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_cat_options;
+WK_API void wk_cat_options_init(wk_cat_options *options, int64_t size);
+
+/* Joins tensors end to end along `dim`. One of shape [0] is left out, whatever the others'
+ * shapes. */
+WK_API wk_tensor wk_cat(const wk_tensor *tensors, int64_t tensors_count,
+    const wk_cat_options *options);
+
+typedef struct wk_stack_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_stack_options;
+WK_API void wk_stack_options_init(wk_stack_options *options, int64_t size);
+
+/* Joins tensors of one shape along a new dimension `dim`. */
+WK_API wk_tensor wk_stack(const wk_tensor *tensors, int64_t tensors_count,
+    const wk_stack_options *options);
+
+/* Joins vectors end to end, and anything else along the second dimension. */
+WK_API wk_tensor wk_hstack(const wk_tensor *tensors, int64_t tensors_count);
+
+/* Joins tensors along the first dimension, with vectors as rows. */
+WK_API wk_tensor wk_vstack(const wk_tensor *tensors, int64_t tensors_count);
+
+typedef struct wk_split_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_split_options;
+WK_API void wk_split_options_init(wk_split_options *options, int64_t size);
+
+/* Views of consecutive parts of `split_size` along `dim`; the last may be shorter. */
+WK_API wk_list wk_split(wk_tensor input, int64_t split_size, const wk_split_options *options);
+
+typedef struct wk_split_with_sizes_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_split_with_sizes_options;
+WK_API void wk_split_with_sizes_options_init(wk_split_with_sizes_options *options, int64_t size);
+
+/* Views of consecutive parts along `dim`, whose sizes add up to its own. */
+WK_API wk_list wk_split_with_sizes(wk_tensor input, const int64_t *split_sizes,
+    int64_t split_sizes_count, const wk_split_with_sizes_options *options);
+
+typedef struct wk_chunk_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_chunk_options;
+WK_API void wk_chunk_options_init(wk_chunk_options *options, int64_t size);
+
+/* `split` with the smallest size that gives at most `chunks` parts. */
+WK_API wk_list wk_chunk(wk_tensor input, int64_t chunks, const wk_chunk_options *options);
+
+typedef struct wk_tensor_split_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_tensor_split_options;
+WK_API void wk_tensor_split_options_init(wk_tensor_split_options *options, int64_t size);
+
+/* Views of exactly `sections` parts along `dim`, of which the first may be longer by one. */
+WK_API wk_list wk_tensor_split(wk_tensor input, int64_t sections,
+    const wk_tensor_split_options *options);
+
+typedef struct wk_tensor_split_at_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_tensor_split_at_options;
+WK_API void wk_tensor_split_at_options_init(wk_tensor_split_at_options *options, int64_t size);
+
+/* Views of the parts before, between and after the offsets `indices` along `dim`. */
+WK_API wk_list wk_tensor_split_at(wk_tensor input, const int64_t *indices, int64_t indices_count,
+    const wk_tensor_split_at_options *options);
+
+typedef struct wk_unbind_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_unbind_options;
+WK_API void wk_unbind_options_init(wk_unbind_options *options, int64_t size);
+
+/* A view of each position of `dim`, without that dimension. */
+WK_API wk_list wk_unbind(wk_tensor input, const wk_unbind_options *options);
 
 /* Logic */
 
@@ -810,6 +1143,43 @@ WK_API void wk_mse_loss_options_init(wk_mse_loss_options *options, int64_t size)
 
 /* The squared error. */
 WK_API wk_tensor wk_mse_loss(wk_tensor input, wk_tensor target, const wk_mse_loss_options *options);
+
+/* Masks */
+
+/* `value` where `mask` is true, and `input` elsewhere. */
+WK_API wk_tensor wk_masked_fill(wk_tensor input, wk_tensor mask, wk_tensor value);
+
+/* `masked_fill`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_masked_fill_(wk_tensor input, wk_tensor mask, wk_tensor value);
+
+/* A vector of the elements where `mask` is true; the two broadcast. */
+WK_API wk_tensor wk_masked_select(wk_tensor input, wk_tensor mask);
+
+/* The elements of `source` in turn where `mask` is true, and `input` elsewhere. */
+WK_API wk_tensor wk_masked_scatter(wk_tensor input, wk_tensor mask, wk_tensor source);
+
+/* `masked_scatter`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_masked_scatter_(wk_tensor input, wk_tensor mask, wk_tensor source);
+
+/* A matrix with the coordinates of each element that is not zero as a row, in row-major order. */
+WK_API wk_tensor wk_nonzero(wk_tensor input);
+
+/* The columns of `nonzero`, which together index those elements. */
+WK_API wk_list wk_nonzero_by_dim(wk_tensor input);
+
+/* Padding */
+
+typedef struct wk_pad_options {
+    int64_t size;
+    wk_pad_mode mode; /* constant */
+    wk_tensor value;
+} wk_pad_options;
+WK_API void wk_pad_options_init(wk_pad_options *options, int64_t size);
+
+/* Adds elements before and after the last dimensions, or removes them for a negative count.
+ * `pad` has a pair of counts for each, starting from the last. A constant is `value`, or 0. */
+WK_API wk_tensor wk_pad(wk_tensor input, const int64_t *pad, int64_t pad_count,
+    const wk_pad_options *options);
 
 /* Matrix products */
 
@@ -1020,6 +1390,71 @@ WK_API void wk_bernoulli_options_init(wk_bernoulli_options *options, int64_t siz
 
 /* Ones with the probabilities in `input`, or else `p`, and zeros. Its gradient is zero. */
 WK_API wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options);
+
+/* Repeating and rearranging */
+
+/* Copies of `input` side by side, `repeats` along each dimension; more of them add leading ones. */
+WK_API wk_tensor wk_repeat(wk_tensor input, const int64_t *repeats, int64_t repeats_count);
+
+/* `repeat`, except that with fewer counts than dimensions the leading ones stay as they are. */
+WK_API wk_tensor wk_tile(wk_tensor input, const int64_t *dims, int64_t dims_count);
+
+typedef struct wk_repeat_interleave_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool has_output_size;
+    int64_t output_size;
+} wk_repeat_interleave_options;
+WK_API void wk_repeat_interleave_options_init(wk_repeat_interleave_options *options, int64_t size);
+
+/* Each slice along `dim`, or each element, `repeats` times in a row. `output_size` is checked. */
+WK_API wk_tensor wk_repeat_interleave(wk_tensor input, int64_t repeats,
+    const wk_repeat_interleave_options *options);
+
+typedef struct wk_repeat_interleave_each_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool has_output_size;
+    int64_t output_size;
+} wk_repeat_interleave_each_options;
+WK_API void wk_repeat_interleave_each_options_init(wk_repeat_interleave_each_options *options, int64_t size);
+
+/* `repeat_interleave` with a count for each slice. */
+WK_API wk_tensor wk_repeat_interleave_each(wk_tensor input, wk_tensor repeats,
+    const wk_repeat_interleave_each_options *options);
+
+/* A copy with the order along `dims` reversed. */
+WK_API wk_tensor wk_flip(wk_tensor input, const int64_t *dims, int64_t dims_count);
+
+typedef struct wk_roll_options {
+    int64_t size;
+    const int64_t *dims;
+    int64_t dims_count;
+} wk_roll_options;
+WK_API void wk_roll_options_init(wk_roll_options *options, int64_t size);
+
+/* A copy shifted along `dims`, or in row-major order; what leaves one end enters at the other. */
+WK_API wk_tensor wk_roll(wk_tensor input, const int64_t *shifts, int64_t shifts_count,
+    const wk_roll_options *options);
+
+typedef struct wk_rot90_options {
+    int64_t size;
+    int64_t k; /* 1 */
+    const int64_t *dims;
+    int64_t dims_count; /* (0, 1) */
+} wk_rot90_options;
+WK_API void wk_rot90_options_init(wk_rot90_options *options, int64_t size);
+
+/* A copy turned by `k` right angles from the first of `dims` toward the second. */
+WK_API wk_tensor wk_rot90(wk_tensor input, const wk_rot90_options *options);
+
+/* Moves channels into space: [..., c * r * r, h, w] becomes [..., c, h * r, w * r]. */
+WK_API wk_tensor wk_pixel_shuffle(wk_tensor input, int64_t upscale_factor);
+
+/* Undoes `pixel_shuffle`. */
+WK_API wk_tensor wk_pixel_unshuffle(wk_tensor input, int64_t downscale_factor);
 
 /* Reductions */
 
@@ -1333,6 +1768,97 @@ WK_API void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t
  * the extreme magnitude, and 0 counts the elements that are not zero. */
 WK_API wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options);
 
+/* Indexing with several tensors */
+
+typedef struct wk_index_put_options {
+    int64_t size;
+    wk_bool accumulate; /* false */
+} wk_index_put_options;
+WK_API void wk_index_put_options_init(wk_index_put_options *options, int64_t size);
+
+/* `input` with `values` written or added at `indices`: positions or masks for its leading
+ * dimensions, of which an absent one takes its dimension whole. */
+WK_API wk_tensor wk_index_put(wk_tensor input, const wk_tensor *indices, int64_t indices_count,
+    wk_tensor values, const wk_index_put_options *options);
+
+/* `index_put`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_index_put_(wk_tensor input, const wk_tensor *indices,
+    int64_t indices_count, wk_tensor values, const wk_index_put_options *options);
+
+/* Triangles and diagonals */
+
+typedef struct wk_tril_options {
+    int64_t size;
+    int64_t diagonal; /* 0 */
+} wk_tril_options;
+WK_API void wk_tril_options_init(wk_tril_options *options, int64_t size);
+
+/* Matrices with zeros above a diagonal; a positive one lies above the main. */
+WK_API wk_tensor wk_tril(wk_tensor input, const wk_tril_options *options);
+
+/* `tril`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_tril_(wk_tensor input, const wk_tril_options *options);
+
+typedef struct wk_triu_options {
+    int64_t size;
+    int64_t diagonal; /* 0 */
+} wk_triu_options;
+WK_API void wk_triu_options_init(wk_triu_options *options, int64_t size);
+
+/* Matrices with zeros below a diagonal. */
+WK_API wk_tensor wk_triu(wk_tensor input, const wk_triu_options *options);
+
+/* `triu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_triu_(wk_tensor input, const wk_triu_options *options);
+
+typedef struct wk_tril_indices_options {
+    int64_t size;
+    int64_t offset; /* 0 */
+    wk_dtype dtype; /* int64 */
+    wk_device device;
+} wk_tril_indices_options;
+WK_API void wk_tril_indices_options_init(wk_tril_indices_options *options, int64_t size);
+
+/* The rows and the columns of the elements that `tril` keeps, as a matrix of two rows. */
+WK_API wk_tensor wk_tril_indices(int64_t row, int64_t col, const wk_tril_indices_options *options);
+
+typedef struct wk_triu_indices_options {
+    int64_t size;
+    int64_t offset; /* 0 */
+    wk_dtype dtype; /* int64 */
+    wk_device device;
+} wk_triu_indices_options;
+WK_API void wk_triu_indices_options_init(wk_triu_indices_options *options, int64_t size);
+
+/* The same for `triu`. */
+WK_API wk_tensor wk_triu_indices(int64_t row, int64_t col, const wk_triu_indices_options *options);
+
+typedef struct wk_diag_embed_options {
+    int64_t size;
+    int64_t offset; /* 0 */
+    int64_t dim1; /* -2 */
+    int64_t dim2; /* -1 */
+} wk_diag_embed_options;
+WK_API void wk_diag_embed_options_init(wk_diag_embed_options *options, int64_t size);
+
+/* Square matrices over `dim1` and `dim2`, with the last dimension of `input` on a diagonal. */
+WK_API wk_tensor wk_diag_embed(wk_tensor input, const wk_diag_embed_options *options);
+
+typedef struct wk_diag_options {
+    int64_t size;
+    int64_t diagonal; /* 0 */
+} wk_diag_options;
+WK_API void wk_diag_options_init(wk_diag_options *options, int64_t size);
+
+/* The matrix with a vector on a diagonal, or a copy of a matrix's diagonal. */
+WK_API wk_tensor wk_diag(wk_tensor input, const wk_diag_options *options);
+
+/* The sum of a matrix's main diagonal. */
+WK_API wk_tensor wk_trace(wk_tensor input);
+
+/* Sets the main diagonal of a matrix to `fill_value`. */
+WK_API WK_CHECKED wk_status wk_fill_diagonal_(wk_tensor input, wk_tensor fill_value);
+
 /* Trigonometry */
 
 /* The sine. */
@@ -1444,6 +1970,21 @@ WK_API wk_tensor wk_narrow(wk_tensor input, int64_t dim, int64_t start, int64_t 
 
 /* A view of one position of `dim`, without that dimension. */
 WK_API wk_tensor wk_select(wk_tensor input, int64_t dim, int64_t index);
+
+typedef struct wk_diagonal_options {
+    int64_t size;
+    int64_t offset; /* 0 */
+    int64_t dim1; /* 0 */
+    int64_t dim2; /* 1 */
+} wk_diagonal_options;
+WK_API void wk_diagonal_options_init(wk_diagonal_options *options, int64_t size);
+
+/* A view of a diagonal of two dimensions, as the last one. A positive `offset` is above the
+ * main. */
+WK_API wk_tensor wk_diagonal(wk_tensor input, const wk_diagonal_options *options);
+
+/* A view of windows of `size` positions, `step` apart, whose contents are a new last dimension. */
+WK_API wk_tensor wk_windows(wk_tensor input, int64_t dimension, int64_t size, int64_t step);
 
 typedef struct wk_as_strided_options {
     int64_t size;

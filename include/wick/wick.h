@@ -4,9 +4,9 @@
 
 #include <wick/autograd.h>
 #include <wick/base.h>
+#include <wick/indexing.h>
 #include <wick/io.h>
 #include <wick/nn_gen.h>
-#include <wick/indexing.h>
 #include <wick/ops_gen.h>
 #include <wick/tensor.h>
 

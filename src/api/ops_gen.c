@@ -1312,6 +1312,253 @@ wk_tensor wk_nll_loss(wk_tensor input, wk_tensor target, const wk_nll_loss_optio
     return (wk_tensor){leave_with(&call, result)};
 }
 
+wk_tensor wk_view_as(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "view_as");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_view_as(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_reshape_as(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "reshape_as");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_reshape_as(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_flatten_options flatten_defaults = {
+    sizeof(wk_flatten_options),
+    .start_dim = 0,
+    .end_dim = -1};
+
+void wk_flatten_options_init(wk_flatten_options *options, int64_t size)
+{
+    give_defaults(options, size, &flatten_defaults);
+}
+
+wk_tensor wk_flatten(wk_tensor input, const wk_flatten_options *options)
+{
+    Call call;
+    library_enter(&call, "flatten");
+    wk_flatten_options chosen = flatten_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t start_dim_in = chosen.start_dim;
+    int64_t end_dim_in = chosen.end_dim;
+    void *result = failed() ? NULL : op_flatten(input_in, start_dim_in, end_dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_ravel(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "ravel");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_ravel(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_unflatten(wk_tensor input, int64_t dim, const int64_t *sizes, int64_t sizes_count)
+{
+    Call call;
+    library_enter(&call, "unflatten");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Ints sizes_in = take_ints(sizes, sizes_count, "sizes");
+    void *result = failed() ? NULL : op_unflatten(input_in, dim_in, sizes_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_atleast_1d(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atleast_1d");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_atleast_1d(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_atleast_2d(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "atleast_2d");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_atleast_2d(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_t(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "t");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_t(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_reverse_dims(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "reverse_dims");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_reverse_dims(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_matrix_transpose(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "matrix_transpose");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_matrix_transpose(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_movedim(wk_tensor input, const int64_t *source, int64_t source_count,
+    const int64_t *destination, int64_t destination_count)
+{
+    Call call;
+    library_enter(&call, "movedim");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints source_in = take_ints(source, source_count, "source");
+    Ints destination_in = take_ints(destination, destination_count, "destination");
+    void *result = failed() ? NULL : op_movedim(input_in, source_in, destination_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_expand_as(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "expand_as");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_expand_as(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_broadcast_to(wk_tensor input, const int64_t *size, int64_t size_count)
+{
+    Call call;
+    library_enter(&call, "broadcast_to");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    void *result = failed() ? NULL : op_broadcast_to(input_in, size_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_list wk_broadcast_tensors(const wk_tensor *tensors, int64_t tensors_count)
+{
+    Call call;
+    library_enter(&call, "broadcast_tensors");
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    void *result = failed() ? NULL : op_broadcast_tensors(tensors_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_meshgrid_options meshgrid_defaults = {
+    sizeof(wk_meshgrid_options),
+    .indexing = WK_GRID_INDEXING_IJ};
+
+void wk_meshgrid_options_init(wk_meshgrid_options *options, int64_t size)
+{
+    give_defaults(options, size, &meshgrid_defaults);
+}
+
+wk_list wk_meshgrid(const wk_tensor *tensors, int64_t tensors_count,
+    const wk_meshgrid_options *options)
+{
+    Call call;
+    library_enter(&call, "meshgrid");
+    wk_meshgrid_options chosen = meshgrid_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    int indexing_in = take_choice(chosen.indexing, 2, "indexing");
+    void *result = failed() ? NULL : op_meshgrid(tensors_in, indexing_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+wk_status wk_unsqueeze_(wk_tensor input, int64_t dim)
+{
+    Call call;
+    library_enter(&call, "unsqueeze_");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    if (!failed())
+        op_unsqueeze_(input_in, dim_in);
+    return leave(&call);
+}
+
+static const wk_squeeze__options squeeze__defaults = {
+    sizeof(wk_squeeze__options)};
+
+void wk_squeeze__options_init(wk_squeeze__options *options, int64_t size)
+{
+    give_defaults(options, size, &squeeze__defaults);
+}
+
+wk_status wk_squeeze_(wk_tensor input, const wk_squeeze__options *options)
+{
+    Call call;
+    library_enter(&call, "squeeze_");
+    wk_squeeze__options chosen = squeeze__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    if (!failed())
+        op_squeeze_(input_in, dim_in);
+    return leave(&call);
+}
+
+wk_status wk_transpose_(wk_tensor input, int64_t dim0, int64_t dim1)
+{
+    Call call;
+    library_enter(&call, "transpose_");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim0_in = dim0;
+    int64_t dim1_in = dim1;
+    if (!failed())
+        op_transpose_(input_in, dim0_in, dim1_in);
+    return leave(&call);
+}
+
+wk_status wk_t_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "t_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_t_(input_in);
+    return leave(&call);
+}
+
+wk_status wk_resize_(wk_tensor input, const int64_t *size, int64_t size_count)
+{
+    Call call;
+    library_enter(&call, "resize_");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    if (!failed())
+        op_resize_(input_in, size_in);
+    return leave(&call);
+}
+
+wk_status wk_resize_as_(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "resize_as_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    if (!failed())
+        op_resize_as_(input_in, other_in);
+    return leave(&call);
+}
+
 static const wk_dropout_options dropout_defaults = {
     sizeof(wk_dropout_options),
     .p = 0.5,
@@ -1717,6 +1964,54 @@ wk_status wk_erfc_(wk_tensor input)
     return leave(&call);
 }
 
+static const wk_embedding_options embedding_defaults = {
+    sizeof(wk_embedding_options),
+    .norm_type = 2.0,
+    .scale_grad_by_freq = false};
+
+void wk_embedding_options_init(wk_embedding_options *options, int64_t size)
+{
+    give_defaults(options, size, &embedding_defaults);
+}
+
+wk_tensor wk_embedding(wk_tensor input, wk_tensor weight, const wk_embedding_options *options)
+{
+    Call call;
+    library_enter(&call, "embedding");
+    wk_embedding_options chosen = embedding_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *weight_in = take_tensor(weight, "weight");
+    MaybeInt padding_idx_in = {chosen.has_padding_idx != 0, chosen.padding_idx};
+    MaybeReal max_norm_in = {chosen.has_max_norm != 0, chosen.max_norm};
+    double norm_type_in = chosen.norm_type;
+    bool scale_grad_by_freq_in = chosen.scale_grad_by_freq != 0;
+    void *result = failed() ? NULL : op_embedding(input_in, weight_in, padding_idx_in,
+        max_norm_in, norm_type_in, scale_grad_by_freq_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_one_hot_options one_hot_defaults = {
+    sizeof(wk_one_hot_options),
+    .num_classes = -1};
+
+void wk_one_hot_options_init(wk_one_hot_options *options, int64_t size)
+{
+    give_defaults(options, size, &one_hot_defaults);
+}
+
+wk_tensor wk_one_hot(wk_tensor input, const wk_one_hot_options *options)
+{
+    Call call;
+    library_enter(&call, "one_hot");
+    wk_one_hot_options chosen = one_hot_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t num_classes_in = chosen.num_classes;
+    void *result = failed() ? NULL : op_one_hot(input_in, num_classes_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_amax_options amax_defaults = {
     sizeof(wk_amax_options),
     .keepdim = false};
@@ -1845,6 +2140,500 @@ wk_tensor wk_min(wk_tensor input)
     Tensor *input_in = take_tensor(input, "input");
     void *result = failed() ? NULL : op_min(input_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_gather(wk_tensor input, int64_t dim, wk_tensor index)
+{
+    Call call;
+    library_enter(&call, "gather");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    void *result = failed() ? NULL : op_gather(input_in, dim_in, index_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_take_along_dim_options take_along_dim_defaults = {
+    sizeof(wk_take_along_dim_options)};
+
+void wk_take_along_dim_options_init(wk_take_along_dim_options *options, int64_t size)
+{
+    give_defaults(options, size, &take_along_dim_defaults);
+}
+
+wk_tensor wk_take_along_dim(wk_tensor input, wk_tensor indices,
+    const wk_take_along_dim_options *options)
+{
+    Call call;
+    library_enter(&call, "take_along_dim");
+    wk_take_along_dim_options chosen = take_along_dim_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *indices_in = take_tensor(indices, "indices");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    void *result = failed() ? NULL : op_take_along_dim(input_in, indices_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_take(wk_tensor input, wk_tensor index)
+{
+    Call call;
+    library_enter(&call, "take");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *index_in = take_tensor(index, "index");
+    void *result = failed() ? NULL : op_take(input_in, index_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_scatter_options scatter_defaults = {
+    sizeof(wk_scatter_options),
+    .reduce = WK_SCATTER_MODE_NONE};
+
+void wk_scatter_options_init(wk_scatter_options *options, int64_t size)
+{
+    give_defaults(options, size, &scatter_defaults);
+}
+
+wk_tensor wk_scatter(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    const wk_scatter_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter");
+    wk_scatter_options chosen = scatter_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    int reduce_in = take_choice(chosen.reduce, 3, "reduce");
+    void *result = failed() ? NULL : op_scatter(input_in, dim_in, index_in, src_in, reduce_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_scatter_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    const wk_scatter_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter_");
+    wk_scatter_options chosen = scatter_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    int reduce_in = take_choice(chosen.reduce, 3, "reduce");
+    if (!failed())
+        op_scatter_(input_in, dim_in, index_in, src_in, reduce_in);
+    return leave(&call);
+}
+
+static const wk_scatter_value_options scatter_value_defaults = {
+    sizeof(wk_scatter_value_options),
+    .reduce = WK_SCATTER_MODE_NONE};
+
+void wk_scatter_value_options_init(wk_scatter_value_options *options, int64_t size)
+{
+    give_defaults(options, size, &scatter_value_defaults);
+}
+
+wk_tensor wk_scatter_value(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value,
+    const wk_scatter_value_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter");
+    wk_scatter_value_options chosen = scatter_value_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *value_in = take_tensor(value, "value");
+    int reduce_in = take_choice(chosen.reduce, 3, "reduce");
+    void *result = failed() ? NULL : op_scatter_value(input_in, dim_in, index_in, value_in,
+        reduce_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_scatter_value_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value,
+    const wk_scatter_value_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter_");
+    wk_scatter_value_options chosen = scatter_value_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *value_in = take_tensor(value, "value");
+    int reduce_in = take_choice(chosen.reduce, 3, "reduce");
+    if (!failed())
+        op_scatter_value_(input_in, dim_in, index_in, value_in, reduce_in);
+    return leave(&call);
+}
+
+wk_tensor wk_scatter_add(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src)
+{
+    Call call;
+    library_enter(&call, "scatter_add");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    void *result = failed() ? NULL : op_scatter_add(input_in, dim_in, index_in, src_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_scatter_add_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src)
+{
+    Call call;
+    library_enter(&call, "scatter_add_");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    if (!failed())
+        op_scatter_add_(input_in, dim_in, index_in, src_in);
+    return leave(&call);
+}
+
+static const wk_scatter_reduce_options scatter_reduce_defaults = {
+    sizeof(wk_scatter_reduce_options),
+    .include_self = true};
+
+void wk_scatter_reduce_options_init(wk_scatter_reduce_options *options, int64_t size)
+{
+    give_defaults(options, size, &scatter_reduce_defaults);
+}
+
+wk_tensor wk_scatter_reduce(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    wk_combination reduce, const wk_scatter_reduce_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter_reduce");
+    wk_scatter_reduce_options chosen = scatter_reduce_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    int reduce_in = take_choice(reduce, 5, "reduce");
+    bool include_self_in = chosen.include_self != 0;
+    void *result = failed() ? NULL : op_scatter_reduce(input_in, dim_in, index_in, src_in,
+        reduce_in, include_self_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_scatter_reduce_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
+    wk_combination reduce, const wk_scatter_reduce_options *options)
+{
+    Call call;
+    library_enter(&call, "scatter_reduce_");
+    wk_scatter_reduce_options chosen = scatter_reduce_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *src_in = take_tensor(src, "src");
+    int reduce_in = take_choice(reduce, 5, "reduce");
+    bool include_self_in = chosen.include_self != 0;
+    if (!failed())
+        op_scatter_reduce_(input_in, dim_in, index_in, src_in, reduce_in, include_self_in);
+    return leave(&call);
+}
+
+wk_tensor wk_index_select(wk_tensor input, int64_t dim, wk_tensor index)
+{
+    Call call;
+    library_enter(&call, "index_select");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    void *result = failed() ? NULL : op_index_select(input_in, dim_in, index_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_index_add_options index_add_defaults = {
+    sizeof(wk_index_add_options),
+    .alpha = {WK_ABSENT}};
+
+void wk_index_add_options_init(wk_index_add_options *options, int64_t size)
+{
+    give_defaults(options, size, &index_add_defaults);
+}
+
+wk_tensor wk_index_add(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source,
+    const wk_index_add_options *options)
+{
+    Call call;
+    library_enter(&call, "index_add");
+    wk_index_add_options chosen = index_add_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *source_in = take_tensor(source, "source");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    void *result = failed() ? NULL : op_index_add(input_in, dim_in, index_in, source_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_index_add_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source,
+    const wk_index_add_options *options)
+{
+    Call call;
+    library_enter(&call, "index_add_");
+    wk_index_add_options chosen = index_add_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *source_in = take_tensor(source, "source");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    if (!failed())
+        op_index_add_(input_in, dim_in, index_in, source_in, alpha_in);
+    return leave(&call);
+}
+
+wk_tensor wk_index_copy(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source)
+{
+    Call call;
+    library_enter(&call, "index_copy");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *source_in = take_tensor(source, "source");
+    void *result = failed() ? NULL : op_index_copy(input_in, dim_in, index_in, source_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_index_copy_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor source)
+{
+    Call call;
+    library_enter(&call, "index_copy_");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *source_in = take_tensor(source, "source");
+    if (!failed())
+        op_index_copy_(input_in, dim_in, index_in, source_in);
+    return leave(&call);
+}
+
+wk_tensor wk_index_fill(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "index_fill");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *value_in = take_tensor(value, "value");
+    void *result = failed() ? NULL : op_index_fill(input_in, dim_in, index_in, value_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_index_fill_(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "index_fill_");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Tensor *index_in = take_tensor(index, "index");
+    Tensor *value_in = take_tensor(value, "value");
+    if (!failed())
+        op_index_fill_(input_in, dim_in, index_in, value_in);
+    return leave(&call);
+}
+
+static const wk_cat_options cat_defaults = {
+    sizeof(wk_cat_options),
+    .dim = 0};
+
+void wk_cat_options_init(wk_cat_options *options, int64_t size)
+{
+    give_defaults(options, size, &cat_defaults);
+}
+
+wk_tensor wk_cat(const wk_tensor *tensors, int64_t tensors_count, const wk_cat_options *options)
+{
+    Call call;
+    library_enter(&call, "cat");
+    wk_cat_options chosen = cat_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_cat(tensors_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_stack_options stack_defaults = {
+    sizeof(wk_stack_options),
+    .dim = 0};
+
+void wk_stack_options_init(wk_stack_options *options, int64_t size)
+{
+    give_defaults(options, size, &stack_defaults);
+}
+
+wk_tensor wk_stack(const wk_tensor *tensors, int64_t tensors_count, const wk_stack_options *options)
+{
+    Call call;
+    library_enter(&call, "stack");
+    wk_stack_options chosen = stack_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_stack(tensors_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_hstack(const wk_tensor *tensors, int64_t tensors_count)
+{
+    Call call;
+    library_enter(&call, "hstack");
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    void *result = failed() ? NULL : op_hstack(tensors_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_vstack(const wk_tensor *tensors, int64_t tensors_count)
+{
+    Call call;
+    library_enter(&call, "vstack");
+    Tensors tensors_in = take_tensors(tensors, tensors_count, false, "tensors");
+    void *result = failed() ? NULL : op_vstack(tensors_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_split_options split_defaults = {
+    sizeof(wk_split_options),
+    .dim = 0};
+
+void wk_split_options_init(wk_split_options *options, int64_t size)
+{
+    give_defaults(options, size, &split_defaults);
+}
+
+wk_list wk_split(wk_tensor input, int64_t split_size, const wk_split_options *options)
+{
+    Call call;
+    library_enter(&call, "split");
+    wk_split_options chosen = split_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t split_size_in = split_size;
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_split(input_in, split_size_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_split_with_sizes_options split_with_sizes_defaults = {
+    sizeof(wk_split_with_sizes_options),
+    .dim = 0};
+
+void wk_split_with_sizes_options_init(wk_split_with_sizes_options *options, int64_t size)
+{
+    give_defaults(options, size, &split_with_sizes_defaults);
+}
+
+wk_list wk_split_with_sizes(wk_tensor input, const int64_t *split_sizes, int64_t split_sizes_count,
+    const wk_split_with_sizes_options *options)
+{
+    Call call;
+    library_enter(&call, "split");
+    wk_split_with_sizes_options chosen = split_with_sizes_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints split_sizes_in = take_ints(split_sizes, split_sizes_count, "split_sizes");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_split_with_sizes(input_in, split_sizes_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_chunk_options chunk_defaults = {
+    sizeof(wk_chunk_options),
+    .dim = 0};
+
+void wk_chunk_options_init(wk_chunk_options *options, int64_t size)
+{
+    give_defaults(options, size, &chunk_defaults);
+}
+
+wk_list wk_chunk(wk_tensor input, int64_t chunks, const wk_chunk_options *options)
+{
+    Call call;
+    library_enter(&call, "chunk");
+    wk_chunk_options chosen = chunk_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t chunks_in = chunks;
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_chunk(input_in, chunks_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_tensor_split_options tensor_split_defaults = {
+    sizeof(wk_tensor_split_options),
+    .dim = 0};
+
+void wk_tensor_split_options_init(wk_tensor_split_options *options, int64_t size)
+{
+    give_defaults(options, size, &tensor_split_defaults);
+}
+
+wk_list wk_tensor_split(wk_tensor input, int64_t sections, const wk_tensor_split_options *options)
+{
+    Call call;
+    library_enter(&call, "tensor_split");
+    wk_tensor_split_options chosen = tensor_split_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t sections_in = sections;
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_tensor_split(input_in, sections_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_tensor_split_at_options tensor_split_at_defaults = {
+    sizeof(wk_tensor_split_at_options),
+    .dim = 0};
+
+void wk_tensor_split_at_options_init(wk_tensor_split_at_options *options, int64_t size)
+{
+    give_defaults(options, size, &tensor_split_at_defaults);
+}
+
+wk_list wk_tensor_split_at(wk_tensor input, const int64_t *indices, int64_t indices_count,
+    const wk_tensor_split_at_options *options)
+{
+    Call call;
+    library_enter(&call, "tensor_split");
+    wk_tensor_split_at_options chosen = tensor_split_at_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints indices_in = take_ints(indices, indices_count, "indices");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_tensor_split_at(input_in, indices_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_unbind_options unbind_defaults = {
+    sizeof(wk_unbind_options),
+    .dim = 0};
+
+void wk_unbind_options_init(wk_unbind_options *options, int64_t size)
+{
+    give_defaults(options, size, &unbind_defaults);
+}
+
+wk_list wk_unbind(wk_tensor input, const wk_unbind_options *options)
+{
+    Call call;
+    library_enter(&call, "unbind");
+    wk_unbind_options chosen = unbind_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_unbind(input_in, dim_in);
+    return (wk_list){leave_with(&call, result)};
 }
 
 wk_tensor wk_logical_not(wk_tensor input)
@@ -2074,6 +2863,105 @@ wk_tensor wk_mse_loss(wk_tensor input, wk_tensor target, const wk_mse_loss_optio
     int reduction_in = take_choice(chosen.reduction, 3, "reduction");
     Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
     void *result = failed() ? NULL : op_mse_loss(input_in, target_in, reduction_in, weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_masked_fill(wk_tensor input, wk_tensor mask, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "masked_fill");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mask_in = take_tensor(mask, "mask");
+    Tensor *value_in = take_tensor(value, "value");
+    void *result = failed() ? NULL : op_masked_fill(input_in, mask_in, value_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_masked_fill_(wk_tensor input, wk_tensor mask, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "masked_fill_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mask_in = take_tensor(mask, "mask");
+    Tensor *value_in = take_tensor(value, "value");
+    if (!failed())
+        op_masked_fill_(input_in, mask_in, value_in);
+    return leave(&call);
+}
+
+wk_tensor wk_masked_select(wk_tensor input, wk_tensor mask)
+{
+    Call call;
+    library_enter(&call, "masked_select");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mask_in = take_tensor(mask, "mask");
+    void *result = failed() ? NULL : op_masked_select(input_in, mask_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_masked_scatter(wk_tensor input, wk_tensor mask, wk_tensor source)
+{
+    Call call;
+    library_enter(&call, "masked_scatter");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mask_in = take_tensor(mask, "mask");
+    Tensor *source_in = take_tensor(source, "source");
+    void *result = failed() ? NULL : op_masked_scatter(input_in, mask_in, source_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_masked_scatter_(wk_tensor input, wk_tensor mask, wk_tensor source)
+{
+    Call call;
+    library_enter(&call, "masked_scatter_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mask_in = take_tensor(mask, "mask");
+    Tensor *source_in = take_tensor(source, "source");
+    if (!failed())
+        op_masked_scatter_(input_in, mask_in, source_in);
+    return leave(&call);
+}
+
+wk_tensor wk_nonzero(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "nonzero");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_nonzero(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_list wk_nonzero_by_dim(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "nonzero");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_nonzero_by_dim(input_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+static const wk_pad_options pad_defaults = {
+    sizeof(wk_pad_options),
+    .mode = WK_PAD_MODE_CONSTANT,
+    .value = {WK_ABSENT}};
+
+void wk_pad_options_init(wk_pad_options *options, int64_t size)
+{
+    give_defaults(options, size, &pad_defaults);
+}
+
+wk_tensor wk_pad(wk_tensor input, const int64_t *pad, int64_t pad_count,
+    const wk_pad_options *options)
+{
+    Call call;
+    library_enter(&call, "pad");
+    wk_pad_options chosen = pad_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints pad_in = take_ints(pad, pad_count, "pad");
+    int mode_in = take_choice(chosen.mode, 4, "mode");
+    Tensor *value_in = take_optional_tensor(chosen.value, "value");
+    void *result = failed() ? NULL : op_pad(input_in, pad_in, mode_in, value_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -2523,6 +3411,150 @@ wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options)
     MaybeReal p_in = {chosen.has_p != 0, chosen.p};
     Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
     void *result = failed() ? NULL : op_bernoulli(input_in, p_in, generator_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_repeat(wk_tensor input, const int64_t *repeats, int64_t repeats_count)
+{
+    Call call;
+    library_enter(&call, "repeat");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints repeats_in = take_ints(repeats, repeats_count, "repeats");
+    void *result = failed() ? NULL : op_repeat(input_in, repeats_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_tile(wk_tensor input, const int64_t *dims, int64_t dims_count)
+{
+    Call call;
+    library_enter(&call, "tile");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dims_in = take_ints(dims, dims_count, "dims");
+    void *result = failed() ? NULL : op_tile(input_in, dims_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_repeat_interleave_options repeat_interleave_defaults = {
+    sizeof(wk_repeat_interleave_options)};
+
+void wk_repeat_interleave_options_init(wk_repeat_interleave_options *options, int64_t size)
+{
+    give_defaults(options, size, &repeat_interleave_defaults);
+}
+
+wk_tensor wk_repeat_interleave(wk_tensor input, int64_t repeats,
+    const wk_repeat_interleave_options *options)
+{
+    Call call;
+    library_enter(&call, "repeat_interleave");
+    wk_repeat_interleave_options chosen = repeat_interleave_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t repeats_in = repeats;
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    MaybeInt output_size_in = {chosen.has_output_size != 0, chosen.output_size};
+    void *result = failed() ? NULL : op_repeat_interleave(input_in, repeats_in, dim_in,
+        output_size_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_repeat_interleave_each_options repeat_interleave_each_defaults = {
+    sizeof(wk_repeat_interleave_each_options)};
+
+void wk_repeat_interleave_each_options_init(wk_repeat_interleave_each_options *options, int64_t size)
+{
+    give_defaults(options, size, &repeat_interleave_each_defaults);
+}
+
+wk_tensor wk_repeat_interleave_each(wk_tensor input, wk_tensor repeats,
+    const wk_repeat_interleave_each_options *options)
+{
+    Call call;
+    library_enter(&call, "repeat_interleave");
+    wk_repeat_interleave_each_options chosen = repeat_interleave_each_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *repeats_in = take_tensor(repeats, "repeats");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    MaybeInt output_size_in = {chosen.has_output_size != 0, chosen.output_size};
+    void *result = failed() ? NULL : op_repeat_interleave_each(input_in, repeats_in, dim_in,
+        output_size_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_flip(wk_tensor input, const int64_t *dims, int64_t dims_count)
+{
+    Call call;
+    library_enter(&call, "flip");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dims_in = take_ints(dims, dims_count, "dims");
+    void *result = failed() ? NULL : op_flip(input_in, dims_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_roll_options roll_defaults = {
+    sizeof(wk_roll_options)};
+
+void wk_roll_options_init(wk_roll_options *options, int64_t size)
+{
+    give_defaults(options, size, &roll_defaults);
+}
+
+wk_tensor wk_roll(wk_tensor input, const int64_t *shifts, int64_t shifts_count,
+    const wk_roll_options *options)
+{
+    Call call;
+    library_enter(&call, "roll");
+    wk_roll_options chosen = roll_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints shifts_in = take_ints(shifts, shifts_count, "shifts");
+    Ints dims_in = take_optional_ints(chosen.dims, chosen.dims_count, "dims");
+    void *result = failed() ? NULL : op_roll(input_in, shifts_in, dims_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_rot90_options rot90_defaults = {
+    sizeof(wk_rot90_options),
+    .k = 1,
+    .dims = (const int64_t[]){0, 1},
+    .dims_count = 2};
+
+void wk_rot90_options_init(wk_rot90_options *options, int64_t size)
+{
+    give_defaults(options, size, &rot90_defaults);
+}
+
+wk_tensor wk_rot90(wk_tensor input, const wk_rot90_options *options)
+{
+    Call call;
+    library_enter(&call, "rot90");
+    wk_rot90_options chosen = rot90_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t k_in = chosen.k;
+    Ints dims_in = take_ints(chosen.dims, chosen.dims_count, "dims");
+    void *result = failed() ? NULL : op_rot90(input_in, k_in, dims_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_pixel_shuffle(wk_tensor input, int64_t upscale_factor)
+{
+    Call call;
+    library_enter(&call, "pixel_shuffle");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t upscale_factor_in = upscale_factor;
+    void *result = failed() ? NULL : op_pixel_shuffle(input_in, upscale_factor_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_pixel_unshuffle(wk_tensor input, int64_t downscale_factor)
+{
+    Call call;
+    library_enter(&call, "pixel_unshuffle");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t downscale_factor_in = downscale_factor;
+    void *result = failed() ? NULL : op_pixel_unshuffle(input_in, downscale_factor_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -3189,6 +4221,232 @@ wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_index_put_options index_put_defaults = {
+    sizeof(wk_index_put_options),
+    .accumulate = false};
+
+void wk_index_put_options_init(wk_index_put_options *options, int64_t size)
+{
+    give_defaults(options, size, &index_put_defaults);
+}
+
+wk_tensor wk_index_put(wk_tensor input, const wk_tensor *indices, int64_t indices_count,
+    wk_tensor values, const wk_index_put_options *options)
+{
+    Call call;
+    library_enter(&call, "index_put");
+    wk_index_put_options chosen = index_put_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensors indices_in = take_tensors(indices, indices_count, true, "indices");
+    Tensor *values_in = take_tensor(values, "values");
+    bool accumulate_in = chosen.accumulate != 0;
+    void *result = failed() ? NULL : op_index_put(input_in, indices_in, values_in, accumulate_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_index_put_(wk_tensor input, const wk_tensor *indices, int64_t indices_count,
+    wk_tensor values, const wk_index_put_options *options)
+{
+    Call call;
+    library_enter(&call, "index_put_");
+    wk_index_put_options chosen = index_put_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensors indices_in = take_tensors(indices, indices_count, true, "indices");
+    Tensor *values_in = take_tensor(values, "values");
+    bool accumulate_in = chosen.accumulate != 0;
+    if (!failed())
+        op_index_put_(input_in, indices_in, values_in, accumulate_in);
+    return leave(&call);
+}
+
+static const wk_tril_options tril_defaults = {
+    sizeof(wk_tril_options),
+    .diagonal = 0};
+
+void wk_tril_options_init(wk_tril_options *options, int64_t size)
+{
+    give_defaults(options, size, &tril_defaults);
+}
+
+wk_tensor wk_tril(wk_tensor input, const wk_tril_options *options)
+{
+    Call call;
+    library_enter(&call, "tril");
+    wk_tril_options chosen = tril_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t diagonal_in = chosen.diagonal;
+    void *result = failed() ? NULL : op_tril(input_in, diagonal_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_tril_(wk_tensor input, const wk_tril_options *options)
+{
+    Call call;
+    library_enter(&call, "tril_");
+    wk_tril_options chosen = tril_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t diagonal_in = chosen.diagonal;
+    if (!failed())
+        op_tril_(input_in, diagonal_in);
+    return leave(&call);
+}
+
+static const wk_triu_options triu_defaults = {
+    sizeof(wk_triu_options),
+    .diagonal = 0};
+
+void wk_triu_options_init(wk_triu_options *options, int64_t size)
+{
+    give_defaults(options, size, &triu_defaults);
+}
+
+wk_tensor wk_triu(wk_tensor input, const wk_triu_options *options)
+{
+    Call call;
+    library_enter(&call, "triu");
+    wk_triu_options chosen = triu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t diagonal_in = chosen.diagonal;
+    void *result = failed() ? NULL : op_triu(input_in, diagonal_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_triu_(wk_tensor input, const wk_triu_options *options)
+{
+    Call call;
+    library_enter(&call, "triu_");
+    wk_triu_options chosen = triu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t diagonal_in = chosen.diagonal;
+    if (!failed())
+        op_triu_(input_in, diagonal_in);
+    return leave(&call);
+}
+
+static const wk_tril_indices_options tril_indices_defaults = {
+    sizeof(wk_tril_indices_options),
+    .offset = 0,
+    .dtype = WK_INT64};
+
+void wk_tril_indices_options_init(wk_tril_indices_options *options, int64_t size)
+{
+    give_defaults(options, size, &tril_indices_defaults);
+}
+
+wk_tensor wk_tril_indices(int64_t row, int64_t col, const wk_tril_indices_options *options)
+{
+    Call call;
+    library_enter(&call, "tril_indices");
+    wk_tril_indices_options chosen = tril_indices_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t row_in = row;
+    int64_t col_in = col;
+    int64_t offset_in = chosen.offset;
+    DType dtype_in = take_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_tril_indices(row_in, col_in, offset_in, dtype_in,
+        device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_triu_indices_options triu_indices_defaults = {
+    sizeof(wk_triu_indices_options),
+    .offset = 0,
+    .dtype = WK_INT64};
+
+void wk_triu_indices_options_init(wk_triu_indices_options *options, int64_t size)
+{
+    give_defaults(options, size, &triu_indices_defaults);
+}
+
+wk_tensor wk_triu_indices(int64_t row, int64_t col, const wk_triu_indices_options *options)
+{
+    Call call;
+    library_enter(&call, "triu_indices");
+    wk_triu_indices_options chosen = triu_indices_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t row_in = row;
+    int64_t col_in = col;
+    int64_t offset_in = chosen.offset;
+    DType dtype_in = take_dtype(chosen.dtype, "dtype");
+    Device *device_in = take_optional_device(chosen.device);
+    void *result = failed() ? NULL : op_triu_indices(row_in, col_in, offset_in, dtype_in,
+        device_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_diag_embed_options diag_embed_defaults = {
+    sizeof(wk_diag_embed_options),
+    .offset = 0,
+    .dim1 = -2,
+    .dim2 = -1};
+
+void wk_diag_embed_options_init(wk_diag_embed_options *options, int64_t size)
+{
+    give_defaults(options, size, &diag_embed_defaults);
+}
+
+wk_tensor wk_diag_embed(wk_tensor input, const wk_diag_embed_options *options)
+{
+    Call call;
+    library_enter(&call, "diag_embed");
+    wk_diag_embed_options chosen = diag_embed_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t offset_in = chosen.offset;
+    int64_t dim1_in = chosen.dim1;
+    int64_t dim2_in = chosen.dim2;
+    void *result = failed() ? NULL : op_diag_embed(input_in, offset_in, dim1_in, dim2_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_diag_options diag_defaults = {
+    sizeof(wk_diag_options),
+    .diagonal = 0};
+
+void wk_diag_options_init(wk_diag_options *options, int64_t size)
+{
+    give_defaults(options, size, &diag_defaults);
+}
+
+wk_tensor wk_diag(wk_tensor input, const wk_diag_options *options)
+{
+    Call call;
+    library_enter(&call, "diag");
+    wk_diag_options chosen = diag_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t diagonal_in = chosen.diagonal;
+    void *result = failed() ? NULL : op_diag(input_in, diagonal_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_trace(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "trace");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_trace(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_fill_diagonal_(wk_tensor input, wk_tensor fill_value)
+{
+    Call call;
+    library_enter(&call, "fill_diagonal_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *fill_value_in = take_tensor(fill_value, "fill_value");
+    if (!failed())
+        op_fill_diagonal_(input_in, fill_value_in);
+    return leave(&call);
+}
+
 wk_tensor wk_sin(wk_tensor input)
 {
     Call call;
@@ -3506,6 +4764,43 @@ wk_tensor wk_select(wk_tensor input, int64_t dim, int64_t index)
     int64_t dim_in = dim;
     int64_t index_in = index;
     void *result = failed() ? NULL : op_select(input_in, dim_in, index_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_diagonal_options diagonal_defaults = {
+    sizeof(wk_diagonal_options),
+    .offset = 0,
+    .dim1 = 0,
+    .dim2 = 1};
+
+void wk_diagonal_options_init(wk_diagonal_options *options, int64_t size)
+{
+    give_defaults(options, size, &diagonal_defaults);
+}
+
+wk_tensor wk_diagonal(wk_tensor input, const wk_diagonal_options *options)
+{
+    Call call;
+    library_enter(&call, "diagonal");
+    wk_diagonal_options chosen = diagonal_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t offset_in = chosen.offset;
+    int64_t dim1_in = chosen.dim1;
+    int64_t dim2_in = chosen.dim2;
+    void *result = failed() ? NULL : op_diagonal(input_in, offset_in, dim1_in, dim2_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_windows(wk_tensor input, int64_t dimension, int64_t size, int64_t step)
+{
+    Call call;
+    library_enter(&call, "unfold");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dimension_in = dimension;
+    int64_t size_in = size;
+    int64_t step_in = step;
+    void *result = failed() ? NULL : op_windows(input_in, dimension_in, size_in, step_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 

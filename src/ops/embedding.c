@@ -16,8 +16,8 @@ static void embedding_backward(const Backward *step)
     if (lookup->padding_idx.is_present)
         op_zero_(op_select(grad, 0, lookup->padding_idx.value));
     if (lookup->scale_grad_by_freq) {
-        Tensor *counts = op_scatter_value_(zeros_as(index, INTS(grad->shape[0])), 0, op_ravel(index),
-                                           integer(1), WK_SCATTER_MODE_ADD);
+        Tensor *counts = op_scatter_value_(zeros_as(index, INTS(grad->shape[0])), 0,
+                                           op_ravel(index), integer(1), WK_SCATTER_MODE_ADD);
         op_div_(grad, op_unsqueeze(map(FORMULA_MAXIMUM, TENSORS(counts, integer(1))), 1),
                 WK_ROUNDING_NONE);
     }
@@ -28,7 +28,8 @@ static void embedding_backward(const Backward *step)
 static Tensor *shortened(Tensor *rows, double max_norm, double norm_type)
 {
     Tensor *powers = map(FORMULA_POW, TENSORS(map(FORMULA_ABS, TENSORS(rows)), real(norm_type)));
-    Tensor *norms = map(FORMULA_POW, TENSORS(op_sum(powers, INTS(-1), true, 0), real(1 / norm_type)));
+    Tensor *norms =
+        map(FORMULA_POW, TENSORS(op_sum(powers, INTS(-1), true, 0), real(1 / norm_type)));
     Tensor *scaled = mul(rows, divide(real(max_norm), add(norms, real(1e-7))));
     return op_where(op_gt(norms, real(max_norm)), scaled, rows);
 }
@@ -36,7 +37,8 @@ static Tensor *shortened(Tensor *rows, double max_norm, double norm_type)
 Tensor *op_embedding(Tensor *input, Tensor *weight, MaybeInt padding_idx, MaybeReal max_norm,
                      double norm_type, bool scale_grad_by_freq)
 {
-    if (!check_ndim(weight, 2, 2, "weight") || (max_norm.is_present && !check_float(weight, "weight")))
+    if (!check_ndim(weight, 2, 2, "weight") ||
+        (max_norm.is_present && !check_float(weight, "weight")))
         return tensor_failed();
     int64_t count = weight->shape[0];
     if (padding_idx.is_present && (padding_idx.value < -count || padding_idx.value >= count))
@@ -71,6 +73,7 @@ Tensor *op_one_hot(Tensor *input, int64_t num_classes)
     shape_append(&shape, max_int(num_classes, 1));
     Tensor *out = zeros_as(labels, shape_ints(&shape));
     Tensor *one = tensor_full(NO_INTS, WK_INT64, device_of(labels), integer(1));
-    run_scatter(COMBINE_ASSIGN, out, op_expand(one, shape_of(labels)), TENSORS(labels), FAULT_LABEL);
+    run_scatter(COMBINE_ASSIGN, out, op_expand(one, shape_of(labels)), TENSORS(labels),
+                FAULT_LABEL);
     return out;
 }

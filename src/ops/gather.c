@@ -159,7 +159,8 @@ Tensor *op_scatter_reduce_into(Tensor *into, Tensor *input, int64_t dim, Tensor 
         places.index = op_clone(places.index);
     tape_begin_write(target, TENSORS(values));
     if (!include_self)
-        write_places(target, &places, COMBINE_ASSIGN, neutral_value(combines[reduce], input->dtype));
+        write_places(target, &places, COMBINE_ASSIGN,
+                     neutral_value(combines[reduce], input->dtype));
     write_places(target, &places, combines[reduce], values);
     return reduce == WK_COMBINATION_MEAN ? sums_to_means(target, &places, include_self) : target;
 }
@@ -201,7 +202,8 @@ Tensor *op_index_add_into(Tensor *into, Tensor *input, int64_t dim, Tensor *inde
                           Tensor *alpha)
 {
     if (alpha && dtype_is_float(alpha->dtype) && !dtype_is_float(source->dtype))
-        return fail_tensor(WK_ERROR_TYPE, "alpha is floating point but source is %s; use an integer",
+        return fail_tensor(WK_ERROR_TYPE,
+                           "alpha is floating point but source is %s; use an integer",
                            DTYPE_TEXT(source));
     if (alpha && check_number(alpha, source->dtype, "alpha"))
         source = cast(mul(source, alpha), source->dtype);

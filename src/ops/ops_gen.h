@@ -350,6 +350,29 @@ Tensor *op_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, int64_t 
 Tensor *op_nll_loss(Tensor *input, Tensor *target, Tensor *weight, int64_t ignore_index,
     int reduction);
 
+/* Merging, moving and adding dimensions */
+Tensor *op_view_as(Tensor *input, Tensor *other);
+Tensor *op_reshape_as(Tensor *input, Tensor *other);
+Tensor *op_flatten(Tensor *input, int64_t start_dim, int64_t end_dim);
+Tensor *op_ravel(Tensor *input);
+Tensor *op_unflatten(Tensor *input, int64_t dim, Ints sizes);
+Tensor *op_atleast_1d(Tensor *input);
+Tensor *op_atleast_2d(Tensor *input);
+Tensor *op_t(Tensor *input);
+Tensor *op_reverse_dims(Tensor *input);
+Tensor *op_matrix_transpose(Tensor *input);
+Tensor *op_movedim(Tensor *input, Ints source, Ints destination);
+Tensor *op_expand_as(Tensor *input, Tensor *other);
+Tensor *op_broadcast_to(Tensor *input, Ints size);
+List *op_broadcast_tensors(Tensors tensors);
+List *op_meshgrid(Tensors tensors, int indexing);
+Tensor *op_unsqueeze_(Tensor *input, int64_t dim);
+Tensor *op_squeeze_(Tensor *input, Ints dim);
+Tensor *op_transpose_(Tensor *input, int64_t dim0, int64_t dim1);
+Tensor *op_t_(Tensor *input);
+Tensor *op_resize_(Tensor *input, Ints size);
+Tensor *op_resize_as_(Tensor *input, Tensor *other);
+
 /* Dropout */
 Tensor *op_dropout_into(Tensor *into, Tensor *input, double p, bool training);
 static inline Tensor *op_dropout(
@@ -523,6 +546,11 @@ static inline Tensor *op_erfc_(Tensor *input)
     return op_erfc_into(input, input);
 }
 
+/* Embeddings */
+Tensor *op_embedding(Tensor *input, Tensor *weight, MaybeInt padding_idx, MaybeReal max_norm,
+    double norm_type, bool scale_grad_by_freq);
+Tensor *op_one_hot(Tensor *input, int64_t num_classes);
+
 /* Extremes */
 Tensor *op_amax(Tensor *input, Ints dim, bool keepdim);
 Tensor *op_amin(Tensor *input, Ints dim, bool keepdim);
@@ -531,6 +559,148 @@ Tensor *op_argmax(Tensor *input, MaybeInt dim, bool keepdim);
 Tensor *op_argmin(Tensor *input, MaybeInt dim, bool keepdim);
 Tensor *op_max(Tensor *input);
 Tensor *op_min(Tensor *input);
+
+/* Gathering and scattering */
+Tensor *op_gather(Tensor *input, int64_t dim, Tensor *index);
+Tensor *op_take_along_dim(Tensor *input, Tensor *indices, MaybeInt dim);
+Tensor *op_take(Tensor *input, Tensor *index);
+Tensor *op_scatter_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index, Tensor *src,
+    int reduce);
+static inline Tensor *op_scatter(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *src, int reduce)
+{
+    return op_scatter_into(NULL, input, dim, index, src, reduce);
+}
+static inline Tensor *op_scatter_(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *src, int reduce)
+{
+    return op_scatter_into(input, input, dim, index, src, reduce);
+}
+Tensor *op_scatter_value_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index,
+    Tensor *value, int reduce);
+static inline Tensor *op_scatter_value(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *value,
+    int reduce)
+{
+    return op_scatter_value_into(NULL, input, dim, index, value, reduce);
+}
+static inline Tensor *op_scatter_value_(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *value,
+    int reduce)
+{
+    return op_scatter_value_into(input, input, dim, index, value, reduce);
+}
+Tensor *op_scatter_add_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index, Tensor *src);
+static inline Tensor *op_scatter_add(
+    Tensor *input, int64_t dim,
+    Tensor *index, Tensor *src)
+{
+    return op_scatter_add_into(NULL, input, dim, index, src);
+}
+static inline Tensor *op_scatter_add_(
+    Tensor *input, int64_t dim,
+    Tensor *index, Tensor *src)
+{
+    return op_scatter_add_into(input, input, dim, index, src);
+}
+Tensor *op_scatter_reduce_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index,
+    Tensor *src, int reduce, bool include_self);
+static inline Tensor *op_scatter_reduce(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *src,
+    int reduce,
+    bool include_self)
+{
+    return op_scatter_reduce_into(NULL, input, dim, index, src, reduce, include_self);
+}
+static inline Tensor *op_scatter_reduce_(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *src,
+    int reduce,
+    bool include_self)
+{
+    return op_scatter_reduce_into(input, input, dim, index, src, reduce, include_self);
+}
+Tensor *op_index_select(Tensor *input, int64_t dim, Tensor *index);
+Tensor *op_index_add_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index,
+    Tensor *source, Tensor *alpha);
+static inline Tensor *op_index_add(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *source,
+    Tensor *alpha)
+{
+    return op_index_add_into(NULL, input, dim, index, source, alpha);
+}
+static inline Tensor *op_index_add_(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *source,
+    Tensor *alpha)
+{
+    return op_index_add_into(input, input, dim, index, source, alpha);
+}
+Tensor *op_index_copy_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index,
+    Tensor *source);
+static inline Tensor *op_index_copy(
+    Tensor *input, int64_t dim,
+    Tensor *index,
+    Tensor *source)
+{
+    return op_index_copy_into(NULL, input, dim, index, source);
+}
+static inline Tensor *op_index_copy_(
+    Tensor *input,
+    int64_t dim,
+    Tensor *index,
+    Tensor *source)
+{
+    return op_index_copy_into(input, input, dim, index, source);
+}
+Tensor *op_index_fill_into(Tensor *into, Tensor *input, int64_t dim, Tensor *index, Tensor *value);
+static inline Tensor *op_index_fill(
+    Tensor *input, int64_t dim,
+    Tensor *index, Tensor *value)
+{
+    return op_index_fill_into(NULL, input, dim, index, value);
+}
+static inline Tensor *op_index_fill_(
+    Tensor *input, int64_t dim,
+    Tensor *index,
+    Tensor *value)
+{
+    return op_index_fill_into(input, input, dim, index, value);
+}
+
+/* Joining and splitting */
+Tensor *op_cat(Tensors tensors, int64_t dim);
+Tensor *op_stack(Tensors tensors, int64_t dim);
+Tensor *op_hstack(Tensors tensors);
+Tensor *op_vstack(Tensors tensors);
+List *op_split(Tensor *input, int64_t split_size, int64_t dim);
+List *op_split_with_sizes(Tensor *input, Ints split_sizes, int64_t dim);
+List *op_chunk(Tensor *input, int64_t chunks, int64_t dim);
+List *op_tensor_split(Tensor *input, int64_t sections, int64_t dim);
+List *op_tensor_split_at(Tensor *input, Ints indices, int64_t dim);
+List *op_unbind(Tensor *input, int64_t dim);
 
 /* Logic */
 Tensor *op_logical_not_into(Tensor *into, Tensor *input);
@@ -647,6 +817,36 @@ static inline Tensor *op_bitwise_right_shift_(
 /* Losses */
 Tensor *op_mse_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight);
 
+/* Masks */
+Tensor *op_masked_fill_into(Tensor *into, Tensor *input, Tensor *mask, Tensor *value);
+static inline Tensor *op_masked_fill(
+    Tensor *input, Tensor *mask,
+    Tensor *value)
+{
+    return op_masked_fill_into(NULL, input, mask, value);
+}
+static inline Tensor *op_masked_fill_(
+    Tensor *input, Tensor *mask,
+    Tensor *value)
+{
+    return op_masked_fill_into(input, input, mask, value);
+}
+Tensor *op_masked_select(Tensor *input, Tensor *mask);
+Tensor *op_masked_scatter(Tensor *input, Tensor *mask, Tensor *source);
+static inline Tensor *op_masked_scatter_(
+    Tensor *input,
+    Tensor *mask,
+    Tensor *source)
+{
+    Tensor *before = in_place_input(input, TENSORS(input, mask, source));
+    return in_place_result(input, op_masked_scatter(before, mask, source));
+}
+Tensor *op_nonzero(Tensor *input);
+List *op_nonzero_by_dim(Tensor *input);
+
+/* Padding */
+Tensor *op_pad(Tensor *input, Ints pad, int mode, Tensor *value);
+
 /* Matrix products */
 Tensor *op_matmul(Tensor *input, Tensor *other);
 Tensor *op_linear(Tensor *input, Tensor *weight, Tensor *bias);
@@ -674,6 +874,18 @@ Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generat
     Device *device);
 Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator);
 Tensor *op_bernoulli(Tensor *input, MaybeReal p, Generator *generator);
+
+/* Repeating and rearranging */
+Tensor *op_repeat(Tensor *input, Ints repeats);
+Tensor *op_tile(Tensor *input, Ints dims);
+Tensor *op_repeat_interleave(Tensor *input, int64_t repeats, MaybeInt dim, MaybeInt output_size);
+Tensor *op_repeat_interleave_each(Tensor *input, Tensor *repeats, MaybeInt dim,
+    MaybeInt output_size);
+Tensor *op_flip(Tensor *input, Ints dims);
+Tensor *op_roll(Tensor *input, Ints shifts, Ints dims);
+Tensor *op_rot90(Tensor *input, int64_t k, Ints dims);
+Tensor *op_pixel_shuffle(Tensor *input, int64_t upscale_factor);
+Tensor *op_pixel_unshuffle(Tensor *input, int64_t downscale_factor);
 
 /* Reductions */
 Tensor *op_sum(Tensor *input, Ints dim, bool keepdim, DType dtype);
@@ -789,6 +1001,50 @@ Results op_std_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, Ma
 Results op_std_mean_of_all(Tensor *input, bool unbiased);
 Tensor *op_vector_norm(Tensor *x, double ord, Ints dim, bool keepdim, DType dtype);
 
+/* Indexing with several tensors */
+Tensor *op_index_put_into(Tensor *into, Tensor *input, Tensors indices, Tensor *values,
+    bool accumulate);
+static inline Tensor *op_index_put(
+    Tensor *input,
+    Tensors indices,
+    Tensor *values,
+    bool accumulate)
+{
+    return op_index_put_into(NULL, input, indices, values, accumulate);
+}
+static inline Tensor *op_index_put_(
+    Tensor *input,
+    Tensors indices,
+    Tensor *values,
+    bool accumulate)
+{
+    return op_index_put_into(input, input, indices, values, accumulate);
+}
+
+/* Triangles and diagonals */
+Tensor *op_tril(Tensor *input, int64_t diagonal);
+static inline Tensor *op_tril_(
+    Tensor *input,
+    int64_t diagonal)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_tril(before, diagonal));
+}
+Tensor *op_triu(Tensor *input, int64_t diagonal);
+static inline Tensor *op_triu_(
+    Tensor *input,
+    int64_t diagonal)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_triu(before, diagonal));
+}
+Tensor *op_tril_indices(int64_t row, int64_t col, int64_t offset, DType dtype, Device *device);
+Tensor *op_triu_indices(int64_t row, int64_t col, int64_t offset, DType dtype, Device *device);
+Tensor *op_diag_embed(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
+Tensor *op_diag(Tensor *input, int64_t diagonal);
+Tensor *op_trace(Tensor *input);
+Tensor *op_fill_diagonal_(Tensor *input, Tensor *fill_value);
+
 /* Trigonometry */
 Tensor *op_sin_into(Tensor *into, Tensor *input);
 static inline Tensor *op_sin(Tensor *input)
@@ -894,6 +1150,8 @@ Tensor *op_expand(Tensor *input, Ints size);
 Tensor *op_slice(Tensor *input, int64_t dim, MaybeInt start, MaybeInt end, int64_t step);
 Tensor *op_narrow(Tensor *input, int64_t dim, int64_t start, int64_t length);
 Tensor *op_select(Tensor *input, int64_t dim, int64_t index);
+Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
+Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step);
 Tensor *op_as_strided(Tensor *input, Ints size, Ints stride, MaybeInt storage_offset);
 
 #endif

@@ -18,7 +18,8 @@ Tensor *as_positions(Tensor *index, const Tensor *tensor, const char *name)
     if (index->dtype != WK_INT64 && index->dtype != WK_INT32 && index->numel > 0)
         return fail_tensor(WK_ERROR_TYPE, "%s is %s, but it must be int64 or int32; convert it",
                            name, DTYPE_TEXT(index));
-    return op_to(index, device_of(index) == &cpu_device ? device_of(tensor) : NULL, WK_INT64, false);
+    return op_to(index, device_of(index) == &cpu_device ? device_of(tensor) : NULL, WK_INT64,
+                 false);
 }
 
 /* The view of `tensor` that the primitives take: the selection's dimensions, then the indexed. */
@@ -126,7 +127,7 @@ Tensor *write_selection(Tensor *target, const Selection *selection, Tensors indi
     for (int64_t i = 0; i < indices.count; i++)
         saved[FIRST_INDEX + i] = indices.at[i];
     Write write = {*selection, combine};
-    return tape_end_write(target,
-                          RECORD("scatter", write_backward, TENSORS(result), TENSORS(target, values),
-                                 {saved, FIRST_INDEX + indices.count}, WITH_SETTINGS(write)));
+    return tape_end_write(
+        target, RECORD("scatter", write_backward, TENSORS(result), TENSORS(target, values),
+                       {saved, FIRST_INDEX + indices.count}, WITH_SETTINGS(write)));
 }

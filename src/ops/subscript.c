@@ -186,8 +186,8 @@ static void take_item(Walk *walk, const IndexItem *item, int64_t ellipsis_dims)
         break;
     case WK_INDEX_SLICE:
         if (item->start != 0 || item->stop < size_of(walk->view, walk->dim) || item->step != 1)
-            walk->view = op_slice(walk->view, walk->dim, SOME_INT(item->start), SOME_INT(item->stop),
-                                  item->step);
+            walk->view = op_slice(walk->view, walk->dim, SOME_INT(item->start),
+                                  SOME_INT(item->stop), item->step);
         take_index(walk, NULL);
         break;
     case WK_INDEX_NEW_AXIS:
