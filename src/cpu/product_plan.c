@@ -10,6 +10,7 @@ enum {
     TILE_TERMS = 512, /* also the most that any float32 sum adds up in one run */
     DOT_TERMS = 1024,
     CYCLES_PER_NANOSECOND = 3,
+    PLANNING_CYCLES = 500, /* up to here, a better method saves less than looking for it costs */
 };
 
 /* As ceil_div, for a power of two. */
@@ -53,13 +54,15 @@ static double dots_cost(const Product *product, const Multiplier *multiplier)
 /* Sets the method and whether to transpose, and returns their cycles. */
 static double choose_method(ProductPlan *plan, const Product *product, const Product *transposed)
 {
-    if (plan->arithmetic != WK_FLOAT32) {
-        plan->method = METHOD_WIDE;
-        plan->is_transposed = false;
+    plan->method = plan->arithmetic == WK_FLOAT32 ? METHOD_TILES : METHOD_WIDE;
+    plan->is_transposed = false;
+    if (plan->method == METHOD_WIDE)
         return (double)product->m * (double)product->n * (double)product->k / 2;
-    }
     const Multiplier *multiplier = ISA_TABLE(multiplier);
-    const double costs[] = {tiles_cost(product, multiplier), tiles_cost(transposed, multiplier),
+    double plain_cost = tiles_cost(product, multiplier);
+    if (plain_cost <= PLANNING_CYCLES)
+        return plain_cost;
+    const double costs[] = {plain_cost, tiles_cost(transposed, multiplier),
                             dots_cost(product, multiplier), dots_cost(transposed, multiplier)};
     int best = 0;
     for (int i = 1; i < COUNT_OF(costs); i++)

@@ -211,6 +211,29 @@ INTERNAL_TEST(matmul_is_right_for_every_dtype_and_broadcast_batch)
     check_sizes(6, INTS(1, 1, 70), INTS(6, 80, 90), WK_BFLOAT16);
 }
 
+/* As the gradient of a sum does, repeats the first row, the first column, both or neither. */
+static Tensor *randomly_expanded(const Tensor *tensor)
+{
+    const int64_t *strides = tensor->strides;
+    return tensor_view(
+        tensor, shape_of(tensor),
+        INTS(strides[0], strides[1], strides[2] * random_int(0, 1), strides[3] * random_int(0, 1))
+            .at,
+        tensor->offset);
+}
+
+INTERNAL_TEST(matmul_takes_operands_that_repeat_a_row_or_column)
+{
+    for (int turn = 0; turn < 60; turn++) {
+        Case test =
+            random_case(1, random_int(1, 2), random_int(1, 8), random_int(1, 20),
+                        random_int(1, turn % 2 ? 6 : 60), turn % 3 ? WK_FLOAT32 : random_dtype());
+        test.a = randomly_expanded(test.a);
+        test.b = randomly_expanded(test.b);
+        check_case(test);
+    }
+}
+
 INTERNAL_TEST(matmul_adds_the_slices_of_a_long_sum)
 {
     check_sizes(4, INTS(1, 1, 4097), INTS(2, 5, 9000), WK_FLOAT32);
