@@ -25,7 +25,7 @@ void cpu_gather(const Launch *launch, void *const *data)
 }
 
 /* target = combination(target, values), for two rows of one length in which no place repeats. */
-static void combine_row(const Launch *launch, const Tile *target, const Tile *values)
+static inline void combine_row(const Launch *launch, const Tile *target, const Tile *values)
 {
     static const Formula formulas[] = {[COMBINE_ADD] = FORMULA_ADD,
                                        [COMBINE_MULTIPLY] = FORMULA_MUL,
@@ -40,33 +40,30 @@ static void combine_row(const Launch *launch, const Tile *target, const Tile *va
     void *results = (void *)tile_values(target, dtype, &target_spare);
     formula_combine(formulas[launch->variant], dtype, results, results,
                     tile_values(values, dtype, &values_spare), target->columns);
-    tile_write(target, dtype, results);
+    if (results != target->data)
+        tile_write(target, dtype, results);
 }
 
 /* One element after another, since places may repeat. Sums and products are made as `Wrapping`. */
-#define DEFINE_COMBINE(name, Type, Wrapping)                                                     \
-    static void name(Combine combine, Type *target, const int64_t *offsets, const Type *values,  \
-                     int64_t count)                                                              \
-    {                                                                                            \
-        if (combine == COMBINE_ADD) {                                                            \
-            for (int64_t i = 0; i < count; i++)                                                  \
-                target[offsets[i]] = (Type)((Wrapping)target[offsets[i]] + (Wrapping)values[i]); \
-            return;                                                                              \
-        }                                                                                        \
-        for (int64_t i = 0; i < count; i++) {                                                    \
-            Type old = target[offsets[i]], new = values[i];                                      \
-            if (combine == COMBINE_MULTIPLY)                                                     \
-                target[offsets[i]] = (Type)((Wrapping)old * (Wrapping) new);                     \
-            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new))            \
-                target[offsets[i]] = new;                                                        \
-        }                                                                                        \
+#define DEFINE_COMBINE(name, Type, Wrapping) \
+    static void name(Combine combine, Type *target, Offsets offsets, const Type *values, int64_t count) \
+    { \
+        for (int64_t i = 0; i < count; i++) { \
+            Type *place = target + offset_at(offsets, i), old = *place, new = values[i]; \
+            if (__builtin_expect(combine == COMBINE_ADD, 1)) \
+                *place = (Type)((Wrapping)old + (Wrapping)new); \
+            else if (combine == COMBINE_MULTIPLY) \
+                *place = (Type)((Wrapping)old * (Wrapping)new); \
+            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new)) \
+                *place = new; \
+        } \
     }
 
 DEFINE_COMBINE(combine_float32, float, float)
 DEFINE_COMBINE(combine_float64, double, double)
 DEFINE_COMBINE(combine_int64, int64_t, uint64_t)
 
-static void combine_elements(const Launch *launch, void *target, const int64_t *offsets,
+static void combine_elements(const Launch *launch, void *target, Offsets offsets,
                              const void *values, int64_t count)
 {
     if (launch->arithmetic == WK_FLOAT32)
@@ -90,10 +87,10 @@ static void scatter_elements(const Launch *launch, const Places *places)
         combine_elements(launch, places->indexed, places->offsets, values, count);
     } else {
         for (int64_t i = 0; i < count; i++) {
-            void *place = element_at(places->indexed, dtype, places->offsets[i]);
-            int64_t wide;
+            void *place = element_at(places->indexed, dtype, offset_at(places->offsets, i));
+            int64_t wide, zero = 0;
             element_convert(&wide, working, place, dtype);
-            combine_elements(launch, &wide, &(int64_t){0}, element_at(values, working, i), 1);
+            combine_elements(launch, &wide, (Offsets){&zero, &zero, 1, 0}, element_at(values, working, i), 1);
             element_convert(place, dtype, &wide, working);
         }
     }

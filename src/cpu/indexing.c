@@ -33,21 +33,26 @@ typedef struct Check {
     atomic_bool found;
 } Check;
 
-/* The top bit is set if `index` is out of range. Unlike comparisons, this vectorises anywhere. */
-static uint64_t badness(const Check *check, int64_t index)
+/* Whether `count` consecutive indices, an even number, are in range. If one is not, one of its
+ * differences has the top bit set; the oldest vector units can subtract, but not compare. */
+static bool are_in_range(const Check *check, const int64_t *indices, int64_t count)
 {
-    return ((uint64_t)index - (uint64_t)check->lowest) |
-           ((uint64_t)check->size - 1 - (uint64_t)index);
+    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8)));
+    uint64_t lowest = (uint64_t)check->lowest, highest = (uint64_t)check->size - 1;
+    Pair any = {0};
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i += 2) {
+        Pair pair = *(const Pair *)(indices + i);
+        any |= (pair - lowest) | (highest - pair);
+    }
+    return (any[0] | any[1]) >> 63 == 0;
 }
 
 static const int64_t *find_in_line(const Check *check, const int64_t *line, int64_t count)
 {
-    int64_t stride = check->strides[check->dim], quick = (stride == 1 ? count : 0) & -8;
-    uint64_t any = 0;
-    for (int64_t i = 0; i < quick; i++)
-        any |= badness(check, line[i]);
-    for (int64_t i = any >> 63 ? 0 : quick; i < count; i++) {
-        if (badness(check, line[i * stride]) >> 63)
+    int64_t stride = check->strides[check->dim], even = stride == 1 ? count & -2 : 0;
+    for (int64_t i = are_in_range(check, line, even) ? even : 0; i < count; i++) {
+        if (line[i * stride] < check->lowest || line[i * stride] >= check->size)
             return &line[i * stride];
     }
     return NULL;
@@ -101,20 +106,6 @@ static void check_indices(const Plan *plan, int index)
         fault_raise((Fault){kind, 0, 0});
 }
 
-/* Another thread may have changed the indices since they were checked, so they are kept in range.
- */
-static void add_offsets(int64_t *offsets, const int64_t *before, const int64_t *indices,
-                        int64_t count, int64_t size, int64_t stride)
-{
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) {
-        int64_t index = indices[i];
-        if (__builtin_expect((uint64_t)index >= (uint64_t)size, 0))
-            index = index < 0 && index >= -size ? index + size : 0;
-        offsets[i] = before[i] + index * stride;
-    }
-}
-
 /* `grid` covers one task's share, which begins at `start`. */
 static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start,
                     const Corner *corner)
@@ -158,15 +149,19 @@ static void visit_tile(const Plan *plan, const Grid *grid, int64_t start, const 
         indexed.columns = 1;
     find_origins(origins, indexed);
     Block sums, spare;
-    const int64_t *offsets = origins->offsets.int64;
     const Operand *operand = &plan->launch->operands[plan->indexed];
+    Offsets offsets = {origins->offsets.int64, origins->offsets.int64, 1, 0}; /* if no index */
     for (int i = FIRST_INDEX; i < plan->launch->operand_count; i++) {
+        if (i > FIRST_INDEX) {
+            for (int64_t j = 0; j < indexed.rows * indexed.columns; j++)
+                sums.int64[j] = offset_at(offsets, j);
+            offsets.origins = sums.int64;
+        }
         Tile indices = tile_at(plan, i, grid, start, corner);
         indices.columns = indexed.columns;
-        int dim = plan->ndim + i - FIRST_INDEX;
-        add_offsets(sums.int64, offsets, tile_values(&indices, WK_INT64, &spare),
-                    indexed.rows * indexed.columns, operand->shape[dim], operand->strides[dim]);
-        offsets = sums.int64;
+        offsets.indices = tile_values(&indices, WK_INT64, &spare);
+        offsets.size = operand->shape[plan->ndim + i - FIRST_INDEX];
+        offsets.stride = operand->strides[plan->ndim + i - FIRST_INDEX];
     }
     plan->visit(plan->launch,
                 &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data, offsets,

@@ -117,17 +117,17 @@ static void place_entries(void *context, int64_t chunk, int lane UNUSED)
 static void write_results(void *context, int64_t chunk, int lane UNUSED)
 {
     const Line *line = context;
-    Block offsets, taken;
+    static const int64_t zeros[BLOCK];
+    Block order, taken;
+    Offsets offsets = {zeros, order.int64, line->in.columns, line->in.column_stride};
     for (int64_t first = chunk * CHUNK, end = chunk_end(line, chunk); first < end; first += BLOCK) {
         Tile indices = tile_part(&line->indices, first, end);
         Tile values = tile_part(&line->values, first, end);
-        for (int64_t i = 0; i < values.columns; i++) {
-            int64_t index = line->entries[first + i].index;
-            ((int64_t *)indices.data)[i * indices.column_stride] = index;
-            offsets.int64[i] = index * line->in.column_stride;
-        }
-        take_elements(&taken, line->in.data, offsets.int64, values.columns, line->in.dtype);
+        for (int64_t i = 0; i < values.columns; i++)
+            order.int64[i] = line->entries[first + i].index;
+        take_elements(&taken, line->in.data, offsets, values.columns, line->in.dtype);
         tile_write(&values, line->in.dtype, &taken);
+        tile_write(&indices, WK_INT64, &order);
     }
 }
 

@@ -124,29 +124,29 @@ void tile_copy(const Tile *to, const Tile *from)
     }
 }
 
-SPECIALISED void take_sized(char *packed, const char *spread, const int64_t *offsets, int64_t count,
+SPECIALISED void take_sized(char *packed, const char *spread, Offsets offsets, int64_t count,
                             int64_t size)
 {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
-        memcpy(packed + i * size, spread + offsets[i] * size, (size_t)size);
+        memcpy(packed + i * size, spread + offset_at(offsets, i) * size, (size_t)size);
 }
 
-SPECIALISED void put_sized(char *spread, const int64_t *offsets, const char *packed, int64_t count,
+SPECIALISED void put_sized(char *spread, Offsets offsets, const char *packed, int64_t count,
                            int64_t size)
 {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
-        memcpy(spread + offsets[i] * size, packed + i * size, (size_t)size);
+        memcpy(spread + offset_at(offsets, i) * size, packed + i * size, (size_t)size);
 }
 
-void take_elements(void *packed, const void *spread, const int64_t *offsets, int64_t count,
+void take_elements(void *packed, const void *spread, Offsets offsets, int64_t count,
                    DType dtype)
 {
     SPECIALISE_FOR_SIZE(take_sized, dtype, packed, spread, offsets, count);
 }
 
-void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
+void put_elements(void *spread, Offsets offsets, const void *packed, int64_t count,
                   DType dtype)
 {
     SPECIALISE_FOR_SIZE(put_sized, dtype, spread, offsets, packed, count);

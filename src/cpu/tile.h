@@ -72,11 +72,24 @@ static inline bool tile_is_uniform(const Tile *tile)
 /* Copies between tiles of one size and dtype, which coincide or lie apart. */
 void tile_copy(const Tile *to, const Tile *from);
 
-/* packed[i] = spread[offsets[i]], and the reverse, in order. */
-void take_elements(void *packed, const void *spread, const int64_t *offsets, int64_t count,
-                   DType dtype);
-void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
-                  DType dtype);
+/* Element i lies at origins[i] + indices[i] * stride. Negative indices count back from `size`. */
+typedef struct Offsets {
+    const int64_t *origins, *indices;
+    int64_t size, stride;
+} Offsets;
+
+/* Another thread may have changed an index since it was checked, so it is kept in range. */
+static inline int64_t offset_at(Offsets offsets, int64_t i)
+{
+    int64_t index = offsets.indices[i];
+    if (__builtin_expect((uint64_t)index >= (uint64_t)offsets.size, 0))
+        index = index < 0 && index >= -offsets.size ? index + offsets.size : 0;
+    return offsets.origins[i] + index * offsets.stride;
+}
+
+/* Copies `count` elements from their offsets in `spread` to `packed`, or the reverse, in order. */
+void take_elements(void *packed, const void *spread, Offsets offsets, int64_t count, DType dtype);
+void put_elements(void *spread, Offsets offsets, const void *packed, int64_t count, DType dtype);
 
 /* The rest take tiles that are packed, or have at most BLOCK elements. */
 

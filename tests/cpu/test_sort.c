@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "base/memory.h"
 #include "support/kernels.h"
 
