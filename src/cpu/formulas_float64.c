@@ -20,6 +20,8 @@ typedef double value;
 #define Exp exp
 #define Expm1 expm1
 #define Log log
+#define Log2 log2
+#define Log10 log10
 #define Log1p log1p
 #define Sin sin
 #define Cos cos

@@ -45,18 +45,19 @@ static inline void combine_row(const Launch *launch, const Tile *target, const T
 }
 
 /* One element after another, since places may repeat. Sums and products are made as `Wrapping`. */
-#define DEFINE_COMBINE(name, Type, Wrapping) \
-    static void name(Combine combine, Type *target, Offsets offsets, const Type *values, int64_t count) \
-    { \
-        for (int64_t i = 0; i < count; i++) { \
+#define DEFINE_COMBINE(name, Type, Wrapping)                                             \
+    static void name(Combine combine, Type *target, Offsets offsets, const Type *values, \
+                     int64_t count)                                                      \
+    {                                                                                    \
+        for (int64_t i = 0; i < count; i++) {                                            \
             Type *place = target + offset_at(offsets, i), old = *place, new = values[i]; \
-            if (__builtin_expect(combine == COMBINE_ADD, 1)) \
-                *place = (Type)((Wrapping)old + (Wrapping)new); \
-            else if (combine == COMBINE_MULTIPLY) \
-                *place = (Type)((Wrapping)old * (Wrapping)new); \
-            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new)) \
-                *place = new; \
-        } \
+            if (__builtin_expect(combine == COMBINE_ADD, 1))                             \
+                *place = (Type)((Wrapping)old + (Wrapping) new);                         \
+            else if (combine == COMBINE_MULTIPLY)                                        \
+                *place = (Type)((Wrapping)old * (Wrapping) new);                         \
+            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new))    \
+                *place = new;                                                            \
+        }                                                                                \
     }
 
 DEFINE_COMBINE(combine_float32, float, float)
@@ -90,7 +91,8 @@ static void scatter_elements(const Launch *launch, const Places *places)
             void *place = element_at(places->indexed, dtype, offset_at(places->offsets, i));
             int64_t wide, zero = 0;
             element_convert(&wide, working, place, dtype);
-            combine_elements(launch, &wide, (Offsets){&zero, &zero, 1, 0}, element_at(values, working, i), 1);
+            combine_elements(launch, &wide, (Offsets){&zero, &zero, 1, 0},
+                             element_at(values, working, i), 1);
             element_convert(place, dtype, &wide, working);
         }
     }

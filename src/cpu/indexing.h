@@ -9,8 +9,8 @@
 typedef struct Places {
     Tile plain;
     char *indexed;
-    Offsets offsets; /* from `indexed`: of each element, or of each row's first */
-    int64_t row_step;       /* if they are those of rows, between a row's elements; else 0 */
+    Offsets offsets;  /* from `indexed`: of each element, or of each row's first */
+    int64_t row_step; /* if they are those of rows, between a row's elements; else 0 */
 } Places;
 
 typedef void PlacesVisitor(const Launch *launch, const Places *places);
@@ -22,8 +22,8 @@ void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit)
 static inline Tile places_indexed_row(const Places *places, int64_t row)
 {
     const Tile *plain = &places->plain;
-    return tile_line(element_at(places->indexed, plain->dtype, offset_at(places->offsets, row)), plain->dtype,
-                     plain->columns, places->row_step);
+    return tile_line(element_at(places->indexed, plain->dtype, offset_at(places->offsets, row)),
+                     plain->dtype, plain->columns, places->row_step);
 }
 
 #endif

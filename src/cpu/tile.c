@@ -140,14 +140,12 @@ SPECIALISED void put_sized(char *spread, Offsets offsets, const char *packed, in
         memcpy(spread + offset_at(offsets, i) * size, packed + i * size, (size_t)size);
 }
 
-void take_elements(void *packed, const void *spread, Offsets offsets, int64_t count,
-                   DType dtype)
+void take_elements(void *packed, const void *spread, Offsets offsets, int64_t count, DType dtype)
 {
     SPECIALISE_FOR_SIZE(take_sized, dtype, packed, spread, offsets, count);
 }
 
-void put_elements(void *spread, Offsets offsets, const void *packed, int64_t count,
-                  DType dtype)
+void put_elements(void *spread, Offsets offsets, const void *packed, int64_t count, DType dtype)
 {
     SPECIALISE_FOR_SIZE(put_sized, dtype, spread, offsets, packed, count);
 }

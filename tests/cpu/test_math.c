@@ -111,6 +111,7 @@ INTERNAL_TEST(math_exponentials_are_accurate)
     UNARY(COSH, cosh, 2, 90);
     UNARY(TANH, tanh, 3, 10);
     UNARY(ERF, erf, 2, 4.5);
+    UNARY(ERFC, erfc, 7, 10.5);
     BINARY(POW, pow, 1, 30);
 }
 
@@ -118,6 +119,26 @@ INTERNAL_TEST(math_logarithms_are_accurate)
 {
     UNARY(LOG, log, 1.5, 3);
     UNARY(LOG1P, log1p, 2, 2);
+    UNARY(LOG2, log2, 2, 3);
+    UNARY(LOG10, log10, 2.5, 3);
+}
+
+/* People count digits and bits by rounding these down. */
+INTERNAL_TEST(math_logarithms_of_powers_of_their_base_are_exact)
+{
+    FOR_EACH_ISA {
+        for (DType dtype = WK_FLOAT32; dtype <= WK_FLOAT64; dtype++) {
+            Tensor *out = tensor_new(NO_INTS, dtype, &cpu_device);
+            for (int power = -149; power < 128; power++) {
+                run_map(FORMULA_LOG2, dtype, out, TENSORS(real(ldexp(1, power))));
+                assert_near(value_at(out, 0), power, 0);
+            }
+            for (int power = 0; power <= 22; power++) {
+                run_map(FORMULA_LOG10, dtype, out, TENSORS(real(pow(10, power))));
+                assert_near(value_at(out, 0), power, 0);
+            }
+        }
+    }
 }
 
 INTERNAL_TEST(math_circular_functions_are_accurate)

@@ -108,7 +108,8 @@ INTERNAL_TEST(sort_can_be_interrupted_within_a_line_and_between_lines)
     Tensor *all = tensor_positions(70000, &cpu_device);
     Tensor *inputs[] = {all, tensor_view(all, INTS(700, 100), INTS(100, 1).at, 0)};
     for (int i = 0; i < COUNT_OF(inputs); i++) {
-        Tensor *in = inputs[i], *values = tensor_new_as(in, shape_of(in)), *indices = tensor_new_as(in, shape_of(in));
+        Tensor *in = inputs[i], *values = tensor_new_as(in, shape_of(in)),
+               *indices = tensor_new_as(in, shape_of(in));
         host_hooks.interrupted = always;
         current_call->next_poll = 1; /* long overdue */
         run_sort(SORT_DESCENDING, values, indices, in, in->ndim - 1);

@@ -20,6 +20,8 @@ typedef UnalignedFloats value;
 #define Exp vector_exp
 #define Expm1 vector_expm1
 #define Log vector_log
+#define Log2 vector_log2
+#define Log10 vector_log10
 #define Log1p vector_log1p
 #define Sin vector_sin
 #define Cos vector_cos
