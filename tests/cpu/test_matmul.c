@@ -211,9 +211,12 @@ INTERNAL_TEST(matmul_is_right_for_every_dtype_and_broadcast_batch)
     check_sizes(6, INTS(1, 1, 70), INTS(6, 80, 90), WK_BFLOAT16);
 }
 
-/* As the gradient of a sum does, repeats the first row, the first column, both or neither. */
-static Tensor *randomly_expanded(const Tensor *tensor)
+/* As the gradient of a sum does, repeats the first row, the first column, both or neither. The
+ * rounding errors of equal terms would not have random signs, so reals become exact sixteenths. */
+static Tensor *randomly_expanded(Tensor *tensor)
 {
+    for (int64_t i = 0; i < tensor->numel && dtype_is_float(tensor->dtype); i++)
+        set_value_at(tensor, i, round(value_at(tensor, i) * 16) / 16);
     const int64_t *strides = tensor->strides;
     return tensor_view(
         tensor, shape_of(tensor),
