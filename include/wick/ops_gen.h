@@ -14,6 +14,12 @@ enum {
     WK_ROUNDING_FLOOR
 };
 
+typedef int64_t wk_margin;
+enum {
+    WK_MARGIN_VALID,
+    WK_MARGIN_SAME
+};
+
 typedef int64_t wk_grid_indexing;
 enum {
     WK_GRID_INDEXING_IJ,
@@ -316,6 +322,112 @@ WK_API WK_CHECKED wk_status wk_allclose(wk_tensor input, wk_tensor other,
 
 /* Whether the two have the same shape and values. */
 WK_API WK_CHECKED wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result);
+
+/* Convolution */
+
+typedef struct wk_conv1d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv1d_options;
+WK_API void wk_conv1d_options_init(wk_conv1d_options *options, int64_t size);
+
+/* Correlates `[batch, channels, length]` with `weight` `[out_channels, channels / groups,
+ * kernel]`. The batch is optional, here as in all convolution and pooling. */
+WK_API wk_tensor wk_conv1d(wk_tensor input, wk_tensor weight, const wk_conv1d_options *options);
+
+typedef struct wk_conv2d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv2d_options;
+WK_API void wk_conv2d_options_init(wk_conv2d_options *options, int64_t size);
+
+/* `conv1d` over height and width. Each list has one value, or one for each. */
+WK_API wk_tensor wk_conv2d(wk_tensor input, wk_tensor weight, const wk_conv2d_options *options);
+
+typedef struct wk_conv1d_padded_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    wk_margin padding; /* same */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv1d_padded_options;
+WK_API void wk_conv1d_padded_options_init(wk_conv1d_padded_options *options, int64_t size);
+
+/* `conv1d` with no padding (`valid`), or with as much as keeps the length (`same`). */
+WK_API wk_tensor wk_conv1d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv1d_padded_options *options);
+
+typedef struct wk_conv2d_padded_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    wk_margin padding; /* same */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv2d_padded_options;
+WK_API void wk_conv2d_padded_options_init(wk_conv2d_padded_options *options, int64_t size);
+
+/* `conv2d` with no padding (`valid`), or with as much as keeps the size (`same`). */
+WK_API wk_tensor wk_conv2d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv2d_padded_options *options);
+
+typedef struct wk_conv_transpose1d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *output_padding;
+    int64_t output_padding_count; /* 0 */
+    int64_t groups; /* 1 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+} wk_conv_transpose1d_options;
+WK_API void wk_conv_transpose1d_options_init(wk_conv_transpose1d_options *options, int64_t size);
+
+/* The gradient of `conv1d` for its input, with `weight` `[channels, out_channels / groups,
+ * kernel]`. `output_padding` lengthens the result at its end. */
+WK_API wk_tensor wk_conv_transpose1d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose1d_options *options);
+
+typedef struct wk_conv_transpose2d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *output_padding;
+    int64_t output_padding_count; /* 0 */
+    int64_t groups; /* 1 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+} wk_conv_transpose2d_options;
+WK_API void wk_conv_transpose2d_options_init(wk_conv_transpose2d_options *options, int64_t size);
+
+/* `conv_transpose1d` over height and width. */
+WK_API wk_tensor wk_conv_transpose2d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose2d_options *options);
 
 /* Copying and converting */
 
@@ -1167,6 +1279,75 @@ WK_API wk_tensor wk_nonzero(wk_tensor input);
 /* The columns of `nonzero`, which together index those elements. */
 WK_API wk_list wk_nonzero_by_dim(wk_tensor input);
 
+/* Normalization */
+
+typedef struct wk_batch_norm_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_tensor bias;
+    wk_bool training; /* false */
+    double momentum; /* 0.1 */
+    double eps; /* 1e-05 */
+} wk_batch_norm_options;
+WK_API void wk_batch_norm_options_init(wk_batch_norm_options *options, int64_t size);
+
+/* Standardizes each channel of `[batch, channels, ...]` by the running statistics or, while
+ * training, by the batch's own, towards which it then moves the running ones by `momentum`. */
+WK_API wk_tensor wk_batch_norm(wk_tensor input, wk_tensor running_mean, wk_tensor running_var,
+    const wk_batch_norm_options *options);
+
+typedef struct wk_instance_norm_options {
+    int64_t size;
+    wk_tensor running_mean;
+    wk_tensor running_var;
+    wk_tensor weight;
+    wk_tensor bias;
+    wk_bool use_input_stats; /* true */
+    double momentum; /* 0.1 */
+    double eps; /* 1e-05 */
+} wk_instance_norm_options;
+WK_API void wk_instance_norm_options_init(wk_instance_norm_options *options, int64_t size);
+
+/* `batch_norm` in which each sample has its own statistics. */
+WK_API wk_tensor wk_instance_norm(wk_tensor input, const wk_instance_norm_options *options);
+
+typedef struct wk_group_norm_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_tensor bias;
+    double eps; /* 1e-05 */
+} wk_group_norm_options;
+WK_API void wk_group_norm_options_init(wk_group_norm_options *options, int64_t size);
+
+/* Standardizes each group of channels in each sample of `[batch, channels, ...]`. */
+WK_API wk_tensor wk_group_norm(wk_tensor input, int64_t num_groups,
+    const wk_group_norm_options *options);
+
+typedef struct wk_layer_norm_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_tensor bias;
+    double eps; /* 1e-05 */
+} wk_layer_norm_options;
+WK_API void wk_layer_norm_options_init(wk_layer_norm_options *options, int64_t size);
+
+/* Standardizes over the last dimensions, which have `normalized_shape`. */
+WK_API wk_tensor wk_layer_norm(wk_tensor input, const int64_t *normalized_shape,
+    int64_t normalized_shape_count, const wk_layer_norm_options *options);
+
+typedef struct wk_rms_norm_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_bool has_eps;
+    double eps;
+} wk_rms_norm_options;
+WK_API void wk_rms_norm_options_init(wk_rms_norm_options *options, int64_t size);
+
+/* Divides by the root mean square over the last dimensions. `eps` defaults to the epsilon of
+ * float32, or of float64 for such an input. */
+WK_API wk_tensor wk_rms_norm(wk_tensor input, const int64_t *normalized_shape,
+    int64_t normalized_shape_count, const wk_rms_norm_options *options);
+
 /* Padding */
 
 typedef struct wk_pad_options {
@@ -1996,5 +2177,37 @@ WK_API void wk_as_strided_options_init(wk_as_strided_options *options, int64_t s
 /* Any view of the memory of `input` that lies inside it. */
 WK_API wk_tensor wk_as_strided(wk_tensor input, const int64_t *size, int64_t size_count,
     const int64_t *stride, int64_t stride_count, const wk_as_strided_options *options);
+
+/* Sliding windows */
+
+typedef struct wk_im2col_options {
+    int64_t size;
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+} wk_im2col_options;
+WK_API void wk_im2col_options_init(wk_im2col_options *options, int64_t size);
+
+/* What a window sees at each position in images, as `[batch, channels * kernel, positions]`. */
+WK_API wk_tensor wk_im2col(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_im2col_options *options);
+
+typedef struct wk_col2im_options {
+    int64_t size;
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+} wk_col2im_options;
+WK_API void wk_col2im_options_init(wk_col2im_options *options, int64_t size);
+
+/* Images in which each pixel is the sum of the elements that `im2col` would take from it. */
+WK_API wk_tensor wk_col2im(wk_tensor input, const int64_t *output_size, int64_t output_size_count,
+    const int64_t *kernel_size, int64_t kernel_size_count, const wk_col2im_options *options);
 
 #endif

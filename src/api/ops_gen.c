@@ -778,6 +778,218 @@ wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result)
     return leave(&call);
 }
 
+static const wk_conv1d_options conv1d_defaults = {
+    sizeof(wk_conv1d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv1d_options_init(wk_conv1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv1d_defaults);
+}
+
+wk_tensor wk_conv1d(wk_tensor input, wk_tensor weight, const wk_conv1d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv1d");
+    wk_conv1d_options chosen = conv1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv1d(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv2d_options conv2d_defaults = {
+    sizeof(wk_conv2d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv2d_options_init(wk_conv2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv2d_defaults);
+}
+
+wk_tensor wk_conv2d(wk_tensor input, wk_tensor weight, const wk_conv2d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv2d");
+    wk_conv2d_options chosen = conv2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv2d(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv1d_padded_options conv1d_padded_defaults = {
+    sizeof(wk_conv1d_padded_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = WK_MARGIN_SAME,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv1d_padded_options_init(wk_conv1d_padded_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv1d_padded_defaults);
+}
+
+wk_tensor wk_conv1d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv1d_padded_options *options)
+{
+    Call call;
+    library_enter(&call, "conv1d");
+    wk_conv1d_padded_options chosen = conv1d_padded_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    int padding_in = take_choice(chosen.padding, 2, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv1d_padded(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv2d_padded_options conv2d_padded_defaults = {
+    sizeof(wk_conv2d_padded_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = WK_MARGIN_SAME,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv2d_padded_options_init(wk_conv2d_padded_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv2d_padded_defaults);
+}
+
+wk_tensor wk_conv2d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv2d_padded_options *options)
+{
+    Call call;
+    library_enter(&call, "conv2d");
+    wk_conv2d_padded_options chosen = conv2d_padded_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    int padding_in = take_choice(chosen.padding, 2, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv2d_padded(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv_transpose1d_options conv_transpose1d_defaults = {
+    sizeof(wk_conv_transpose1d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_conv_transpose1d_options_init(wk_conv_transpose1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv_transpose1d_defaults);
+}
+
+wk_tensor wk_conv_transpose1d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose1d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv_transpose1d");
+    wk_conv_transpose1d_options chosen = conv_transpose1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    void *result = failed() ? NULL : op_conv_transpose1d(input_in, weight_in, bias_in, stride_in,
+        padding_in, output_padding_in, groups_in, dilation_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv_transpose2d_options conv_transpose2d_defaults = {
+    sizeof(wk_conv_transpose2d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_conv_transpose2d_options_init(wk_conv_transpose2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv_transpose2d_defaults);
+}
+
+wk_tensor wk_conv_transpose2d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose2d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv_transpose2d");
+    wk_conv_transpose2d_options chosen = conv_transpose2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    void *result = failed() ? NULL : op_conv_transpose2d(input_in, weight_in, bias_in, stride_in,
+        padding_in, output_padding_in, groups_in, dilation_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_to_options to_defaults = {
     sizeof(wk_to_options),
     .copy = false};
@@ -2940,6 +3152,152 @@ wk_list wk_nonzero_by_dim(wk_tensor input)
     return (wk_list){leave_with(&call, result)};
 }
 
+static const wk_batch_norm_options batch_norm_defaults = {
+    sizeof(wk_batch_norm_options),
+    .weight = {WK_ABSENT},
+    .bias = {WK_ABSENT},
+    .training = false,
+    .momentum = 0.1,
+    .eps = 1e-05};
+
+void wk_batch_norm_options_init(wk_batch_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &batch_norm_defaults);
+}
+
+wk_tensor wk_batch_norm(wk_tensor input, wk_tensor running_mean, wk_tensor running_var,
+    const wk_batch_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "batch_norm");
+    wk_batch_norm_options chosen = batch_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *running_mean_in = take_optional_tensor(running_mean, "running_mean");
+    Tensor *running_var_in = take_optional_tensor(running_var, "running_var");
+    Tensor *weight_in = take_optional_tensor(chosen.weight, "weight");
+    Tensor *bias_in = take_optional_tensor(chosen.bias, "bias");
+    bool training_in = chosen.training != 0;
+    double momentum_in = chosen.momentum;
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_batch_norm(input_in, running_mean_in, running_var_in,
+        weight_in, bias_in, training_in, momentum_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_instance_norm_options instance_norm_defaults = {
+    sizeof(wk_instance_norm_options),
+    .running_mean = {WK_ABSENT},
+    .running_var = {WK_ABSENT},
+    .weight = {WK_ABSENT},
+    .bias = {WK_ABSENT},
+    .use_input_stats = true,
+    .momentum = 0.1,
+    .eps = 1e-05};
+
+void wk_instance_norm_options_init(wk_instance_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &instance_norm_defaults);
+}
+
+wk_tensor wk_instance_norm(wk_tensor input, const wk_instance_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "instance_norm");
+    wk_instance_norm_options chosen = instance_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *running_mean_in = take_optional_tensor(chosen.running_mean, "running_mean");
+    Tensor *running_var_in = take_optional_tensor(chosen.running_var, "running_var");
+    Tensor *weight_in = take_optional_tensor(chosen.weight, "weight");
+    Tensor *bias_in = take_optional_tensor(chosen.bias, "bias");
+    bool use_input_stats_in = chosen.use_input_stats != 0;
+    double momentum_in = chosen.momentum;
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_instance_norm(input_in, running_mean_in, running_var_in,
+        weight_in, bias_in, use_input_stats_in, momentum_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_group_norm_options group_norm_defaults = {
+    sizeof(wk_group_norm_options),
+    .weight = {WK_ABSENT},
+    .bias = {WK_ABSENT},
+    .eps = 1e-05};
+
+void wk_group_norm_options_init(wk_group_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &group_norm_defaults);
+}
+
+wk_tensor wk_group_norm(wk_tensor input, int64_t num_groups, const wk_group_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "group_norm");
+    wk_group_norm_options chosen = group_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    int64_t num_groups_in = num_groups;
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), true);
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_group_norm(input_in, num_groups_in, weight_in, bias_in,
+        eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_layer_norm_options layer_norm_defaults = {
+    sizeof(wk_layer_norm_options),
+    .weight = {WK_ABSENT},
+    .bias = {WK_ABSENT},
+    .eps = 1e-05};
+
+void wk_layer_norm_options_init(wk_layer_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &layer_norm_defaults);
+}
+
+wk_tensor wk_layer_norm(wk_tensor input, const int64_t *normalized_shape,
+    int64_t normalized_shape_count, const wk_layer_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "layer_norm");
+    wk_layer_norm_options chosen = layer_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Ints normalized_shape_in = take_ints(normalized_shape, normalized_shape_count, "normalized_shape");
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), true);
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_layer_norm(input_in, normalized_shape_in, weight_in,
+        bias_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_rms_norm_options rms_norm_defaults = {
+    sizeof(wk_rms_norm_options),
+    .weight = {WK_ABSENT}};
+
+void wk_rms_norm_options_init(wk_rms_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &rms_norm_defaults);
+}
+
+wk_tensor wk_rms_norm(wk_tensor input, const int64_t *normalized_shape,
+    int64_t normalized_shape_count, const wk_rms_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "rms_norm");
+    wk_rms_norm_options chosen = rms_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Ints normalized_shape_in = take_ints(normalized_shape, normalized_shape_count, "normalized_shape");
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    MaybeReal eps_in = {chosen.has_eps != 0, chosen.eps};
+    void *result = failed() ? NULL : op_rms_norm(input_in, normalized_shape_in, weight_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_pad_options pad_defaults = {
     sizeof(wk_pad_options),
     .mode = WK_PAD_MODE_CONSTANT,
@@ -4824,5 +5182,68 @@ wk_tensor wk_as_strided(wk_tensor input, const int64_t *size, int64_t size_count
     Ints stride_in = take_ints(stride, stride_count, "stride");
     MaybeInt storage_offset_in = {chosen.has_storage_offset != 0, chosen.storage_offset};
     void *result = failed() ? NULL : op_as_strided(input_in, size_in, stride_in, storage_offset_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_im2col_options im2col_defaults = {
+    sizeof(wk_im2col_options),
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .stride = (const int64_t[]){1},
+    .stride_count = 1};
+
+void wk_im2col_options_init(wk_im2col_options *options, int64_t size)
+{
+    give_defaults(options, size, &im2col_defaults);
+}
+
+wk_tensor wk_im2col(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_im2col_options *options)
+{
+    Call call;
+    library_enter(&call, "unfold");
+    wk_im2col_options chosen = im2col_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    void *result = failed() ? NULL : op_im2col(input_in, kernel_size_in, dilation_in, padding_in,
+        stride_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_col2im_options col2im_defaults = {
+    sizeof(wk_col2im_options),
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .stride = (const int64_t[]){1},
+    .stride_count = 1};
+
+void wk_col2im_options_init(wk_col2im_options *options, int64_t size)
+{
+    give_defaults(options, size, &col2im_defaults);
+}
+
+wk_tensor wk_col2im(wk_tensor input, const int64_t *output_size, int64_t output_size_count,
+    const int64_t *kernel_size, int64_t kernel_size_count, const wk_col2im_options *options)
+{
+    Call call;
+    library_enter(&call, "fold");
+    wk_col2im_options chosen = col2im_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    void *result = failed() ? NULL : op_col2im(input_in, output_size_in, kernel_size_in,
+        dilation_in, padding_in, stride_in);
     return (wk_tensor){leave_with(&call, result)};
 }

@@ -314,6 +314,20 @@ Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool 
 bool op_allclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan);
 bool op_equal(Tensor *input, Tensor *other);
 
+/* Convolution */
+Tensor *op_conv1d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv2d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv1d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv2d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv_transpose1d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride,
+    Ints padding, Ints output_padding, int64_t groups, Ints dilation);
+Tensor *op_conv_transpose2d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride,
+    Ints padding, Ints output_padding, int64_t groups, Ints dilation);
+
 /* Copying and converting */
 Tensor *op_to(Tensor *input, Device *device, DType dtype, bool copy);
 Tensor *op_clone(Tensor *input);
@@ -844,6 +858,16 @@ static inline Tensor *op_masked_scatter_(
 Tensor *op_nonzero(Tensor *input);
 List *op_nonzero_by_dim(Tensor *input);
 
+/* Normalization */
+Tensor *op_batch_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,
+    Tensor *bias, bool training, double momentum, double eps);
+Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,
+    Tensor *bias, bool use_input_stats, double momentum, double eps);
+Tensor *op_group_norm(Tensor *input, int64_t num_groups, Tensor *weight, Tensor *bias, double eps);
+Tensor *op_layer_norm(Tensor *input, Ints normalized_shape, Tensor *weight, Tensor *bias,
+    double eps);
+Tensor *op_rms_norm(Tensor *input, Ints normalized_shape, Tensor *weight, MaybeReal eps);
+
 /* Padding */
 Tensor *op_pad(Tensor *input, Ints pad, int mode, Tensor *value);
 
@@ -1153,5 +1177,10 @@ Tensor *op_select(Tensor *input, int64_t dim, int64_t index);
 Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
 Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step);
 Tensor *op_as_strided(Tensor *input, Ints size, Ints stride, MaybeInt storage_offset);
+
+/* Sliding windows */
+Tensor *op_im2col(Tensor *input, Ints kernel_size, Ints dilation, Ints padding, Ints stride);
+Tensor *op_col2im(Tensor *input, Ints output_size, Ints kernel_size, Ints dilation, Ints padding,
+    Ints stride);
 
 #endif
