@@ -7,6 +7,12 @@
 
 #include <wick/tensor.h>
 
+typedef int64_t wk_approximation;
+enum {
+    WK_APPROXIMATION_NONE,
+    WK_APPROXIMATION_TANH
+};
+
 typedef int64_t wk_rounding;
 enum {
     WK_ROUNDING_NONE,
@@ -18,6 +24,13 @@ typedef int64_t wk_margin;
 enum {
     WK_MARGIN_VALID,
     WK_MARGIN_SAME
+};
+
+typedef int64_t wk_side;
+enum {
+    WK_SIDE_NONE,
+    WK_SIDE_LEFT,
+    WK_SIDE_RIGHT
 };
 
 typedef int64_t wk_grid_indexing;
@@ -57,6 +70,21 @@ enum {
     WK_PAD_MODE_CIRCULAR
 };
 
+typedef int64_t wk_quantile_rule;
+enum {
+    WK_QUANTILE_RULE_LINEAR,
+    WK_QUANTILE_RULE_LOWER,
+    WK_QUANTILE_RULE_HIGHER,
+    WK_QUANTILE_RULE_MIDPOINT,
+    WK_QUANTILE_RULE_NEAREST
+};
+
+typedef int64_t wk_norm_name;
+enum {
+    WK_NORM_NAME_FRO,
+    WK_NORM_NAME_NUC
+};
+
 /* Activations */
 
 /* `max(input, 0)`. */
@@ -76,6 +104,92 @@ WK_API wk_tensor wk_tanh(wk_tensor input);
 
 /* `tanh`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_tanh_(wk_tensor input);
+
+typedef struct wk_leaky_relu_options {
+    int64_t size;
+    double negative_slope; /* 0.01 */
+} wk_leaky_relu_options;
+WK_API void wk_leaky_relu_options_init(wk_leaky_relu_options *options, int64_t size);
+
+/* `input` where it is positive, and `negative_slope * input` elsewhere. */
+WK_API wk_tensor wk_leaky_relu(wk_tensor input, const wk_leaky_relu_options *options);
+
+/* `leaky_relu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_leaky_relu_(wk_tensor input, const wk_leaky_relu_options *options);
+
+/* `leaky_relu` with a learned slope: one, or one for each position of dimension 1. */
+WK_API wk_tensor wk_prelu(wk_tensor input, wk_tensor weight);
+
+typedef struct wk_elu_options {
+    int64_t size;
+    double alpha; /* 1.0 */
+} wk_elu_options;
+WK_API void wk_elu_options_init(wk_elu_options *options, int64_t size);
+
+/* `input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere. */
+WK_API wk_tensor wk_elu(wk_tensor input, const wk_elu_options *options);
+
+/* `elu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_elu_(wk_tensor input, const wk_elu_options *options);
+
+/* `elu` with the alpha and the scale that keep a mean of 0 and a variance of 1. */
+WK_API wk_tensor wk_selu(wk_tensor input);
+
+/* `selu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_selu_(wk_tensor input);
+
+typedef struct wk_celu_options {
+    int64_t size;
+    double alpha; /* 1.0 */
+} wk_celu_options;
+WK_API void wk_celu_options_init(wk_celu_options *options, int64_t size);
+
+/* `input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere. */
+WK_API wk_tensor wk_celu(wk_tensor input, const wk_celu_options *options);
+
+/* `celu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_celu_(wk_tensor input, const wk_celu_options *options);
+
+typedef struct wk_gelu_options {
+    int64_t size;
+    wk_approximation approximate; /* none */
+} wk_gelu_options;
+WK_API void wk_gelu_options_init(wk_gelu_options *options, int64_t size);
+
+/* `input` times the standard normal distribution function, or an approximation of that by
+ * `tanh`. */
+WK_API wk_tensor wk_gelu(wk_tensor input, const wk_gelu_options *options);
+
+/* `input * sigmoid(input)`. */
+WK_API wk_tensor wk_silu(wk_tensor input);
+
+/* `silu`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_silu_(wk_tensor input);
+
+/* `input * tanh(softplus(input))`. */
+WK_API wk_tensor wk_mish(wk_tensor input);
+
+/* `mish`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_mish_(wk_tensor input);
+
+typedef struct wk_softplus_options {
+    int64_t size;
+    double beta; /* 1.0 */
+    double threshold; /* 20.0 */
+} wk_softplus_options;
+WK_API void wk_softplus_options_init(wk_softplus_options *options, int64_t size);
+
+/* `log(1 + exp(beta * input)) / beta`, and `input` itself where `beta * input > threshold`. */
+WK_API wk_tensor wk_softplus(wk_tensor input, const wk_softplus_options *options);
+
+/* `log(sigmoid(input))`, without overflow. */
+WK_API wk_tensor wk_logsigmoid(wk_tensor input);
+
+/* `input / (1 + abs(input))`. */
+WK_API wk_tensor wk_softsign(wk_tensor input);
+
+/* `input - tanh(input)`. */
+WK_API wk_tensor wk_tanhshrink(wk_tensor input);
 
 /* Arithmetic */
 
@@ -463,6 +577,81 @@ WK_API WK_CHECKED wk_status wk_fill_(wk_tensor input, wk_tensor value);
 
 /* Sets every element to 0. */
 WK_API WK_CHECKED wk_status wk_zero_(wk_tensor input);
+
+/* Counting and searching */
+
+typedef struct wk_unique_options {
+    int64_t size;
+    wk_bool return_inverse; /* false */
+    wk_bool return_counts; /* false */
+    wk_bool has_dim;
+    int64_t dim;
+} wk_unique_options;
+WK_API void wk_unique_options_init(wk_unique_options *options, int64_t size);
+
+/* The distinct values, or slices along `dim`, in rising order; which of them each of the input's
+ * is; and how often each occurs. The first of equal ones gets the gradient. */
+WK_API WK_CHECKED wk_status wk_unique(wk_tensor input, const wk_unique_options *options,
+    wk_tensor *output_out, wk_tensor *inverse_indices_out, wk_tensor *counts_out);
+
+typedef struct wk_unique_consecutive_options {
+    int64_t size;
+    wk_bool return_inverse; /* false */
+    wk_bool return_counts; /* false */
+    wk_bool has_dim;
+    int64_t dim;
+} wk_unique_consecutive_options;
+WK_API void wk_unique_consecutive_options_init(wk_unique_consecutive_options *options, int64_t size);
+
+/* `unique` without sorting, so that only equal neighbours merge. */
+WK_API WK_CHECKED wk_status wk_unique_consecutive(wk_tensor input,
+    const wk_unique_consecutive_options *options, wk_tensor *output_out,
+    wk_tensor *inverse_indices_out, wk_tensor *counts_out);
+
+typedef struct wk_bincount_options {
+    int64_t size;
+    wk_tensor weights;
+    int64_t minlength; /* 0 */
+} wk_bincount_options;
+WK_API void wk_bincount_options_init(wk_bincount_options *options, int64_t size);
+
+/* How often each integer from 0 occurs in a list, or the sum of its `weights`. */
+WK_API wk_tensor wk_bincount(wk_tensor input, const wk_bincount_options *options);
+
+typedef struct wk_searchsorted_options {
+    int64_t size;
+    wk_bool out_int32; /* false */
+    wk_bool right; /* false */
+    wk_side side; /* none */
+    wk_tensor sorter;
+} wk_searchsorted_options;
+WK_API void wk_searchsorted_options_init(wk_searchsorted_options *options, int64_t size);
+
+/* Where each value would go in the last dimension of `sorted_sequence`: before equal ones, or on
+ * the right of them. `sorter` gives the order of a sequence that is not sorted. */
+WK_API wk_tensor wk_searchsorted(wk_tensor sorted_sequence, wk_tensor input,
+    const wk_searchsorted_options *options);
+
+typedef struct wk_bucketize_options {
+    int64_t size;
+    wk_bool out_int32; /* false */
+    wk_bool right; /* false */
+} wk_bucketize_options;
+WK_API void wk_bucketize_options_init(wk_bucketize_options *options, int64_t size);
+
+/* `searchsorted` in one list of boundaries. */
+WK_API wk_tensor wk_bucketize(wk_tensor input, wk_tensor boundaries,
+    const wk_bucketize_options *options);
+
+typedef struct wk_isin_options {
+    int64_t size;
+    wk_bool invert; /* false */
+} wk_isin_options;
+WK_API void wk_isin_options_init(wk_isin_options *options, int64_t size);
+
+/* Whether each of `elements` is among `test_elements`, or with `invert`, is not. */
+WK_API wk_tensor wk_isin(wk_tensor elements, wk_tensor test_elements,
+    const wk_isin_options *options);
 
 /* Creating tensors */
 
@@ -904,6 +1093,12 @@ WK_API wk_tensor wk_erfc(wk_tensor input);
 /* `erfc`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_erfc_(wk_tensor input);
 
+/* The inverse of `erf`. */
+WK_API wk_tensor wk_erfinv(wk_tensor input);
+
+/* `erfinv`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_erfinv_(wk_tensor input);
+
 /* Embeddings */
 
 typedef struct wk_embedding_options {
@@ -994,6 +1189,26 @@ WK_API wk_tensor wk_max(wk_tensor input);
 
 /* The smallest value, or NaN if there is one. Equal ones share the gradient. */
 WK_API wk_tensor wk_min(wk_tensor input);
+
+typedef struct wk_max_along_options {
+    int64_t size;
+    wk_bool keepdim; /* false */
+} wk_max_along_options;
+WK_API void wk_max_along_options_init(wk_max_along_options *options, int64_t size);
+
+/* The elements that `argmax` finds, which alone get the gradient, and their positions. */
+WK_API WK_CHECKED wk_status wk_max_along(wk_tensor input, int64_t dim,
+    const wk_max_along_options *options, wk_tensor *values_out, wk_tensor *indices_out);
+
+typedef struct wk_min_along_options {
+    int64_t size;
+    wk_bool keepdim; /* false */
+} wk_min_along_options;
+WK_API void wk_min_along_options_init(wk_min_along_options *options, int64_t size);
+
+/* The elements that `argmin` finds, which alone get the gradient, and their positions. */
+WK_API WK_CHECKED wk_status wk_min_along(wk_tensor input, int64_t dim,
+    const wk_min_along_options *options, wk_tensor *values_out, wk_tensor *indices_out);
 
 /* Gathering and scattering */
 
@@ -1095,6 +1310,63 @@ WK_API wk_tensor wk_index_fill(wk_tensor input, int64_t dim, wk_tensor index, wk
 /* `index_fill`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_index_fill_(wk_tensor input, int64_t dim, wk_tensor index,
     wk_tensor value);
+
+/* Hard activations */
+
+typedef struct wk_hardtanh_options {
+    int64_t size;
+    double min_val; /* -1.0 */
+    double max_val; /* 1.0 */
+} wk_hardtanh_options;
+WK_API void wk_hardtanh_options_init(wk_hardtanh_options *options, int64_t size);
+
+/* `clamp`, except that on a bound the gradient is 0. */
+WK_API wk_tensor wk_hardtanh(wk_tensor input, const wk_hardtanh_options *options);
+
+/* `hardtanh`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_hardtanh_(wk_tensor input, const wk_hardtanh_options *options);
+
+/* `hardtanh` between 0 and 6. */
+WK_API wk_tensor wk_relu6(wk_tensor input);
+
+/* `relu6`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_relu6_(wk_tensor input);
+
+/* `relu6(input + 3) / 6`. */
+WK_API wk_tensor wk_hardsigmoid(wk_tensor input);
+
+/* `hardsigmoid`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_hardsigmoid_(wk_tensor input);
+
+/* `input * hardsigmoid(input)`. */
+WK_API wk_tensor wk_hardswish(wk_tensor input);
+
+/* `hardswish`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_hardswish_(wk_tensor input);
+
+/* `value` where `input <= threshold`, and `input` elsewhere. */
+WK_API wk_tensor wk_threshold(wk_tensor input, wk_tensor threshold, wk_tensor value);
+
+/* `threshold`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_threshold_(wk_tensor input, wk_tensor threshold, wk_tensor value);
+
+typedef struct wk_hardshrink_options {
+    int64_t size;
+    double lambd; /* 0.5 */
+} wk_hardshrink_options;
+WK_API void wk_hardshrink_options_init(wk_hardshrink_options *options, int64_t size);
+
+/* 0 where `abs(input) <= lambd`, and `input` elsewhere. */
+WK_API wk_tensor wk_hardshrink(wk_tensor input, const wk_hardshrink_options *options);
+
+typedef struct wk_softshrink_options {
+    int64_t size;
+    double lambd; /* 0.5 */
+} wk_softshrink_options;
+WK_API void wk_softshrink_options_init(wk_softshrink_options *options, int64_t size);
+
+/* `input` moved `lambd` toward 0, and no further. */
+WK_API wk_tensor wk_softshrink(wk_tensor input, const wk_softshrink_options *options);
 
 /* Joining and splitting */
 
@@ -1572,6 +1844,18 @@ WK_API void wk_bernoulli_options_init(wk_bernoulli_options *options, int64_t siz
 /* Ones with the probabilities in `input`, or else `p`, and zeros. Its gradient is zero. */
 WK_API wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options);
 
+typedef struct wk_multinomial_options {
+    int64_t size;
+    wk_bool replacement; /* false */
+    wk_generator generator;
+} wk_multinomial_options;
+WK_API void wk_multinomial_options_init(wk_multinomial_options *options, int64_t size);
+
+/* Draws positions from a list of weights, or from each row of them. Without `replacement`, those
+ * of weight 0 come only after all the others. */
+WK_API wk_tensor wk_multinomial(wk_tensor input, int64_t num_samples,
+    const wk_multinomial_options *options);
+
 /* Repeating and rearranging */
 
 /* Copies of `input` side by side, `repeats` along each dimension; more of them add leading ones. */
@@ -1662,6 +1946,18 @@ WK_API void wk_mean_options_init(wk_mean_options *options, int64_t size);
 
 /* The mean along `dim`, or of all elements. */
 WK_API wk_tensor wk_mean(wk_tensor input, const wk_mean_options *options);
+
+typedef struct wk_prod_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_prod_options;
+WK_API void wk_prod_options_init(wk_prod_options *options, int64_t size);
+
+/* Multiplies the elements along `dim`, or all of them. Integers multiply as int64. */
+WK_API wk_tensor wk_prod(wk_tensor input, const wk_prod_options *options);
 
 /* Undoes broadcasting: sums `input` down to `size`. */
 WK_API wk_tensor wk_sum_to_size(wk_tensor input, const int64_t *size, int64_t size_count);
@@ -1788,6 +2084,55 @@ WK_API wk_tensor wk_fmod(wk_tensor input, wk_tensor other);
 /* `fmod`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_fmod_(wk_tensor input, wk_tensor other);
 
+/* Scans */
+
+typedef struct wk_cumsum_options {
+    int64_t size;
+    wk_dtype dtype;
+} wk_cumsum_options;
+WK_API void wk_cumsum_options_init(wk_cumsum_options *options, int64_t size);
+
+/* Running sums along `dim`. Integers add up as int64. */
+WK_API wk_tensor wk_cumsum(wk_tensor input, int64_t dim, const wk_cumsum_options *options);
+
+/* `cumsum`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_cumsum_(wk_tensor input, int64_t dim,
+    const wk_cumsum_options *options);
+
+typedef struct wk_cumprod_options {
+    int64_t size;
+    wk_dtype dtype;
+} wk_cumprod_options;
+WK_API void wk_cumprod_options_init(wk_cumprod_options *options, int64_t size);
+
+/* Running products along `dim`. Integers multiply as int64. */
+WK_API wk_tensor wk_cumprod(wk_tensor input, int64_t dim, const wk_cumprod_options *options);
+
+/* `cumprod`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_cumprod_(wk_tensor input, int64_t dim,
+    const wk_cumprod_options *options);
+
+/* The largest value, or NaN, so far along `dim`, and where it last stood. */
+WK_API WK_CHECKED wk_status wk_cummax(wk_tensor input, int64_t dim, wk_tensor *values_out,
+    wk_tensor *indices_out);
+
+/* The smallest value, or NaN, so far along `dim`, and where it last stood. */
+WK_API WK_CHECKED wk_status wk_cummin(wk_tensor input, int64_t dim, wk_tensor *values_out,
+    wk_tensor *indices_out);
+
+typedef struct wk_diff_options {
+    int64_t size;
+    int64_t n; /* 1 */
+    int64_t dim; /* -1 */
+    wk_tensor prepend;
+    wk_tensor append;
+} wk_diff_options;
+WK_API void wk_diff_options_init(wk_diff_options *options, int64_t size);
+
+/* The differences of neighbours along `dim`, taken `n` times, after joining `prepend` and
+ * `append`. */
+WK_API wk_tensor wk_diff(wk_tensor input, const wk_diff_options *options);
+
 /* Softmax */
 
 typedef struct wk_softmax_options {
@@ -1846,6 +2191,18 @@ WK_API wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options);
 
 /* Sorting and order statistics */
 
+typedef struct wk_sort_options {
+    int64_t size;
+    int64_t dim; /* -1 */
+    wk_bool descending; /* false */
+} wk_sort_options;
+WK_API void wk_sort_options_init(wk_sort_options *options, int64_t size);
+
+/* The values in order along `dim`, and where each came from. Equal ones keep their order, and
+ * NaN is the greatest. */
+WK_API WK_CHECKED wk_status wk_sort(wk_tensor input, const wk_sort_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out);
+
 typedef struct wk_argsort_options {
     int64_t size;
     int64_t dim; /* -1 */
@@ -1856,98 +2213,53 @@ WK_API void wk_argsort_options_init(wk_argsort_options *options, int64_t size);
 /* The indices that `sort` gives. */
 WK_API wk_tensor wk_argsort(wk_tensor input, const wk_argsort_options *options);
 
-/* Variances and norms */
-
-typedef struct wk_var_options {
+typedef struct wk_topk_options {
     int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool has_unbiased;
-    wk_bool unbiased;
-    wk_bool keepdim; /* false */
-    wk_bool has_correction;
-    double correction;
-} wk_var_options;
-WK_API void wk_var_options_init(wk_var_options *options, int64_t size);
+    int64_t dim; /* -1 */
+    wk_bool largest; /* true */
+} wk_topk_options;
+WK_API void wk_topk_options_init(wk_topk_options *options, int64_t size);
 
-/* The variance along `dim`, or of all elements. The sum of squares is divided by their number
- * less `correction`, which is 1 unless `unbiased` is false. */
-WK_API wk_tensor wk_var(wk_tensor input, const wk_var_options *options);
+/* The first `k` results of `sort`, from the largest or the smallest. */
+WK_API WK_CHECKED wk_status wk_topk(wk_tensor input, int64_t k, const wk_topk_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out);
 
-/* `var` of all elements. */
-WK_API wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased);
-
-typedef struct wk_std_options {
+typedef struct wk_kthvalue_options {
     int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool has_unbiased;
-    wk_bool unbiased;
+    int64_t dim; /* -1 */
     wk_bool keepdim; /* false */
-    wk_bool has_correction;
-    double correction;
-} wk_std_options;
-WK_API void wk_std_options_init(wk_std_options *options, int64_t size);
+} wk_kthvalue_options;
+WK_API void wk_kthvalue_options_init(wk_kthvalue_options *options, int64_t size);
 
-/* The square root of `var`, whose gradient at 0 is 0. */
-WK_API wk_tensor wk_std(wk_tensor input, const wk_std_options *options);
+/* The `k`th smallest value along `dim`, counting from 1, and its position. */
+WK_API WK_CHECKED wk_status wk_kthvalue(wk_tensor input, int64_t k,
+    const wk_kthvalue_options *options, wk_tensor *values_out, wk_tensor *indices_out);
 
-/* `std` of all elements. */
-WK_API wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased);
+/* The middle value, or the lower of the middle two. It is NaN if any is, or if there is none. */
+WK_API wk_tensor wk_median(wk_tensor input);
 
-typedef struct wk_var_mean_options {
+typedef struct wk_median_along_options {
     int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool has_unbiased;
-    wk_bool unbiased;
     wk_bool keepdim; /* false */
-    wk_bool has_correction;
-    double correction;
-} wk_var_mean_options;
-WK_API void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size);
+} wk_median_along_options;
+WK_API void wk_median_along_options_init(wk_median_along_options *options, int64_t size);
 
-/* `var` and `mean`. */
-WK_API WK_CHECKED wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options,
-    wk_tensor *var_out, wk_tensor *mean_out);
+/* `median` along `dim`, and its position. */
+WK_API WK_CHECKED wk_status wk_median_along(wk_tensor input, int64_t dim,
+    const wk_median_along_options *options, wk_tensor *values_out, wk_tensor *indices_out);
 
-/* `var_mean` of all elements. */
-WK_API WK_CHECKED wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased,
-    wk_tensor *var_out, wk_tensor *mean_out);
-
-typedef struct wk_std_mean_options {
+typedef struct wk_quantile_options {
     int64_t size;
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool has_unbiased;
-    wk_bool unbiased;
+    wk_bool has_dim;
+    int64_t dim;
     wk_bool keepdim; /* false */
-    wk_bool has_correction;
-    double correction;
-} wk_std_mean_options;
-WK_API void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size);
+    wk_quantile_rule interpolation; /* linear */
+} wk_quantile_options;
+WK_API void wk_quantile_options_init(wk_quantile_options *options, int64_t size);
 
-/* `std` and `mean`. */
-WK_API WK_CHECKED wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options,
-    wk_tensor *std_out, wk_tensor *mean_out);
-
-/* `std_mean` of all elements. */
-WK_API WK_CHECKED wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased,
-    wk_tensor *std_out, wk_tensor *mean_out);
-
-typedef struct wk_vector_norm_options {
-    int64_t size;
-    double ord; /* 2.0 */
-    const int64_t *dim;
-    int64_t dim_count;
-    wk_bool keepdim; /* false */
-    wk_dtype dtype;
-} wk_vector_norm_options;
-WK_API void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size);
-
-/* `sum(abs(x) ** ord) ** (1 / ord)` along `dim`, or over all elements. An infinite `ord` gives
- * the extreme magnitude, and 0 counts the elements that are not zero. */
-WK_API wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options);
+/* The value with the fraction `q` of the others below it, along `dim` or among all. A list of
+ * fractions adds a first dimension. */
+WK_API wk_tensor wk_quantile(wk_tensor input, wk_tensor q, const wk_quantile_options *options);
 
 /* Indexing with several tensors */
 
@@ -2101,6 +2413,165 @@ WK_API wk_tensor wk_atan2(wk_tensor input, wk_tensor other);
 
 /* `atan2`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_atan2_(wk_tensor input, wk_tensor other);
+
+/* Variances */
+
+typedef struct wk_var_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_var_options;
+WK_API void wk_var_options_init(wk_var_options *options, int64_t size);
+
+/* The variance along `dim`, or of all elements. The sum of squares is divided by their number
+ * less `correction`, which is 1 unless `unbiased` is false. */
+WK_API wk_tensor wk_var(wk_tensor input, const wk_var_options *options);
+
+/* `var` of all elements. */
+WK_API wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased);
+
+typedef struct wk_std_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_std_options;
+WK_API void wk_std_options_init(wk_std_options *options, int64_t size);
+
+/* The square root of `var`, whose gradient at 0 is 0. */
+WK_API wk_tensor wk_std(wk_tensor input, const wk_std_options *options);
+
+/* `std` of all elements. */
+WK_API wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased);
+
+typedef struct wk_var_mean_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_var_mean_options;
+WK_API void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size);
+
+/* `var` and `mean`. */
+WK_API WK_CHECKED wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options,
+    wk_tensor *var_out, wk_tensor *mean_out);
+
+/* `var_mean` of all elements. */
+WK_API WK_CHECKED wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased,
+    wk_tensor *var_out, wk_tensor *mean_out);
+
+typedef struct wk_std_mean_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool has_unbiased;
+    wk_bool unbiased;
+    wk_bool keepdim; /* false */
+    wk_bool has_correction;
+    double correction;
+} wk_std_mean_options;
+WK_API void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size);
+
+/* `std` and `mean`. */
+WK_API WK_CHECKED wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options,
+    wk_tensor *std_out, wk_tensor *mean_out);
+
+/* `std_mean` of all elements. */
+WK_API WK_CHECKED wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased,
+    wk_tensor *std_out, wk_tensor *mean_out);
+
+/* Norms */
+
+typedef struct wk_vector_norm_options {
+    int64_t size;
+    double ord; /* 2.0 */
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_vector_norm_options;
+WK_API void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size);
+
+/* `sum(abs(x) ** ord) ** (1 / ord)` along `dim`, or over all elements. An infinite `ord` gives
+ * the extreme magnitude, and 0 counts the elements that are not zero. */
+WK_API wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options);
+
+typedef struct wk_norm_options {
+    int64_t size;
+    wk_bool has_p;
+    double p;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_norm_options;
+WK_API void wk_norm_options_init(wk_norm_options *options, int64_t size);
+
+/* `vector_norm` of order `p`, or 2. */
+WK_API wk_tensor wk_norm(wk_tensor input, const wk_norm_options *options);
+
+typedef struct wk_norm_named_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_norm_named_options;
+WK_API void wk_norm_named_options_init(wk_norm_named_options *options, int64_t size);
+
+/* The Frobenius norm, which is of order 2. The nuclear norm is refused. */
+WK_API wk_tensor wk_norm_named(wk_tensor input, wk_norm_name p,
+    const wk_norm_named_options *options);
+
+typedef struct wk_linalg_norm_options {
+    int64_t size;
+    wk_bool has_ord;
+    double ord;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_linalg_norm_options;
+WK_API void wk_linalg_norm_options_init(wk_linalg_norm_options *options, int64_t size);
+
+/* `vector_norm` along one dimension, and over two the matrix norm of order ±1 or ±infinity. With
+ * no `ord`, the root of the sum of squares. */
+WK_API wk_tensor wk_linalg_norm(wk_tensor A, const wk_linalg_norm_options *options);
+
+typedef struct wk_linalg_norm_named_options {
+    int64_t size;
+    const int64_t *dim;
+    int64_t dim_count;
+    wk_bool keepdim; /* false */
+    wk_dtype dtype;
+} wk_linalg_norm_named_options;
+WK_API void wk_linalg_norm_named_options_init(wk_linalg_norm_named_options *options, int64_t size);
+
+/* The Frobenius norm over two dimensions. The nuclear norm is refused. */
+WK_API wk_tensor wk_linalg_norm_named(wk_tensor A, wk_norm_name ord,
+    const wk_linalg_norm_named_options *options);
+
+typedef struct wk_dist_options {
+    int64_t size;
+    double p; /* 2.0 */
+} wk_dist_options;
+WK_API void wk_dist_options_init(wk_dist_options *options, int64_t size);
+
+/* `vector_norm` of the difference. */
+WK_API wk_tensor wk_dist(wk_tensor input, wk_tensor other, const wk_dist_options *options);
 
 /* Views */
 

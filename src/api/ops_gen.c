@@ -64,6 +64,246 @@ wk_status wk_tanh_(wk_tensor input)
     return leave(&call);
 }
 
+static const wk_leaky_relu_options leaky_relu_defaults = {
+    sizeof(wk_leaky_relu_options),
+    .negative_slope = 0.01};
+
+void wk_leaky_relu_options_init(wk_leaky_relu_options *options, int64_t size)
+{
+    give_defaults(options, size, &leaky_relu_defaults);
+}
+
+wk_tensor wk_leaky_relu(wk_tensor input, const wk_leaky_relu_options *options)
+{
+    Call call;
+    library_enter(&call, "leaky_relu");
+    wk_leaky_relu_options chosen = leaky_relu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double negative_slope_in = chosen.negative_slope;
+    void *result = failed() ? NULL : op_leaky_relu(input_in, negative_slope_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_leaky_relu_(wk_tensor input, const wk_leaky_relu_options *options)
+{
+    Call call;
+    library_enter(&call, "leaky_relu_");
+    wk_leaky_relu_options chosen = leaky_relu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double negative_slope_in = chosen.negative_slope;
+    if (!failed())
+        op_leaky_relu_(input_in, negative_slope_in);
+    return leave(&call);
+}
+
+wk_tensor wk_prelu(wk_tensor input, wk_tensor weight)
+{
+    Call call;
+    library_enter(&call, "prelu");
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    void *result = failed() ? NULL : op_prelu(input_in, weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_elu_options elu_defaults = {
+    sizeof(wk_elu_options),
+    .alpha = 1.0};
+
+void wk_elu_options_init(wk_elu_options *options, int64_t size)
+{
+    give_defaults(options, size, &elu_defaults);
+}
+
+wk_tensor wk_elu(wk_tensor input, const wk_elu_options *options)
+{
+    Call call;
+    library_enter(&call, "elu");
+    wk_elu_options chosen = elu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double alpha_in = chosen.alpha;
+    void *result = failed() ? NULL : op_elu(input_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_elu_(wk_tensor input, const wk_elu_options *options)
+{
+    Call call;
+    library_enter(&call, "elu_");
+    wk_elu_options chosen = elu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double alpha_in = chosen.alpha;
+    if (!failed())
+        op_elu_(input_in, alpha_in);
+    return leave(&call);
+}
+
+wk_tensor wk_selu(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "selu");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_selu(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_selu_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "selu_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_selu_(input_in);
+    return leave(&call);
+}
+
+static const wk_celu_options celu_defaults = {
+    sizeof(wk_celu_options),
+    .alpha = 1.0};
+
+void wk_celu_options_init(wk_celu_options *options, int64_t size)
+{
+    give_defaults(options, size, &celu_defaults);
+}
+
+wk_tensor wk_celu(wk_tensor input, const wk_celu_options *options)
+{
+    Call call;
+    library_enter(&call, "celu");
+    wk_celu_options chosen = celu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double alpha_in = chosen.alpha;
+    void *result = failed() ? NULL : op_celu(input_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_celu_(wk_tensor input, const wk_celu_options *options)
+{
+    Call call;
+    library_enter(&call, "celu_");
+    wk_celu_options chosen = celu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double alpha_in = chosen.alpha;
+    if (!failed())
+        op_celu_(input_in, alpha_in);
+    return leave(&call);
+}
+
+static const wk_gelu_options gelu_defaults = {
+    sizeof(wk_gelu_options),
+    .approximate = WK_APPROXIMATION_NONE};
+
+void wk_gelu_options_init(wk_gelu_options *options, int64_t size)
+{
+    give_defaults(options, size, &gelu_defaults);
+}
+
+wk_tensor wk_gelu(wk_tensor input, const wk_gelu_options *options)
+{
+    Call call;
+    library_enter(&call, "gelu");
+    wk_gelu_options chosen = gelu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int approximate_in = take_choice(chosen.approximate, 2, "approximate");
+    void *result = failed() ? NULL : op_gelu(input_in, approximate_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_silu(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "silu");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_silu(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_silu_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "silu_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_silu_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_mish(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "mish");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_mish(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_mish_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "mish_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_mish_(input_in);
+    return leave(&call);
+}
+
+static const wk_softplus_options softplus_defaults = {
+    sizeof(wk_softplus_options),
+    .beta = 1.0,
+    .threshold = 20.0};
+
+void wk_softplus_options_init(wk_softplus_options *options, int64_t size)
+{
+    give_defaults(options, size, &softplus_defaults);
+}
+
+wk_tensor wk_softplus(wk_tensor input, const wk_softplus_options *options)
+{
+    Call call;
+    library_enter(&call, "softplus");
+    wk_softplus_options chosen = softplus_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double beta_in = chosen.beta;
+    double threshold_in = chosen.threshold;
+    void *result = failed() ? NULL : op_softplus(input_in, beta_in, threshold_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_logsigmoid(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "logsigmoid");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_logsigmoid(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_softsign(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "softsign");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_softsign(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_tanhshrink(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "tanhshrink");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_tanhshrink(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_add_options add_defaults = {
     sizeof(wk_add_options),
     .alpha = {WK_ABSENT}};
@@ -1080,6 +1320,159 @@ wk_status wk_zero_(wk_tensor input)
     if (!failed())
         op_zero_(input_in);
     return leave(&call);
+}
+
+static const wk_unique_options unique_defaults = {
+    sizeof(wk_unique_options),
+    .return_inverse = false,
+    .return_counts = false};
+
+void wk_unique_options_init(wk_unique_options *options, int64_t size)
+{
+    give_defaults(options, size, &unique_defaults);
+}
+
+wk_status wk_unique(wk_tensor input, const wk_unique_options *options, wk_tensor *output_out,
+    wk_tensor *inverse_indices_out, wk_tensor *counts_out)
+{
+    Call call;
+    library_enter(&call, "unique");
+    wk_unique_options chosen = unique_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    bool return_inverse_in = chosen.return_inverse != 0;
+    bool return_counts_in = chosen.return_counts != 0;
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    Results results = failed() ? (Results){0} : op_unique(input_in, return_inverse_in,
+        return_counts_in, dim_in);
+    wk_tensor *const places[] = {output_out, inverse_indices_out, counts_out};
+    return leave_with_all(&call, (Tensors){results.at, 3}, places);
+}
+
+static const wk_unique_consecutive_options unique_consecutive_defaults = {
+    sizeof(wk_unique_consecutive_options),
+    .return_inverse = false,
+    .return_counts = false};
+
+void wk_unique_consecutive_options_init(wk_unique_consecutive_options *options, int64_t size)
+{
+    give_defaults(options, size, &unique_consecutive_defaults);
+}
+
+wk_status wk_unique_consecutive(wk_tensor input, const wk_unique_consecutive_options *options,
+    wk_tensor *output_out, wk_tensor *inverse_indices_out, wk_tensor *counts_out)
+{
+    Call call;
+    library_enter(&call, "unique_consecutive");
+    wk_unique_consecutive_options chosen = unique_consecutive_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    bool return_inverse_in = chosen.return_inverse != 0;
+    bool return_counts_in = chosen.return_counts != 0;
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    Results results = failed() ? (Results){0} : op_unique_consecutive(input_in, return_inverse_in,
+        return_counts_in, dim_in);
+    wk_tensor *const places[] = {output_out, inverse_indices_out, counts_out};
+    return leave_with_all(&call, (Tensors){results.at, 3}, places);
+}
+
+static const wk_bincount_options bincount_defaults = {
+    sizeof(wk_bincount_options),
+    .weights = {WK_ABSENT},
+    .minlength = 0};
+
+void wk_bincount_options_init(wk_bincount_options *options, int64_t size)
+{
+    give_defaults(options, size, &bincount_defaults);
+}
+
+wk_tensor wk_bincount(wk_tensor input, const wk_bincount_options *options)
+{
+    Call call;
+    library_enter(&call, "bincount");
+    wk_bincount_options chosen = bincount_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *weights_in = take_optional_tensor(chosen.weights, "weights");
+    int64_t minlength_in = chosen.minlength;
+    void *result = failed() ? NULL : op_bincount(input_in, weights_in, minlength_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_searchsorted_options searchsorted_defaults = {
+    sizeof(wk_searchsorted_options),
+    .out_int32 = false,
+    .right = false,
+    .side = WK_SIDE_NONE,
+    .sorter = {WK_ABSENT}};
+
+void wk_searchsorted_options_init(wk_searchsorted_options *options, int64_t size)
+{
+    give_defaults(options, size, &searchsorted_defaults);
+}
+
+wk_tensor wk_searchsorted(wk_tensor sorted_sequence, wk_tensor input,
+    const wk_searchsorted_options *options)
+{
+    Call call;
+    library_enter(&call, "searchsorted");
+    wk_searchsorted_options chosen = searchsorted_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *sorted_sequence_in = take_tensor(sorted_sequence, "sorted_sequence");
+    Tensor *input_in = take_tensor(input, "input");
+    bool out_int32_in = chosen.out_int32 != 0;
+    bool right_in = chosen.right != 0;
+    int side_in = take_choice(chosen.side, 3, "side");
+    Tensor *sorter_in = take_optional_tensor(chosen.sorter, "sorter");
+    void *result = failed() ? NULL : op_searchsorted(sorted_sequence_in, input_in, out_int32_in,
+        right_in, side_in, sorter_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_bucketize_options bucketize_defaults = {
+    sizeof(wk_bucketize_options),
+    .out_int32 = false,
+    .right = false};
+
+void wk_bucketize_options_init(wk_bucketize_options *options, int64_t size)
+{
+    give_defaults(options, size, &bucketize_defaults);
+}
+
+wk_tensor wk_bucketize(wk_tensor input, wk_tensor boundaries, const wk_bucketize_options *options)
+{
+    Call call;
+    library_enter(&call, "bucketize");
+    wk_bucketize_options chosen = bucketize_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *boundaries_in = take_tensor(boundaries, "boundaries");
+    bool out_int32_in = chosen.out_int32 != 0;
+    bool right_in = chosen.right != 0;
+    void *result = failed() ? NULL : op_bucketize(input_in, boundaries_in, out_int32_in, right_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_isin_options isin_defaults = {
+    sizeof(wk_isin_options),
+    .invert = false};
+
+void wk_isin_options_init(wk_isin_options *options, int64_t size)
+{
+    give_defaults(options, size, &isin_defaults);
+}
+
+wk_tensor wk_isin(wk_tensor elements, wk_tensor test_elements, const wk_isin_options *options)
+{
+    Call call;
+    library_enter(&call, "isin");
+    wk_isin_options chosen = isin_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *elements_in = take_tensor(elements, "elements");
+    Tensor *test_elements_in = take_tensor(test_elements, "test_elements");
+    bool invert_in = chosen.invert != 0;
+    void *result = failed() ? NULL : op_isin(elements_in, test_elements_in, invert_in);
+    return (wk_tensor){leave_with(&call, result)};
 }
 
 static const wk_empty_options empty_defaults = {
@@ -2176,6 +2569,25 @@ wk_status wk_erfc_(wk_tensor input)
     return leave(&call);
 }
 
+wk_tensor wk_erfinv(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erfinv");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_erfinv(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_erfinv_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "erfinv_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_erfinv_(input_in);
+    return leave(&call);
+}
+
 static const wk_embedding_options embedding_defaults = {
     sizeof(wk_embedding_options),
     .norm_type = 2.0,
@@ -2352,6 +2764,54 @@ wk_tensor wk_min(wk_tensor input)
     Tensor *input_in = take_tensor(input, "input");
     void *result = failed() ? NULL : op_min(input_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_max_along_options max_along_defaults = {
+    sizeof(wk_max_along_options),
+    .keepdim = false};
+
+void wk_max_along_options_init(wk_max_along_options *options, int64_t size)
+{
+    give_defaults(options, size, &max_along_defaults);
+}
+
+wk_status wk_max_along(wk_tensor input, int64_t dim, const wk_max_along_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "max");
+    wk_max_along_options chosen = max_along_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    bool keepdim_in = chosen.keepdim != 0;
+    Results results = failed() ? (Results){0} : op_max_along(input_in, dim_in, keepdim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_min_along_options min_along_defaults = {
+    sizeof(wk_min_along_options),
+    .keepdim = false};
+
+void wk_min_along_options_init(wk_min_along_options *options, int64_t size)
+{
+    give_defaults(options, size, &min_along_defaults);
+}
+
+wk_status wk_min_along(wk_tensor input, int64_t dim, const wk_min_along_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "min");
+    wk_min_along_options chosen = min_along_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    bool keepdim_in = chosen.keepdim != 0;
+    Results results = failed() ? (Results){0} : op_min_along(input_in, dim_in, keepdim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
 }
 
 wk_tensor wk_gather(wk_tensor input, int64_t dim, wk_tensor index)
@@ -2653,6 +3113,165 @@ wk_status wk_index_fill_(wk_tensor input, int64_t dim, wk_tensor index, wk_tenso
     if (!failed())
         op_index_fill_(input_in, dim_in, index_in, value_in);
     return leave(&call);
+}
+
+static const wk_hardtanh_options hardtanh_defaults = {
+    sizeof(wk_hardtanh_options),
+    .min_val = -1.0,
+    .max_val = 1.0};
+
+void wk_hardtanh_options_init(wk_hardtanh_options *options, int64_t size)
+{
+    give_defaults(options, size, &hardtanh_defaults);
+}
+
+wk_tensor wk_hardtanh(wk_tensor input, const wk_hardtanh_options *options)
+{
+    Call call;
+    library_enter(&call, "hardtanh");
+    wk_hardtanh_options chosen = hardtanh_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double min_val_in = chosen.min_val;
+    double max_val_in = chosen.max_val;
+    void *result = failed() ? NULL : op_hardtanh(input_in, min_val_in, max_val_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_hardtanh_(wk_tensor input, const wk_hardtanh_options *options)
+{
+    Call call;
+    library_enter(&call, "hardtanh_");
+    wk_hardtanh_options chosen = hardtanh_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double min_val_in = chosen.min_val;
+    double max_val_in = chosen.max_val;
+    if (!failed())
+        op_hardtanh_(input_in, min_val_in, max_val_in);
+    return leave(&call);
+}
+
+wk_tensor wk_relu6(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "relu6");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_relu6(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_relu6_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "relu6_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_relu6_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_hardsigmoid(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "hardsigmoid");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_hardsigmoid(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_hardsigmoid_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "hardsigmoid_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_hardsigmoid_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_hardswish(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "hardswish");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_hardswish(input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_hardswish_(wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "hardswish_");
+    Tensor *input_in = take_tensor(input, "input");
+    if (!failed())
+        op_hardswish_(input_in);
+    return leave(&call);
+}
+
+wk_tensor wk_threshold(wk_tensor input, wk_tensor threshold, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "threshold");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *threshold_in = take_tensor(threshold, "threshold");
+    Tensor *value_in = take_tensor(value, "value");
+    void *result = failed() ? NULL : op_threshold(input_in, threshold_in, value_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_threshold_(wk_tensor input, wk_tensor threshold, wk_tensor value)
+{
+    Call call;
+    library_enter(&call, "threshold_");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *threshold_in = take_tensor(threshold, "threshold");
+    Tensor *value_in = take_tensor(value, "value");
+    if (!failed())
+        op_threshold_(input_in, threshold_in, value_in);
+    return leave(&call);
+}
+
+static const wk_hardshrink_options hardshrink_defaults = {
+    sizeof(wk_hardshrink_options),
+    .lambd = 0.5};
+
+void wk_hardshrink_options_init(wk_hardshrink_options *options, int64_t size)
+{
+    give_defaults(options, size, &hardshrink_defaults);
+}
+
+wk_tensor wk_hardshrink(wk_tensor input, const wk_hardshrink_options *options)
+{
+    Call call;
+    library_enter(&call, "hardshrink");
+    wk_hardshrink_options chosen = hardshrink_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double lambd_in = chosen.lambd;
+    void *result = failed() ? NULL : op_hardshrink(input_in, lambd_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_softshrink_options softshrink_defaults = {
+    sizeof(wk_softshrink_options),
+    .lambd = 0.5};
+
+void wk_softshrink_options_init(wk_softshrink_options *options, int64_t size)
+{
+    give_defaults(options, size, &softshrink_defaults);
+}
+
+wk_tensor wk_softshrink(wk_tensor input, const wk_softshrink_options *options)
+{
+    Call call;
+    library_enter(&call, "softshrink");
+    wk_softshrink_options chosen = softshrink_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double lambd_in = chosen.lambd;
+    void *result = failed() ? NULL : op_softshrink(input_in, lambd_in);
+    return (wk_tensor){leave_with(&call, result)};
 }
 
 static const wk_cat_options cat_defaults = {
@@ -3772,6 +4391,32 @@ wk_tensor wk_bernoulli(wk_tensor input, const wk_bernoulli_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_multinomial_options multinomial_defaults = {
+    sizeof(wk_multinomial_options),
+    .replacement = false,
+    .generator = {WK_ABSENT}};
+
+void wk_multinomial_options_init(wk_multinomial_options *options, int64_t size)
+{
+    give_defaults(options, size, &multinomial_defaults);
+}
+
+wk_tensor wk_multinomial(wk_tensor input, int64_t num_samples,
+    const wk_multinomial_options *options)
+{
+    Call call;
+    library_enter(&call, "multinomial");
+    wk_multinomial_options chosen = multinomial_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t num_samples_in = num_samples;
+    bool replacement_in = chosen.replacement != 0;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    void *result = failed() ? NULL : op_multinomial(input_in, num_samples_in, replacement_in,
+        generator_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 wk_tensor wk_repeat(wk_tensor input, const int64_t *repeats, int64_t repeats_count)
 {
     Call call;
@@ -3959,6 +4604,29 @@ wk_tensor wk_mean(wk_tensor input, const wk_mean_options *options)
     bool keepdim_in = chosen.keepdim != 0;
     DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
     void *result = failed() ? NULL : op_mean(input_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_prod_options prod_defaults = {
+    sizeof(wk_prod_options),
+    .keepdim = false};
+
+void wk_prod_options_init(wk_prod_options *options, int64_t size)
+{
+    give_defaults(options, size, &prod_defaults);
+}
+
+wk_tensor wk_prod(wk_tensor input, const wk_prod_options *options)
+{
+    Call call;
+    library_enter(&call, "prod");
+    wk_prod_options chosen = prod_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_prod(input_in, dim_in, keepdim_in, dtype_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -4278,6 +4946,125 @@ wk_status wk_fmod_(wk_tensor input, wk_tensor other)
     return leave(&call);
 }
 
+static const wk_cumsum_options cumsum_defaults = {
+    sizeof(wk_cumsum_options)};
+
+void wk_cumsum_options_init(wk_cumsum_options *options, int64_t size)
+{
+    give_defaults(options, size, &cumsum_defaults);
+}
+
+wk_tensor wk_cumsum(wk_tensor input, int64_t dim, const wk_cumsum_options *options)
+{
+    Call call;
+    library_enter(&call, "cumsum");
+    wk_cumsum_options chosen = cumsum_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_cumsum(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_cumsum_(wk_tensor input, int64_t dim, const wk_cumsum_options *options)
+{
+    Call call;
+    library_enter(&call, "cumsum_");
+    wk_cumsum_options chosen = cumsum_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    if (!failed())
+        op_cumsum_(input_in, dim_in, dtype_in);
+    return leave(&call);
+}
+
+static const wk_cumprod_options cumprod_defaults = {
+    sizeof(wk_cumprod_options)};
+
+void wk_cumprod_options_init(wk_cumprod_options *options, int64_t size)
+{
+    give_defaults(options, size, &cumprod_defaults);
+}
+
+wk_tensor wk_cumprod(wk_tensor input, int64_t dim, const wk_cumprod_options *options)
+{
+    Call call;
+    library_enter(&call, "cumprod");
+    wk_cumprod_options chosen = cumprod_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_cumprod(input_in, dim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_cumprod_(wk_tensor input, int64_t dim, const wk_cumprod_options *options)
+{
+    Call call;
+    library_enter(&call, "cumprod_");
+    wk_cumprod_options chosen = cumprod_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    if (!failed())
+        op_cumprod_(input_in, dim_in, dtype_in);
+    return leave(&call);
+}
+
+wk_status wk_cummax(wk_tensor input, int64_t dim, wk_tensor *values_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "cummax");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Results results = failed() ? (Results){0} : op_cummax(input_in, dim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_status wk_cummin(wk_tensor input, int64_t dim, wk_tensor *values_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "cummin");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
+    Results results = failed() ? (Results){0} : op_cummin(input_in, dim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_diff_options diff_defaults = {
+    sizeof(wk_diff_options),
+    .n = 1,
+    .dim = -1,
+    .prepend = {WK_ABSENT},
+    .append = {WK_ABSENT}};
+
+void wk_diff_options_init(wk_diff_options *options, int64_t size)
+{
+    give_defaults(options, size, &diff_defaults);
+}
+
+wk_tensor wk_diff(wk_tensor input, const wk_diff_options *options)
+{
+    Call call;
+    library_enter(&call, "diff");
+    wk_diff_options chosen = diff_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t n_in = chosen.n;
+    int64_t dim_in = chosen.dim;
+    Tensor *prepend_in = take_optional_tensor(chosen.prepend, "prepend");
+    Tensor *append_in = take_optional_tensor(chosen.append, "append");
+    void *result = failed() ? NULL : op_diff(input_in, n_in, dim_in, prepend_in, append_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_softmax_options softmax_defaults = {
     sizeof(wk_softmax_options)};
 
@@ -4383,6 +5170,31 @@ wk_tensor wk_softmin(wk_tensor input, const wk_softmin_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_sort_options sort_defaults = {
+    sizeof(wk_sort_options),
+    .dim = -1,
+    .descending = false};
+
+void wk_sort_options_init(wk_sort_options *options, int64_t size)
+{
+    give_defaults(options, size, &sort_defaults);
+}
+
+wk_status wk_sort(wk_tensor input, const wk_sort_options *options, wk_tensor *values_out,
+    wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "sort");
+    wk_sort_options chosen = sort_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = chosen.dim;
+    bool descending_in = chosen.descending != 0;
+    Results results = failed() ? (Results){0} : op_sort(input_in, dim_in, descending_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
 static const wk_argsort_options argsort_defaults = {
     sizeof(wk_argsort_options),
     .dim = -1,
@@ -4406,176 +5218,114 @@ wk_tensor wk_argsort(wk_tensor input, const wk_argsort_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
-static const wk_var_options var_defaults = {
-    sizeof(wk_var_options),
-    .keepdim = false};
+static const wk_topk_options topk_defaults = {
+    sizeof(wk_topk_options),
+    .dim = -1,
+    .largest = true};
 
-void wk_var_options_init(wk_var_options *options, int64_t size)
+void wk_topk_options_init(wk_topk_options *options, int64_t size)
 {
-    give_defaults(options, size, &var_defaults);
+    give_defaults(options, size, &topk_defaults);
 }
 
-wk_tensor wk_var(wk_tensor input, const wk_var_options *options)
+wk_status wk_topk(wk_tensor input, int64_t k, const wk_topk_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out)
 {
     Call call;
-    library_enter(&call, "var");
-    wk_var_options chosen = var_defaults;
+    library_enter(&call, "topk");
+    wk_topk_options chosen = topk_defaults;
     take_options(&chosen, sizeof chosen, options);
     Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
-    bool keepdim_in = chosen.keepdim != 0;
-    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
-    void *result = failed() ? NULL : op_var(input_in, dim_in, unbiased_in, keepdim_in,
-        correction_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
-wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased)
-{
-    Call call;
-    library_enter(&call, "var");
-    Tensor *input_in = take_tensor(input, "input");
-    bool unbiased_in = unbiased != 0;
-    void *result = failed() ? NULL : op_var_of_all(input_in, unbiased_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
-static const wk_std_options std_defaults = {
-    sizeof(wk_std_options),
-    .keepdim = false};
-
-void wk_std_options_init(wk_std_options *options, int64_t size)
-{
-    give_defaults(options, size, &std_defaults);
-}
-
-wk_tensor wk_std(wk_tensor input, const wk_std_options *options)
-{
-    Call call;
-    library_enter(&call, "std");
-    wk_std_options chosen = std_defaults;
-    take_options(&chosen, sizeof chosen, options);
-    Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
-    bool keepdim_in = chosen.keepdim != 0;
-    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
-    void *result = failed() ? NULL : op_std(input_in, dim_in, unbiased_in, keepdim_in,
-        correction_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
-wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased)
-{
-    Call call;
-    library_enter(&call, "std");
-    Tensor *input_in = take_tensor(input, "input");
-    bool unbiased_in = unbiased != 0;
-    void *result = failed() ? NULL : op_std_of_all(input_in, unbiased_in);
-    return (wk_tensor){leave_with(&call, result)};
-}
-
-static const wk_var_mean_options var_mean_defaults = {
-    sizeof(wk_var_mean_options),
-    .keepdim = false};
-
-void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size)
-{
-    give_defaults(options, size, &var_mean_defaults);
-}
-
-wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options, wk_tensor *var_out,
-    wk_tensor *mean_out)
-{
-    Call call;
-    library_enter(&call, "var_mean");
-    wk_var_mean_options chosen = var_mean_defaults;
-    take_options(&chosen, sizeof chosen, options);
-    Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
-    bool keepdim_in = chosen.keepdim != 0;
-    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
-    Results results = failed() ? (Results){0} : op_var_mean(input_in, dim_in, unbiased_in,
-        keepdim_in, correction_in);
-    wk_tensor *const places[] = {var_out, mean_out};
+    int64_t k_in = k;
+    int64_t dim_in = chosen.dim;
+    bool largest_in = chosen.largest != 0;
+    Results results = failed() ? (Results){0} : op_topk(input_in, k_in, dim_in, largest_in);
+    wk_tensor *const places[] = {values_out, indices_out};
     return leave_with_all(&call, (Tensors){results.at, 2}, places);
 }
 
-wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *var_out,
-    wk_tensor *mean_out)
-{
-    Call call;
-    library_enter(&call, "var_mean");
-    Tensor *input_in = take_tensor(input, "input");
-    bool unbiased_in = unbiased != 0;
-    Results results = failed() ? (Results){0} : op_var_mean_of_all(input_in, unbiased_in);
-    wk_tensor *const places[] = {var_out, mean_out};
-    return leave_with_all(&call, (Tensors){results.at, 2}, places);
-}
-
-static const wk_std_mean_options std_mean_defaults = {
-    sizeof(wk_std_mean_options),
+static const wk_kthvalue_options kthvalue_defaults = {
+    sizeof(wk_kthvalue_options),
+    .dim = -1,
     .keepdim = false};
 
-void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size)
+void wk_kthvalue_options_init(wk_kthvalue_options *options, int64_t size)
 {
-    give_defaults(options, size, &std_mean_defaults);
+    give_defaults(options, size, &kthvalue_defaults);
 }
 
-wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options, wk_tensor *std_out,
-    wk_tensor *mean_out)
+wk_status wk_kthvalue(wk_tensor input, int64_t k, const wk_kthvalue_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out)
 {
     Call call;
-    library_enter(&call, "std_mean");
-    wk_std_mean_options chosen = std_mean_defaults;
+    library_enter(&call, "kthvalue");
+    wk_kthvalue_options chosen = kthvalue_defaults;
     take_options(&chosen, sizeof chosen, options);
     Tensor *input_in = take_tensor(input, "input");
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
-    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    int64_t k_in = k;
+    int64_t dim_in = chosen.dim;
     bool keepdim_in = chosen.keepdim != 0;
-    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
-    Results results = failed() ? (Results){0} : op_std_mean(input_in, dim_in, unbiased_in,
-        keepdim_in, correction_in);
-    wk_tensor *const places[] = {std_out, mean_out};
+    Results results = failed() ? (Results){0} : op_kthvalue(input_in, k_in, dim_in, keepdim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
     return leave_with_all(&call, (Tensors){results.at, 2}, places);
 }
 
-wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *std_out,
-    wk_tensor *mean_out)
+wk_tensor wk_median(wk_tensor input)
 {
     Call call;
-    library_enter(&call, "std_mean");
+    library_enter(&call, "median");
     Tensor *input_in = take_tensor(input, "input");
-    bool unbiased_in = unbiased != 0;
-    Results results = failed() ? (Results){0} : op_std_mean_of_all(input_in, unbiased_in);
-    wk_tensor *const places[] = {std_out, mean_out};
-    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+    void *result = failed() ? NULL : op_median(input_in);
+    return (wk_tensor){leave_with(&call, result)};
 }
 
-static const wk_vector_norm_options vector_norm_defaults = {
-    sizeof(wk_vector_norm_options),
-    .ord = 2.0,
+static const wk_median_along_options median_along_defaults = {
+    sizeof(wk_median_along_options),
     .keepdim = false};
 
-void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size)
+void wk_median_along_options_init(wk_median_along_options *options, int64_t size)
 {
-    give_defaults(options, size, &vector_norm_defaults);
+    give_defaults(options, size, &median_along_defaults);
 }
 
-wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options)
+wk_status wk_median_along(wk_tensor input, int64_t dim, const wk_median_along_options *options,
+    wk_tensor *values_out, wk_tensor *indices_out)
 {
     Call call;
-    library_enter(&call, "vector_norm");
-    wk_vector_norm_options chosen = vector_norm_defaults;
+    library_enter(&call, "median");
+    wk_median_along_options chosen = median_along_defaults;
     take_options(&chosen, sizeof chosen, options);
-    Tensor *x_in = take_tensor(x, "x");
-    double ord_in = chosen.ord;
-    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = dim;
     bool keepdim_in = chosen.keepdim != 0;
-    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
-    void *result = failed() ? NULL : op_vector_norm(x_in, ord_in, dim_in, keepdim_in, dtype_in);
+    Results results = failed() ? (Results){0} : op_median_along(input_in, dim_in, keepdim_in);
+    wk_tensor *const places[] = {values_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_quantile_options quantile_defaults = {
+    sizeof(wk_quantile_options),
+    .keepdim = false,
+    .interpolation = WK_QUANTILE_RULE_LINEAR};
+
+void wk_quantile_options_init(wk_quantile_options *options, int64_t size)
+{
+    give_defaults(options, size, &quantile_defaults);
+}
+
+wk_tensor wk_quantile(wk_tensor input, wk_tensor q, const wk_quantile_options *options)
+{
+    Call call;
+    library_enter(&call, "quantile");
+    wk_quantile_options chosen = quantile_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *q_in = take_tensor(q, "q");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    bool keepdim_in = chosen.keepdim != 0;
+    int interpolation_in = take_choice(chosen.interpolation, 5, "interpolation");
+    void *result = failed() ? NULL : op_quantile(input_in, q_in, dim_in, keepdim_in,
+        interpolation_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -4995,6 +5745,299 @@ wk_status wk_atan2_(wk_tensor input, wk_tensor other)
     if (!failed())
         op_atan2_(input_in, other_in);
     return leave(&call);
+}
+
+static const wk_var_options var_defaults = {
+    sizeof(wk_var_options),
+    .keepdim = false};
+
+void wk_var_options_init(wk_var_options *options, int64_t size)
+{
+    give_defaults(options, size, &var_defaults);
+}
+
+wk_tensor wk_var(wk_tensor input, const wk_var_options *options)
+{
+    Call call;
+    library_enter(&call, "var");
+    wk_var_options chosen = var_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    void *result = failed() ? NULL : op_var(input_in, dim_in, unbiased_in, keepdim_in,
+        correction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_var_of_all(wk_tensor input, wk_bool unbiased)
+{
+    Call call;
+    library_enter(&call, "var");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    void *result = failed() ? NULL : op_var_of_all(input_in, unbiased_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_std_options std_defaults = {
+    sizeof(wk_std_options),
+    .keepdim = false};
+
+void wk_std_options_init(wk_std_options *options, int64_t size)
+{
+    give_defaults(options, size, &std_defaults);
+}
+
+wk_tensor wk_std(wk_tensor input, const wk_std_options *options)
+{
+    Call call;
+    library_enter(&call, "std");
+    wk_std_options chosen = std_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    void *result = failed() ? NULL : op_std(input_in, dim_in, unbiased_in, keepdim_in,
+        correction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_std_of_all(wk_tensor input, wk_bool unbiased)
+{
+    Call call;
+    library_enter(&call, "std");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    void *result = failed() ? NULL : op_std_of_all(input_in, unbiased_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_var_mean_options var_mean_defaults = {
+    sizeof(wk_var_mean_options),
+    .keepdim = false};
+
+void wk_var_mean_options_init(wk_var_mean_options *options, int64_t size)
+{
+    give_defaults(options, size, &var_mean_defaults);
+}
+
+wk_status wk_var_mean(wk_tensor input, const wk_var_mean_options *options, wk_tensor *var_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "var_mean");
+    wk_var_mean_options chosen = var_mean_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    Results results = failed() ? (Results){0} : op_var_mean(input_in, dim_in, unbiased_in,
+        keepdim_in, correction_in);
+    wk_tensor *const places[] = {var_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_status wk_var_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *var_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "var_mean");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    Results results = failed() ? (Results){0} : op_var_mean_of_all(input_in, unbiased_in);
+    wk_tensor *const places[] = {var_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_std_mean_options std_mean_defaults = {
+    sizeof(wk_std_mean_options),
+    .keepdim = false};
+
+void wk_std_mean_options_init(wk_std_mean_options *options, int64_t size)
+{
+    give_defaults(options, size, &std_mean_defaults);
+}
+
+wk_status wk_std_mean(wk_tensor input, const wk_std_mean_options *options, wk_tensor *std_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "std_mean");
+    wk_std_mean_options chosen = std_mean_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    MaybeInt unbiased_in = {chosen.has_unbiased != 0, chosen.unbiased};
+    bool keepdim_in = chosen.keepdim != 0;
+    MaybeReal correction_in = {chosen.has_correction != 0, chosen.correction};
+    Results results = failed() ? (Results){0} : op_std_mean(input_in, dim_in, unbiased_in,
+        keepdim_in, correction_in);
+    wk_tensor *const places[] = {std_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_status wk_std_mean_of_all(wk_tensor input, wk_bool unbiased, wk_tensor *std_out,
+    wk_tensor *mean_out)
+{
+    Call call;
+    library_enter(&call, "std_mean");
+    Tensor *input_in = take_tensor(input, "input");
+    bool unbiased_in = unbiased != 0;
+    Results results = failed() ? (Results){0} : op_std_mean_of_all(input_in, unbiased_in);
+    wk_tensor *const places[] = {std_out, mean_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_vector_norm_options vector_norm_defaults = {
+    sizeof(wk_vector_norm_options),
+    .ord = 2.0,
+    .keepdim = false};
+
+void wk_vector_norm_options_init(wk_vector_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &vector_norm_defaults);
+}
+
+wk_tensor wk_vector_norm(wk_tensor x, const wk_vector_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "vector_norm");
+    wk_vector_norm_options chosen = vector_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *x_in = take_tensor(x, "x");
+    double ord_in = chosen.ord;
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_vector_norm(x_in, ord_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_norm_options norm_defaults = {
+    sizeof(wk_norm_options),
+    .keepdim = false};
+
+void wk_norm_options_init(wk_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &norm_defaults);
+}
+
+wk_tensor wk_norm(wk_tensor input, const wk_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "norm");
+    wk_norm_options chosen = norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    MaybeReal p_in = {chosen.has_p != 0, chosen.p};
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_norm(input_in, p_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_norm_named_options norm_named_defaults = {
+    sizeof(wk_norm_named_options),
+    .keepdim = false};
+
+void wk_norm_named_options_init(wk_norm_named_options *options, int64_t size)
+{
+    give_defaults(options, size, &norm_named_defaults);
+}
+
+wk_tensor wk_norm_named(wk_tensor input, wk_norm_name p, const wk_norm_named_options *options)
+{
+    Call call;
+    library_enter(&call, "norm");
+    wk_norm_named_options chosen = norm_named_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int p_in = take_choice(p, 2, "p");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_norm_named(input_in, p_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_linalg_norm_options linalg_norm_defaults = {
+    sizeof(wk_linalg_norm_options),
+    .keepdim = false};
+
+void wk_linalg_norm_options_init(wk_linalg_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &linalg_norm_defaults);
+}
+
+wk_tensor wk_linalg_norm(wk_tensor A, const wk_linalg_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "norm");
+    wk_linalg_norm_options chosen = linalg_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *A_in = take_tensor(A, "A");
+    MaybeReal ord_in = {chosen.has_ord != 0, chosen.ord};
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_linalg_norm(A_in, ord_in, dim_in, keepdim_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_linalg_norm_named_options linalg_norm_named_defaults = {
+    sizeof(wk_linalg_norm_named_options),
+    .keepdim = false};
+
+void wk_linalg_norm_named_options_init(wk_linalg_norm_named_options *options, int64_t size)
+{
+    give_defaults(options, size, &linalg_norm_named_defaults);
+}
+
+wk_tensor wk_linalg_norm_named(wk_tensor A, wk_norm_name ord,
+    const wk_linalg_norm_named_options *options)
+{
+    Call call;
+    library_enter(&call, "norm");
+    wk_linalg_norm_named_options chosen = linalg_norm_named_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *A_in = take_tensor(A, "A");
+    int ord_in = take_choice(ord, 2, "ord");
+    Ints dim_in = take_optional_ints(chosen.dim, chosen.dim_count, "dim");
+    bool keepdim_in = chosen.keepdim != 0;
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_linalg_norm_named(A_in, ord_in, dim_in, keepdim_in,
+        dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_dist_options dist_defaults = {
+    sizeof(wk_dist_options),
+    .p = 2.0};
+
+void wk_dist_options_init(wk_dist_options *options, int64_t size)
+{
+    give_defaults(options, size, &dist_defaults);
+}
+
+wk_tensor wk_dist(wk_tensor input, wk_tensor other, const wk_dist_options *options)
+{
+    Call call;
+    library_enter(&call, "dist");
+    wk_dist_options chosen = dist_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    double p_in = chosen.p;
+    void *result = failed() ? NULL : op_dist(input_in, other_in, p_in);
+    return (wk_tensor){leave_with(&call, result)};
 }
 
 wk_tensor wk_view(wk_tensor input, const int64_t *size, int64_t size_count)

@@ -241,3 +241,17 @@ Tensor *op_erfc_into(Tensor *into, Tensor *input)
     static const Pointwise operation = {"erfc", FORMULA_ERFC, AS_FLOAT, erfc_backward, {NEEDS_A}};
     return pointwise(&operation, into, TENSORS(input));
 }
+
+static void erfinv_backward(const Backward *step)
+{
+    step->input_grads[0] = divide(step->grad, bell_curve(step->saved[0], M_2_SQRTPI));
+}
+
+Tensor *op_erfinv(Tensor *input)
+{
+    Tensor *wide = widened_to_float(input), *out = map(FORMULA_ERFINV_ESTIMATE, TENSORS(wide));
+    for (int steps = wide->dtype == WK_FLOAT64 ? 3 : 1; steps > 0; steps--)
+        out = map(FORMULA_ERFINV_STEP, TENSORS(out, wide));
+    RECORD("erfinv", erfinv_backward, TENSORS(out), TENSORS(wide), TENSORS(out));
+    return cast(out, dtype_as_float(input->dtype));
+}

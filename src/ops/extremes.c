@@ -69,3 +69,21 @@ Tensor *op_min(Tensor *input)
 {
     return record_chosen_value("min", op_amin(op_detach(input), NO_INTS, false), input);
 }
+
+Results chosen_along(Tensor *input, int64_t dim, Tensor *indices, bool keepdim)
+{
+    Tensor *values = op_gather(input, dim, indices);
+    if (keepdim)
+        return RESULTS(values, indices);
+    return RESULTS(op_squeeze(values, INTS(dim)), op_squeeze(indices, INTS(dim)));
+}
+
+Results op_max_along(Tensor *input, int64_t dim, bool keepdim)
+{
+    return chosen_along(input, dim, op_argmax(input, SOME_INT(dim), true), keepdim);
+}
+
+Results op_min_along(Tensor *input, int64_t dim, bool keepdim)
+{
+    return chosen_along(input, dim, op_argmin(input, SOME_INT(dim), true), keepdim);
+}

@@ -112,6 +112,18 @@ bool check_number(Tensor *value, DType dtype, const char *name)
     return !failed();
 }
 
+bool check_probabilities(Tensor *values, const char *name)
+{
+    if (values->numel == 0)
+        return !failed();
+    double lowest = tensor_item(values->ndim == 0 ? values : op_min(op_detach(values)));
+    double highest = values->ndim == 0 ? lowest : tensor_item(op_max(op_detach(values)));
+    if (!(lowest >= 0 && highest <= 1))
+        fail(WK_ERROR_VALUE, "%s is %g, but it must be from 0 to 1", name,
+             lowest >= 0 ? highest : lowest);
+    return !failed();
+}
+
 Tensor *in_place_input(Tensor *target, Tensors inputs)
 {
     return tape_begin_write(target, inputs) ? op_clone(target) : target;

@@ -44,6 +44,9 @@ bool check_fits_in_place(const Tensor *target, Ints shape, DType dtype);
 /* Fails unless `value` is one value and, if it is a number, `dtype` can hold it. */
 bool check_number(Tensor *value, DType dtype, const char *name);
 
+/* Fails unless every value is from 0 to 1. It waits for the device, unless they are a number. */
+bool check_probabilities(Tensor *values, const char *name);
+
 /* Whether no element of `condition` is false. It waits for the device, so it is for checks. */
 bool holds_everywhere(Tensor *condition);
 

@@ -37,6 +37,71 @@ static inline Tensor *op_tanh_(Tensor *input)
 {
     return op_tanh_into(input, input);
 }
+Tensor *op_leaky_relu_into(Tensor *into, Tensor *input, double negative_slope);
+static inline Tensor *op_leaky_relu(
+    Tensor *input,
+    double negative_slope)
+{
+    return op_leaky_relu_into(NULL, input, negative_slope);
+}
+static inline Tensor *op_leaky_relu_(
+    Tensor *input,
+    double negative_slope)
+{
+    return op_leaky_relu_into(input, input, negative_slope);
+}
+Tensor *op_prelu(Tensor *input, Tensor *weight);
+Tensor *op_elu_into(Tensor *into, Tensor *input, double alpha);
+static inline Tensor *op_elu(Tensor *input,
+    double alpha)
+{
+    return op_elu_into(NULL, input, alpha);
+}
+static inline Tensor *op_elu_(Tensor *input,
+    double alpha)
+{
+    return op_elu_into(input, input, alpha);
+}
+Tensor *op_selu_into(Tensor *into, Tensor *input);
+static inline Tensor *op_selu(Tensor *input)
+{
+    return op_selu_into(NULL, input);
+}
+static inline Tensor *op_selu_(Tensor *input)
+{
+    return op_selu_into(input, input);
+}
+Tensor *op_celu(Tensor *input, double alpha);
+static inline Tensor *op_celu_(
+    Tensor *input,
+    double alpha)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_celu(before, alpha));
+}
+Tensor *op_gelu(Tensor *input, int approximate);
+Tensor *op_silu_into(Tensor *into, Tensor *input);
+static inline Tensor *op_silu(Tensor *input)
+{
+    return op_silu_into(NULL, input);
+}
+static inline Tensor *op_silu_(Tensor *input)
+{
+    return op_silu_into(input, input);
+}
+Tensor *op_mish_into(Tensor *into, Tensor *input);
+static inline Tensor *op_mish(Tensor *input)
+{
+    return op_mish_into(NULL, input);
+}
+static inline Tensor *op_mish_(Tensor *input)
+{
+    return op_mish_into(input, input);
+}
+Tensor *op_softplus(Tensor *input, double beta, double threshold);
+Tensor *op_logsigmoid(Tensor *input);
+Tensor *op_softsign(Tensor *input);
+Tensor *op_tanhshrink(Tensor *input);
 
 /* Arithmetic */
 Tensor *op_add_into(Tensor *into, Tensor *input, Tensor *other, Tensor *alpha);
@@ -338,6 +403,15 @@ Tensor *op_copy_(Tensor *input, Tensor *other);
 Tensor *op_fill_(Tensor *input, Tensor *value);
 Tensor *op_zero_(Tensor *input);
 
+/* Counting and searching */
+Results op_unique(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim);
+Results op_unique_consecutive(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim);
+Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength);
+Tensor *op_searchsorted(Tensor *sorted_sequence, Tensor *input, bool out_int32, bool right,
+    int side, Tensor *sorter);
+Tensor *op_bucketize(Tensor *input, Tensor *boundaries, bool out_int32, bool right);
+Tensor *op_isin(Tensor *elements, Tensor *test_elements, bool invert);
+
 /* Creating tensors */
 Tensor *op_empty(Ints size, DType dtype, Device *device);
 Tensor *op_zeros(Ints size, DType dtype, Device *device);
@@ -559,6 +633,13 @@ static inline Tensor *op_erfc_(Tensor *input)
 {
     return op_erfc_into(input, input);
 }
+Tensor *op_erfinv(Tensor *input);
+static inline Tensor *op_erfinv_(
+    Tensor *input)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_erfinv(before));
+}
 
 /* Embeddings */
 Tensor *op_embedding(Tensor *input, Tensor *weight, MaybeInt padding_idx, MaybeReal max_norm,
@@ -573,6 +654,8 @@ Tensor *op_argmax(Tensor *input, MaybeInt dim, bool keepdim);
 Tensor *op_argmin(Tensor *input, MaybeInt dim, bool keepdim);
 Tensor *op_max(Tensor *input);
 Tensor *op_min(Tensor *input);
+Results op_max_along(Tensor *input, int64_t dim, bool keepdim);
+Results op_min_along(Tensor *input, int64_t dim, bool keepdim);
 
 /* Gathering and scattering */
 Tensor *op_gather(Tensor *input, int64_t dim, Tensor *index);
@@ -703,6 +786,61 @@ static inline Tensor *op_index_fill_(
 {
     return op_index_fill_into(input, input, dim, index, value);
 }
+
+/* Hard activations */
+Tensor *op_hardtanh_into(Tensor *into, Tensor *input, double min_val, double max_val);
+static inline Tensor *op_hardtanh(
+    Tensor *input, double min_val,
+    double max_val)
+{
+    return op_hardtanh_into(NULL, input, min_val, max_val);
+}
+static inline Tensor *op_hardtanh_(
+    Tensor *input, double min_val,
+    double max_val)
+{
+    return op_hardtanh_into(input, input, min_val, max_val);
+}
+Tensor *op_relu6_into(Tensor *into, Tensor *input);
+static inline Tensor *op_relu6(Tensor *input)
+{
+    return op_relu6_into(NULL, input);
+}
+static inline Tensor *op_relu6_(Tensor *input)
+{
+    return op_relu6_into(input, input);
+}
+Tensor *op_hardsigmoid_into(Tensor *into, Tensor *input);
+static inline Tensor *op_hardsigmoid(
+    Tensor *input)
+{
+    return op_hardsigmoid_into(NULL, input);
+}
+static inline Tensor *op_hardsigmoid_(
+    Tensor *input)
+{
+    return op_hardsigmoid_into(input, input);
+}
+Tensor *op_hardswish_into(Tensor *into, Tensor *input);
+static inline Tensor *op_hardswish(Tensor *input)
+{
+    return op_hardswish_into(NULL, input);
+}
+static inline Tensor *op_hardswish_(Tensor *input)
+{
+    return op_hardswish_into(input, input);
+}
+Tensor *op_threshold(Tensor *input, Tensor *threshold, Tensor *value);
+static inline Tensor *op_threshold_(
+    Tensor *input,
+    Tensor *threshold,
+    Tensor *value)
+{
+    Tensor *before = in_place_input(input, TENSORS(input, threshold, value));
+    return in_place_result(input, op_threshold(before, threshold, value));
+}
+Tensor *op_hardshrink(Tensor *input, double lambd);
+Tensor *op_softshrink(Tensor *input, double lambd);
 
 /* Joining and splitting */
 Tensor *op_cat(Tensors tensors, int64_t dim);
@@ -898,6 +1036,7 @@ Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generat
     Device *device);
 Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator);
 Tensor *op_bernoulli(Tensor *input, MaybeReal p, Generator *generator);
+Tensor *op_multinomial(Tensor *input, int64_t num_samples, bool replacement, Generator *generator);
 
 /* Repeating and rearranging */
 Tensor *op_repeat(Tensor *input, Ints repeats);
@@ -914,6 +1053,7 @@ Tensor *op_pixel_unshuffle(Tensor *input, int64_t downscale_factor);
 /* Reductions */
 Tensor *op_sum(Tensor *input, Ints dim, bool keepdim, DType dtype);
 Tensor *op_mean(Tensor *input, Ints dim, bool keepdim, DType dtype);
+Tensor *op_prod(Tensor *input, MaybeInt dim, bool keepdim, DType dtype);
 Tensor *op_sum_to_size(Tensor *input, Ints size);
 Tensor *op_nansum(Tensor *input, Ints dim, bool keepdim, DType dtype);
 Tensor *op_nanmean(Tensor *input, Ints dim, bool keepdim, DType dtype);
@@ -1004,6 +1144,29 @@ static inline Tensor *op_fmod_(Tensor *input,
     return op_fmod_into(input, input, other);
 }
 
+/* Scans */
+Tensor *op_cumsum(Tensor *input, int64_t dim, DType dtype);
+static inline Tensor *op_cumsum_(
+    Tensor *input,
+    int64_t dim,
+    DType dtype)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_cumsum(before, dim, dtype));
+}
+Tensor *op_cumprod(Tensor *input, int64_t dim, DType dtype);
+static inline Tensor *op_cumprod_(
+    Tensor *input,
+    int64_t dim,
+    DType dtype)
+{
+    Tensor *before = in_place_input(input, TENSORS(input));
+    return in_place_result(input, op_cumprod(before, dim, dtype));
+}
+Results op_cummax(Tensor *input, int64_t dim);
+Results op_cummin(Tensor *input, int64_t dim);
+Tensor *op_diff(Tensor *input, int64_t n, int64_t dim, Tensor *prepend, Tensor *append);
+
 /* Softmax */
 Tensor *op_softmax(Tensor *input, int64_t dim, DType dtype);
 Tensor *op_log_softmax(Tensor *input, int64_t dim, DType dtype);
@@ -1012,18 +1175,13 @@ Tensor *op_log_softmax_implicit(Tensor *input, MaybeInt dim, DType dtype);
 Tensor *op_softmin(Tensor *input, MaybeInt dim, DType dtype);
 
 /* Sorting and order statistics */
+Results op_sort(Tensor *input, int64_t dim, bool descending);
 Tensor *op_argsort(Tensor *input, int64_t dim, bool descending);
-
-/* Variances and norms */
-Tensor *op_var(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
-Tensor *op_var_of_all(Tensor *input, bool unbiased);
-Tensor *op_std(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
-Tensor *op_std_of_all(Tensor *input, bool unbiased);
-Results op_var_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
-Results op_var_mean_of_all(Tensor *input, bool unbiased);
-Results op_std_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
-Results op_std_mean_of_all(Tensor *input, bool unbiased);
-Tensor *op_vector_norm(Tensor *x, double ord, Ints dim, bool keepdim, DType dtype);
+Results op_topk(Tensor *input, int64_t k, int64_t dim, bool largest);
+Results op_kthvalue(Tensor *input, int64_t k, int64_t dim, bool keepdim);
+Tensor *op_median(Tensor *input);
+Results op_median_along(Tensor *input, int64_t dim, bool keepdim);
+Tensor *op_quantile(Tensor *input, Tensor *q, MaybeInt dim, bool keepdim, int interpolation);
 
 /* Indexing with several tensors */
 Tensor *op_index_put_into(Tensor *into, Tensor *input, Tensors indices, Tensor *values,
@@ -1162,6 +1320,24 @@ static inline Tensor *op_atan2_(Tensor *input,
 {
     return op_atan2_into(input, input, other);
 }
+
+/* Variances */
+Tensor *op_var(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Tensor *op_var_of_all(Tensor *input, bool unbiased);
+Tensor *op_std(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Tensor *op_std_of_all(Tensor *input, bool unbiased);
+Results op_var_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Results op_var_mean_of_all(Tensor *input, bool unbiased);
+Results op_std_mean(Tensor *input, Ints dim, MaybeInt unbiased, bool keepdim, MaybeReal correction);
+Results op_std_mean_of_all(Tensor *input, bool unbiased);
+
+/* Norms */
+Tensor *op_vector_norm(Tensor *x, double ord, Ints dim, bool keepdim, DType dtype);
+Tensor *op_norm(Tensor *input, MaybeReal p, Ints dim, bool keepdim, DType dtype);
+Tensor *op_norm_named(Tensor *input, int p, Ints dim, bool keepdim, DType dtype);
+Tensor *op_linalg_norm(Tensor *A, MaybeReal ord, Ints dim, bool keepdim, DType dtype);
+Tensor *op_linalg_norm_named(Tensor *A, int ord, Ints dim, bool keepdim, DType dtype);
+Tensor *op_dist(Tensor *input, Tensor *other, double p);
 
 /* Views */
 Tensor *op_view(Tensor *input, Ints size);

@@ -106,13 +106,7 @@ Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator)
     p = p ? p : real(0.5);
     if (!p->is_number)
         check_float(p, "p");
-    if (p->numel > 0) {
-        double lowest = tensor_item(p->is_number ? p : op_min(op_detach(p)));
-        double highest = tensor_item(p->is_number ? p : op_max(op_detach(p)));
-        if (!(lowest >= 0 && highest <= 1))
-            fail(WK_ERROR_VALUE, "a probability is %g, but it must be from 0 to 1",
-                 lowest >= 0 ? highest : lowest);
-    }
+    check_probabilities(p, "a probability");
     if (p->is_number)
         return draw_into(input, DRAW_BERNOULLI, generator, p, integer(1));
     return op_copy_(input, op_lt(uniform_for(input, 0, generator), p));
@@ -190,4 +184,43 @@ Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device
         check_integers_fit(0, n - 1, dtype);
     Tensor *keys = op_random_(op_empty(INTS(n), WK_INT64, device), NO_INT, NO_INT, generator);
     return cast(op_argsort(keys, 0, false), dtype);
+}
+
+/* `input` with each row's largest weight scaled to 1, so that sums neither overflow nor vanish. */
+static Tensor *relative_weights(Tensor *input)
+{
+    Tensor *weights = widened(op_detach(input)), *peaks = op_amax(weights, INTS(-1), true);
+    weights = divide(weights, peaks);
+    if (holds_everywhere(op_logical_and(op_ge(weights, integer(0)), op_gt(peaks, integer(0)))))
+        return weights;
+    double lowest = tensor_item(op_min(op_detach(input))), highest = tensor_item(op_max(peaks));
+    if (lowest >= 0 && isfinite(highest))
+        return fail_tensor(WK_ERROR_VALUE, "a row's weights are all 0; give it one above 0");
+    return fail_tensor(WK_ERROR_VALUE,
+                       "a weight is %g, but each must be finite and 0 or more; if these are "
+                       "logits, apply softmax first",
+                       lowest >= 0 ? highest : lowest);
+}
+
+Tensor *op_multinomial(Tensor *input, int64_t num_samples, bool replacement, Generator *generator)
+{
+    check_ndim(input, 1, 2, "input");
+    check_float(input, "input");
+    if (num_samples < 1)
+        fail(WK_ERROR_VALUE, "num_samples is %" PRId64 ", but it must be 1 or more", num_samples);
+    if (!replacement && num_samples > size_of(input, -1))
+        fail(WK_ERROR_VALUE,
+             "%" PRId64 " different positions cannot be drawn from %" PRId64
+             "; draw fewer, or with replacement",
+             num_samples, size_of(input, -1));
+    Tensor *weights = relative_weights(input);
+    if (!replacement || num_samples == 1) { /* a race, in which each weight is a rate */
+        Tensor *waits = op_exponential_(tensor_new_as(weights, shape_of(weights)), 1, generator);
+        return op_topk(divide(weights, waits), num_samples, -1, true).at[1];
+    }
+    Tensor *totals = op_cumsum(weights, -1, 0);
+    Ints shape = input->ndim == 1 ? INTS(num_samples) : INTS(size_of(input, 0), num_samples);
+    Tensor *marks = mul(op_uniform_(tensor_new_as(totals, shape), 0, 1, generator),
+                        op_narrow(totals, -1, -1, 1));
+    return op_searchsorted(totals, marks, false, true, WK_SIDE_NONE, NULL);
 }

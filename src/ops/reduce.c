@@ -15,7 +15,7 @@ int64_t reduced_count(const Reduced *reduced)
     return count;
 }
 
-static Shape result_shape(const Reduced *reduced, bool keepdim)
+Shape reduced_shape(const Reduced *reduced, bool keepdim)
 {
     Shape shape = {0};
     for (int dim = 0; dim < reduced->shape.ndim; dim++) {
@@ -29,7 +29,7 @@ static Shape result_shape(const Reduced *reduced, bool keepdim)
 
 Tensor *reduce(Reduction reduction, Tensor *input, const Reduced *reduced, DType dtype)
 {
-    Shape shape = result_shape(reduced, reduced->keepdim);
+    Shape shape = reduced_shape(reduced, reduced->keepdim);
     Tensor *out = tensor_new(shape_ints(&shape), dtype, device_of(input));
     run_reduce(reduction, out, input, reduced->dims);
     return out;
@@ -39,7 +39,7 @@ Tensor *unreduce(Tensor *result, const Reduced *reduced)
 {
     if (reduced->keepdim || result->ndim == 0)
         return result;
-    Shape shape = result_shape(reduced, true);
+    Shape shape = reduced_shape(reduced, true);
     return op_reshape(result, shape_ints(&shape));
 }
 
@@ -51,12 +51,9 @@ static void sum_backward(const Backward *step)
 Tensor *op_sum(Tensor *input, Ints dim, bool keepdim, DType dtype)
 {
     Reduced reduced = reduced_of(input, dim, keepdim);
-    if (dtype)
-        input = cast(input, dtype);
-    else
-        dtype = dtype_is_float(input->dtype) ? input->dtype : WK_INT64;
-    return RECORD("sum", sum_backward, TENSORS(reduce(REDUCE_SUM, input, &reduced, dtype)),
-                  TENSORS(input), WITH_SETTINGS(reduced));
+    input = cast(input, dtype);
+    Tensor *out = reduce(REDUCE_SUM, input, &reduced, total_dtype(input, dtype));
+    return RECORD("sum", sum_backward, TENSORS(out), TENSORS(input), WITH_SETTINGS(reduced));
 }
 
 static void mean_backward(const Backward *step)
@@ -72,6 +69,30 @@ Tensor *op_mean(Tensor *input, Ints dim, bool keepdim, DType dtype)
     check_float(input, "input");
     return RECORD("mean", mean_backward,
                   TENSORS(reduce(REDUCE_MEAN, input, &reduced, input->dtype)), TENSORS(input),
+                  WITH_SETTINGS(reduced));
+}
+
+/* The product of all the other elements is found without dividing, so zeros need no care. */
+static void prod_backward(const Backward *step)
+{
+    const Reduced *reduced = step->settings;
+    Tensor *input = step->saved[0], *others = input;
+    if (input->numel > 0) {
+        bool is_flat = reduced->dims == dims_all(input->ndim);
+        int dim = is_flat ? 0 : __builtin_ctz(reduced->dims);
+        Tensor *lines = widened(is_flat ? op_reshape(input, INTS(-1)) : input);
+        Tensor *after = op_flip(products_before(op_flip(lines, INTS(dim)), dim), INTS(dim));
+        others = op_reshape(mul(products_before(lines, dim), after), shape_of(input));
+    }
+    step->input_grads[0] = mul(unreduce(step->grad, reduced), others);
+}
+
+Tensor *op_prod(Tensor *input, MaybeInt dim, bool keepdim, DType dtype)
+{
+    Reduced reduced = reduced_of(input, optional_dim(&dim), keepdim);
+    input = cast(input, dtype);
+    Tensor *out = reduce(REDUCE_PRODUCT, input, &reduced, total_dtype(input, dtype));
+    return RECORD("prod", prod_backward, TENSORS(out), TENSORS(input), TENSORS(input),
                   WITH_SETTINGS(reduced));
 }
 
@@ -94,8 +115,7 @@ Tensor *op_sum_to_size(Tensor *input, Ints size)
         kept.at[dim] = dim < added ? 1 : size.at[dim - added];
         dims |= (DimSet)(kept.at[dim] != input->shape[dim]) << dim;
     }
-    Tensor *out =
-        tensor_new(size, dtype_is_float(input->dtype) ? input->dtype : WK_INT64, device_of(input));
+    Tensor *out = tensor_new(size, total_dtype(input, 0), device_of(input));
     int64_t strides[MAX_DIMS];
     shape_strides(shape_ints(&kept), strides);
     run_reduce(REDUCE_SUM, tensor_view(out, shape_ints(&kept), strides, 0), input, dims);
@@ -158,4 +178,29 @@ Tensor *op_any(Tensor *input, Ints dim, bool keepdim)
 Tensor *op_count_nonzero(Tensor *input, Ints dim)
 {
     return op_sum(cast(input, WK_BOOL), dim, false, 0);
+}
+
+static void sum_squares_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->saved[0], scale(unreduce(step->grad, step->settings), 2));
+}
+
+Tensor *sum_squares(Tensor *input, const Reduced *reduced)
+{
+    return RECORD("sum_squares", sum_squares_backward,
+                  TENSORS(reduce(REDUCE_SUM_SQUARES, input, reduced, input->dtype)), TENSORS(input),
+                  TENSORS(input), WITH_SETTINGS(*reduced));
+}
+
+static void root_backward(const Backward *step)
+{
+    Tensor *result = step->saved[0], *is_zero = op_eq(result, integer(0));
+    Tensor *divisor = op_where(is_zero, integer(1), scale(result, 2));
+    step->input_grads[0] = op_where(is_zero, integer(0), divide(step->grad, divisor));
+}
+
+Tensor *root_of_squares(Tensor *squares)
+{
+    Tensor *out = op_sqrt(op_detach(squares));
+    return RECORD("sqrt", root_backward, TENSORS(out), TENSORS(squares), TENSORS(out));
 }

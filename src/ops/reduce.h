@@ -20,14 +20,30 @@ static inline Ints optional_dim(const MaybeInt *dim)
     return dim->is_present ? (Ints){&dim->value, 1} : NO_INTS;
 }
 
+/* The dtype of a sum or product of `input`, for which the caller may have `chosen` one. */
+static inline DType total_dtype(const Tensor *input, DType chosen)
+{
+    return chosen ? chosen : dtype_is_float(input->dtype) ? input->dtype : WK_INT64;
+}
+
 /* How many elements go into each result. */
 int64_t reduced_count(const Reduced *reduced);
+
+/* The shape of a result that does or does not keep the reduced dimensions. */
+Shape reduced_shape(const Reduced *reduced, bool keepdim);
 
 /* Launches the reduction into a new tensor of `dtype`. It is not recorded. */
 Tensor *reduce(Reduction reduction, Tensor *input, const Reduced *reduced, DType dtype);
 
 /* A view of a result, or of its gradient, that broadcasts against the input. */
 Tensor *unreduce(Tensor *result, const Reduced *reduced);
+
+/* A recorded sum of squares, and its square root, whose gradient at 0 is 0. */
+Tensor *sum_squares(Tensor *input, const Reduced *reduced);
+Tensor *root_of_squares(Tensor *squares);
+
+/* For each position along `dim`, which is not empty, the product of the elements before it. */
+Tensor *products_before(Tensor *input, int dim);
 
 /* Records that `out`, which has no dimensions, is one of the values of `input`, and returns it. All
  * the elements that have this value share the gradient. */

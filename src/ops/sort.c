@@ -12,7 +12,112 @@ static Results sorted(Tensor *input, int64_t dim, bool descending)
     return RESULTS(values, indices);
 }
 
+Results op_sort(Tensor *input, int64_t dim, bool descending)
+{
+    Results results = sorted(input, dim, descending);
+    if (is_tracked(input)) /* taking the values again records their gradient */
+        results.at[0] = op_gather(input, dim, results.at[1]);
+    return results;
+}
+
 Tensor *op_argsort(Tensor *input, int64_t dim, bool descending)
 {
     return sorted(input, dim, descending).at[1];
+}
+
+static bool check_rank(const Tensor *input, int dim, int64_t k, int64_t lowest)
+{
+    if (k < lowest || k > size_of(input, dim))
+        fail(WK_ERROR_INDEX,
+             "k is %" PRId64 ", but dimension %d of shape %s has %" PRId64 " elements; use a k "
+             "from %" PRId64 " up to that",
+             k, dim, SHAPE_TEXT(input), size_of(input, dim), lowest);
+    return !failed();
+}
+
+/* The positions of `count` consecutive elements of the order along `dim`, from its place `start`.
+ */
+static Tensor *places(Tensor *input, int dim, bool descending, int64_t start, int64_t count)
+{
+    if (descending && start == 0 && count == 1)
+        return op_argmax(input, SOME_INT(dim), true);
+    Tensor *order = op_argsort(input, dim, descending);
+    return input->ndim == 0 ? order : tensor_duplicate(op_narrow(order, dim, start, count));
+}
+
+Results op_topk(Tensor *input, int64_t k, int64_t dim, bool largest)
+{
+    int along = dim_wrap(dim, input->ndim);
+    if (!check_rank(input, along, k, 0))
+        return results_failed();
+    return chosen_along(input, along, places(input, along, largest, 0, k), true);
+}
+
+Results op_kthvalue(Tensor *input, int64_t k, int64_t dim, bool keepdim)
+{
+    int along = dim_wrap(dim, input->ndim);
+    if (!check_rank(input, along, k, 1))
+        return results_failed();
+    return chosen_along(input, along, places(input, along, false, k - 1, 1), keepdim);
+}
+
+Results op_median_along(Tensor *input, int64_t dim, bool keepdim)
+{
+    int along = dim_wrap(dim, input->ndim);
+    Tensor *is_nan = op_isnan(input), *first_nan = op_argmax(is_nan, SOME_INT(along), true);
+    Tensor *middle = places(input, along, false, (size_of(input, along) - 1) / 2, 1);
+    return chosen_along(input, along,
+                        op_where(op_any(is_nan, INTS(along), true), first_nan, middle), keepdim);
+}
+
+Tensor *op_median(Tensor *input)
+{
+    Tensor *out = input->numel == 0
+                      ? tensor_full(NO_INTS, input->dtype, device_of(input), real(NAN))
+                      : op_median_along(op_reshape(op_detach(input), INTS(-1)), 0, true).at[0];
+    return record_chosen_value("median", tensor_view(out, NO_INTS, NULL, out->offset), input);
+}
+
+static void check_fractions(Tensor *q, const Tensor *input)
+{
+    check_float(input, "input");
+    check_ndim(q, 0, 1, "q");
+    if (!q->is_number)
+        check_same_dtype(q, "q", input, "input");
+    check_probabilities(q, "q");
+}
+
+/* The values at `ranks`, which may lie between two, along the last dimension of `ordered`. */
+static Tensor *at_ranks(Tensor *ordered, Tensor *ranks, int rule)
+{
+    if (rule == WK_QUANTILE_RULE_HIGHER || rule == WK_QUANTILE_RULE_NEAREST)
+        ranks = rule == WK_QUANTILE_RULE_HIGHER ? op_ceil(ranks) : op_round(ranks, 0);
+    Tensor *last = integer(size_of(ordered, -1) - 1); /* a rank may have been rounded past it */
+    Tensor *below = op_gather(ordered, -1, op_clamp_max(cast(ranks, WK_INT64), last));
+    if (rule != WK_QUANTILE_RULE_LINEAR && rule != WK_QUANTILE_RULE_MIDPOINT)
+        return below;
+    Tensor *above = op_gather(ordered, -1, op_clamp_max(cast(op_ceil(ranks), WK_INT64), last));
+    return op_lerp(below, above,
+                   rule == WK_QUANTILE_RULE_LINEAR ? cast(op_frac(ranks), below->dtype)
+                                                   : real(0.5));
+}
+
+Tensor *op_quantile(Tensor *input, Tensor *q, MaybeInt dim, bool keepdim, int interpolation)
+{
+    check_fractions(q, input);
+    if (input->numel == 0)
+        return fail_tensor(WK_ERROR_SHAPE, "input has shape %s, but it must have some elements",
+                           SHAPE_TEXT(input));
+    Reduced reduced = reduced_of(input, optional_dim(&dim), keepdim);
+    Tensor *lines = dim.is_present && input->ndim > 0 ? op_movedim(input, INTS(dim.value), INTS(-1))
+                                                      : op_reshape(input, INTS(-1));
+    Tensor *fractions = op_to(op_reshape(q, INTS(q->numel)), device_of(input),
+                              dtype_for_arithmetic(input->dtype), false);
+    Tensor *has_nan = op_any(op_isnan(lines), INTS(-1), true); /* which is then sorted last */
+    Tensor *ranks = mul(op_where(has_nan, integer(1), fractions), integer(size_of(lines, -1) - 1));
+    Tensor *values = at_ranks(op_sort(lines, -1, false).at[0], ranks, interpolation);
+    Shape shape = reduced_shape(&reduced, keepdim);
+    if (q->ndim > 0)
+        shape_insert(&shape, 0, q->numel);
+    return op_reshape(op_movedim(values, INTS(-1), INTS(0)), shape_ints(&shape));
 }

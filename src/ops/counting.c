@@ -1,0 +1,166 @@
+/* Finding and counting values: the distinct ones, their frequencies, their places in an order. */
+#include "ops/op.h"
+
+/* The order of a matrix's rows as in a dictionary, by stable sorts from the last column back. */
+static Tensor *dictionary_order(Tensor *rows)
+{
+    Tensor *order = tensor_positions(size_of(rows, 0), device_of(rows));
+    for (int64_t column = size_of(rows, 1) - 1; column >= 0 && !failed(); column--) {
+        Tensor *keys = op_index_select(op_select(rows, 1, column), 0, order);
+        order = op_index_select(order, 0, op_argsort(keys, 0, false));
+    }
+    return order;
+}
+
+/* Whether each row differs from the one before it, as the first does. */
+static Tensor *run_starts(Tensor *rows)
+{
+    Tensor *starts = tensor_full(INTS(size_of(rows, 0)), WK_BOOL, device_of(rows), boolean(true));
+    Tensor *changes = op_ne(op_slice(rows, 0, SOME_INT(1), NO_INT, 1),
+                            op_slice(rows, 0, NO_INT, SOME_INT(-1), 1));
+    run_copy(op_slice(starts, 0, SOME_INT(1), NO_INT, 1), op_any(changes, INTS(1), false));
+    return starts;
+}
+
+static Results distinct(Tensor *input, bool is_sorted, bool return_inverse, bool return_counts,
+                        MaybeInt dim)
+{
+    if (dim.is_present)
+        check_ndim(input, 1, MAX_DIMS, "input");
+    Tensor *source = dim.is_present ? input : op_reshape(input, INTS(input->numel));
+    int along = dim.is_present ? dim_wrap(dim.value, input->ndim) : 0;
+    int64_t count = size_of(source, along);
+    Tensor *rows = op_reshape(op_movedim(op_detach(source), INTS(along), INTS(0)),
+                              INTS(count, count > 0 ? source->numel / count : 0));
+    Tensor *order = is_sorted ? dictionary_order(rows) : tensor_positions(count, device_of(input));
+    Tensor *is_start = run_starts(op_index_select(rows, 0, order));
+    Tensor *starts = op_select(op_nonzero(is_start), 1, 0);
+
+    Results results = RESULTS(op_index_select(source, along, op_index_select(order, 0, starts)));
+    if (return_inverse) {
+        Tensor *inverse = op_scatter_add(zeros_as(order, INTS(count)), 0, order,
+                                         sub(op_cumsum(is_start, 0, 0), integer(1)));
+        results.at[1] = dim.is_present ? inverse : op_reshape(inverse, shape_of(input));
+    }
+    if (return_counts)
+        results.at[2] =
+            op_diff(starts, 1, 0, NULL, op_new_full(starts, INTS(1), integer(count), 0, NULL));
+    return results;
+}
+
+Results op_unique(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim)
+{
+    return distinct(input, true, return_inverse, return_counts, dim);
+}
+
+Results op_unique_consecutive(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim)
+{
+    return distinct(input, false, return_inverse, return_counts, dim);
+}
+
+static int64_t bin_count(Tensor *input, int64_t minlength)
+{
+    if (minlength < 0)
+        fail(WK_ERROR_VALUE, "minlength is %" PRId64 ", but it must be 0 or more", minlength);
+    if (input->numel == 0)
+        return minlength;
+    int64_t lowest = tensor_item_integer(op_min(input));
+    if (lowest < 0)
+        fail(WK_ERROR_VALUE, "input holds %" PRId64 ", but it must hold only integers from 0",
+             lowest);
+    return max_int(minlength, saturating_add(tensor_item_integer(op_max(input)), 1));
+}
+
+Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength)
+{
+    check_ndim(input, 1, 1, "input");
+    if (input->dtype == WK_BOOL || dtype_is_float(input->dtype))
+        fail(WK_ERROR_TYPE, "input is %s, but it must be integers; convert it first",
+             DTYPE_TEXT(input));
+    if (weights && !ints_equal(shape_of(weights), shape_of(input)))
+        fail(WK_ERROR_SHAPE, "weights has shape %s, but it must have the input's, %s",
+             SHAPE_TEXT(weights), SHAPE_TEXT(input));
+    if (weights)
+        weights = cast(weights, weights->dtype == WK_FLOAT32 ? WK_FLOAT32 : WK_FLOAT64);
+    else
+        weights = op_expand(op_new_ones(input, INTS(1), WK_INT64, NULL), shape_of(input));
+    Tensor *bins = zeros_as(weights, INTS(bin_count(input, minlength)));
+    return op_scatter_add(bins, 0, cast(input, WK_INT64), weights);
+}
+
+/* How many elements along the last dimension of `sequence` come before each of `values`, which has
+ * the same leading dimensions. All the binary searches advance together, a bit at a time. */
+static Tensor *count_before(Tensor *sequence, Tensor *values, bool counts_equal)
+{
+    int64_t size = size_of(sequence, -1);
+    Tensor *counts = op_new_zeros(sequence, shape_of(values), WK_INT64, NULL);
+    for (int64_t bit = size > 0 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0; bit > 0;
+         bit /= 2) {
+        Tensor *probe = op_clamp_max(add(counts, integer(bit - 1)), integer(size - 1));
+        Tensor *is_before = (counts_equal ? op_le : op_lt)(op_gather(sequence, -1, probe), values);
+        counts = op_where(is_before, add(probe, integer(1)), counts);
+    }
+    return op_where(op_isnan(values), integer(size), counts);
+}
+
+static void check_search(const Tensor *sequence, const Tensor *input, const Tensor *sorter)
+{
+    check_ndim(sequence, 1, MAX_DIMS, "sorted_sequence");
+    if (sequence->ndim > 1 && !ints_equal(ints_slice(shape_of(sequence), 0, sequence->ndim - 1),
+                                          ints_slice(shape_of(input), 0, input->ndim - 1)))
+        fail(WK_ERROR_SHAPE,
+             "sorted_sequence has shape %s and input has shape %s; they may differ only in their "
+             "last size, unless the sequence has one dimension",
+             SHAPE_TEXT(sequence), SHAPE_TEXT(input));
+    if (sorter && !ints_equal(shape_of(sorter), shape_of(sequence)))
+        fail(WK_ERROR_SHAPE, "sorter has shape %s, but it must have that of sorted_sequence, %s",
+             SHAPE_TEXT(sorter), SHAPE_TEXT(sequence));
+}
+
+/* The values to look for as one list on the device of `sequence`, in the dtype that the two share.
+ */
+static Tensor *as_list(Tensor *input, Tensor *sequence)
+{
+    Tensor *values =
+        op_to(op_detach(input), tensor_is_host_scalar(input) ? device_of(sequence) : NULL,
+              result_type(TENSORS(sequence, input)), false);
+    return op_reshape(values, INTS(input->numel));
+}
+
+Tensor *op_searchsorted(Tensor *sorted_sequence, Tensor *input, bool out_int32, bool right,
+                        int side, Tensor *sorter)
+{
+    check_search(sorted_sequence, input, sorter);
+    if (right && side == WK_SIDE_LEFT)
+        fail(WK_ERROR_VALUE, "side is left but right is true; give only one of them");
+    if (out_int32 && size_of(sorted_sequence, -1) > INT32_MAX)
+        fail(WK_ERROR_VALUE, "positions in shape %s do not fit int32; leave out out_int32",
+             SHAPE_TEXT(sorted_sequence));
+    Tensor *sequence = op_detach(sorted_sequence);
+    if (sorter)
+        sequence = op_gather(sequence, -1, sorter);
+    Tensor *values = sequence->ndim == 1 ? as_list(input, sequence) : input;
+    Tensor *counts = count_before(sequence, values, right || side == WK_SIDE_RIGHT);
+    return cast(op_reshape(counts, shape_of(input)), out_int32 ? WK_INT32 : WK_INT64);
+}
+
+Tensor *op_bucketize(Tensor *input, Tensor *boundaries, bool out_int32, bool right)
+{
+    check_ndim(boundaries, 1, 1, "boundaries");
+    return op_searchsorted(boundaries, input, out_int32, right, WK_SIDE_NONE, NULL);
+}
+
+Tensor *op_isin(Tensor *elements, Tensor *test_elements, bool invert)
+{
+    if (test_elements->ndim == 0)
+        return (invert ? op_ne : op_eq)(elements, test_elements);
+    Tensor *sequence =
+        op_sort(op_reshape(op_detach(test_elements), INTS(test_elements->numel)), 0, false).at[0];
+    Tensor *values = as_list(elements, sequence);
+    if (sequence->numel == 0)
+        return op_new_full(values, shape_of(elements), boolean(invert), WK_BOOL, NULL);
+    Tensor *places =
+        op_clamp_max(count_before(sequence, values, false), integer(sequence->numel - 1));
+    return op_reshape((invert ? op_ne : op_eq)(op_gather(sequence, 0, places), values),
+                      shape_of(elements));
+}
