@@ -55,6 +55,17 @@ enum {
     WK_COMBINATION_AMIN
 };
 
+typedef int64_t wk_interpolation;
+enum {
+    WK_INTERPOLATION_NEAREST,
+    WK_INTERPOLATION_NEAREST_EXACT,
+    WK_INTERPOLATION_LINEAR,
+    WK_INTERPOLATION_BILINEAR,
+    WK_INTERPOLATION_TRILINEAR,
+    WK_INTERPOLATION_BICUBIC,
+    WK_INTERPOLATION_AREA
+};
+
 typedef int64_t wk_reduction;
 enum {
     WK_REDUCTION_NONE,
@@ -68,6 +79,13 @@ enum {
     WK_PAD_MODE_REFLECT,
     WK_PAD_MODE_REPLICATE,
     WK_PAD_MODE_CIRCULAR
+};
+
+typedef int64_t wk_distance_method;
+enum {
+    WK_DISTANCE_METHOD_USE_MM_FOR_EUCLID_DIST_IF_NECESSARY,
+    WK_DISTANCE_METHOD_USE_MM_FOR_EUCLID_DIST,
+    WK_DISTANCE_METHOD_DONOT_USE_MM_FOR_EUCLID_DIST
 };
 
 typedef int64_t wk_quantile_rule;
@@ -436,6 +454,34 @@ WK_API WK_CHECKED wk_status wk_allclose(wk_tensor input, wk_tensor other,
 
 /* Whether the two have the same shape and values. */
 WK_API WK_CHECKED wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result);
+
+/* Contractions */
+
+typedef struct wk_tensordot_options {
+    int64_t size;
+    int64_t dims; /* 2 */
+} wk_tensordot_options;
+WK_API void wk_tensordot_options_init(wk_tensordot_options *options, int64_t size);
+
+/* Contracts the last `dims` dimensions of `a` with the first of `b`. */
+WK_API wk_tensor wk_tensordot(wk_tensor a, wk_tensor b, const wk_tensordot_options *options);
+
+/* Contracts each of `dims_a` with its partner in `dims_b`. */
+WK_API wk_tensor wk_tensordot_along(wk_tensor a, wk_tensor b, const int64_t *dims_a,
+    int64_t dims_a_count, const int64_t *dims_b, int64_t dims_b_count);
+
+/* Contracts the last dimensions of both. */
+WK_API wk_tensor wk_inner(wk_tensor input, wk_tensor other);
+
+typedef struct wk_bilinear_options {
+    int64_t size;
+    wk_tensor bias;
+} wk_bilinear_options;
+WK_API void wk_bilinear_options_init(wk_bilinear_options *options, int64_t size);
+
+/* `input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`. */
+WK_API wk_tensor wk_bilinear(wk_tensor input1, wk_tensor input2, wk_tensor weight,
+    const wk_bilinear_options *options);
 
 /* Convolution */
 
@@ -997,6 +1043,13 @@ WK_API wk_tensor wk_dropout2d(wk_tensor input, const wk_dropout2d_options *optio
 /* `dropout2d`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options);
 
+/* Einstein summation */
+
+/* Multiplies the operands and sums over the labels that the output lacks, as in
+ * `"bij,bjk->bik"`. A label may repeat and broadcast, and `...` stands for further dimensions.
+ * Operands are contracted from left to right. */
+WK_API wk_tensor wk_einsum(const char *equation, const wk_tensor *operands, int64_t operands_count);
+
 /* Elementary functions */
 
 /* e to the power of each element. */
@@ -1368,6 +1421,39 @@ WK_API void wk_softshrink_options_init(wk_softshrink_options *options, int64_t s
 /* `input` moved `lambd` toward 0, and no further. */
 WK_API wk_tensor wk_softshrink(wk_tensor input, const wk_softshrink_options *options);
 
+/* Resizing */
+
+typedef struct wk_interpolate_options {
+    int64_t size;
+    wk_interpolation mode; /* nearest */
+    wk_bool has_align_corners;
+    wk_bool align_corners;
+    wk_bool antialias; /* false */
+} wk_interpolate_options;
+WK_API void wk_interpolate_options_init(wk_interpolate_options *options, int64_t size);
+
+/* Resizes the dimensions after batch and channels to `size`. With `align_corners`, the centres
+ * of the corner pixels keep their places, instead of their edges. */
+WK_API wk_tensor wk_interpolate(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_interpolate_options *options);
+
+typedef struct wk_interpolate_by_options {
+    int64_t size;
+    const double *scale_factor;
+    int64_t scale_factor_count;
+    wk_interpolation mode; /* nearest */
+    wk_bool has_align_corners;
+    wk_bool align_corners;
+    wk_bool has_recompute_scale_factor;
+    wk_bool recompute_scale_factor;
+    wk_bool antialias; /* false */
+} wk_interpolate_by_options;
+WK_API void wk_interpolate_by_options_init(wk_interpolate_by_options *options, int64_t size);
+
+/* `interpolate` to the sizes times `scale_factor`, rounded down. The factor spaces the samples,
+ * unless it is to be recomputed from those sizes. */
+WK_API wk_tensor wk_interpolate_by(wk_tensor input, const wk_interpolate_by_options *options);
+
 /* Joining and splitting */
 
 typedef struct wk_cat_options {
@@ -1634,6 +1720,35 @@ WK_API void wk_pad_options_init(wk_pad_options *options, int64_t size);
 WK_API wk_tensor wk_pad(wk_tensor input, const int64_t *pad, int64_t pad_count,
     const wk_pad_options *options);
 
+/* Products and distances of pairs */
+
+/* The matrix of the products of each element of one vector with each of another. */
+WK_API wk_tensor wk_outer(wk_tensor input, wk_tensor vec2);
+
+/* The Kronecker product: a copy of `other` for each element of `input`, times that element. */
+WK_API wk_tensor wk_kron(wk_tensor input, wk_tensor other);
+
+typedef struct wk_cross_options {
+    int64_t size;
+    wk_bool has_dim;
+    int64_t dim;
+} wk_cross_options;
+WK_API void wk_cross_options_init(wk_cross_options *options, int64_t size);
+
+/* The cross products of vectors along `dim`, or along the first dimension of size 3. */
+WK_API wk_tensor wk_cross(wk_tensor input, wk_tensor other, const wk_cross_options *options);
+
+typedef struct wk_cdist_options {
+    int64_t size;
+    double p; /* 2.0 */
+    wk_distance_method compute_mode; /* use_mm_for_euclid_dist_if_necessary */
+} wk_cdist_options;
+WK_API void wk_cdist_options_init(wk_cdist_options *options, int64_t size);
+
+/* The `p`-norm distance from each row of `x1` to each of `x2`. Unless told otherwise, Euclidean
+ * distances among more than 25 rows come from a matrix product, which is faster but less exact. */
+WK_API wk_tensor wk_cdist(wk_tensor x1, wk_tensor x2, const wk_cdist_options *options);
+
 /* Matrix products */
 
 /* The product of matrices or vectors; dimensions before the last two are batches, and broadcast. */
@@ -1647,6 +1762,64 @@ WK_API void wk_linear_options_init(wk_linear_options *options, int64_t size);
 
 /* `input @ weight.T + bias`, over the last dimension of `input`. */
 WK_API wk_tensor wk_linear(wk_tensor input, wk_tensor weight, const wk_linear_options *options);
+
+/* The product of two matrices. */
+WK_API wk_tensor wk_mm(wk_tensor input, wk_tensor mat2);
+
+/* The products of two equally long batches of matrices. */
+WK_API wk_tensor wk_bmm(wk_tensor input, wk_tensor mat2);
+
+/* The product of a matrix and a vector. */
+WK_API wk_tensor wk_mv(wk_tensor input, wk_tensor vec);
+
+/* The inner product of two vectors. */
+WK_API wk_tensor wk_dot(wk_tensor input, wk_tensor tensor);
+
+typedef struct wk_addmm_options {
+    int64_t size;
+    wk_tensor beta;
+    wk_tensor alpha;
+} wk_addmm_options;
+WK_API void wk_addmm_options_init(wk_addmm_options *options, int64_t size);
+
+/* `beta * input + alpha * mm(mat1, mat2)`. If `beta` is 0, `input` is ignored even where it is
+ * NaN. */
+WK_API wk_tensor wk_addmm(wk_tensor input, wk_tensor mat1, wk_tensor mat2,
+    const wk_addmm_options *options);
+
+/* `addmm`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_addmm_(wk_tensor input, wk_tensor mat1, wk_tensor mat2,
+    const wk_addmm_options *options);
+
+typedef struct wk_baddbmm_options {
+    int64_t size;
+    wk_tensor beta;
+    wk_tensor alpha;
+} wk_baddbmm_options;
+WK_API void wk_baddbmm_options_init(wk_baddbmm_options *options, int64_t size);
+
+/* The same with `bmm(batch1, batch2)`. */
+WK_API wk_tensor wk_baddbmm(wk_tensor input, wk_tensor batch1, wk_tensor batch2,
+    const wk_baddbmm_options *options);
+
+/* `baddbmm`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_baddbmm_(wk_tensor input, wk_tensor batch1, wk_tensor batch2,
+    const wk_baddbmm_options *options);
+
+typedef struct wk_addmv_options {
+    int64_t size;
+    wk_tensor beta;
+    wk_tensor alpha;
+} wk_addmv_options;
+WK_API void wk_addmv_options_init(wk_addmv_options *options, int64_t size);
+
+/* The same with `mv(mat, vec)`. */
+WK_API wk_tensor wk_addmv(wk_tensor input, wk_tensor mat, wk_tensor vec,
+    const wk_addmv_options *options);
+
+/* `addmv`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_addmv_(wk_tensor input, wk_tensor mat, wk_tensor vec,
+    const wk_addmv_options *options);
 
 /* Random numbers */
 

@@ -1018,6 +1018,75 @@ wk_status wk_equal(wk_tensor input, wk_tensor other, wk_bool *result)
     return leave(&call);
 }
 
+static const wk_tensordot_options tensordot_defaults = {
+    sizeof(wk_tensordot_options),
+    .dims = 2};
+
+void wk_tensordot_options_init(wk_tensordot_options *options, int64_t size)
+{
+    give_defaults(options, size, &tensordot_defaults);
+}
+
+wk_tensor wk_tensordot(wk_tensor a, wk_tensor b, const wk_tensordot_options *options)
+{
+    Call call;
+    library_enter(&call, "tensordot");
+    wk_tensordot_options chosen = tensordot_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *a_in = autocast(take_tensor(a, "a"), false);
+    Tensor *b_in = autocast(take_tensor(b, "b"), false);
+    int64_t dims_in = chosen.dims;
+    void *result = failed() ? NULL : op_tensordot(a_in, b_in, dims_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_tensordot_along(wk_tensor a, wk_tensor b, const int64_t *dims_a, int64_t dims_a_count,
+    const int64_t *dims_b, int64_t dims_b_count)
+{
+    Call call;
+    library_enter(&call, "tensordot");
+    Tensor *a_in = autocast(take_tensor(a, "a"), false);
+    Tensor *b_in = autocast(take_tensor(b, "b"), false);
+    Ints dims_a_in = take_ints(dims_a, dims_a_count, "dims_a");
+    Ints dims_b_in = take_ints(dims_b, dims_b_count, "dims_b");
+    void *result = failed() ? NULL : op_tensordot_along(a_in, b_in, dims_a_in, dims_b_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_inner(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "inner");
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *other_in = autocast(take_tensor(other, "other"), false);
+    void *result = failed() ? NULL : op_inner(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_bilinear_options bilinear_defaults = {
+    sizeof(wk_bilinear_options),
+    .bias = {WK_ABSENT}};
+
+void wk_bilinear_options_init(wk_bilinear_options *options, int64_t size)
+{
+    give_defaults(options, size, &bilinear_defaults);
+}
+
+wk_tensor wk_bilinear(wk_tensor input1, wk_tensor input2, wk_tensor weight,
+    const wk_bilinear_options *options)
+{
+    Call call;
+    library_enter(&call, "bilinear");
+    wk_bilinear_options chosen = bilinear_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input1_in = autocast(take_tensor(input1, "input1"), false);
+    Tensor *input2_in = autocast(take_tensor(input2, "input2"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    void *result = failed() ? NULL : op_bilinear(input1_in, input2_in, weight_in, bias_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_conv1d_options conv1d_defaults = {
     sizeof(wk_conv1d_options),
     .bias = {WK_ABSENT},
@@ -2275,6 +2344,16 @@ wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options)
     return leave(&call);
 }
 
+wk_tensor wk_einsum(const char *equation, const wk_tensor *operands, int64_t operands_count)
+{
+    Call call;
+    library_enter(&call, "einsum");
+    const char *equation_in = (take_pointer(equation, "equation"), equation);
+    Tensors operands_in = autocast_all(take_tensors(operands, operands_count, false, "operands"), false);
+    void *result = failed() ? NULL : op_einsum(equation_in, operands_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 wk_tensor wk_exp(wk_tensor input)
 {
     Call call;
@@ -3274,6 +3353,60 @@ wk_tensor wk_softshrink(wk_tensor input, const wk_softshrink_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_interpolate_options interpolate_defaults = {
+    sizeof(wk_interpolate_options),
+    .mode = WK_INTERPOLATION_NEAREST,
+    .antialias = false};
+
+void wk_interpolate_options_init(wk_interpolate_options *options, int64_t size)
+{
+    give_defaults(options, size, &interpolate_defaults);
+}
+
+wk_tensor wk_interpolate(wk_tensor input, const int64_t *size, int64_t size_count,
+    const wk_interpolate_options *options)
+{
+    Call call;
+    library_enter(&call, "interpolate");
+    wk_interpolate_options chosen = interpolate_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints size_in = take_ints(size, size_count, "size");
+    int mode_in = take_choice(chosen.mode, 7, "mode");
+    MaybeInt align_corners_in = {chosen.has_align_corners != 0, chosen.align_corners};
+    bool antialias_in = chosen.antialias != 0;
+    void *result = failed() ? NULL : op_interpolate(input_in, size_in, mode_in, align_corners_in,
+        antialias_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_interpolate_by_options interpolate_by_defaults = {
+    sizeof(wk_interpolate_by_options),
+    .mode = WK_INTERPOLATION_NEAREST,
+    .antialias = false};
+
+void wk_interpolate_by_options_init(wk_interpolate_by_options *options, int64_t size)
+{
+    give_defaults(options, size, &interpolate_by_defaults);
+}
+
+wk_tensor wk_interpolate_by(wk_tensor input, const wk_interpolate_by_options *options)
+{
+    Call call;
+    library_enter(&call, "interpolate");
+    wk_interpolate_by_options chosen = interpolate_by_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Reals scale_factor_in = take_optional_reals(chosen.scale_factor, chosen.scale_factor_count, "scale_factor");
+    int mode_in = take_choice(chosen.mode, 7, "mode");
+    MaybeInt align_corners_in = {chosen.has_align_corners != 0, chosen.align_corners};
+    MaybeInt recompute_scale_factor_in = {chosen.has_recompute_scale_factor != 0, chosen.recompute_scale_factor};
+    bool antialias_in = chosen.antialias != 0;
+    void *result = failed() ? NULL : op_interpolate_by(input_in, scale_factor_in, mode_in,
+        align_corners_in, recompute_scale_factor_in, antialias_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_cat_options cat_defaults = {
     sizeof(wk_cat_options),
     .dim = 0};
@@ -3942,6 +4075,71 @@ wk_tensor wk_pad(wk_tensor input, const int64_t *pad, int64_t pad_count,
     return (wk_tensor){leave_with(&call, result)};
 }
 
+wk_tensor wk_outer(wk_tensor input, wk_tensor vec2)
+{
+    Call call;
+    library_enter(&call, "outer");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *vec2_in = take_tensor(vec2, "vec2");
+    void *result = failed() ? NULL : op_outer(input_in, vec2_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_kron(wk_tensor input, wk_tensor other)
+{
+    Call call;
+    library_enter(&call, "kron");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    void *result = failed() ? NULL : op_kron(input_in, other_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_cross_options cross_defaults = {
+    sizeof(wk_cross_options)};
+
+void wk_cross_options_init(wk_cross_options *options, int64_t size)
+{
+    give_defaults(options, size, &cross_defaults);
+}
+
+wk_tensor wk_cross(wk_tensor input, wk_tensor other, const wk_cross_options *options)
+{
+    Call call;
+    library_enter(&call, "cross");
+    wk_cross_options chosen = cross_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *other_in = take_tensor(other, "other");
+    MaybeInt dim_in = {chosen.has_dim != 0, chosen.dim};
+    void *result = failed() ? NULL : op_cross(input_in, other_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_cdist_options cdist_defaults = {
+    sizeof(wk_cdist_options),
+    .p = 2.0,
+    .compute_mode = WK_DISTANCE_METHOD_USE_MM_FOR_EUCLID_DIST_IF_NECESSARY};
+
+void wk_cdist_options_init(wk_cdist_options *options, int64_t size)
+{
+    give_defaults(options, size, &cdist_defaults);
+}
+
+wk_tensor wk_cdist(wk_tensor x1, wk_tensor x2, const wk_cdist_options *options)
+{
+    Call call;
+    library_enter(&call, "cdist");
+    wk_cdist_options chosen = cdist_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *x1_in = autocast(take_tensor(x1, "x1"), true);
+    Tensor *x2_in = autocast(take_tensor(x2, "x2"), true);
+    double p_in = chosen.p;
+    int compute_mode_in = take_choice(chosen.compute_mode, 3, "compute_mode");
+    void *result = failed() ? NULL : op_cdist(x1_in, x2_in, p_in, compute_mode_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 wk_tensor wk_matmul(wk_tensor input, wk_tensor other)
 {
     Call call;
@@ -3972,6 +4170,172 @@ wk_tensor wk_linear(wk_tensor input, wk_tensor weight, const wk_linear_options *
     Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
     void *result = failed() ? NULL : op_linear(input_in, weight_in, bias_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_mm(wk_tensor input, wk_tensor mat2)
+{
+    Call call;
+    library_enter(&call, "mm");
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *mat2_in = autocast(take_tensor(mat2, "mat2"), false);
+    void *result = failed() ? NULL : op_mm(input_in, mat2_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_bmm(wk_tensor input, wk_tensor mat2)
+{
+    Call call;
+    library_enter(&call, "bmm");
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *mat2_in = autocast(take_tensor(mat2, "mat2"), false);
+    void *result = failed() ? NULL : op_bmm(input_in, mat2_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_mv(wk_tensor input, wk_tensor vec)
+{
+    Call call;
+    library_enter(&call, "mv");
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *vec_in = autocast(take_tensor(vec, "vec"), false);
+    void *result = failed() ? NULL : op_mv(input_in, vec_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_dot(wk_tensor input, wk_tensor tensor)
+{
+    Call call;
+    library_enter(&call, "dot");
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor_in = take_tensor(tensor, "tensor");
+    void *result = failed() ? NULL : op_dot(input_in, tensor_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_addmm_options addmm_defaults = {
+    sizeof(wk_addmm_options),
+    .beta = {WK_ABSENT},
+    .alpha = {WK_ABSENT}};
+
+void wk_addmm_options_init(wk_addmm_options *options, int64_t size)
+{
+    give_defaults(options, size, &addmm_defaults);
+}
+
+wk_tensor wk_addmm(wk_tensor input, wk_tensor mat1, wk_tensor mat2, const wk_addmm_options *options)
+{
+    Call call;
+    library_enter(&call, "addmm");
+    wk_addmm_options chosen = addmm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *mat1_in = autocast(take_tensor(mat1, "mat1"), false);
+    Tensor *mat2_in = autocast(take_tensor(mat2, "mat2"), false);
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    void *result = failed() ? NULL : op_addmm(input_in, mat1_in, mat2_in, beta_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_addmm_(wk_tensor input, wk_tensor mat1, wk_tensor mat2,
+    const wk_addmm_options *options)
+{
+    Call call;
+    library_enter(&call, "addmm_");
+    wk_addmm_options chosen = addmm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mat1_in = take_tensor(mat1, "mat1");
+    Tensor *mat2_in = take_tensor(mat2, "mat2");
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    if (!failed())
+        op_addmm_(input_in, mat1_in, mat2_in, beta_in, alpha_in);
+    return leave(&call);
+}
+
+static const wk_baddbmm_options baddbmm_defaults = {
+    sizeof(wk_baddbmm_options),
+    .beta = {WK_ABSENT},
+    .alpha = {WK_ABSENT}};
+
+void wk_baddbmm_options_init(wk_baddbmm_options *options, int64_t size)
+{
+    give_defaults(options, size, &baddbmm_defaults);
+}
+
+wk_tensor wk_baddbmm(wk_tensor input, wk_tensor batch1, wk_tensor batch2,
+    const wk_baddbmm_options *options)
+{
+    Call call;
+    library_enter(&call, "baddbmm");
+    wk_baddbmm_options chosen = baddbmm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *batch1_in = autocast(take_tensor(batch1, "batch1"), false);
+    Tensor *batch2_in = autocast(take_tensor(batch2, "batch2"), false);
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    void *result = failed() ? NULL : op_baddbmm(input_in, batch1_in, batch2_in, beta_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_baddbmm_(wk_tensor input, wk_tensor batch1, wk_tensor batch2,
+    const wk_baddbmm_options *options)
+{
+    Call call;
+    library_enter(&call, "baddbmm_");
+    wk_baddbmm_options chosen = baddbmm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *batch1_in = take_tensor(batch1, "batch1");
+    Tensor *batch2_in = take_tensor(batch2, "batch2");
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    if (!failed())
+        op_baddbmm_(input_in, batch1_in, batch2_in, beta_in, alpha_in);
+    return leave(&call);
+}
+
+static const wk_addmv_options addmv_defaults = {
+    sizeof(wk_addmv_options),
+    .beta = {WK_ABSENT},
+    .alpha = {WK_ABSENT}};
+
+void wk_addmv_options_init(wk_addmv_options *options, int64_t size)
+{
+    give_defaults(options, size, &addmv_defaults);
+}
+
+wk_tensor wk_addmv(wk_tensor input, wk_tensor mat, wk_tensor vec, const wk_addmv_options *options)
+{
+    Call call;
+    library_enter(&call, "addmv");
+    wk_addmv_options chosen = addmv_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *mat_in = autocast(take_tensor(mat, "mat"), false);
+    Tensor *vec_in = autocast(take_tensor(vec, "vec"), false);
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    void *result = failed() ? NULL : op_addmv(input_in, mat_in, vec_in, beta_in, alpha_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_addmv_(wk_tensor input, wk_tensor mat, wk_tensor vec, const wk_addmv_options *options)
+{
+    Call call;
+    library_enter(&call, "addmv_");
+    wk_addmv_options chosen = addmv_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *mat_in = take_tensor(mat, "mat");
+    Tensor *vec_in = take_tensor(vec, "vec");
+    Tensor *beta_in = take_optional_tensor(chosen.beta, "beta");
+    Tensor *alpha_in = take_optional_tensor(chosen.alpha, "alpha");
+    if (!failed())
+        op_addmv_(input_in, mat_in, vec_in, beta_in, alpha_in);
+    return leave(&call);
 }
 
 static const wk_rand_options rand_defaults = {

@@ -1,5 +1,4 @@
 /* From labels to vectors: looked up in a table, or one-hot. */
-#include "ops/pointwise.h"
 #include "ops/selection.h"
 
 typedef struct Lookup {
@@ -18,8 +17,7 @@ static void embedding_backward(const Backward *step)
     if (lookup->scale_grad_by_freq) {
         Tensor *counts = op_scatter_value_(zeros_as(index, INTS(grad->shape[0])), 0,
                                            op_ravel(index), integer(1), WK_SCATTER_MODE_ADD);
-        op_div_(grad, op_unsqueeze(map(FORMULA_MAXIMUM, TENSORS(counts, integer(1))), 1),
-                WK_ROUNDING_NONE);
+        op_div_(grad, op_unsqueeze(op_clamp_min(counts, integer(1)), 1), WK_ROUNDING_NONE);
     }
     step->input_grads[0] = grad;
 }
@@ -27,9 +25,7 @@ static void embedding_backward(const Backward *step)
 /* Scales down those of `rows` whose norm is above `max_norm`. */
 static Tensor *shortened(Tensor *rows, double max_norm, double norm_type)
 {
-    Tensor *powers = map(FORMULA_POW, TENSORS(map(FORMULA_ABS, TENSORS(rows)), real(norm_type)));
-    Tensor *norms =
-        map(FORMULA_POW, TENSORS(op_sum(powers, INTS(-1), true, 0), real(1 / norm_type)));
+    Tensor *norms = op_vector_norm(rows, norm_type, INTS(-1), true, 0);
     Tensor *scaled = mul(rows, divide(real(max_norm), add(norms, real(1e-7))));
     return op_where(op_gt(norms, real(max_norm)), scaled, rows);
 }

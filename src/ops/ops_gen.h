@@ -379,6 +379,12 @@ Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool 
 bool op_allclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan);
 bool op_equal(Tensor *input, Tensor *other);
 
+/* Contractions */
+Tensor *op_tensordot(Tensor *a, Tensor *b, int64_t dims);
+Tensor *op_tensordot_along(Tensor *a, Tensor *b, Ints dims_a, Ints dims_b);
+Tensor *op_inner(Tensor *input, Tensor *other);
+Tensor *op_bilinear(Tensor *input1, Tensor *input2, Tensor *weight, Tensor *bias);
+
 /* Convolution */
 Tensor *op_conv1d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints padding,
     Ints dilation, int64_t groups);
@@ -501,6 +507,9 @@ static inline Tensor *op_dropout2d_(
 {
     return op_dropout2d_into(input, input, p, training);
 }
+
+/* Einstein summation */
+Tensor *op_einsum(const char *equation, Tensors operands);
 
 /* Elementary functions */
 Tensor *op_exp_into(Tensor *into, Tensor *input);
@@ -842,6 +851,11 @@ static inline Tensor *op_threshold_(
 Tensor *op_hardshrink(Tensor *input, double lambd);
 Tensor *op_softshrink(Tensor *input, double lambd);
 
+/* Resizing */
+Tensor *op_interpolate(Tensor *input, Ints size, int mode, MaybeInt align_corners, bool antialias);
+Tensor *op_interpolate_by(Tensor *input, Reals scale_factor, int mode, MaybeInt align_corners,
+    MaybeInt recompute_scale_factor, bool antialias);
+
 /* Joining and splitting */
 Tensor *op_cat(Tensors tensors, int64_t dim);
 Tensor *op_stack(Tensors tensors, int64_t dim);
@@ -1009,9 +1023,52 @@ Tensor *op_rms_norm(Tensor *input, Ints normalized_shape, Tensor *weight, MaybeR
 /* Padding */
 Tensor *op_pad(Tensor *input, Ints pad, int mode, Tensor *value);
 
+/* Products and distances of pairs */
+Tensor *op_outer(Tensor *input, Tensor *vec2);
+Tensor *op_kron(Tensor *input, Tensor *other);
+Tensor *op_cross(Tensor *input, Tensor *other, MaybeInt dim);
+Tensor *op_cdist(Tensor *x1, Tensor *x2, double p, int compute_mode);
+
 /* Matrix products */
 Tensor *op_matmul(Tensor *input, Tensor *other);
 Tensor *op_linear(Tensor *input, Tensor *weight, Tensor *bias);
+Tensor *op_mm(Tensor *input, Tensor *mat2);
+Tensor *op_bmm(Tensor *input, Tensor *mat2);
+Tensor *op_mv(Tensor *input, Tensor *vec);
+Tensor *op_dot(Tensor *input, Tensor *tensor);
+Tensor *op_addmm(Tensor *input, Tensor *mat1, Tensor *mat2, Tensor *beta, Tensor *alpha);
+static inline Tensor *op_addmm_(
+    Tensor *input,
+    Tensor *mat1,
+    Tensor *mat2,
+    Tensor *beta,
+    Tensor *alpha)
+{
+    Tensor *before = in_place_input(input, TENSORS(input, mat1, mat2, beta, alpha));
+    return in_place_result(input, op_addmm(before, mat1, mat2, beta, alpha));
+}
+Tensor *op_baddbmm(Tensor *input, Tensor *batch1, Tensor *batch2, Tensor *beta, Tensor *alpha);
+static inline Tensor *op_baddbmm_(
+    Tensor *input,
+    Tensor *batch1,
+    Tensor *batch2,
+    Tensor *beta,
+    Tensor *alpha)
+{
+    Tensor *before = in_place_input(input, TENSORS(input, batch1, batch2, beta, alpha));
+    return in_place_result(input, op_baddbmm(before, batch1, batch2, beta, alpha));
+}
+Tensor *op_addmv(Tensor *input, Tensor *mat, Tensor *vec, Tensor *beta, Tensor *alpha);
+static inline Tensor *op_addmv_(
+    Tensor *input,
+    Tensor *mat,
+    Tensor *vec,
+    Tensor *beta,
+    Tensor *alpha)
+{
+    Tensor *before = in_place_input(input, TENSORS(input, mat, vec, beta, alpha));
+    return in_place_result(input, op_addmv(before, mat, vec, beta, alpha));
+}
 
 /* Random numbers */
 Tensor *op_rand(Ints size, Generator *generator, DType dtype, Device *device);

@@ -1,5 +1,4 @@
 /* Padding with a constant, or with elements from near the edge. */
-#include "ops/pointwise.h"
 #include "ops/view.h"
 
 /* What is added before and after each dimension, or removed if negative. */
@@ -67,11 +66,11 @@ static Tensor *source_positions(const Tensor *input, const Margins *margins, int
     Tensor *wanted = sub(tensor_positions(padded_size(input, margins, dim), device_of(input)),
                          integer(margins->before[dim]));
     if (mode == WK_PAD_MODE_REPLICATE)
-        return map(FORMULA_CLAMP, TENSORS(wanted, integer(0), last));
+        return op_clamp(wanted, integer(0), last);
     if (mode == WK_PAD_MODE_REFLECT)
-        return sub(last, map(FORMULA_ABS, TENSORS(sub(map(FORMULA_ABS, TENSORS(wanted)), last))));
+        return sub(last, op_abs(sub(op_abs(wanted), last)));
     Tensor *start = integer(kept.start);
-    return add(map(FORMULA_INTEGER_REMAINDER, TENSORS(sub(wanted, start), integer(size))), start);
+    return add(op_remainder(sub(wanted, start), integer(size)), start);
 }
 
 static Margins margins_of(const Tensor *input, Ints pad, int mode)

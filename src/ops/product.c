@@ -1,4 +1,4 @@
-/* The matrix product and the linear layer's. */
+/* Matrix products, and the linear layer's. */
 #include "ops/op.h"
 
 static Tensor *transposed(Tensor *matrix)
@@ -54,16 +54,21 @@ static bool check_factors(const Tensor *a, const char *a_name, const Tensor *b, 
            check_same_dtype(a, a_name, b, b_name);
 }
 
+static bool check_product(const Tensor *a, const Tensor *b)
+{
+    int64_t inner = size_of(b, b->ndim == 1 ? -1 : -2);
+    if (check_factors(a, "the first factor", b, "the second") && size_of(a, -1) != inner)
+        fail(WK_ERROR_SHAPE,
+             "shapes %s and %s cannot be multiplied: the first has %" PRId64
+             " columns but the second %" PRId64 " rows; transpose or reshape one",
+             SHAPE_TEXT(a), SHAPE_TEXT(b), size_of(a, -1), inner);
+    return !failed();
+}
+
 Tensor *op_matmul(Tensor *input, Tensor *other)
 {
-    if (!check_factors(input, "input", other, "other"))
+    if (!check_product(input, other))
         return tensor_failed();
-    int64_t inner = size_of(other, other->ndim == 1 ? -1 : -2);
-    if (size_of(input, -1) != inner)
-        return fail_tensor(WK_ERROR_SHAPE,
-                           "shapes %s and %s cannot be multiplied: the first has %" PRId64
-                           " columns but the second %" PRId64 " rows; transpose or reshape one",
-                           SHAPE_TEXT(input), SHAPE_TEXT(other), size_of(input, -1), inner);
     Tensor *b = other->ndim == 1 ? op_unsqueeze(other, 1) : other, *out;
     if (input->ndim != 2 && b->ndim == 2) { /* one tall product is faster than a batch */
         Shape shape = with_last(shape_of(input), size_of(b, -1));
@@ -73,7 +78,87 @@ Tensor *op_matmul(Tensor *input, Tensor *other)
     } else {
         out = product(input, b, NULL);
     }
-    return other->ndim == 1 ? op_squeeze(out, INTS(-1)) : out;
+    return tape_unview(other->ndim == 1 ? op_squeeze(out, INTS(-1)) : out);
+}
+
+/* For the products that take only one kind of factors, and do not broadcast. */
+static bool check_exact_product(const Tensor *a, int a_ndim, const Tensor *b, int b_ndim)
+{
+    if (a->ndim != a_ndim || b->ndim != b_ndim || (a_ndim == 3 && a->shape[0] != b->shape[0]))
+        fail(WK_ERROR_SHAPE,
+             "the factors have shapes %s and %s, but they must have %d and %d dimensions%s; use "
+             "matmul for others",
+             SHAPE_TEXT(a), SHAPE_TEXT(b), a_ndim, b_ndim,
+             a_ndim == 3 ? " and one batch size" : "");
+    return check_product(a, b);
+}
+
+static Tensor *exact_product(Tensor *a, int a_ndim, Tensor *b, int b_ndim)
+{
+    check_exact_product(a, a_ndim, b, b_ndim);
+    return op_matmul(a, b);
+}
+
+Tensor *op_mm(Tensor *input, Tensor *mat2)
+{
+    return exact_product(input, 2, mat2, 2);
+}
+
+Tensor *op_bmm(Tensor *input, Tensor *mat2)
+{
+    return exact_product(input, 3, mat2, 3);
+}
+
+Tensor *op_mv(Tensor *input, Tensor *vec)
+{
+    return exact_product(input, 2, vec, 1);
+}
+
+Tensor *op_dot(Tensor *input, Tensor *tensor)
+{
+    return exact_product(input, 1, tensor, 1);
+}
+
+/* `input` times `factor` in its own dtype, where NULL is 1. A factor of 0 cancels even NaN. */
+static Tensor *times(Tensor *input, Tensor *factor, const char *name)
+{
+    if (!factor || !check_number(factor, input->dtype, name))
+        return input;
+    if (factor->is_number && tensor_item(factor) == 0)
+        return keep_where(boolean(false), input);
+    return cast(mul(input, dtype_is_float(input->dtype) ? factor : cast(factor, input->dtype)),
+                input->dtype);
+}
+
+/* The factors have been checked. */
+static Tensor *add_product(Tensor *input, Tensor *a, Tensor *b, Tensor *beta, Tensor *alpha)
+{
+    Shape shape = with_last(shape_of(a), size_of(b, -1));
+    check_same_dtype(input, "input", a, "the product");
+    if (!shape_expands_to(shape_of(input), shape_ints(&shape)))
+        fail(WK_ERROR_SHAPE, "input has shape %s, but it must broadcast to the product's, %s",
+             SHAPE_TEXT(input), INTS_TEXT(shape_ints(&shape)));
+    return product(times(a, alpha, "alpha"), b, times(input, beta, "beta"));
+}
+
+Tensor *op_addmm(Tensor *input, Tensor *mat1, Tensor *mat2, Tensor *beta, Tensor *alpha)
+{
+    check_exact_product(mat1, 2, mat2, 2);
+    return add_product(input, mat1, mat2, beta, alpha);
+}
+
+Tensor *op_baddbmm(Tensor *input, Tensor *batch1, Tensor *batch2, Tensor *beta, Tensor *alpha)
+{
+    check_exact_product(batch1, 3, batch2, 3);
+    return add_product(input, batch1, batch2, beta, alpha);
+}
+
+Tensor *op_addmv(Tensor *input, Tensor *mat, Tensor *vec, Tensor *beta, Tensor *alpha)
+{
+    check_exact_product(mat, 2, vec, 1);
+    check_ndim(input, 0, 1, "input");
+    Tensor *row = add_product(input, op_unsqueeze(vec, 0), transposed(mat), beta, alpha);
+    return tape_unview(op_squeeze(row, INTS(0)));
 }
 
 /* The weight's gradient comes out in the weight's own layout, so nothing has to copy it. */

@@ -1,0 +1,199 @@
+/* Resizing signals, images and volumes, one dimension after another. Each new slice is one old
+ * slice, or a weighted sum of a few. Coordinates are rounded as PyTorch rounds them. */
+#include <math.h>
+
+#include "ops/view.h"
+
+/* How one dimension is resized. */
+typedef struct Resizing {
+    int mode;
+    bool align_corners, antialias;
+    int dim;
+    int64_t from, to;
+    double ratio; /* the distance between new samples, in old ones */
+} Resizing;
+
+/* The old slices that go into each new one, and their weights: both are [taps, to]. */
+typedef struct Taps {
+    Tensor *positions, *weights;
+} Taps;
+
+/* `(i + shift) * ratio` for each new position i. */
+static Tensor *coordinates(const Resizing *resizing, const Tensor *input, double shift)
+{
+    Tensor *positions = cast(tensor_positions(resizing->to, device_of(input)),
+                             input->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32);
+    return scale(add(positions, real(shift)), resizing->ratio);
+}
+
+/* A column of 0 to `count` - 1, to be added to the first tap of each new slice. */
+static Tensor *tap_offsets(int64_t count, const Tensor *input)
+{
+    return op_unsqueeze(tensor_positions(count, device_of(input)), 1);
+}
+
+/* Keys's cubic convolution, whose slope at a distance of 1 is `slope`. */
+static Tensor *cubic_weights(Tensor *distance, double slope)
+{
+    Tensor *squared = op_square(distance), *beyond = op_clamp_max(sub(distance, real(2)), real(0));
+    Tensor *near = add(mul(sub(scale(distance, slope + 2), real(slope + 3)), squared), real(1));
+    Tensor *far = mul(scale(sub(distance, real(1)), slope), op_square(beyond));
+    return op_where(op_lt(distance, real(1)), near, far);
+}
+
+/* To antialias, the filter is stretched over the gap between new samples, and is cut off at the
+ * edges where otherwise they are repeated. */
+static Taps filter_taps(const Resizing *resizing, const Tensor *input)
+{
+    bool is_cubic = resizing->mode == WK_INTERPOLATION_BICUBIC;
+    double stretch = resizing->antialias ? fmax(resizing->ratio, 1) : 1;
+    double reach = (is_cubic ? 2 : 1) * stretch;
+    double half = resizing->align_corners && !resizing->antialias ? 0 : 0.5;
+    Tensor *centres = sub(coordinates(resizing, input, half), real(half));
+    Tensor *first = add(op_floor(sub(centres, real(reach))), real(1));
+    Tensor *places = add(first, tap_offsets(real_to_integer(ceil(2 * reach)), input));
+    Tensor *distance = divide(op_abs(sub(places, centres)), real(stretch));
+    Tensor *weights = is_cubic ? cubic_weights(distance, resizing->antialias ? -0.5 : -0.75)
+                               : op_clamp_min(sub(real(1), distance), real(0));
+    Tensor *positions = cast(places, WK_INT64);
+    if (!resizing->antialias)
+        return (Taps){positions, weights};
+    Tensor *is_inside =
+        op_eq(positions, op_clamp(positions, integer(0), integer(resizing->from - 1)));
+    weights = keep_where(is_inside, weights);
+    return (Taps){positions, divide(weights, op_sum(weights, INTS(0), true, 0))};
+}
+
+/* The mean of the old slices that a new one touches. */
+static Taps area_taps(const Resizing *resizing, const Tensor *input)
+{
+    Tensor *from = integer(resizing->from), *to = integer(resizing->to);
+    Tensor *starts = mul(tensor_positions(resizing->to, device_of(input)), from);
+    Tensor *first = op_floor_divide(starts, to);
+    Tensor *last = op_floor_divide(add(starts, integer(resizing->from - 1)), to);
+    Tensor *positions = add(first, tap_offsets(ceil_div(resizing->from, resizing->to) + 1, input));
+    Tensor *weights = cast(op_le(positions, last), input->dtype);
+    return (Taps){op_minimum(positions, last), divide(weights, op_sum(weights, INTS(0), true, 0))};
+}
+
+static Tensor *slices_at(Tensor *input, const Resizing *resizing, Tensor *positions)
+{
+    return op_index_select(input, resizing->dim,
+                           op_clamp(positions, integer(0), integer(resizing->from - 1)));
+}
+
+static bool is_nearest(int mode)
+{
+    return mode == WK_INTERPOLATION_NEAREST || mode == WK_INTERPOLATION_NEAREST_EXACT;
+}
+
+static Tensor *resize(Tensor *input, const Resizing *resizing)
+{
+    if (is_nearest(resizing->mode)) {
+        double shift = resizing->mode == WK_INTERPOLATION_NEAREST_EXACT ? 0.5 : 0;
+        return slices_at(input, resizing, cast(coordinates(resizing, input, shift), WK_INT64));
+    }
+    Taps taps =
+        (resizing->mode == WK_INTERPOLATION_AREA ? area_taps : filter_taps)(resizing, input);
+    Tensor *weights = with_trailing_dims(taps.weights, input->ndim - 1 - resizing->dim),
+           *sum = NULL;
+    int64_t mark = temporaries_mark();
+    for (int64_t tap = 0; tap < size_of(weights, 0) && !failed(); tap++) {
+        Tensor *slices = slices_at(input, resizing, op_select(taps.positions, 0, tap));
+        Tensor *weight = op_select(weights, 0, tap);
+        sum = sum ? op_addcmul_(sum, slices, weight, NULL) : op_mul_(slices, weight);
+        temporaries_release_except(mark, sum);
+    }
+    return sum ? sum : tensor_failed();
+}
+
+/* At the same size a scale factor still moves the samples, except in a linear or antialiased mode.
+ */
+static bool changes_nothing(const Resizing *resizing)
+{
+    bool follows_ratio = is_nearest(resizing->mode) ||
+                         (resizing->mode == WK_INTERPOLATION_BICUBIC && !resizing->antialias);
+    return resizing->from == resizing->to && (resizing->ratio == 1 || !follows_ratio);
+}
+
+/* Checks the settings that all dimensions share. */
+static Resizing resizing_of(const Tensor *input, int mode, MaybeInt align_corners, bool antialias)
+{
+    static const int dims_for_mode[WK_INTERPOLATION_AREA + 1] = {[WK_INTERPOLATION_LINEAR] = 3,
+                                                                 [WK_INTERPOLATION_BILINEAR] = 4,
+                                                                 [WK_INTERPOLATION_BICUBIC] = 4,
+                                                                 [WK_INTERPOLATION_TRILINEAR] = 5};
+    int ndim = dims_for_mode[mode];
+    if (input->ndim < 3 || (ndim && input->ndim != ndim))
+        fail(WK_ERROR_UNSUPPORTED,
+             "input has shape %s, but it needs batch, channels and then one dimension for the mode "
+             "linear, two for bilinear or bicubic, three for trilinear, or any for the rest",
+             SHAPE_TEXT(input));
+    if (!ndim && (align_corners.is_present || antialias))
+        fail(WK_ERROR_VALUE, "%s is only for the linear and cubic modes; leave it out",
+             antialias ? "antialias" : "align_corners");
+    if (!is_nearest(mode))
+        check_float(input, "input");
+    return (Resizing){mode, align_corners.is_present && align_corners.value, antialias};
+}
+
+static bool check_count(const Tensor *input, int64_t count, const char *name)
+{
+    if (count != 1 && count != input->ndim - 2)
+        fail(WK_ERROR_VALUE,
+             "%s has %" PRId64 " values, but an input of shape %s needs one for each dimension "
+             "after batch and channels, or one for all",
+             name, count, SHAPE_TEXT(input));
+    return !failed();
+}
+
+/* `factors` space the samples if there are any. Either list may have one value for all. */
+static Tensor *resize_all(Tensor *input, Ints size, Reals factors, Resizing resizing)
+{
+    Tensor *out = is_nearest(resizing.mode) ? input : widened(input);
+    for (int dim = input->ndim - 1; dim >= 2; dim--) {
+        int64_t from = input->shape[dim], to = size.at[min_int(dim - 2, size.count - 1)];
+        if (from < 1 || to < 1)
+            return fail_tensor(WK_ERROR_SHAPE,
+                               "an input of shape %s cannot be resized to %s; old and new sizes "
+                               "must be at least 1",
+                               SHAPE_TEXT(input), INTS_TEXT(size));
+        resizing.dim = dim;
+        resizing.from = from;
+        resizing.to = to;
+        if (resizing.align_corners)
+            resizing.ratio = to > 1 ? (double)(from - 1) / (double)(to - 1) : 0;
+        else if (factors.count > 0)
+            resizing.ratio = 1 / factors.at[min_int(dim - 2, factors.count - 1)];
+        else
+            resizing.ratio = (double)from / (double)to;
+        out = changes_nothing(&resizing) ? out : resize(out, &resizing);
+    }
+    return op_to(out, NULL, input->dtype, out == input);
+}
+
+Tensor *op_interpolate(Tensor *input, Ints size, int mode, MaybeInt align_corners, bool antialias)
+{
+    Resizing resizing = resizing_of(input, mode, align_corners, antialias);
+    if (!check_count(input, size.count, "size"))
+        return tensor_failed();
+    return resize_all(input, size, (Reals){NULL, 0}, resizing);
+}
+
+Tensor *op_interpolate_by(Tensor *input, Reals scale_factor, int mode, MaybeInt align_corners,
+                          MaybeInt recompute_scale_factor, bool antialias)
+{
+    if (!scale_factor.at)
+        return fail_tensor(WK_ERROR_VALUE, "there is no size or scale_factor; give one of them");
+    Resizing resizing = resizing_of(input, mode, align_corners, antialias);
+    if (!check_count(input, scale_factor.count, "scale_factor"))
+        return tensor_failed();
+    Shape size = {0};
+    for (int dim = 2; dim < input->ndim; dim++) {
+        double factor = scale_factor.at[min_int(dim - 2, scale_factor.count - 1)];
+        shape_append(&size, real_to_integer((double)input->shape[dim] * factor));
+    }
+    if (recompute_scale_factor.is_present && recompute_scale_factor.value)
+        scale_factor.count = 0;
+    return resize_all(input, shape_ints(&size), scale_factor, resizing);
+}
