@@ -62,6 +62,10 @@ WK_API int64_t wk_error_number(void);
 WK_API WK_CHECKED wk_status wk_handle_status(uint64_t bits);
 #define wk_status_of(handle) wk_handle_status((handle).bits)
 
+/* Whether a call returned the failed handle. Unlike wk_status_of, this costs nothing and does not
+ * count as having seen the failure. */
+#define wk_failed(handle) ((handle).bits >> 56 == 0xFF)
+
 /* Adds an owner, who must release the handle. No scope takes this ownership. */
 WK_API WK_CHECKED wk_status wk_handle_retain(uint64_t bits);
 #define wk_retain(handle) wk_handle_retain((handle).bits)

@@ -103,6 +103,12 @@ class Operation:
         return [p for p in self.c_parameters if p.is_option]
 
     @property
+    def receiver(self) -> int:
+        """Which parameter a method's `self` is."""
+        names = [p.name for p in self.parameters]
+        return names.index("input") if "input" in names else 0
+
+    @property
     def options_type(self) -> str:
         return f"wk_{(self.twin_of or self).name}_options"
 
@@ -127,9 +133,7 @@ class Group:
 
     @property
     def operations(self) -> list[Operation]:
-        return [
-            operation for family in self.families for operation in family.operations
-        ]
+        return [operation for family in self.families for operation in family.operations]
 
 
 def read_parameter(
@@ -151,34 +155,25 @@ def read_parameter(
     if kind != written and kind not in {"tensor", "operand", "tensors"}:
         raise ValueError(f"{node.arg} cannot be `| None`; give it the default None")
     nullable = value is None or kind != written
-    return Parameter(
-        node.arg, "enum" if enum else kind, value, keyword_only, nullable, enum
-    )
+    return Parameter(node.arg, "enum" if enum else kind, value, keyword_only, nullable, enum)
 
 
 def read_operation(paragraph: str, enums: dict[str, Enum]) -> Operation:
     match = OPERATION.fullmatch(re.sub(r"\n +\[", " [", paragraph, count=1))
     if not match:
-        raise ValueError(
-            "expected `name(parameters) -> result [flags]` and a line of text"
-        )
+        raise ValueError("expected `name(parameters) -> result [flags]` and a line of text")
     signature, words = match[1], match[2].split()
     head, _, result = signature.rpartition(" -> ")
     function = ast.parse(f"def {head}: pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     given = function.args
     defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults
-    parameters = [
-        read_parameter(*pair, False, enums) for pair in zip(given.args, defaults)
-    ]
+    parameters = [read_parameter(*pair, False, enums) for pair in zip(given.args, defaults)]
     parameters += [
-        read_parameter(*pair, True, enums)
-        for pair in zip(given.kwonlyargs, given.kw_defaults)
+        read_parameter(*pair, True, enums) for pair in zip(given.kwonlyargs, given.kw_defaults)
     ]
     flags = frozenset(word for word in words if not word.startswith("as="))
-    aliases = [
-        name for word in words if word.startswith("as=") for name in word[3:].split(",")
-    ]
+    aliases = [name for word in words if word.startswith("as=") for name in word[3:].split(",")]
     fields = tuple(re.findall(r"(\w+): *(?:tensor|indices)", result))
     if flags - FLAGS or not (fields or result in RESULTS):
         raise ValueError(f"unknown flag or result in {sorted(flags - FLAGS)}, {result}")
@@ -230,9 +225,7 @@ def read_family(path: Path, enums: dict[str, Enum]) -> Family:
         try:
             operation = read_operation(paragraph, enums)
         except (SyntaxError, ValueError) as error:
-            raise DeclarationError(
-                f"{path}: {paragraph.partition('(')[0]}: {error}"
-            ) from error
+            raise DeclarationError(f"{path}: {paragraph.partition('(')[0]}: {error}") from error
         family.operations.append(operation)
         if operation.flags & {"inplace", "pointwise"}:
             family.operations.append(in_place_form(operation))
@@ -241,17 +234,11 @@ def read_family(path: Path, enums: dict[str, Enum]) -> Family:
 
 def read_groups(source: Path) -> list[Group]:
     """The groups from the lowest layer up."""
-    paths = sorted(
-        source.glob("*/*.ops"), key=lambda path: (path.parent.name != "ops", path)
-    )
-    found = (
-        read_enum(paragraph) for path in paths for paragraph in paragraphs_of(path)
-    )
+    paths = sorted(source.glob("*/*.ops"), key=lambda path: (path.parent.name != "ops", path))
+    found = (read_enum(paragraph) for path in paths for paragraph in paragraphs_of(path))
     enums = {enum.name: enum for enum in found if enum}
     groups: dict[str, Group] = {}
     for path in paths:
         name = path.parent.name
-        groups.setdefault(name, Group(name, [])).families.append(
-            read_family(path, enums)
-        )
+        groups.setdefault(name, Group(name, [])).families.append(read_family(path, enums))
     return list(groups.values())

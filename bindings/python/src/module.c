@@ -1,0 +1,51 @@
+/* The module wick._C. */
+#include "binding.h"
+
+Classes classes;
+
+/* The package calls this before anything else. The classes then live as long as the process. */
+static PyObject *connect(PyObject *module UNUSED, PyObject *args)
+{
+    Classes given;
+    if (!PyArg_ParseTuple(args, "O!O!O!O!OOO", &PyType_Type, &given.tensor, &PyType_Type,
+                          &given.size, &PyTuple_Type, &given.dtypes, &PyTuple_Type, &given.errors,
+                          &given.device_of, &given.device_id, &given.as_tensor))
+        return NULL;
+    if (!PyType_IsSubtype(given.tensor, &tensor_base_type) ||
+        !PyType_IsSubtype(given.size, &PyTuple_Type) ||
+        PyTuple_GET_SIZE(given.dtypes) != DTYPE_END || PyTuple_GET_SIZE(given.errors) != STATUS_END)
+        return PyErr_Format(PyExc_ImportError,
+                            "wick's package and extension do not match; reinstall it");
+    Py_INCREF(args);
+    classes = given;
+    return host_connect() ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef module_functions[] = {
+    {"connect", connect, METH_VARARGS, "Tells the extension about the package's classes."},
+    {0},
+};
+
+static PyMethodDef *const function_tables[] = {
+    autograd_functions, buffer_functions,  dlpack_functions,
+    sequence_functions, setting_functions, NULL,
+};
+
+static PyTypeObject *const types[] = {&tensor_base_type, &handle_type, &loan_type, NULL};
+
+PyMODINIT_FUNC PyInit__C(void);
+
+PyMODINIT_FUNC PyInit__C(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "wick._C", "wick's C library.", -1,
+                                     module_functions};
+    PyObject *module = PyModule_Create(&definition);
+    bool is_sound = module && PyModule_AddStringConstant(module, "version", wk_version()) == 0;
+    for (PyTypeObject *const *type = types; is_sound && *type; type++)
+        is_sound = PyModule_AddType(module, *type) == 0;
+    for (PyMethodDef *const *table = function_tables; is_sound && *table; table++)
+        is_sound = PyModule_AddFunctions(module, *table) == 0;
+    if (!is_sound || !operations_add_to(module))
+        Py_CLEAR(module);
+    return module;
+}

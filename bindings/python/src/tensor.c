@@ -1,0 +1,312 @@
+/* The base of wick.Tensor: one object for each handle, and what it tells about itself. */
+#include "binding.h"
+
+/* The object of each tensor that has one, by the low half of its handle. Not references. */
+static PyObject **objects;
+static size_t object_capacity;
+
+static bool make_room(uint32_t slot)
+{
+    if (slot < object_capacity)
+        return true;
+    size_t capacity = 2 * (size_t)slot;
+    PyObject **larger = PyMem_Realloc(objects, capacity * sizeof(PyObject *));
+    if (!larger)
+        return PyErr_NoMemory();
+    memset(larger + object_capacity, 0, (capacity - object_capacity) * sizeof(PyObject *));
+    objects = larger;
+    object_capacity = capacity;
+    return true;
+}
+
+static PyObject *new_object(PyTypeObject *type, wk_tensor handle)
+{
+    uint32_t slot = (uint32_t)handle.bits;
+    PyObject *self = make_room(slot) ? type->tp_alloc(type, 0) : NULL;
+    if (!self) {
+        wk_release(handle);
+        return NULL;
+    }
+    ((TensorObject *)self)->handle = handle;
+    return objects[slot] = self;
+}
+
+PyObject *wrap_tensor(wk_tensor handle)
+{
+    if (!check_handle(handle.bits))
+        return NULL;
+    if (handle.bits == WK_ABSENT)
+        Py_RETURN_NONE;
+    uint32_t slot = (uint32_t)handle.bits;
+    PyObject *known = slot < object_capacity ? objects[slot] : NULL;
+    if (!known || Py_REFCNT(known) == 0) /* or it is being freed */
+        return new_object(classes.tensor, handle);
+    Py_INCREF(known);
+    wk_release(handle);
+    return known;
+}
+
+PyObject *wrap_borrowed(wk_tensor handle)
+{
+    return check(wk_retain(handle)) ? wrap_tensor(handle) : NULL;
+}
+
+PyObject *wrap_list(wk_list list)
+{
+    int64_t size = 0;
+    PyObject *tuple = check(wk_list_size(list, &size)) ? PyTuple_New(size) : NULL;
+    for (int64_t i = 0; tuple && i < size; i++) {
+        PyObject *item = wrap_tensor(wk_list_at(list, i));
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    wk_release(list);
+    return tuple;
+}
+
+static int tensor_traverse(PyObject *self, visitproc visit, void *arg)
+{
+    Py_VISIT(((TensorObject *)self)->dict);
+    return tensor_visit_callbacks(self, visit, arg);
+}
+
+static int tensor_clear(PyObject *self)
+{
+    Py_CLEAR(((TensorObject *)self)->dict);
+    return 0;
+}
+
+static void tensor_dealloc(PyObject *self)
+{
+    wk_tensor handle = handle_of(self);
+    PyObject_GC_UnTrack(self);
+    if (objects[(uint32_t)handle.bits] == self)
+        objects[(uint32_t)handle.bits] = NULL;
+    if (((TensorObject *)self)->weak_references)
+        PyObject_ClearWeakRefs(self);
+    tensor_clear(self);
+    wk_release(handle);
+    Py_TYPE(self)->tp_free(self);
+}
+
+/* A new tensor of class `type` over the memory of `data`. It keeps its history if `is_view`. */
+static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *kwargs UNUSED)
+{
+    wk_tensor data;
+    int is_view = false;
+    if (!PyArg_ParseTuple(args, "O&|p", parse_tensor, &data, &is_view))
+        return NULL;
+    wk_tensor_info info = {.size = sizeof info};
+    if (!check(wk_describe(data, &info)))
+        return NULL;
+    wk_tensor handle = is_view ? wk_expand(data, info.shape, info.ndim) : wk_detach(data);
+    return check_handle(handle.bits) ? new_object(type, handle) : NULL;
+}
+
+bool describe(PyObject *tensor, wk_tensor_info *info)
+{
+    info->size = sizeof *info;
+    return check(wk_describe(handle_of(tensor), info));
+}
+
+PyObject *tuple_of_ints(const int64_t *values, int64_t count)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (int64_t i = 0; tuple && i < count; i++) {
+        PyObject *item = PyLong_FromLongLong(values[i]);
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* A getter's closure is the offset of its member in wk_tensor_info. */
+#define MEMBER(name) ((void *)offsetof(wk_tensor_info, name))
+
+static bool read_member(PyObject *self, void *member, int64_t *value)
+{
+    wk_tensor_info info;
+    if (!describe(self, &info))
+        return false;
+    memcpy(value, (char *)&info + (size_t)member, sizeof *value);
+    return true;
+}
+
+static PyObject *get_int(PyObject *self, void *member)
+{
+    int64_t value;
+    return read_member(self, member, &value) ? PyLong_FromLongLong(value) : NULL;
+}
+
+static PyObject *get_bool(PyObject *self, void *member)
+{
+    int64_t value;
+    return read_member(self, member, &value) ? PyBool_FromLong(value != 0) : NULL;
+}
+
+static PyObject *get_dtype(PyObject *self, void *member)
+{
+    int64_t value;
+    return read_member(self, member, &value) ? Py_NewRef(PyTuple_GET_ITEM(classes.dtypes, value))
+                                             : NULL;
+}
+
+static PyObject *get_device(PyObject *self, void *member)
+{
+    int64_t value;
+    return read_member(self, member, &value)
+               ? PyObject_CallFunction(classes.device_of, "L", (long long)value)
+               : NULL;
+}
+
+static PyObject *get_shape(PyObject *self, void *closure UNUSED)
+{
+    wk_tensor_info info;
+    PyObject *args =
+        describe(self, &info) ? Py_BuildValue("(N)", tuple_of_ints(info.shape, info.ndim)) : NULL;
+    PyObject *size = args ? PyTuple_Type.tp_new(classes.size, args, NULL) : NULL;
+    Py_XDECREF(args);
+    return size;
+}
+
+static PyObject *get_strides(PyObject *self, void *closure UNUSED)
+{
+    wk_tensor_info info;
+    return describe(self, &info) ? tuple_of_ints(info.strides, info.ndim) : NULL;
+}
+
+static PyObject *get_grad(PyObject *self, void *closure UNUSED)
+{
+    return wrap_tensor(wk_get_grad(handle_of(self)));
+}
+
+static int set_grad(PyObject *self, PyObject *value, void *closure UNUSED)
+{
+    wk_tensor grad;
+    return parse_optional_tensor(value ? value : Py_None, &grad) &&
+                   check(wk_set_grad(handle_of(self), grad))
+               ? 0
+               : -1;
+}
+
+static PyObject *get_data(PyObject *self, void *closure UNUSED)
+{
+    return wrap_tensor(wk_detach(handle_of(self)));
+}
+
+static int set_data(PyObject *self, PyObject *value, void *closure UNUSED)
+{
+    wk_tensor data;
+    return parse_tensor(value ? value : Py_None, &data) && check(wk_set_data(handle_of(self), data))
+               ? 0
+               : -1;
+}
+
+static int set_requires_grad(PyObject *self, PyObject *value, void *closure UNUSED)
+{
+    int flag = PyObject_IsTrue(value ? value : Py_False);
+    return flag >= 0 && check(wk_set_requires_grad(handle_of(self), flag)) ? 0 : -1;
+}
+
+static PyObject *get_grad_fn_name(PyObject *self, void *closure UNUSED)
+{
+    const char *name = NULL;
+    return check(wk_grad_fn_name(handle_of(self), &name)) ? Py_BuildValue("z", name) : NULL;
+}
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_shape},
+    {"ndim", get_int, .closure = MEMBER(ndim)},
+    {"dtype", get_dtype, .closure = MEMBER(dtype)},
+    {"device", get_device, .closure = MEMBER(device)},
+    {"requires_grad", get_bool, set_requires_grad, .closure = MEMBER(requires_grad)},
+    {"is_leaf", get_bool, .closure = MEMBER(is_leaf)},
+    {"grad", get_grad, set_grad},
+    {"data", get_data, set_data},
+    {"_strides", get_strides},
+    {"_offset", get_int, .closure = MEMBER(offset)},
+    {"_storage_id", get_int, .closure = MEMBER(storage)},
+    {"_storage_bytes", get_int, .closure = MEMBER(storage_bytes)},
+    {"_version", get_int, .closure = MEMBER(version)},
+    {"_is_contiguous", get_bool, .closure = MEMBER(is_contiguous)},
+    {"_grad_fn_name", get_grad_fn_name},
+    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+    {0},
+};
+
+static PyObject *tensor_size(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    static char *names[] = {"dim", NULL};
+    PyObject *dim = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O:size", names, &dim))
+        return NULL;
+    if (dim == Py_None)
+        return get_shape(self, NULL);
+    int64_t at = PyLong_AsLongLong(dim), size = 0;
+    return !PyErr_Occurred() && check(wk_size(handle_of(self), at, &size))
+               ? PyLong_FromLongLong(size)
+               : NULL;
+}
+
+static PyObject *tensor_dim(PyObject *self, PyObject *unused UNUSED)
+{
+    return get_int(self, MEMBER(ndim));
+}
+
+static PyObject *tensor_numel(PyObject *self, PyObject *unused UNUSED)
+{
+    return get_int(self, MEMBER(numel));
+}
+
+static PyObject *tensor_retain_grad(PyObject *self, PyObject *unused UNUSED)
+{
+    return none_or_raise(wk_retain_grad(handle_of(self)));
+}
+
+static PyMethodDef methods[] = {
+    {"size", AS_METHOD(tensor_size), METH_VARARGS | METH_KEYWORDS, "The shape, or one size in it."},
+    {"dim", tensor_dim, METH_NOARGS, "The number of dimensions."},
+    {"numel", tensor_numel, METH_NOARGS, "The number of elements."},
+    {"item", tensor_item, METH_NOARGS, "The only element, as a Python number."},
+    {"tolist", tensor_tolist, METH_NOARGS, "The elements as nested lists."},
+    {"retain_grad", tensor_retain_grad, METH_NOARGS, "Have backward keep this tensor's gradient."},
+    {0},
+};
+
+static Py_ssize_t tensor_length(PyObject *self)
+{
+    wk_tensor_info info;
+    if (!describe(self, &info))
+        return -1;
+    if (info.ndim > 0)
+        return info.shape[0];
+    PyErr_SetString(PyExc_TypeError, "len() of a 0-d tensor");
+    return -1;
+}
+
+static Py_hash_t tensor_hash(PyObject *self)
+{
+    return PyBaseObject_Type.tp_hash(self);
+}
+
+PyTypeObject tensor_base_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "wick._C.TensorBase",
+    .tp_basicsize = sizeof(TensorObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .tp_new = tensor_new,
+    .tp_dealloc = tensor_dealloc,
+    .tp_traverse = tensor_traverse,
+    .tp_clear = tensor_clear,
+    .tp_dictoffset = offsetof(TensorObject, dict),
+    .tp_weaklistoffset = offsetof(TensorObject, weak_references),
+    .tp_getset = attributes,
+    .tp_methods = methods,
+    .tp_hash = tensor_hash,
+    .tp_richcompare = tensor_compare,
+    .tp_as_number = &tensor_number_methods,
+    .tp_as_mapping = &(PyMappingMethods){tensor_length, tensor_get_item, tensor_set_item},
+};

@@ -1,0 +1,3 @@
+"""Norms."""
+
+from wick._C.linalg import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Layers and losses."""
+
+from wick.nn import functional as functional
