@@ -28,7 +28,7 @@ static Tensor *arranged(const Tensor *tensor, const Selection *selection)
     Shape shape = selection->shape, strides = selection->shape;
     for (int dim = 0; dim < shape.ndim; dim++) {
         int64_t walked = selection->walks.at[dim];
-        shape.at[dim] = walked == NO_DIM ? 1 : shape.at[dim];
+        shape.at[dim] = walked == NO_DIM ? min_int(shape.at[dim], 1) : shape.at[dim];
         strides.at[dim] = walked == NO_DIM ? 0 : tensor->strides[walked];
     }
     for (int i = 0; i < selection->indexed.ndim; i++) {
