@@ -73,6 +73,14 @@ enum {
     WK_REDUCTION_SUM
 };
 
+typedef int64_t wk_divergence_reduction;
+enum {
+    WK_DIVERGENCE_REDUCTION_NONE,
+    WK_DIVERGENCE_REDUCTION_MEAN,
+    WK_DIVERGENCE_REDUCTION_SUM,
+    WK_DIVERGENCE_REDUCTION_BATCHMEAN
+};
+
 typedef int64_t wk_pad_mode;
 enum {
     WK_PAD_MODE_CONSTANT,
@@ -86,6 +94,12 @@ enum {
     WK_DISTANCE_METHOD_USE_MM_FOR_EUCLID_DIST_IF_NECESSARY,
     WK_DISTANCE_METHOD_USE_MM_FOR_EUCLID_DIST,
     WK_DISTANCE_METHOD_DONOT_USE_MM_FOR_EUCLID_DIST
+};
+
+typedef int64_t wk_padding_side;
+enum {
+    WK_PADDING_SIDE_RIGHT,
+    WK_PADDING_SIDE_LEFT
 };
 
 typedef int64_t wk_quantile_rule;
@@ -328,6 +342,53 @@ WK_API wk_tensor wk_lerp(wk_tensor input, wk_tensor end, wk_tensor weight);
 
 /* `lerp`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_lerp_(wk_tensor input, wk_tensor end, wk_tensor weight);
+
+/* Attention */
+
+typedef struct wk_scaled_dot_product_attention_options {
+    int64_t size;
+    wk_tensor attn_mask;
+    double dropout_p; /* 0.0 */
+    wk_bool is_causal; /* false */
+    wk_bool has_scale;
+    double scale;
+    wk_bool enable_gqa; /* false */
+} wk_scaled_dot_product_attention_options;
+WK_API void wk_scaled_dot_product_attention_options_init(wk_scaled_dot_product_attention_options *options, int64_t size);
+
+/* `softmax(query @ key.T * scale + attn_mask) @ value` over the last two dimensions. A bool mask
+ * is true where attention is allowed, and a query that may attend to nothing gives zeros. With
+ * `enable_gqa`, each head of `key` and `value`, in dimension -3, serves a group of query heads. */
+WK_API wk_tensor wk_scaled_dot_product_attention(wk_tensor query, wk_tensor key, wk_tensor value,
+    const wk_scaled_dot_product_attention_options *options);
+
+typedef struct wk_multi_head_attention_forward_options {
+    int64_t size;
+    wk_bool training; /* true */
+    wk_tensor key_padding_mask;
+    wk_bool need_weights; /* true */
+    wk_tensor attn_mask;
+    wk_bool use_separate_proj_weight; /* false */
+    wk_tensor q_proj_weight;
+    wk_tensor k_proj_weight;
+    wk_tensor v_proj_weight;
+    wk_tensor static_k;
+    wk_tensor static_v;
+    wk_bool average_attn_weights; /* true */
+    wk_bool is_causal; /* false */
+    wk_bool batch_first; /* false */
+} wk_multi_head_attention_forward_options;
+WK_API void wk_multi_head_attention_forward_options_init(wk_multi_head_attention_forward_options *options, int64_t size);
+
+/* The whole attention layer on `[length, batch, features]`, where the batch is optional. Here a
+ * bool mask is true where attention is forbidden. `is_causal` hides later keys if there is no
+ * `attn_mask`, and otherwise only describes it. `need_weights` never changes `output`. */
+WK_API WK_CHECKED wk_status wk_multi_head_attention_forward(wk_tensor query, wk_tensor key,
+    wk_tensor value, int64_t embed_dim_to_check, int64_t num_heads, wk_tensor in_proj_weight,
+    wk_tensor in_proj_bias, wk_tensor bias_k, wk_tensor bias_v, wk_bool add_zero_attn,
+    double dropout_p, wk_tensor out_proj_weight, wk_tensor out_proj_bias,
+    const wk_multi_head_attention_forward_options *options, wk_tensor *output_out,
+    wk_tensor *weights_out);
 
 /* Bounding values */
 
@@ -1002,6 +1063,81 @@ WK_API WK_CHECKED wk_status wk_resize_(wk_tensor input, const int64_t *size, int
 /* `resize_` to the shape of `other`. */
 WK_API WK_CHECKED wk_status wk_resize_as_(wk_tensor input, wk_tensor other);
 
+/* Distances, and the losses that rank by them */
+
+typedef struct wk_normalize_options {
+    int64_t size;
+    double p; /* 2.0 */
+    const int64_t *dim;
+    int64_t dim_count; /* 1 */
+    double eps; /* 1e-12 */
+} wk_normalize_options;
+WK_API void wk_normalize_options_init(wk_normalize_options *options, int64_t size);
+
+/* `input` over its `p`-norm along `dim`, or over `eps` if that is larger. */
+WK_API wk_tensor wk_normalize(wk_tensor input, const wk_normalize_options *options);
+
+typedef struct wk_cosine_similarity_options {
+    int64_t size;
+    int64_t dim; /* 1 */
+    double eps; /* 1e-08 */
+} wk_cosine_similarity_options;
+WK_API void wk_cosine_similarity_options_init(wk_cosine_similarity_options *options, int64_t size);
+
+/* The inner product along `dim` of the two, broadcast and normalized. */
+WK_API wk_tensor wk_cosine_similarity(wk_tensor x1, wk_tensor x2,
+    const wk_cosine_similarity_options *options);
+
+typedef struct wk_pairwise_distance_options {
+    int64_t size;
+    double p; /* 2.0 */
+    double eps; /* 1e-06 */
+    wk_bool keepdim; /* false */
+} wk_pairwise_distance_options;
+WK_API void wk_pairwise_distance_options_init(wk_pairwise_distance_options *options, int64_t size);
+
+/* The `p`-norm of `x1 - x2 + eps` along the last dimension. */
+WK_API wk_tensor wk_pairwise_distance(wk_tensor x1, wk_tensor x2,
+    const wk_pairwise_distance_options *options);
+
+typedef struct wk_margin_ranking_loss_options {
+    int64_t size;
+    double margin; /* 0.0 */
+    wk_reduction reduction; /* mean */
+} wk_margin_ranking_loss_options;
+WK_API void wk_margin_ranking_loss_options_init(wk_margin_ranking_loss_options *options, int64_t size);
+
+/* `max(margin - target * (input1 - input2), 0)`, where `target` is 1 or -1. */
+WK_API wk_tensor wk_margin_ranking_loss(wk_tensor input1, wk_tensor input2, wk_tensor target,
+    const wk_margin_ranking_loss_options *options);
+
+typedef struct wk_cosine_embedding_loss_options {
+    int64_t size;
+    double margin; /* 0.0 */
+    wk_reduction reduction; /* mean */
+} wk_cosine_embedding_loss_options;
+WK_API void wk_cosine_embedding_loss_options_init(wk_cosine_embedding_loss_options *options, int64_t size);
+
+/* One less the cosine of two rows where `target` is 1, and its excess over `margin` where it is
+ * -1. */
+WK_API wk_tensor wk_cosine_embedding_loss(wk_tensor input1, wk_tensor input2, wk_tensor target,
+    const wk_cosine_embedding_loss_options *options);
+
+typedef struct wk_triplet_margin_loss_options {
+    int64_t size;
+    double margin; /* 1.0 */
+    double p; /* 2.0 */
+    double eps; /* 1e-06 */
+    wk_bool swap; /* false */
+    wk_reduction reduction; /* mean */
+} wk_triplet_margin_loss_options;
+WK_API void wk_triplet_margin_loss_options_init(wk_triplet_margin_loss_options *options, int64_t size);
+
+/* By how much `negative` fails to be `margin` further from `anchor` than `positive` is. With
+ * `swap`, its distance from `positive` counts if that is smaller. */
+WK_API wk_tensor wk_triplet_margin_loss(wk_tensor anchor, wk_tensor positive, wk_tensor negative,
+    const wk_triplet_margin_loss_options *options);
+
 /* Dropout */
 
 typedef struct wk_dropout_options {
@@ -1611,8 +1747,101 @@ typedef struct wk_mse_loss_options {
 } wk_mse_loss_options;
 WK_API void wk_mse_loss_options_init(wk_mse_loss_options *options, int64_t size);
 
-/* The squared error. */
+/* The squared error. With a `weight` for each element, the mean divides by their sum. */
 WK_API wk_tensor wk_mse_loss(wk_tensor input, wk_tensor target, const wk_mse_loss_options *options);
+
+typedef struct wk_l1_loss_options {
+    int64_t size;
+    wk_reduction reduction; /* mean */
+    wk_tensor weight;
+} wk_l1_loss_options;
+WK_API void wk_l1_loss_options_init(wk_l1_loss_options *options, int64_t size);
+
+/* The absolute error, with `weight` as in `mse_loss`. */
+WK_API wk_tensor wk_l1_loss(wk_tensor input, wk_tensor target, const wk_l1_loss_options *options);
+
+typedef struct wk_huber_loss_options {
+    int64_t size;
+    wk_reduction reduction; /* mean */
+    double delta; /* 1.0 */
+    wk_tensor weight;
+} wk_huber_loss_options;
+WK_API void wk_huber_loss_options_init(wk_huber_loss_options *options, int64_t size);
+
+/* Half the squared error up to an error of `delta`, and a straight line beyond. */
+WK_API wk_tensor wk_huber_loss(wk_tensor input, wk_tensor target,
+    const wk_huber_loss_options *options);
+
+typedef struct wk_smooth_l1_loss_options {
+    int64_t size;
+    wk_reduction reduction; /* mean */
+    double beta; /* 1.0 */
+} wk_smooth_l1_loss_options;
+WK_API void wk_smooth_l1_loss_options_init(wk_smooth_l1_loss_options *options, int64_t size);
+
+/* `huber_loss` with a `delta` of `beta`, divided by `beta`. */
+WK_API wk_tensor wk_smooth_l1_loss(wk_tensor input, wk_tensor target,
+    const wk_smooth_l1_loss_options *options);
+
+typedef struct wk_binary_cross_entropy_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_reduction reduction; /* mean */
+} wk_binary_cross_entropy_options;
+WK_API void wk_binary_cross_entropy_options_init(wk_binary_cross_entropy_options *options, int64_t size);
+
+/* The loss of probabilities, whose logarithms are raised to -100. A value outside [0, 1] is an
+ * error. */
+WK_API wk_tensor wk_binary_cross_entropy(wk_tensor input, wk_tensor target,
+    const wk_binary_cross_entropy_options *options);
+
+typedef struct wk_binary_cross_entropy_with_logits_options {
+    int64_t size;
+    wk_tensor weight;
+    wk_reduction reduction; /* mean */
+    wk_tensor pos_weight;
+} wk_binary_cross_entropy_with_logits_options;
+WK_API void wk_binary_cross_entropy_with_logits_options_init(wk_binary_cross_entropy_with_logits_options *options, int64_t size);
+
+/* `binary_cross_entropy` of `sigmoid(input)`, precise for any logit. `pos_weight` multiplies the
+ * term of the positive class. */
+WK_API wk_tensor wk_binary_cross_entropy_with_logits(wk_tensor input, wk_tensor target,
+    const wk_binary_cross_entropy_with_logits_options *options);
+
+typedef struct wk_kl_div_options {
+    int64_t size;
+    wk_divergence_reduction reduction; /* mean */
+    wk_bool log_target; /* false */
+} wk_kl_div_options;
+WK_API void wk_kl_div_options_init(wk_kl_div_options *options, int64_t size);
+
+/* `target * (log(target) - input)`. It is `batchmean` that gives a sample's mean divergence. */
+WK_API wk_tensor wk_kl_div(wk_tensor input, wk_tensor target, const wk_kl_div_options *options);
+
+typedef struct wk_poisson_nll_loss_options {
+    int64_t size;
+    wk_bool log_input; /* true */
+    wk_bool full; /* false */
+    double eps; /* 1e-08 */
+    wk_reduction reduction; /* mean */
+} wk_poisson_nll_loss_options;
+WK_API void wk_poisson_nll_loss_options_init(wk_poisson_nll_loss_options *options, int64_t size);
+
+/* The loss of a rate, or its logarithm, for counts. `full` adds Stirling's `log(target!)`. */
+WK_API wk_tensor wk_poisson_nll_loss(wk_tensor input, wk_tensor target,
+    const wk_poisson_nll_loss_options *options);
+
+typedef struct wk_gaussian_nll_loss_options {
+    int64_t size;
+    wk_bool full; /* false */
+    double eps; /* 1e-06 */
+    wk_reduction reduction; /* mean */
+} wk_gaussian_nll_loss_options;
+WK_API void wk_gaussian_nll_loss_options_init(wk_gaussian_nll_loss_options *options, int64_t size);
+
+/* The loss of a mean and a variance, which is raised to `eps`. `full` adds the constant term. */
+WK_API wk_tensor wk_gaussian_nll_loss(wk_tensor input, wk_tensor target, wk_tensor var,
+    const wk_gaussian_nll_loss_options *options);
 
 /* Masks */
 
@@ -1748,6 +1977,107 @@ WK_API void wk_cdist_options_init(wk_cdist_options *options, int64_t size);
 /* The `p`-norm distance from each row of `x1` to each of `x2`. Unless told otherwise, Euclidean
  * distances among more than 25 rows come from a matrix product, which is faster but less exact. */
 WK_API wk_tensor wk_cdist(wk_tensor x1, wk_tensor x2, const wk_cdist_options *options);
+
+/* Pooling */
+
+typedef struct wk_max_pool1d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    wk_bool ceil_mode; /* false */
+    wk_bool return_indices; /* false */
+} wk_max_pool1d_options;
+WK_API void wk_max_pool1d_options_init(wk_max_pool1d_options *options, int64_t size);
+
+/* The largest value in each window of `[batch, channels, length]` and, if asked, where in its
+ * channel that is. `stride` defaults to `kernel_size`; `ceil_mode` keeps a last, partial window. */
+WK_API WK_CHECKED wk_status wk_max_pool1d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_max_pool1d_options *options, wk_tensor *output_out,
+    wk_tensor *indices_out);
+
+typedef struct wk_max_pool2d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    wk_bool ceil_mode; /* false */
+    wk_bool return_indices; /* false */
+} wk_max_pool2d_options;
+WK_API void wk_max_pool2d_options_init(wk_max_pool2d_options *options, int64_t size);
+
+/* `max_pool1d` over height and width. An index counts a channel's pixels row by row. */
+WK_API WK_CHECKED wk_status wk_max_pool2d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_max_pool2d_options *options, wk_tensor *output_out,
+    wk_tensor *indices_out);
+
+typedef struct wk_avg_pool1d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    wk_bool ceil_mode; /* false */
+    wk_bool count_include_pad; /* true */
+} wk_avg_pool1d_options;
+WK_API void wk_avg_pool1d_options_init(wk_avg_pool1d_options *options, int64_t size);
+
+/* The mean of each window of `[batch, channels, length]`, with the padding as zeros or left out. */
+WK_API wk_tensor wk_avg_pool1d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_avg_pool1d_options *options);
+
+typedef struct wk_avg_pool2d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    wk_bool ceil_mode; /* false */
+    wk_bool count_include_pad; /* true */
+    wk_bool has_divisor_override;
+    int64_t divisor_override;
+} wk_avg_pool2d_options;
+WK_API void wk_avg_pool2d_options_init(wk_avg_pool2d_options *options, int64_t size);
+
+/* `avg_pool1d` over height and width, or else each window's sum over `divisor_override`. */
+WK_API wk_tensor wk_avg_pool2d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_avg_pool2d_options *options);
+
+typedef struct wk_adaptive_max_pool1d_options {
+    int64_t size;
+    wk_bool return_indices; /* false */
+} wk_adaptive_max_pool1d_options;
+WK_API void wk_adaptive_max_pool1d_options_init(wk_adaptive_max_pool1d_options *options, int64_t size);
+
+/* `max_pool1d` with `output_size` windows that cover the input evenly. */
+WK_API WK_CHECKED wk_status wk_adaptive_max_pool1d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool1d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out);
+
+typedef struct wk_adaptive_max_pool2d_options {
+    int64_t size;
+    wk_bool return_indices; /* false */
+} wk_adaptive_max_pool2d_options;
+WK_API void wk_adaptive_max_pool2d_options_init(wk_adaptive_max_pool2d_options *options, int64_t size);
+
+/* `adaptive_max_pool1d` over height and width. */
+WK_API WK_CHECKED wk_status wk_adaptive_max_pool2d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool2d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out);
+
+/* The means of `output_size` windows that cover the input evenly. */
+WK_API wk_tensor wk_adaptive_avg_pool1d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count);
+
+/* `adaptive_avg_pool1d` over height and width. */
+WK_API wk_tensor wk_adaptive_avg_pool2d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count);
 
 /* Matrix products */
 
@@ -2094,6 +2424,130 @@ WK_API wk_tensor wk_pixel_shuffle(wk_tensor input, int64_t upscale_factor);
 /* Undoes `pixel_shuffle`. */
 WK_API wk_tensor wk_pixel_unshuffle(wk_tensor input, int64_t downscale_factor);
 
+/* Recurrent layers */
+
+typedef struct wk_lstm_options {
+    int64_t size;
+    wk_bool has_biases; /* true */
+    int64_t num_layers; /* 1 */
+    double dropout; /* 0.0 */
+    wk_bool train; /* false */
+    wk_bool bidirectional; /* false */
+    wk_bool batch_first; /* false */
+    wk_tensor batch_sizes;
+    wk_tensor sorted_indices;
+} wk_lstm_options;
+WK_API void wk_lstm_options_init(wk_lstm_options *options, int64_t size);
+
+/* A stack of LSTM layers over `[time, batch, features]`, where the batch is optional. `hx` is
+ * empty for zeros, or `h_0` and `c_0`, each `[num_layers * directions, batch, size]`. For each
+ * layer and direction, `params` holds `weight_ih` and `weight_hh`, then `bias_ih` and `bias_hh`
+ * if there are biases, then `weight_hr` if there is a projection. With `batch_sizes`, `input`
+ * and `output` are the data of packed sequences, and the states are in the order from before
+ * `sorted_indices`. */
+WK_API WK_CHECKED wk_status wk_lstm(wk_tensor input, const wk_tensor *hx, int64_t hx_count,
+    const wk_tensor *params, int64_t params_count, const wk_lstm_options *options,
+    wk_tensor *output_out, wk_tensor *h_n_out, wk_tensor *c_n_out);
+
+typedef struct wk_gru_options {
+    int64_t size;
+    wk_bool has_biases; /* true */
+    int64_t num_layers; /* 1 */
+    double dropout; /* 0.0 */
+    wk_bool train; /* false */
+    wk_bool bidirectional; /* false */
+    wk_bool batch_first; /* false */
+    wk_tensor batch_sizes;
+    wk_tensor sorted_indices;
+} wk_gru_options;
+WK_API void wk_gru_options_init(wk_gru_options *options, int64_t size);
+
+/* A stack of GRU layers, with the arguments of `lstm` but one state and no projection. */
+WK_API WK_CHECKED wk_status wk_gru(wk_tensor input, wk_tensor hx, const wk_tensor *params,
+    int64_t params_count, const wk_gru_options *options, wk_tensor *output_out, wk_tensor *h_n_out);
+
+typedef struct wk_rnn_tanh_options {
+    int64_t size;
+    wk_bool has_biases; /* true */
+    int64_t num_layers; /* 1 */
+    double dropout; /* 0.0 */
+    wk_bool train; /* false */
+    wk_bool bidirectional; /* false */
+    wk_bool batch_first; /* false */
+    wk_tensor batch_sizes;
+    wk_tensor sorted_indices;
+} wk_rnn_tanh_options;
+WK_API void wk_rnn_tanh_options_init(wk_rnn_tanh_options *options, int64_t size);
+
+/* A stack of plain recurrent layers with `tanh`, and the arguments of `gru`. */
+WK_API WK_CHECKED wk_status wk_rnn_tanh(wk_tensor input, wk_tensor hx, const wk_tensor *params,
+    int64_t params_count, const wk_rnn_tanh_options *options, wk_tensor *output_out,
+    wk_tensor *h_n_out);
+
+typedef struct wk_rnn_relu_options {
+    int64_t size;
+    wk_bool has_biases; /* true */
+    int64_t num_layers; /* 1 */
+    double dropout; /* 0.0 */
+    wk_bool train; /* false */
+    wk_bool bidirectional; /* false */
+    wk_bool batch_first; /* false */
+    wk_tensor batch_sizes;
+    wk_tensor sorted_indices;
+} wk_rnn_relu_options;
+WK_API void wk_rnn_relu_options_init(wk_rnn_relu_options *options, int64_t size);
+
+/* The same with `relu`. */
+WK_API WK_CHECKED wk_status wk_rnn_relu(wk_tensor input, wk_tensor hx, const wk_tensor *params,
+    int64_t params_count, const wk_rnn_relu_options *options, wk_tensor *output_out,
+    wk_tensor *h_n_out);
+
+typedef struct wk_lstm_cell_options {
+    int64_t size;
+    wk_tensor b_ih;
+    wk_tensor b_hh;
+} wk_lstm_cell_options;
+WK_API void wk_lstm_cell_options_init(wk_lstm_cell_options *options, int64_t size);
+
+/* One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for
+ * zeros, or `h` and `c`. The gates are in the order input, forget, cell, output. */
+WK_API WK_CHECKED wk_status wk_lstm_cell(wk_tensor input, const wk_tensor *hx, int64_t hx_count,
+    wk_tensor w_ih, wk_tensor w_hh, const wk_lstm_cell_options *options, wk_tensor *h_out,
+    wk_tensor *c_out);
+
+typedef struct wk_gru_cell_options {
+    int64_t size;
+    wk_tensor b_ih;
+    wk_tensor b_hh;
+} wk_gru_cell_options;
+WK_API void wk_gru_cell_options_init(wk_gru_cell_options *options, int64_t size);
+
+/* One step of a GRU. The gates are in the order reset, update, new. */
+WK_API wk_tensor wk_gru_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_gru_cell_options *options);
+
+typedef struct wk_rnn_tanh_cell_options {
+    int64_t size;
+    wk_tensor b_ih;
+    wk_tensor b_hh;
+} wk_rnn_tanh_cell_options;
+WK_API void wk_rnn_tanh_cell_options_init(wk_rnn_tanh_cell_options *options, int64_t size);
+
+/* `tanh(linear(input, w_ih, b_ih) + linear(hx, w_hh, b_hh))`. */
+WK_API wk_tensor wk_rnn_tanh_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_rnn_tanh_cell_options *options);
+
+typedef struct wk_rnn_relu_cell_options {
+    int64_t size;
+    wk_tensor b_ih;
+    wk_tensor b_hh;
+} wk_rnn_relu_cell_options;
+WK_API void wk_rnn_relu_cell_options_init(wk_rnn_relu_cell_options *options, int64_t size);
+
+/* The same with `relu`. */
+WK_API wk_tensor wk_rnn_relu_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_rnn_relu_cell_options *options);
+
 /* Reductions */
 
 typedef struct wk_sum_options {
@@ -2305,6 +2759,48 @@ WK_API void wk_diff_options_init(wk_diff_options *options, int64_t size);
 /* The differences of neighbours along `dim`, taken `n` times, after joining `prepend` and
  * `append`. */
 WK_API wk_tensor wk_diff(wk_tensor input, const wk_diff_options *options);
+
+/* Sequences of unequal lengths */
+
+typedef struct wk_pad_sequence_options {
+    int64_t size;
+    wk_bool batch_first; /* false */
+    double padding_value; /* 0.0 */
+    wk_padding_side padding_side; /* right */
+} wk_pad_sequence_options;
+WK_API void wk_pad_sequence_options_init(wk_pad_sequence_options *options, int64_t size);
+
+/* Sequences `[length, ...]` as `[longest, batch, ...]`. */
+WK_API wk_tensor wk_pad_sequence(const wk_tensor *sequences, int64_t sequences_count,
+    const wk_pad_sequence_options *options);
+
+typedef struct wk_pack_padded_sequence_options {
+    int64_t size;
+    wk_bool batch_first; /* false */
+    wk_bool enforce_sorted; /* true */
+} wk_pack_padded_sequence_options;
+WK_API void wk_pack_padded_sequence_options_init(wk_pack_padded_sequence_options *options, int64_t size);
+
+/* The elements of `[time, batch, ...]` that lie within `lengths`, step by step with the longest
+ * sequence first, and on the CPU how many each step has. Unless `enforce_sorted` says that the
+ * sequences are in that order already, also the order and its inverse. */
+WK_API WK_CHECKED wk_status wk_pack_padded_sequence(wk_tensor input, wk_tensor lengths,
+    const wk_pack_padded_sequence_options *options, wk_tensor *data_out,
+    wk_tensor *batch_sizes_out, wk_tensor *sorted_indices_out, wk_tensor *unsorted_indices_out);
+
+typedef struct wk_pad_packed_sequence_options {
+    int64_t size;
+    wk_tensor unsorted_indices;
+    wk_bool batch_first; /* false */
+    double padding_value; /* 0.0 */
+    wk_bool has_total_length;
+    int64_t total_length;
+} wk_pad_packed_sequence_options;
+WK_API void wk_pad_packed_sequence_options_init(wk_pad_packed_sequence_options *options, int64_t size);
+
+/* Undoes `pack_padded_sequence`, with `total_length` steps or those of the longest sequence. */
+WK_API WK_CHECKED wk_status wk_pad_packed_sequence(wk_tensor data, wk_tensor batch_sizes,
+    const wk_pad_packed_sequence_options *options, wk_tensor *padded_out, wk_tensor *lengths_out);
 
 /* Softmax */
 

@@ -653,6 +653,106 @@ wk_status wk_lerp_(wk_tensor input, wk_tensor end, wk_tensor weight)
     return leave(&call);
 }
 
+static const wk_scaled_dot_product_attention_options scaled_dot_product_attention_defaults = {
+    sizeof(wk_scaled_dot_product_attention_options),
+    .attn_mask = {WK_ABSENT},
+    .dropout_p = 0.0,
+    .is_causal = false,
+    .enable_gqa = false};
+
+void wk_scaled_dot_product_attention_options_init(wk_scaled_dot_product_attention_options *options, int64_t size)
+{
+    give_defaults(options, size, &scaled_dot_product_attention_defaults);
+}
+
+wk_tensor wk_scaled_dot_product_attention(wk_tensor query, wk_tensor key, wk_tensor value,
+    const wk_scaled_dot_product_attention_options *options)
+{
+    Call call;
+    library_enter(&call, "scaled_dot_product_attention");
+    wk_scaled_dot_product_attention_options chosen = scaled_dot_product_attention_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *query_in = autocast(take_tensor(query, "query"), false);
+    Tensor *key_in = autocast(take_tensor(key, "key"), false);
+    Tensor *value_in = autocast(take_tensor(value, "value"), false);
+    Tensor *attn_mask_in = autocast(take_optional_tensor(chosen.attn_mask, "attn_mask"), false);
+    double dropout_p_in = chosen.dropout_p;
+    bool is_causal_in = chosen.is_causal != 0;
+    MaybeReal scale_in = {chosen.has_scale != 0, chosen.scale};
+    bool enable_gqa_in = chosen.enable_gqa != 0;
+    void *result = failed() ? NULL : op_scaled_dot_product_attention(query_in, key_in, value_in,
+        attn_mask_in, dropout_p_in, is_causal_in, scale_in, enable_gqa_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_multi_head_attention_forward_options multi_head_attention_forward_defaults = {
+    sizeof(wk_multi_head_attention_forward_options),
+    .training = true,
+    .key_padding_mask = {WK_ABSENT},
+    .need_weights = true,
+    .attn_mask = {WK_ABSENT},
+    .use_separate_proj_weight = false,
+    .q_proj_weight = {WK_ABSENT},
+    .k_proj_weight = {WK_ABSENT},
+    .v_proj_weight = {WK_ABSENT},
+    .static_k = {WK_ABSENT},
+    .static_v = {WK_ABSENT},
+    .average_attn_weights = true,
+    .is_causal = false,
+    .batch_first = false};
+
+void wk_multi_head_attention_forward_options_init(wk_multi_head_attention_forward_options *options, int64_t size)
+{
+    give_defaults(options, size, &multi_head_attention_forward_defaults);
+}
+
+wk_status wk_multi_head_attention_forward(wk_tensor query, wk_tensor key, wk_tensor value,
+    int64_t embed_dim_to_check, int64_t num_heads, wk_tensor in_proj_weight,
+    wk_tensor in_proj_bias, wk_tensor bias_k, wk_tensor bias_v, wk_bool add_zero_attn,
+    double dropout_p, wk_tensor out_proj_weight, wk_tensor out_proj_bias,
+    const wk_multi_head_attention_forward_options *options, wk_tensor *output_out,
+    wk_tensor *weights_out)
+{
+    Call call;
+    library_enter(&call, "multi_head_attention_forward");
+    wk_multi_head_attention_forward_options chosen = multi_head_attention_forward_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *query_in = autocast(take_tensor(query, "query"), false);
+    Tensor *key_in = autocast(take_tensor(key, "key"), false);
+    Tensor *value_in = autocast(take_tensor(value, "value"), false);
+    int64_t embed_dim_to_check_in = embed_dim_to_check;
+    int64_t num_heads_in = num_heads;
+    Tensor *in_proj_weight_in = autocast(take_optional_tensor(in_proj_weight, "in_proj_weight"), false);
+    Tensor *in_proj_bias_in = autocast(take_optional_tensor(in_proj_bias, "in_proj_bias"), false);
+    Tensor *bias_k_in = autocast(take_optional_tensor(bias_k, "bias_k"), false);
+    Tensor *bias_v_in = autocast(take_optional_tensor(bias_v, "bias_v"), false);
+    bool add_zero_attn_in = add_zero_attn != 0;
+    double dropout_p_in = dropout_p;
+    Tensor *out_proj_weight_in = autocast(take_tensor(out_proj_weight, "out_proj_weight"), false);
+    Tensor *out_proj_bias_in = autocast(take_optional_tensor(out_proj_bias, "out_proj_bias"), false);
+    bool training_in = chosen.training != 0;
+    Tensor *key_padding_mask_in = autocast(take_optional_tensor(chosen.key_padding_mask, "key_padding_mask"), false);
+    bool need_weights_in = chosen.need_weights != 0;
+    Tensor *attn_mask_in = autocast(take_optional_tensor(chosen.attn_mask, "attn_mask"), false);
+    bool use_separate_proj_weight_in = chosen.use_separate_proj_weight != 0;
+    Tensor *q_proj_weight_in = autocast(take_optional_tensor(chosen.q_proj_weight, "q_proj_weight"), false);
+    Tensor *k_proj_weight_in = autocast(take_optional_tensor(chosen.k_proj_weight, "k_proj_weight"), false);
+    Tensor *v_proj_weight_in = autocast(take_optional_tensor(chosen.v_proj_weight, "v_proj_weight"), false);
+    Tensor *static_k_in = autocast(take_optional_tensor(chosen.static_k, "static_k"), false);
+    Tensor *static_v_in = autocast(take_optional_tensor(chosen.static_v, "static_v"), false);
+    bool average_attn_weights_in = chosen.average_attn_weights != 0;
+    bool is_causal_in = chosen.is_causal != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    Results results = failed() ? (Results){0} : op_multi_head_attention_forward(query_in, key_in,
+        value_in, embed_dim_to_check_in, num_heads_in, in_proj_weight_in, in_proj_bias_in,
+        bias_k_in, bias_v_in, add_zero_attn_in, dropout_p_in, out_proj_weight_in,
+        out_proj_bias_in, training_in, key_padding_mask_in, need_weights_in, attn_mask_in,
+        use_separate_proj_weight_in, q_proj_weight_in, k_proj_weight_in, v_proj_weight_in,
+        static_k_in, static_v_in, average_attn_weights_in, is_causal_in, batch_first_in);
+    wk_tensor *const places[] = {output_out, weights_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
 wk_tensor wk_maximum(wk_tensor input, wk_tensor other)
 {
     Call call;
@@ -2231,6 +2331,171 @@ wk_status wk_resize_as_(wk_tensor input, wk_tensor other)
     if (!failed())
         op_resize_as_(input_in, other_in);
     return leave(&call);
+}
+
+static const wk_normalize_options normalize_defaults = {
+    sizeof(wk_normalize_options),
+    .p = 2.0,
+    .dim = (const int64_t[]){1},
+    .dim_count = 1,
+    .eps = 1e-12};
+
+void wk_normalize_options_init(wk_normalize_options *options, int64_t size)
+{
+    give_defaults(options, size, &normalize_defaults);
+}
+
+wk_tensor wk_normalize(wk_tensor input, const wk_normalize_options *options)
+{
+    Call call;
+    library_enter(&call, "normalize");
+    wk_normalize_options chosen = normalize_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    Ints dim_in = take_ints(chosen.dim, chosen.dim_count, "dim");
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_normalize(input_in, p_in, dim_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_cosine_similarity_options cosine_similarity_defaults = {
+    sizeof(wk_cosine_similarity_options),
+    .dim = 1,
+    .eps = 1e-08};
+
+void wk_cosine_similarity_options_init(wk_cosine_similarity_options *options, int64_t size)
+{
+    give_defaults(options, size, &cosine_similarity_defaults);
+}
+
+wk_tensor wk_cosine_similarity(wk_tensor x1, wk_tensor x2,
+    const wk_cosine_similarity_options *options)
+{
+    Call call;
+    library_enter(&call, "cosine_similarity");
+    wk_cosine_similarity_options chosen = cosine_similarity_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *x1_in = autocast(take_tensor(x1, "x1"), true);
+    Tensor *x2_in = autocast(take_tensor(x2, "x2"), true);
+    int64_t dim_in = chosen.dim;
+    double eps_in = chosen.eps;
+    void *result = failed() ? NULL : op_cosine_similarity(x1_in, x2_in, dim_in, eps_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_pairwise_distance_options pairwise_distance_defaults = {
+    sizeof(wk_pairwise_distance_options),
+    .p = 2.0,
+    .eps = 1e-06,
+    .keepdim = false};
+
+void wk_pairwise_distance_options_init(wk_pairwise_distance_options *options, int64_t size)
+{
+    give_defaults(options, size, &pairwise_distance_defaults);
+}
+
+wk_tensor wk_pairwise_distance(wk_tensor x1, wk_tensor x2,
+    const wk_pairwise_distance_options *options)
+{
+    Call call;
+    library_enter(&call, "pairwise_distance");
+    wk_pairwise_distance_options chosen = pairwise_distance_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *x1_in = autocast(take_tensor(x1, "x1"), true);
+    Tensor *x2_in = autocast(take_tensor(x2, "x2"), true);
+    double p_in = chosen.p;
+    double eps_in = chosen.eps;
+    bool keepdim_in = chosen.keepdim != 0;
+    void *result = failed() ? NULL : op_pairwise_distance(x1_in, x2_in, p_in, eps_in, keepdim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_margin_ranking_loss_options margin_ranking_loss_defaults = {
+    sizeof(wk_margin_ranking_loss_options),
+    .margin = 0.0,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_margin_ranking_loss_options_init(wk_margin_ranking_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &margin_ranking_loss_defaults);
+}
+
+wk_tensor wk_margin_ranking_loss(wk_tensor input1, wk_tensor input2, wk_tensor target,
+    const wk_margin_ranking_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "margin_ranking_loss");
+    wk_margin_ranking_loss_options chosen = margin_ranking_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input1_in = autocast(take_tensor(input1, "input1"), true);
+    Tensor *input2_in = autocast(take_tensor(input2, "input2"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    double margin_in = chosen.margin;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_margin_ranking_loss(input1_in, input2_in, target_in,
+        margin_in, reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_cosine_embedding_loss_options cosine_embedding_loss_defaults = {
+    sizeof(wk_cosine_embedding_loss_options),
+    .margin = 0.0,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_cosine_embedding_loss_options_init(wk_cosine_embedding_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &cosine_embedding_loss_defaults);
+}
+
+wk_tensor wk_cosine_embedding_loss(wk_tensor input1, wk_tensor input2, wk_tensor target,
+    const wk_cosine_embedding_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "cosine_embedding_loss");
+    wk_cosine_embedding_loss_options chosen = cosine_embedding_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input1_in = autocast(take_tensor(input1, "input1"), true);
+    Tensor *input2_in = autocast(take_tensor(input2, "input2"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    double margin_in = chosen.margin;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_cosine_embedding_loss(input1_in, input2_in, target_in,
+        margin_in, reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_triplet_margin_loss_options triplet_margin_loss_defaults = {
+    sizeof(wk_triplet_margin_loss_options),
+    .margin = 1.0,
+    .p = 2.0,
+    .eps = 1e-06,
+    .swap = false,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_triplet_margin_loss_options_init(wk_triplet_margin_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &triplet_margin_loss_defaults);
+}
+
+wk_tensor wk_triplet_margin_loss(wk_tensor anchor, wk_tensor positive, wk_tensor negative,
+    const wk_triplet_margin_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "triplet_margin_loss");
+    wk_triplet_margin_loss_options chosen = triplet_margin_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *anchor_in = autocast(take_tensor(anchor, "anchor"), true);
+    Tensor *positive_in = autocast(take_tensor(positive, "positive"), true);
+    Tensor *negative_in = autocast(take_tensor(negative, "negative"), true);
+    double margin_in = chosen.margin;
+    double p_in = chosen.p;
+    double eps_in = chosen.eps;
+    bool swap_in = chosen.swap != 0;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_triplet_margin_loss(anchor_in, positive_in, negative_in,
+        margin_in, p_in, eps_in, swap_in, reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
 }
 
 static const wk_dropout_options dropout_defaults = {
@@ -3830,6 +4095,219 @@ wk_tensor wk_mse_loss(wk_tensor input, wk_tensor target, const wk_mse_loss_optio
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_l1_loss_options l1_loss_defaults = {
+    sizeof(wk_l1_loss_options),
+    .reduction = WK_REDUCTION_MEAN,
+    .weight = {WK_ABSENT}};
+
+void wk_l1_loss_options_init(wk_l1_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &l1_loss_defaults);
+}
+
+wk_tensor wk_l1_loss(wk_tensor input, wk_tensor target, const wk_l1_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "l1_loss");
+    wk_l1_loss_options chosen = l1_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    void *result = failed() ? NULL : op_l1_loss(input_in, target_in, reduction_in, weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_huber_loss_options huber_loss_defaults = {
+    sizeof(wk_huber_loss_options),
+    .reduction = WK_REDUCTION_MEAN,
+    .delta = 1.0,
+    .weight = {WK_ABSENT}};
+
+void wk_huber_loss_options_init(wk_huber_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &huber_loss_defaults);
+}
+
+wk_tensor wk_huber_loss(wk_tensor input, wk_tensor target, const wk_huber_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "huber_loss");
+    wk_huber_loss_options chosen = huber_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    double delta_in = chosen.delta;
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    void *result = failed() ? NULL : op_huber_loss(input_in, target_in, reduction_in, delta_in,
+        weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_smooth_l1_loss_options smooth_l1_loss_defaults = {
+    sizeof(wk_smooth_l1_loss_options),
+    .reduction = WK_REDUCTION_MEAN,
+    .beta = 1.0};
+
+void wk_smooth_l1_loss_options_init(wk_smooth_l1_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &smooth_l1_loss_defaults);
+}
+
+wk_tensor wk_smooth_l1_loss(wk_tensor input, wk_tensor target,
+    const wk_smooth_l1_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "smooth_l1_loss");
+    wk_smooth_l1_loss_options chosen = smooth_l1_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    double beta_in = chosen.beta;
+    void *result = failed() ? NULL : op_smooth_l1_loss(input_in, target_in, reduction_in, beta_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_binary_cross_entropy_options binary_cross_entropy_defaults = {
+    sizeof(wk_binary_cross_entropy_options),
+    .weight = {WK_ABSENT},
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_binary_cross_entropy_options_init(wk_binary_cross_entropy_options *options, int64_t size)
+{
+    give_defaults(options, size, &binary_cross_entropy_defaults);
+}
+
+wk_tensor wk_binary_cross_entropy(wk_tensor input, wk_tensor target,
+    const wk_binary_cross_entropy_options *options)
+{
+    Call call;
+    library_enter(&call, "binary_cross_entropy");
+    wk_binary_cross_entropy_options chosen = binary_cross_entropy_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_binary_cross_entropy(input_in, target_in, weight_in,
+        reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_binary_cross_entropy_with_logits_options binary_cross_entropy_with_logits_defaults = {
+    sizeof(wk_binary_cross_entropy_with_logits_options),
+    .weight = {WK_ABSENT},
+    .reduction = WK_REDUCTION_MEAN,
+    .pos_weight = {WK_ABSENT}};
+
+void wk_binary_cross_entropy_with_logits_options_init(wk_binary_cross_entropy_with_logits_options *options, int64_t size)
+{
+    give_defaults(options, size, &binary_cross_entropy_with_logits_defaults);
+}
+
+wk_tensor wk_binary_cross_entropy_with_logits(wk_tensor input, wk_tensor target,
+    const wk_binary_cross_entropy_with_logits_options *options)
+{
+    Call call;
+    library_enter(&call, "binary_cross_entropy_with_logits");
+    wk_binary_cross_entropy_with_logits_options chosen = binary_cross_entropy_with_logits_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    Tensor *weight_in = autocast(take_optional_tensor(chosen.weight, "weight"), true);
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    Tensor *pos_weight_in = autocast(take_optional_tensor(chosen.pos_weight, "pos_weight"), true);
+    void *result = failed() ? NULL : op_binary_cross_entropy_with_logits(input_in, target_in,
+        weight_in, reduction_in, pos_weight_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_kl_div_options kl_div_defaults = {
+    sizeof(wk_kl_div_options),
+    .reduction = WK_DIVERGENCE_REDUCTION_MEAN,
+    .log_target = false};
+
+void wk_kl_div_options_init(wk_kl_div_options *options, int64_t size)
+{
+    give_defaults(options, size, &kl_div_defaults);
+}
+
+wk_tensor wk_kl_div(wk_tensor input, wk_tensor target, const wk_kl_div_options *options)
+{
+    Call call;
+    library_enter(&call, "kl_div");
+    wk_kl_div_options chosen = kl_div_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    int reduction_in = take_choice(chosen.reduction, 4, "reduction");
+    bool log_target_in = chosen.log_target != 0;
+    void *result = failed() ? NULL : op_kl_div(input_in, target_in, reduction_in, log_target_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_poisson_nll_loss_options poisson_nll_loss_defaults = {
+    sizeof(wk_poisson_nll_loss_options),
+    .log_input = true,
+    .full = false,
+    .eps = 1e-08,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_poisson_nll_loss_options_init(wk_poisson_nll_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &poisson_nll_loss_defaults);
+}
+
+wk_tensor wk_poisson_nll_loss(wk_tensor input, wk_tensor target,
+    const wk_poisson_nll_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "poisson_nll_loss");
+    wk_poisson_nll_loss_options chosen = poisson_nll_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    bool log_input_in = chosen.log_input != 0;
+    bool full_in = chosen.full != 0;
+    double eps_in = chosen.eps;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_poisson_nll_loss(input_in, target_in, log_input_in,
+        full_in, eps_in, reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_gaussian_nll_loss_options gaussian_nll_loss_defaults = {
+    sizeof(wk_gaussian_nll_loss_options),
+    .full = false,
+    .eps = 1e-06,
+    .reduction = WK_REDUCTION_MEAN};
+
+void wk_gaussian_nll_loss_options_init(wk_gaussian_nll_loss_options *options, int64_t size)
+{
+    give_defaults(options, size, &gaussian_nll_loss_defaults);
+}
+
+wk_tensor wk_gaussian_nll_loss(wk_tensor input, wk_tensor target, wk_tensor var,
+    const wk_gaussian_nll_loss_options *options)
+{
+    Call call;
+    library_enter(&call, "gaussian_nll_loss");
+    wk_gaussian_nll_loss_options chosen = gaussian_nll_loss_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), true);
+    Tensor *target_in = autocast(take_tensor(target, "target"), true);
+    Tensor *var_in = take_tensor(var, "var");
+    bool full_in = chosen.full != 0;
+    double eps_in = chosen.eps;
+    int reduction_in = take_choice(chosen.reduction, 3, "reduction");
+    void *result = failed() ? NULL : op_gaussian_nll_loss(input_in, target_in, var_in, full_in,
+        eps_in, reduction_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 wk_tensor wk_masked_fill(wk_tensor input, wk_tensor mask, wk_tensor value)
 {
     Call call;
@@ -4137,6 +4615,209 @@ wk_tensor wk_cdist(wk_tensor x1, wk_tensor x2, const wk_cdist_options *options)
     double p_in = chosen.p;
     int compute_mode_in = take_choice(chosen.compute_mode, 3, "compute_mode");
     void *result = failed() ? NULL : op_cdist(x1_in, x2_in, p_in, compute_mode_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_max_pool1d_options max_pool1d_defaults = {
+    sizeof(wk_max_pool1d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .ceil_mode = false,
+    .return_indices = false};
+
+void wk_max_pool1d_options_init(wk_max_pool1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &max_pool1d_defaults);
+}
+
+wk_status wk_max_pool1d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_max_pool1d_options *options, wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "max_pool1d");
+    wk_max_pool1d_options chosen = max_pool1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_max_pool1d(input_in, kernel_size_in, stride_in,
+        padding_in, dilation_in, ceil_mode_in, return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_max_pool2d_options max_pool2d_defaults = {
+    sizeof(wk_max_pool2d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .ceil_mode = false,
+    .return_indices = false};
+
+void wk_max_pool2d_options_init(wk_max_pool2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &max_pool2d_defaults);
+}
+
+wk_status wk_max_pool2d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_max_pool2d_options *options, wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "max_pool2d");
+    wk_max_pool2d_options chosen = max_pool2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_max_pool2d(input_in, kernel_size_in, stride_in,
+        padding_in, dilation_in, ceil_mode_in, return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_avg_pool1d_options avg_pool1d_defaults = {
+    sizeof(wk_avg_pool1d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .ceil_mode = false,
+    .count_include_pad = true};
+
+void wk_avg_pool1d_options_init(wk_avg_pool1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &avg_pool1d_defaults);
+}
+
+wk_tensor wk_avg_pool1d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_avg_pool1d_options *options)
+{
+    Call call;
+    library_enter(&call, "avg_pool1d");
+    wk_avg_pool1d_options chosen = avg_pool1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool count_include_pad_in = chosen.count_include_pad != 0;
+    void *result = failed() ? NULL : op_avg_pool1d(input_in, kernel_size_in, stride_in,
+        padding_in, ceil_mode_in, count_include_pad_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_avg_pool2d_options avg_pool2d_defaults = {
+    sizeof(wk_avg_pool2d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .ceil_mode = false,
+    .count_include_pad = true};
+
+void wk_avg_pool2d_options_init(wk_avg_pool2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &avg_pool2d_defaults);
+}
+
+wk_tensor wk_avg_pool2d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_avg_pool2d_options *options)
+{
+    Call call;
+    library_enter(&call, "avg_pool2d");
+    wk_avg_pool2d_options chosen = avg_pool2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool count_include_pad_in = chosen.count_include_pad != 0;
+    MaybeInt divisor_override_in = {chosen.has_divisor_override != 0, chosen.divisor_override};
+    void *result = failed() ? NULL : op_avg_pool2d(input_in, kernel_size_in, stride_in,
+        padding_in, ceil_mode_in, count_include_pad_in, divisor_override_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_adaptive_max_pool1d_options adaptive_max_pool1d_defaults = {
+    sizeof(wk_adaptive_max_pool1d_options),
+    .return_indices = false};
+
+void wk_adaptive_max_pool1d_options_init(wk_adaptive_max_pool1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &adaptive_max_pool1d_defaults);
+}
+
+wk_status wk_adaptive_max_pool1d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool1d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "adaptive_max_pool1d");
+    wk_adaptive_max_pool1d_options chosen = adaptive_max_pool1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_adaptive_max_pool1d(input_in, output_size_in,
+        return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_adaptive_max_pool2d_options adaptive_max_pool2d_defaults = {
+    sizeof(wk_adaptive_max_pool2d_options),
+    .return_indices = false};
+
+void wk_adaptive_max_pool2d_options_init(wk_adaptive_max_pool2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &adaptive_max_pool2d_defaults);
+}
+
+wk_status wk_adaptive_max_pool2d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool2d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "adaptive_max_pool2d");
+    wk_adaptive_max_pool2d_options chosen = adaptive_max_pool2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_adaptive_max_pool2d(input_in, output_size_in,
+        return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_tensor wk_adaptive_avg_pool1d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "adaptive_avg_pool1d");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_adaptive_avg_pool1d(input_in, output_size_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_tensor wk_adaptive_avg_pool2d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "adaptive_avg_pool2d");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_adaptive_avg_pool2d(input_in, output_size_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -4925,6 +5606,284 @@ wk_tensor wk_pixel_unshuffle(wk_tensor input, int64_t downscale_factor)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_lstm_options lstm_defaults = {
+    sizeof(wk_lstm_options),
+    .has_biases = true,
+    .num_layers = 1,
+    .dropout = 0.0,
+    .train = false,
+    .bidirectional = false,
+    .batch_first = false,
+    .batch_sizes = {WK_ABSENT},
+    .sorted_indices = {WK_ABSENT}};
+
+void wk_lstm_options_init(wk_lstm_options *options, int64_t size)
+{
+    give_defaults(options, size, &lstm_defaults);
+}
+
+wk_status wk_lstm(wk_tensor input, const wk_tensor *hx, int64_t hx_count, const wk_tensor *params,
+    int64_t params_count, const wk_lstm_options *options, wk_tensor *output_out,
+    wk_tensor *h_n_out, wk_tensor *c_n_out)
+{
+    Call call;
+    library_enter(&call, "lstm");
+    wk_lstm_options chosen = lstm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensors hx_in = autocast_all(take_tensors(hx, hx_count, false, "hx"), false);
+    Tensors params_in = autocast_all(take_tensors(params, params_count, false, "params"), false);
+    bool has_biases_in = chosen.has_biases != 0;
+    int64_t num_layers_in = chosen.num_layers;
+    double dropout_in = chosen.dropout;
+    bool train_in = chosen.train != 0;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    Tensor *batch_sizes_in = autocast(take_optional_tensor(chosen.batch_sizes, "batch_sizes"), false);
+    Tensor *sorted_indices_in = take_optional_tensor(chosen.sorted_indices, "sorted_indices");
+    Results results = failed() ? (Results){0} : op_lstm(input_in, hx_in, params_in, has_biases_in,
+        num_layers_in, dropout_in, train_in, bidirectional_in, batch_first_in, batch_sizes_in,
+        sorted_indices_in);
+    wk_tensor *const places[] = {output_out, h_n_out, c_n_out};
+    return leave_with_all(&call, (Tensors){results.at, 3}, places);
+}
+
+static const wk_gru_options gru_defaults = {
+    sizeof(wk_gru_options),
+    .has_biases = true,
+    .num_layers = 1,
+    .dropout = 0.0,
+    .train = false,
+    .bidirectional = false,
+    .batch_first = false,
+    .batch_sizes = {WK_ABSENT},
+    .sorted_indices = {WK_ABSENT}};
+
+void wk_gru_options_init(wk_gru_options *options, int64_t size)
+{
+    give_defaults(options, size, &gru_defaults);
+}
+
+wk_status wk_gru(wk_tensor input, wk_tensor hx, const wk_tensor *params, int64_t params_count,
+    const wk_gru_options *options, wk_tensor *output_out, wk_tensor *h_n_out)
+{
+    Call call;
+    library_enter(&call, "gru");
+    wk_gru_options chosen = gru_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensors params_in = autocast_all(take_tensors(params, params_count, false, "params"), false);
+    bool has_biases_in = chosen.has_biases != 0;
+    int64_t num_layers_in = chosen.num_layers;
+    double dropout_in = chosen.dropout;
+    bool train_in = chosen.train != 0;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    Tensor *batch_sizes_in = autocast(take_optional_tensor(chosen.batch_sizes, "batch_sizes"), false);
+    Tensor *sorted_indices_in = take_optional_tensor(chosen.sorted_indices, "sorted_indices");
+    Results results = failed() ? (Results){0} : op_gru(input_in, hx_in, params_in, has_biases_in,
+        num_layers_in, dropout_in, train_in, bidirectional_in, batch_first_in, batch_sizes_in,
+        sorted_indices_in);
+    wk_tensor *const places[] = {output_out, h_n_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_rnn_tanh_options rnn_tanh_defaults = {
+    sizeof(wk_rnn_tanh_options),
+    .has_biases = true,
+    .num_layers = 1,
+    .dropout = 0.0,
+    .train = false,
+    .bidirectional = false,
+    .batch_first = false,
+    .batch_sizes = {WK_ABSENT},
+    .sorted_indices = {WK_ABSENT}};
+
+void wk_rnn_tanh_options_init(wk_rnn_tanh_options *options, int64_t size)
+{
+    give_defaults(options, size, &rnn_tanh_defaults);
+}
+
+wk_status wk_rnn_tanh(wk_tensor input, wk_tensor hx, const wk_tensor *params, int64_t params_count,
+    const wk_rnn_tanh_options *options, wk_tensor *output_out, wk_tensor *h_n_out)
+{
+    Call call;
+    library_enter(&call, "rnn_tanh");
+    wk_rnn_tanh_options chosen = rnn_tanh_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensors params_in = autocast_all(take_tensors(params, params_count, false, "params"), false);
+    bool has_biases_in = chosen.has_biases != 0;
+    int64_t num_layers_in = chosen.num_layers;
+    double dropout_in = chosen.dropout;
+    bool train_in = chosen.train != 0;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    Tensor *batch_sizes_in = autocast(take_optional_tensor(chosen.batch_sizes, "batch_sizes"), false);
+    Tensor *sorted_indices_in = take_optional_tensor(chosen.sorted_indices, "sorted_indices");
+    Results results = failed() ? (Results){0} : op_rnn_tanh(input_in, hx_in, params_in,
+        has_biases_in, num_layers_in, dropout_in, train_in, bidirectional_in, batch_first_in,
+        batch_sizes_in, sorted_indices_in);
+    wk_tensor *const places[] = {output_out, h_n_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_rnn_relu_options rnn_relu_defaults = {
+    sizeof(wk_rnn_relu_options),
+    .has_biases = true,
+    .num_layers = 1,
+    .dropout = 0.0,
+    .train = false,
+    .bidirectional = false,
+    .batch_first = false,
+    .batch_sizes = {WK_ABSENT},
+    .sorted_indices = {WK_ABSENT}};
+
+void wk_rnn_relu_options_init(wk_rnn_relu_options *options, int64_t size)
+{
+    give_defaults(options, size, &rnn_relu_defaults);
+}
+
+wk_status wk_rnn_relu(wk_tensor input, wk_tensor hx, const wk_tensor *params, int64_t params_count,
+    const wk_rnn_relu_options *options, wk_tensor *output_out, wk_tensor *h_n_out)
+{
+    Call call;
+    library_enter(&call, "rnn_relu");
+    wk_rnn_relu_options chosen = rnn_relu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensors params_in = autocast_all(take_tensors(params, params_count, false, "params"), false);
+    bool has_biases_in = chosen.has_biases != 0;
+    int64_t num_layers_in = chosen.num_layers;
+    double dropout_in = chosen.dropout;
+    bool train_in = chosen.train != 0;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    Tensor *batch_sizes_in = autocast(take_optional_tensor(chosen.batch_sizes, "batch_sizes"), false);
+    Tensor *sorted_indices_in = take_optional_tensor(chosen.sorted_indices, "sorted_indices");
+    Results results = failed() ? (Results){0} : op_rnn_relu(input_in, hx_in, params_in,
+        has_biases_in, num_layers_in, dropout_in, train_in, bidirectional_in, batch_first_in,
+        batch_sizes_in, sorted_indices_in);
+    wk_tensor *const places[] = {output_out, h_n_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_lstm_cell_options lstm_cell_defaults = {
+    sizeof(wk_lstm_cell_options),
+    .b_ih = {WK_ABSENT},
+    .b_hh = {WK_ABSENT}};
+
+void wk_lstm_cell_options_init(wk_lstm_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &lstm_cell_defaults);
+}
+
+wk_status wk_lstm_cell(wk_tensor input, const wk_tensor *hx, int64_t hx_count, wk_tensor w_ih,
+    wk_tensor w_hh, const wk_lstm_cell_options *options, wk_tensor *h_out, wk_tensor *c_out)
+{
+    Call call;
+    library_enter(&call, "lstm_cell");
+    wk_lstm_cell_options chosen = lstm_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensors hx_in = autocast_all(take_tensors(hx, hx_count, false, "hx"), false);
+    Tensor *w_ih_in = autocast(take_tensor(w_ih, "w_ih"), false);
+    Tensor *w_hh_in = autocast(take_tensor(w_hh, "w_hh"), false);
+    Tensor *b_ih_in = autocast(take_optional_tensor(chosen.b_ih, "b_ih"), false);
+    Tensor *b_hh_in = autocast(take_optional_tensor(chosen.b_hh, "b_hh"), false);
+    Results results = failed() ? (Results){0} : op_lstm_cell(input_in, hx_in, w_ih_in, w_hh_in,
+        b_ih_in, b_hh_in);
+    wk_tensor *const places[] = {h_out, c_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_gru_cell_options gru_cell_defaults = {
+    sizeof(wk_gru_cell_options),
+    .b_ih = {WK_ABSENT},
+    .b_hh = {WK_ABSENT}};
+
+void wk_gru_cell_options_init(wk_gru_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &gru_cell_defaults);
+}
+
+wk_tensor wk_gru_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_gru_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "gru_cell");
+    wk_gru_cell_options chosen = gru_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensor *w_ih_in = autocast(take_tensor(w_ih, "w_ih"), false);
+    Tensor *w_hh_in = autocast(take_tensor(w_hh, "w_hh"), false);
+    Tensor *b_ih_in = autocast(take_optional_tensor(chosen.b_ih, "b_ih"), false);
+    Tensor *b_hh_in = autocast(take_optional_tensor(chosen.b_hh, "b_hh"), false);
+    void *result = failed() ? NULL : op_gru_cell(input_in, hx_in, w_ih_in, w_hh_in, b_ih_in,
+        b_hh_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_rnn_tanh_cell_options rnn_tanh_cell_defaults = {
+    sizeof(wk_rnn_tanh_cell_options),
+    .b_ih = {WK_ABSENT},
+    .b_hh = {WK_ABSENT}};
+
+void wk_rnn_tanh_cell_options_init(wk_rnn_tanh_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &rnn_tanh_cell_defaults);
+}
+
+wk_tensor wk_rnn_tanh_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_rnn_tanh_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "rnn_tanh_cell");
+    wk_rnn_tanh_cell_options chosen = rnn_tanh_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensor *w_ih_in = autocast(take_tensor(w_ih, "w_ih"), false);
+    Tensor *w_hh_in = autocast(take_tensor(w_hh, "w_hh"), false);
+    Tensor *b_ih_in = autocast(take_optional_tensor(chosen.b_ih, "b_ih"), false);
+    Tensor *b_hh_in = autocast(take_optional_tensor(chosen.b_hh, "b_hh"), false);
+    void *result = failed() ? NULL : op_rnn_tanh_cell(input_in, hx_in, w_ih_in, w_hh_in, b_ih_in,
+        b_hh_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_rnn_relu_cell_options rnn_relu_cell_defaults = {
+    sizeof(wk_rnn_relu_cell_options),
+    .b_ih = {WK_ABSENT},
+    .b_hh = {WK_ABSENT}};
+
+void wk_rnn_relu_cell_options_init(wk_rnn_relu_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &rnn_relu_cell_defaults);
+}
+
+wk_tensor wk_rnn_relu_cell(wk_tensor input, wk_tensor hx, wk_tensor w_ih, wk_tensor w_hh,
+    const wk_rnn_relu_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "rnn_relu_cell");
+    wk_rnn_relu_cell_options chosen = rnn_relu_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *hx_in = autocast(take_optional_tensor(hx, "hx"), false);
+    Tensor *w_ih_in = autocast(take_tensor(w_ih, "w_ih"), false);
+    Tensor *w_hh_in = autocast(take_tensor(w_hh, "w_hh"), false);
+    Tensor *b_ih_in = autocast(take_optional_tensor(chosen.b_ih, "b_ih"), false);
+    Tensor *b_hh_in = autocast(take_optional_tensor(chosen.b_hh, "b_hh"), false);
+    void *result = failed() ? NULL : op_rnn_relu_cell(input_in, hx_in, w_ih_in, w_hh_in, b_ih_in,
+        b_hh_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_sum_options sum_defaults = {
     sizeof(wk_sum_options),
     .keepdim = false};
@@ -5427,6 +6386,91 @@ wk_tensor wk_diff(wk_tensor input, const wk_diff_options *options)
     Tensor *append_in = take_optional_tensor(chosen.append, "append");
     void *result = failed() ? NULL : op_diff(input_in, n_in, dim_in, prepend_in, append_in);
     return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_pad_sequence_options pad_sequence_defaults = {
+    sizeof(wk_pad_sequence_options),
+    .batch_first = false,
+    .padding_value = 0.0,
+    .padding_side = WK_PADDING_SIDE_RIGHT};
+
+void wk_pad_sequence_options_init(wk_pad_sequence_options *options, int64_t size)
+{
+    give_defaults(options, size, &pad_sequence_defaults);
+}
+
+wk_tensor wk_pad_sequence(const wk_tensor *sequences, int64_t sequences_count,
+    const wk_pad_sequence_options *options)
+{
+    Call call;
+    library_enter(&call, "pad_sequence");
+    wk_pad_sequence_options chosen = pad_sequence_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors sequences_in = take_tensors(sequences, sequences_count, false, "sequences");
+    bool batch_first_in = chosen.batch_first != 0;
+    double padding_value_in = chosen.padding_value;
+    int padding_side_in = take_choice(chosen.padding_side, 2, "padding_side");
+    void *result = failed() ? NULL : op_pad_sequence(sequences_in, batch_first_in,
+        padding_value_in, padding_side_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_pack_padded_sequence_options pack_padded_sequence_defaults = {
+    sizeof(wk_pack_padded_sequence_options),
+    .batch_first = false,
+    .enforce_sorted = true};
+
+void wk_pack_padded_sequence_options_init(wk_pack_padded_sequence_options *options, int64_t size)
+{
+    give_defaults(options, size, &pack_padded_sequence_defaults);
+}
+
+wk_status wk_pack_padded_sequence(wk_tensor input, wk_tensor lengths,
+    const wk_pack_padded_sequence_options *options, wk_tensor *data_out,
+    wk_tensor *batch_sizes_out, wk_tensor *sorted_indices_out, wk_tensor *unsorted_indices_out)
+{
+    Call call;
+    library_enter(&call, "pack_padded_sequence");
+    wk_pack_padded_sequence_options chosen = pack_padded_sequence_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *lengths_in = take_tensor(lengths, "lengths");
+    bool batch_first_in = chosen.batch_first != 0;
+    bool enforce_sorted_in = chosen.enforce_sorted != 0;
+    Results results = failed() ? (Results){0} : op_pack_padded_sequence(input_in, lengths_in,
+        batch_first_in, enforce_sorted_in);
+    wk_tensor *const places[] = {data_out, batch_sizes_out, sorted_indices_out, unsorted_indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 4}, places);
+}
+
+static const wk_pad_packed_sequence_options pad_packed_sequence_defaults = {
+    sizeof(wk_pad_packed_sequence_options),
+    .unsorted_indices = {WK_ABSENT},
+    .batch_first = false,
+    .padding_value = 0.0};
+
+void wk_pad_packed_sequence_options_init(wk_pad_packed_sequence_options *options, int64_t size)
+{
+    give_defaults(options, size, &pad_packed_sequence_defaults);
+}
+
+wk_status wk_pad_packed_sequence(wk_tensor data, wk_tensor batch_sizes,
+    const wk_pad_packed_sequence_options *options, wk_tensor *padded_out, wk_tensor *lengths_out)
+{
+    Call call;
+    library_enter(&call, "pad_packed_sequence");
+    wk_pad_packed_sequence_options chosen = pad_packed_sequence_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *data_in = take_tensor(data, "data");
+    Tensor *batch_sizes_in = take_tensor(batch_sizes, "batch_sizes");
+    Tensor *unsorted_indices_in = take_optional_tensor(chosen.unsorted_indices, "unsorted_indices");
+    bool batch_first_in = chosen.batch_first != 0;
+    double padding_value_in = chosen.padding_value;
+    MaybeInt total_length_in = {chosen.has_total_length != 0, chosen.total_length};
+    Results results = failed() ? (Results){0} : op_pad_packed_sequence(data_in, batch_sizes_in,
+        unsorted_indices_in, batch_first_in, padding_value_in, total_length_in);
+    wk_tensor *const places[] = {padded_out, lengths_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
 }
 
 static const wk_softmax_options softmax_defaults = {

@@ -249,6 +249,17 @@ static inline Tensor *op_lerp_(
     return op_lerp_into(input, input, end, weight);
 }
 
+/* Attention */
+Tensor *op_scaled_dot_product_attention(Tensor *query, Tensor *key, Tensor *value,
+    Tensor *attn_mask, double dropout_p, bool is_causal, MaybeReal scale, bool enable_gqa);
+Results op_multi_head_attention_forward(Tensor *query, Tensor *key, Tensor *value,
+    int64_t embed_dim_to_check, int64_t num_heads, Tensor *in_proj_weight, Tensor *in_proj_bias,
+    Tensor *bias_k, Tensor *bias_v, bool add_zero_attn, double dropout_p, Tensor *out_proj_weight,
+    Tensor *out_proj_bias, bool training, Tensor *key_padding_mask, bool need_weights,
+    Tensor *attn_mask, bool use_separate_proj_weight, Tensor *q_proj_weight,
+    Tensor *k_proj_weight, Tensor *v_proj_weight, Tensor *static_k, Tensor *static_v,
+    bool average_attn_weights, bool is_causal, bool batch_first);
+
 /* Bounding values */
 Tensor *op_maximum(Tensor *input, Tensor *other);
 Tensor *op_minimum(Tensor *input, Tensor *other);
@@ -466,6 +477,17 @@ Tensor *op_transpose_(Tensor *input, int64_t dim0, int64_t dim1);
 Tensor *op_t_(Tensor *input);
 Tensor *op_resize_(Tensor *input, Ints size);
 Tensor *op_resize_as_(Tensor *input, Tensor *other);
+
+/* Distances, and the losses that rank by them */
+Tensor *op_normalize(Tensor *input, double p, Ints dim, double eps);
+Tensor *op_cosine_similarity(Tensor *x1, Tensor *x2, int64_t dim, double eps);
+Tensor *op_pairwise_distance(Tensor *x1, Tensor *x2, double p, double eps, bool keepdim);
+Tensor *op_margin_ranking_loss(Tensor *input1, Tensor *input2, Tensor *target, double margin,
+    int reduction);
+Tensor *op_cosine_embedding_loss(Tensor *input1, Tensor *input2, Tensor *target, double margin,
+    int reduction);
+Tensor *op_triplet_margin_loss(Tensor *anchor, Tensor *positive, Tensor *negative, double margin,
+    double p, double eps, bool swap, int reduction);
 
 /* Dropout */
 Tensor *op_dropout_into(Tensor *into, Tensor *input, double p, bool training);
@@ -982,6 +1004,17 @@ static inline Tensor *op_bitwise_right_shift_(
 
 /* Losses */
 Tensor *op_mse_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight);
+Tensor *op_l1_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight);
+Tensor *op_huber_loss(Tensor *input, Tensor *target, int reduction, double delta, Tensor *weight);
+Tensor *op_smooth_l1_loss(Tensor *input, Tensor *target, int reduction, double beta);
+Tensor *op_binary_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, int reduction);
+Tensor *op_binary_cross_entropy_with_logits(Tensor *input, Tensor *target, Tensor *weight,
+    int reduction, Tensor *pos_weight);
+Tensor *op_kl_div(Tensor *input, Tensor *target, int reduction, bool log_target);
+Tensor *op_poisson_nll_loss(Tensor *input, Tensor *target, bool log_input, bool full, double eps,
+    int reduction);
+Tensor *op_gaussian_nll_loss(Tensor *input, Tensor *target, Tensor *var, bool full, double eps,
+    int reduction);
 
 /* Masks */
 Tensor *op_masked_fill_into(Tensor *into, Tensor *input, Tensor *mask, Tensor *value);
@@ -1028,6 +1061,20 @@ Tensor *op_outer(Tensor *input, Tensor *vec2);
 Tensor *op_kron(Tensor *input, Tensor *other);
 Tensor *op_cross(Tensor *input, Tensor *other, MaybeInt dim);
 Tensor *op_cdist(Tensor *x1, Tensor *x2, double p, int compute_mode);
+
+/* Pooling */
+Results op_max_pool1d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+    bool ceil_mode, bool return_indices);
+Results op_max_pool2d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+    bool ceil_mode, bool return_indices);
+Tensor *op_avg_pool1d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
+    bool count_include_pad);
+Tensor *op_avg_pool2d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
+    bool count_include_pad, MaybeInt divisor_override);
+Results op_adaptive_max_pool1d(Tensor *input, Ints output_size, bool return_indices);
+Results op_adaptive_max_pool2d(Tensor *input, Ints output_size, bool return_indices);
+Tensor *op_adaptive_avg_pool1d(Tensor *input, Ints output_size);
+Tensor *op_adaptive_avg_pool2d(Tensor *input, Ints output_size);
 
 /* Matrix products */
 Tensor *op_matmul(Tensor *input, Tensor *other);
@@ -1106,6 +1153,28 @@ Tensor *op_roll(Tensor *input, Ints shifts, Ints dims);
 Tensor *op_rot90(Tensor *input, int64_t k, Ints dims);
 Tensor *op_pixel_shuffle(Tensor *input, int64_t upscale_factor);
 Tensor *op_pixel_unshuffle(Tensor *input, int64_t downscale_factor);
+
+/* Recurrent layers */
+Results op_lstm(Tensor *input, Tensors hx, Tensors params, bool has_biases, int64_t num_layers,
+    double dropout, bool train, bool bidirectional, bool batch_first, Tensor *batch_sizes,
+    Tensor *sorted_indices);
+Results op_gru(Tensor *input, Tensor *hx, Tensors params, bool has_biases, int64_t num_layers,
+    double dropout, bool train, bool bidirectional, bool batch_first, Tensor *batch_sizes,
+    Tensor *sorted_indices);
+Results op_rnn_tanh(Tensor *input, Tensor *hx, Tensors params, bool has_biases,
+    int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first,
+    Tensor *batch_sizes, Tensor *sorted_indices);
+Results op_rnn_relu(Tensor *input, Tensor *hx, Tensors params, bool has_biases,
+    int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first,
+    Tensor *batch_sizes, Tensor *sorted_indices);
+Results op_lstm_cell(Tensor *input, Tensors hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+    Tensor *b_hh);
+Tensor *op_gru_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+    Tensor *b_hh);
+Tensor *op_rnn_tanh_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+    Tensor *b_hh);
+Tensor *op_rnn_relu_cell(Tensor *input, Tensor *hx, Tensor *w_ih, Tensor *w_hh, Tensor *b_ih,
+    Tensor *b_hh);
 
 /* Reductions */
 Tensor *op_sum(Tensor *input, Ints dim, bool keepdim, DType dtype);
@@ -1223,6 +1292,14 @@ static inline Tensor *op_cumprod_(
 Results op_cummax(Tensor *input, int64_t dim);
 Results op_cummin(Tensor *input, int64_t dim);
 Tensor *op_diff(Tensor *input, int64_t n, int64_t dim, Tensor *prepend, Tensor *append);
+
+/* Sequences of unequal lengths */
+Tensor *op_pad_sequence(Tensors sequences, bool batch_first, double padding_value,
+    int padding_side);
+Results op_pack_padded_sequence(Tensor *input, Tensor *lengths, bool batch_first,
+    bool enforce_sorted);
+Results op_pad_packed_sequence(Tensor *data, Tensor *batch_sizes, Tensor *unsorted_indices,
+    bool batch_first, double padding_value, MaybeInt total_length);
 
 /* Softmax */
 Tensor *op_softmax(Tensor *input, int64_t dim, DType dtype);

@@ -127,6 +127,8 @@ typedef enum FaultKind {
     FAULT_INDEX,          /* an index outside [0, size) */
     FAULT_WRAPPING_INDEX, /* one outside [-size, size), where negative ones count from the end */
     FAULT_LABEL,          /* a class label outside [0, size) */
+    FAULT_PROBABILITY,    /* one outside [0, 1], as an index that is its float32 bits */
+    FAULT_VARIANCE,       /* a negative one, likewise */
     FAULT_ZERO_DIVISOR
 } FaultKind;
 

@@ -190,6 +190,10 @@ int launch_simplify(Launch *launch, int begin, int end, const Operand *by)
 
 void fault_raise(Fault fault)
 {
+    union {
+        uint32_t bits;
+        float real;
+    } value = {(uint32_t)fault.value};
     if (fault.kind == FAULT_ZERO_DIVISOR)
         fail(WK_ERROR_ZERO_DIVISION,
              "integer division by zero; remove the zeros from the divisor, or divide as floats");
@@ -198,6 +202,14 @@ void fault_raise(Fault fault)
              "label %" PRId64 " is out of range for %" PRId64 " classes; labels run from 0 to "
              "%" PRId64 ", or equal ignore_index",
              fault.value, fault.size, fault.size - 1);
+    else if (fault.kind == FAULT_PROBABILITY)
+        fail(WK_ERROR_VALUE,
+             "a probability is %.8g, but those of input and target must be between 0 and 1; for "
+             "logits, use binary_cross_entropy_with_logits",
+             value.real);
+    else if (fault.kind == FAULT_VARIANCE)
+        fail(WK_ERROR_VALUE, "a variance is %g, but none may be negative; apply softplus or exp",
+             value.real);
     else if (fault.kind != FAULT_NONE)
         fail(WK_ERROR_INDEX,
              "index %" PRId64 " is out of range for a dimension of size %" PRId64 "; use one from "

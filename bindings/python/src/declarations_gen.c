@@ -559,6 +559,78 @@ static wk_status lerp__call(Word *words UNUSED, Word *results UNUSED)
         (wk_tensor){words[2].bits});
 }
 
+static const Parameter scaled_dot_product_attention_parameters[] = {
+    {"query", KIND_TENSOR, IS_REQUIRED, 0},
+    {"key", KIND_TENSOR, IS_REQUIRED, 1},
+    {"value", KIND_TENSOR, IS_REQUIRED, 2},
+    {"attn_mask", KIND_TENSOR, IS_NULLABLE, OPTION(wk_scaled_dot_product_attention_options, attn_mask)},
+    {"dropout_p", KIND_FLOAT, 0, OPTION(wk_scaled_dot_product_attention_options, dropout_p)},
+    {"is_causal", KIND_BOOL, 0, OPTION(wk_scaled_dot_product_attention_options, is_causal)},
+    {"scale", KIND_FLOAT, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_scaled_dot_product_attention_options, scale)},
+    {"enable_gqa", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_scaled_dot_product_attention_options, enable_gqa)},
+};
+_Static_assert(sizeof(wk_scaled_dot_product_attention_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "scaled_dot_product_attention");
+static void scaled_dot_product_attention_defaults(Word *words)
+{
+    wk_scaled_dot_product_attention_options_init(
+        (wk_scaled_dot_product_attention_options *)&words[FIRST_OPTION],
+        sizeof(wk_scaled_dot_product_attention_options));
+}
+static wk_status scaled_dot_product_attention_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_scaled_dot_product_attention(
+        (wk_tensor){words[0].bits}, (wk_tensor){words[1].bits},
+        (wk_tensor){words[2].bits},
+        (wk_scaled_dot_product_attention_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter multi_head_attention_forward_parameters[] = {
+    {"query", KIND_TENSOR, IS_REQUIRED, 0},
+    {"key", KIND_TENSOR, IS_REQUIRED, 1},
+    {"value", KIND_TENSOR, IS_REQUIRED, 2},
+    {"embed_dim_to_check", KIND_INT, IS_REQUIRED, 3},
+    {"num_heads", KIND_INT, IS_REQUIRED, 4},
+    {"in_proj_weight", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 5},
+    {"in_proj_bias", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 6},
+    {"bias_k", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 7},
+    {"bias_v", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 8},
+    {"add_zero_attn", KIND_BOOL, IS_REQUIRED, 9},
+    {"dropout_p", KIND_FLOAT, IS_REQUIRED, 10},
+    {"out_proj_weight", KIND_TENSOR, IS_REQUIRED, 11},
+    {"out_proj_bias", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 12},
+    {"training", KIND_BOOL, 0, OPTION(wk_multi_head_attention_forward_options, training)},
+    {"key_padding_mask", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, key_padding_mask)},
+    {"need_weights", KIND_BOOL, 0, OPTION(wk_multi_head_attention_forward_options, need_weights)},
+    {"attn_mask", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, attn_mask)},
+    {"use_separate_proj_weight", KIND_BOOL, 0, OPTION(wk_multi_head_attention_forward_options, use_separate_proj_weight)},
+    {"q_proj_weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, q_proj_weight)},
+    {"k_proj_weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, k_proj_weight)},
+    {"v_proj_weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, v_proj_weight)},
+    {"static_k", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, static_k)},
+    {"static_v", KIND_TENSOR, IS_NULLABLE, OPTION(wk_multi_head_attention_forward_options, static_v)},
+    {"average_attn_weights", KIND_BOOL, 0, OPTION(wk_multi_head_attention_forward_options, average_attn_weights)},
+    {"is_causal", KIND_BOOL, 0, OPTION(wk_multi_head_attention_forward_options, is_causal)},
+    {"batch_first", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_multi_head_attention_forward_options, batch_first)},
+};
+_Static_assert(sizeof(wk_multi_head_attention_forward_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "multi_head_attention_forward");
+static void multi_head_attention_forward_defaults(Word *words)
+{
+    wk_multi_head_attention_forward_options_init(
+        (wk_multi_head_attention_forward_options *)&words[FIRST_OPTION],
+        sizeof(wk_multi_head_attention_forward_options));
+}
+static wk_status multi_head_attention_forward_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_multi_head_attention_forward((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits}, words[3].integer,
+        words[4].integer, (wk_tensor){words[5].bits}, (wk_tensor){words[6].bits},
+        (wk_tensor){words[7].bits}, (wk_tensor){words[8].bits}, words[9].integer,
+        words[10].real, (wk_tensor){words[11].bits}, (wk_tensor){words[12].bits},
+        (wk_multi_head_attention_forward_options *)&words[FIRST_OPTION],
+        (wk_tensor *)&results[0], (wk_tensor *)&results[1]);
+}
+
 static const Parameter maximum_parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
     {"other", KIND_TENSOR, IS_REQUIRED, 1},
@@ -1884,6 +1956,139 @@ static const Parameter resize_as__parameters[] = {
 static wk_status resize_as__call(Word *words UNUSED, Word *results UNUSED)
 {
     return wk_resize_as_((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits});
+}
+
+static const Parameter normalize_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"p", KIND_FLOAT, 0, OPTION(wk_normalize_options, p)},
+    {"dim", KIND_INTS, 0, OPTION(wk_normalize_options, dim)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_normalize_options, eps)},
+};
+_Static_assert(sizeof(wk_normalize_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "normalize");
+static void normalize_defaults(Word *words)
+{
+    wk_normalize_options_init((wk_normalize_options *)&words[FIRST_OPTION],
+        sizeof(wk_normalize_options));
+}
+static wk_status normalize_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_normalize((wk_tensor){words[0].bits},
+        (wk_normalize_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter cosine_similarity_parameters[] = {
+    {"x1", KIND_TENSOR, IS_REQUIRED, 0},
+    {"x2", KIND_TENSOR, IS_REQUIRED, 1},
+    {"dim", KIND_INT, 0, OPTION(wk_cosine_similarity_options, dim)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_cosine_similarity_options, eps)},
+};
+_Static_assert(sizeof(wk_cosine_similarity_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "cosine_similarity");
+static void cosine_similarity_defaults(Word *words)
+{
+    wk_cosine_similarity_options_init((wk_cosine_similarity_options *)&words[FIRST_OPTION],
+        sizeof(wk_cosine_similarity_options));
+}
+static wk_status cosine_similarity_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_cosine_similarity((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_cosine_similarity_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter pairwise_distance_parameters[] = {
+    {"x1", KIND_TENSOR, IS_REQUIRED, 0},
+    {"x2", KIND_TENSOR, IS_REQUIRED, 1},
+    {"p", KIND_FLOAT, 0, OPTION(wk_pairwise_distance_options, p)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_pairwise_distance_options, eps)},
+    {"keepdim", KIND_BOOL, 0, OPTION(wk_pairwise_distance_options, keepdim)},
+};
+_Static_assert(sizeof(wk_pairwise_distance_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "pairwise_distance");
+static void pairwise_distance_defaults(Word *words)
+{
+    wk_pairwise_distance_options_init((wk_pairwise_distance_options *)&words[FIRST_OPTION],
+        sizeof(wk_pairwise_distance_options));
+}
+static wk_status pairwise_distance_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_pairwise_distance((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_pairwise_distance_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter margin_ranking_loss_parameters[] = {
+    {"input1", KIND_TENSOR, IS_REQUIRED, 0},
+    {"input2", KIND_TENSOR, IS_REQUIRED, 1},
+    {"target", KIND_TENSOR, IS_REQUIRED, 2},
+    {"margin", KIND_FLOAT, 0, OPTION(wk_margin_ranking_loss_options, margin)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_margin_ranking_loss_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_margin_ranking_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "margin_ranking_loss");
+static void margin_ranking_loss_defaults(Word *words)
+{
+    wk_margin_ranking_loss_options_init((wk_margin_ranking_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_margin_ranking_loss_options));
+}
+static wk_status margin_ranking_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_margin_ranking_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_margin_ranking_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter cosine_embedding_loss_parameters[] = {
+    {"input1", KIND_TENSOR, IS_REQUIRED, 0},
+    {"input2", KIND_TENSOR, IS_REQUIRED, 1},
+    {"target", KIND_TENSOR, IS_REQUIRED, 2},
+    {"margin", KIND_FLOAT, 0, OPTION(wk_cosine_embedding_loss_options, margin)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_cosine_embedding_loss_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_cosine_embedding_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "cosine_embedding_loss");
+static void cosine_embedding_loss_defaults(Word *words)
+{
+    wk_cosine_embedding_loss_options_init(
+        (wk_cosine_embedding_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_cosine_embedding_loss_options));
+}
+static wk_status cosine_embedding_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_cosine_embedding_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_cosine_embedding_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter triplet_margin_loss_parameters[] = {
+    {"anchor", KIND_TENSOR, IS_REQUIRED, 0},
+    {"positive", KIND_TENSOR, IS_REQUIRED, 1},
+    {"negative", KIND_TENSOR, IS_REQUIRED, 2},
+    {"margin", KIND_FLOAT, 0, OPTION(wk_triplet_margin_loss_options, margin)},
+    {"p", KIND_FLOAT, 0, OPTION(wk_triplet_margin_loss_options, p)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_triplet_margin_loss_options, eps)},
+    {"swap", KIND_BOOL, 0, OPTION(wk_triplet_margin_loss_options, swap)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_triplet_margin_loss_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_triplet_margin_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "triplet_margin_loss");
+static void triplet_margin_loss_defaults(Word *words)
+{
+    wk_triplet_margin_loss_options_init((wk_triplet_margin_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_triplet_margin_loss_options));
+}
+static wk_status triplet_margin_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_triplet_margin_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_triplet_margin_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
 }
 
 static const Parameter dropout_parameters[] = {
@@ -3281,6 +3486,185 @@ static wk_status mse_loss_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter l1_loss_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_l1_loss_options, reduction), "none mean sum"},
+    {"weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_l1_loss_options, weight)},
+};
+_Static_assert(sizeof(wk_l1_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "l1_loss");
+static void l1_loss_defaults(Word *words)
+{
+    wk_l1_loss_options_init((wk_l1_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_l1_loss_options));
+}
+static wk_status l1_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_l1_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_l1_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter huber_loss_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_huber_loss_options, reduction), "none mean sum"},
+    {"delta", KIND_FLOAT, 0, OPTION(wk_huber_loss_options, delta)},
+    {"weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_huber_loss_options, weight)},
+};
+_Static_assert(sizeof(wk_huber_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "huber_loss");
+static void huber_loss_defaults(Word *words)
+{
+    wk_huber_loss_options_init((wk_huber_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_huber_loss_options));
+}
+static wk_status huber_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_huber_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_huber_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter smooth_l1_loss_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_smooth_l1_loss_options, reduction), "none mean sum"},
+    {"beta", KIND_FLOAT, 0, OPTION(wk_smooth_l1_loss_options, beta)},
+};
+_Static_assert(sizeof(wk_smooth_l1_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "smooth_l1_loss");
+static void smooth_l1_loss_defaults(Word *words)
+{
+    wk_smooth_l1_loss_options_init((wk_smooth_l1_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_smooth_l1_loss_options));
+}
+static wk_status smooth_l1_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_smooth_l1_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_smooth_l1_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter binary_cross_entropy_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_binary_cross_entropy_options, weight)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_binary_cross_entropy_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_binary_cross_entropy_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "binary_cross_entropy");
+static void binary_cross_entropy_defaults(Word *words)
+{
+    wk_binary_cross_entropy_options_init(
+        (wk_binary_cross_entropy_options *)&words[FIRST_OPTION],
+        sizeof(wk_binary_cross_entropy_options));
+}
+static wk_status binary_cross_entropy_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_binary_cross_entropy((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_binary_cross_entropy_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter binary_cross_entropy_with_logits_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_binary_cross_entropy_with_logits_options, weight)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_binary_cross_entropy_with_logits_options, reduction), "none mean sum"},
+    {"pos_weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_binary_cross_entropy_with_logits_options, pos_weight)},
+};
+_Static_assert(sizeof(wk_binary_cross_entropy_with_logits_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "binary_cross_entropy_with_logits");
+static void binary_cross_entropy_with_logits_defaults(Word *words)
+{
+    wk_binary_cross_entropy_with_logits_options_init(
+        (wk_binary_cross_entropy_with_logits_options *)&words[FIRST_OPTION],
+        sizeof(wk_binary_cross_entropy_with_logits_options));
+}
+static wk_status binary_cross_entropy_with_logits_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_binary_cross_entropy_with_logits(
+        (wk_tensor){words[0].bits}, (wk_tensor){words[1].bits},
+        (wk_binary_cross_entropy_with_logits_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter kl_div_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_kl_div_options, reduction), "none mean sum batchmean"},
+    {"log_target", KIND_BOOL, 0, OPTION(wk_kl_div_options, log_target)},
+};
+_Static_assert(sizeof(wk_kl_div_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "kl_div");
+static void kl_div_defaults(Word *words)
+{
+    wk_kl_div_options_init((wk_kl_div_options *)&words[FIRST_OPTION], sizeof(wk_kl_div_options));
+}
+static wk_status kl_div_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_kl_div((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_kl_div_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter poisson_nll_loss_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"log_input", KIND_BOOL, 0, OPTION(wk_poisson_nll_loss_options, log_input)},
+    {"full", KIND_BOOL, 0, OPTION(wk_poisson_nll_loss_options, full)},
+    {"size_average", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_poisson_nll_loss_options, eps)},
+    {"reduce", KIND_UNSUPPORTED, IS_NULLABLE, 0, "None"},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_poisson_nll_loss_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_poisson_nll_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "poisson_nll_loss");
+static void poisson_nll_loss_defaults(Word *words)
+{
+    wk_poisson_nll_loss_options_init((wk_poisson_nll_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_poisson_nll_loss_options));
+}
+static wk_status poisson_nll_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_poisson_nll_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_poisson_nll_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter gaussian_nll_loss_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"target", KIND_TENSOR, IS_REQUIRED, 1},
+    {"var", KIND_OPERAND, IS_REQUIRED, 2},
+    {"full", KIND_BOOL, 0, OPTION(wk_gaussian_nll_loss_options, full)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_gaussian_nll_loss_options, eps)},
+    {"reduction", KIND_ENUM, 0, OPTION(wk_gaussian_nll_loss_options, reduction), "none mean sum"},
+};
+_Static_assert(sizeof(wk_gaussian_nll_loss_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "gaussian_nll_loss");
+static void gaussian_nll_loss_defaults(Word *words)
+{
+    wk_gaussian_nll_loss_options_init((wk_gaussian_nll_loss_options *)&words[FIRST_OPTION],
+        sizeof(wk_gaussian_nll_loss_options));
+}
+static wk_status gaussian_nll_loss_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_gaussian_nll_loss((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_gaussian_nll_loss_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
 static const Parameter masked_fill_parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
     {"mask", KIND_TENSOR, IS_REQUIRED, 1},
@@ -3540,6 +3924,153 @@ static wk_status cdist_call(Word *words UNUSED, Word *results UNUSED)
     results->bits = wk_cdist((wk_tensor){words[0].bits},
         (wk_tensor){words[1].bits},
         (wk_cdist_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter max_pool1d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_max_pool1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_max_pool1d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_max_pool1d_options, dilation)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_max_pool1d_options, ceil_mode)},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_max_pool1d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_max_pool1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "max_pool1d");
+static void max_pool1d_defaults(Word *words)
+{
+    wk_max_pool1d_options_init((wk_max_pool1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_max_pool1d_options));
+}
+static wk_status max_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_max_pool1d((wk_tensor){words[0].bits}, words[1].pointer, words[2].integer,
+        (wk_max_pool1d_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter max_pool2d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_max_pool2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_max_pool2d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_max_pool2d_options, dilation)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_max_pool2d_options, ceil_mode)},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_max_pool2d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_max_pool2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "max_pool2d");
+static void max_pool2d_defaults(Word *words)
+{
+    wk_max_pool2d_options_init((wk_max_pool2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_max_pool2d_options));
+}
+static wk_status max_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_max_pool2d((wk_tensor){words[0].bits}, words[1].pointer, words[2].integer,
+        (wk_max_pool2d_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter avg_pool1d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_avg_pool1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_avg_pool1d_options, padding)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_avg_pool1d_options, ceil_mode)},
+    {"count_include_pad", KIND_BOOL, 0, OPTION(wk_avg_pool1d_options, count_include_pad)},
+};
+_Static_assert(sizeof(wk_avg_pool1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "avg_pool1d");
+static void avg_pool1d_defaults(Word *words)
+{
+    wk_avg_pool1d_options_init((wk_avg_pool1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_avg_pool1d_options));
+}
+static wk_status avg_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_avg_pool1d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer,
+        (wk_avg_pool1d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter avg_pool2d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_avg_pool2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_avg_pool2d_options, padding)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_avg_pool2d_options, ceil_mode)},
+    {"count_include_pad", KIND_BOOL, 0, OPTION(wk_avg_pool2d_options, count_include_pad)},
+    {"divisor_override", KIND_INT, IS_NULLABLE, OPTION(wk_avg_pool2d_options, divisor_override)},
+};
+_Static_assert(sizeof(wk_avg_pool2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "avg_pool2d");
+static void avg_pool2d_defaults(Word *words)
+{
+    wk_avg_pool2d_options_init((wk_avg_pool2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_avg_pool2d_options));
+}
+static wk_status avg_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_avg_pool2d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer,
+        (wk_avg_pool2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adaptive_max_pool1d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_adaptive_max_pool1d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_adaptive_max_pool1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adaptive_max_pool1d");
+static void adaptive_max_pool1d_defaults(Word *words)
+{
+    wk_adaptive_max_pool1d_options_init((wk_adaptive_max_pool1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_adaptive_max_pool1d_options));
+}
+static wk_status adaptive_max_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_adaptive_max_pool1d((wk_tensor){words[0].bits}, words[1].pointer,
+        words[2].integer, (wk_adaptive_max_pool1d_options *)&words[FIRST_OPTION],
+        (wk_tensor *)&results[0], (wk_tensor *)&results[1]);
+}
+
+static const Parameter adaptive_max_pool2d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_adaptive_max_pool2d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_adaptive_max_pool2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adaptive_max_pool2d");
+static void adaptive_max_pool2d_defaults(Word *words)
+{
+    wk_adaptive_max_pool2d_options_init((wk_adaptive_max_pool2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_adaptive_max_pool2d_options));
+}
+static wk_status adaptive_max_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_adaptive_max_pool2d((wk_tensor){words[0].bits}, words[1].pointer,
+        words[2].integer, (wk_adaptive_max_pool2d_options *)&words[FIRST_OPTION],
+        (wk_tensor *)&results[0], (wk_tensor *)&results[1]);
+}
+
+static const Parameter adaptive_avg_pool1d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+};
+static wk_status adaptive_avg_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adaptive_avg_pool1d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter adaptive_avg_pool2d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+};
+static wk_status adaptive_avg_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adaptive_avg_pool2d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer).bits;
     return WK_OK;
 }
 
@@ -4186,6 +4717,199 @@ static wk_status pixel_unshuffle_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter lstm_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSORS, IS_REQUIRED, 1},
+    {"params", KIND_TENSORS, IS_REQUIRED, 3},
+    {"has_biases", KIND_BOOL, 0, OPTION(wk_lstm_options, has_biases)},
+    {"num_layers", KIND_INT, 0, OPTION(wk_lstm_options, num_layers)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_lstm_options, dropout)},
+    {"train", KIND_BOOL, 0, OPTION(wk_lstm_options, train)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_lstm_options, bidirectional)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_lstm_options, batch_first)},
+    {"batch_sizes", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_lstm_options, batch_sizes)},
+    {"sorted_indices", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_lstm_options, sorted_indices)},
+};
+_Static_assert(sizeof(wk_lstm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "lstm");
+static void lstm_defaults(Word *words)
+{
+    wk_lstm_options_init((wk_lstm_options *)&words[FIRST_OPTION], sizeof(wk_lstm_options));
+}
+static wk_status lstm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_lstm((wk_tensor){words[0].bits}, words[1].pointer, words[2].integer,
+        words[3].pointer, words[4].integer, (wk_lstm_options *)&words[FIRST_OPTION],
+        (wk_tensor *)&results[0], (wk_tensor *)&results[1], (wk_tensor *)&results[2]);
+}
+
+static const Parameter gru_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"params", KIND_TENSORS, IS_REQUIRED, 2},
+    {"has_biases", KIND_BOOL, 0, OPTION(wk_gru_options, has_biases)},
+    {"num_layers", KIND_INT, 0, OPTION(wk_gru_options, num_layers)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_gru_options, dropout)},
+    {"train", KIND_BOOL, 0, OPTION(wk_gru_options, train)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_gru_options, bidirectional)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_gru_options, batch_first)},
+    {"batch_sizes", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_gru_options, batch_sizes)},
+    {"sorted_indices", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_gru_options, sorted_indices)},
+};
+_Static_assert(sizeof(wk_gru_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "gru");
+static void gru_defaults(Word *words)
+{
+    wk_gru_options_init((wk_gru_options *)&words[FIRST_OPTION], sizeof(wk_gru_options));
+}
+static wk_status gru_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_gru((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits}, words[2].pointer,
+        words[3].integer, (wk_gru_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter rnn_tanh_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"params", KIND_TENSORS, IS_REQUIRED, 2},
+    {"has_biases", KIND_BOOL, 0, OPTION(wk_rnn_tanh_options, has_biases)},
+    {"num_layers", KIND_INT, 0, OPTION(wk_rnn_tanh_options, num_layers)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_rnn_tanh_options, dropout)},
+    {"train", KIND_BOOL, 0, OPTION(wk_rnn_tanh_options, train)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_rnn_tanh_options, bidirectional)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_rnn_tanh_options, batch_first)},
+    {"batch_sizes", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_rnn_tanh_options, batch_sizes)},
+    {"sorted_indices", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_rnn_tanh_options, sorted_indices)},
+};
+_Static_assert(sizeof(wk_rnn_tanh_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rnn_tanh");
+static void rnn_tanh_defaults(Word *words)
+{
+    wk_rnn_tanh_options_init((wk_rnn_tanh_options *)&words[FIRST_OPTION],
+        sizeof(wk_rnn_tanh_options));
+}
+static wk_status rnn_tanh_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_rnn_tanh((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits}, words[2].pointer,
+        words[3].integer, (wk_rnn_tanh_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter rnn_relu_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"params", KIND_TENSORS, IS_REQUIRED, 2},
+    {"has_biases", KIND_BOOL, 0, OPTION(wk_rnn_relu_options, has_biases)},
+    {"num_layers", KIND_INT, 0, OPTION(wk_rnn_relu_options, num_layers)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_rnn_relu_options, dropout)},
+    {"train", KIND_BOOL, 0, OPTION(wk_rnn_relu_options, train)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_rnn_relu_options, bidirectional)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_rnn_relu_options, batch_first)},
+    {"batch_sizes", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_rnn_relu_options, batch_sizes)},
+    {"sorted_indices", KIND_TENSOR, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_rnn_relu_options, sorted_indices)},
+};
+_Static_assert(sizeof(wk_rnn_relu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rnn_relu");
+static void rnn_relu_defaults(Word *words)
+{
+    wk_rnn_relu_options_init((wk_rnn_relu_options *)&words[FIRST_OPTION],
+        sizeof(wk_rnn_relu_options));
+}
+static wk_status rnn_relu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_rnn_relu((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits}, words[2].pointer,
+        words[3].integer, (wk_rnn_relu_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter lstm_cell_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSORS, IS_REQUIRED, 1},
+    {"w_ih", KIND_TENSOR, IS_REQUIRED, 3},
+    {"w_hh", KIND_TENSOR, IS_REQUIRED, 4},
+    {"b_ih", KIND_TENSOR, IS_NULLABLE, OPTION(wk_lstm_cell_options, b_ih)},
+    {"b_hh", KIND_TENSOR, IS_NULLABLE, OPTION(wk_lstm_cell_options, b_hh)},
+};
+_Static_assert(sizeof(wk_lstm_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "lstm_cell");
+static void lstm_cell_defaults(Word *words)
+{
+    wk_lstm_cell_options_init((wk_lstm_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_lstm_cell_options));
+}
+static wk_status lstm_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_lstm_cell((wk_tensor){words[0].bits}, words[1].pointer, words[2].integer,
+        (wk_tensor){words[3].bits}, (wk_tensor){words[4].bits},
+        (wk_lstm_cell_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter gru_cell_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"w_ih", KIND_TENSOR, IS_REQUIRED, 2},
+    {"w_hh", KIND_TENSOR, IS_REQUIRED, 3},
+    {"b_ih", KIND_TENSOR, IS_NULLABLE, OPTION(wk_gru_cell_options, b_ih)},
+    {"b_hh", KIND_TENSOR, IS_NULLABLE, OPTION(wk_gru_cell_options, b_hh)},
+};
+_Static_assert(sizeof(wk_gru_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "gru_cell");
+static void gru_cell_defaults(Word *words)
+{
+    wk_gru_cell_options_init((wk_gru_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_gru_cell_options));
+}
+static wk_status gru_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_gru_cell((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_tensor){words[3].bits},
+        (wk_gru_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter rnn_tanh_cell_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"w_ih", KIND_TENSOR, IS_REQUIRED, 2},
+    {"w_hh", KIND_TENSOR, IS_REQUIRED, 3},
+    {"b_ih", KIND_TENSOR, IS_NULLABLE, OPTION(wk_rnn_tanh_cell_options, b_ih)},
+    {"b_hh", KIND_TENSOR, IS_NULLABLE, OPTION(wk_rnn_tanh_cell_options, b_hh)},
+};
+_Static_assert(sizeof(wk_rnn_tanh_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rnn_tanh_cell");
+static void rnn_tanh_cell_defaults(Word *words)
+{
+    wk_rnn_tanh_cell_options_init((wk_rnn_tanh_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_rnn_tanh_cell_options));
+}
+static wk_status rnn_tanh_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_rnn_tanh_cell((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_tensor){words[3].bits},
+        (wk_rnn_tanh_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter rnn_relu_cell_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"hx", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+    {"w_ih", KIND_TENSOR, IS_REQUIRED, 2},
+    {"w_hh", KIND_TENSOR, IS_REQUIRED, 3},
+    {"b_ih", KIND_TENSOR, IS_NULLABLE, OPTION(wk_rnn_relu_cell_options, b_ih)},
+    {"b_hh", KIND_TENSOR, IS_NULLABLE, OPTION(wk_rnn_relu_cell_options, b_hh)},
+};
+_Static_assert(sizeof(wk_rnn_relu_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rnn_relu_cell");
+static void rnn_relu_cell_defaults(Word *words)
+{
+    wk_rnn_relu_cell_options_init((wk_rnn_relu_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_rnn_relu_cell_options));
+}
+static wk_status rnn_relu_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_rnn_relu_cell((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits}, (wk_tensor){words[2].bits},
+        (wk_tensor){words[3].bits},
+        (wk_rnn_relu_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
 static const Parameter sum_parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
     {"dim", KIND_INTS, IS_NULLABLE, OPTION(wk_sum_options, dim)},
@@ -4605,6 +5329,66 @@ static wk_status diff_call(Word *words UNUSED, Word *results UNUSED)
     results->bits = wk_diff((wk_tensor){words[0].bits},
         (wk_diff_options *)&words[FIRST_OPTION]).bits;
     return WK_OK;
+}
+
+static const Parameter pad_sequence_parameters[] = {
+    {"sequences", KIND_TENSORS, IS_REQUIRED, 0},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_pad_sequence_options, batch_first)},
+    {"padding_value", KIND_FLOAT, 0, OPTION(wk_pad_sequence_options, padding_value)},
+    {"padding_side", KIND_ENUM, 0, OPTION(wk_pad_sequence_options, padding_side), "right left"},
+};
+_Static_assert(sizeof(wk_pad_sequence_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "pad_sequence");
+static void pad_sequence_defaults(Word *words)
+{
+    wk_pad_sequence_options_init((wk_pad_sequence_options *)&words[FIRST_OPTION],
+        sizeof(wk_pad_sequence_options));
+}
+static wk_status pad_sequence_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_pad_sequence(words[0].pointer, words[1].integer,
+        (wk_pad_sequence_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter pack_padded_sequence_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"lengths", KIND_TENSOR, IS_REQUIRED, 1},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_pack_padded_sequence_options, batch_first)},
+    {"enforce_sorted", KIND_BOOL, 0, OPTION(wk_pack_padded_sequence_options, enforce_sorted)},
+};
+_Static_assert(sizeof(wk_pack_padded_sequence_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "pack_padded_sequence");
+static void pack_padded_sequence_defaults(Word *words)
+{
+    wk_pack_padded_sequence_options_init(
+        (wk_pack_padded_sequence_options *)&words[FIRST_OPTION],
+        sizeof(wk_pack_padded_sequence_options));
+}
+static wk_status pack_padded_sequence_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_pack_padded_sequence((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits},
+        (wk_pack_padded_sequence_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1], (wk_tensor *)&results[2], (wk_tensor *)&results[3]);
+}
+
+static const Parameter pad_packed_sequence_parameters[] = {
+    {"data", KIND_TENSOR, IS_REQUIRED, 0},
+    {"batch_sizes", KIND_TENSOR, IS_REQUIRED, 1},
+    {"unsorted_indices", KIND_TENSOR, IS_NULLABLE, OPTION(wk_pad_packed_sequence_options, unsorted_indices)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_pad_packed_sequence_options, batch_first)},
+    {"padding_value", KIND_FLOAT, 0, OPTION(wk_pad_packed_sequence_options, padding_value)},
+    {"total_length", KIND_INT, IS_NULLABLE, OPTION(wk_pad_packed_sequence_options, total_length)},
+};
+_Static_assert(sizeof(wk_pad_packed_sequence_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "pad_packed_sequence");
+static void pad_packed_sequence_defaults(Word *words)
+{
+    wk_pad_packed_sequence_options_init((wk_pad_packed_sequence_options *)&words[FIRST_OPTION],
+        sizeof(wk_pad_packed_sequence_options));
+}
+static wk_status pad_packed_sequence_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_pad_packed_sequence((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits},
+        (wk_pad_packed_sequence_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
 }
 
 static const Parameter softmax_parameters[] = {
@@ -5907,6 +6691,8 @@ enum {
     AT_addcdiv_,
     AT_lerp,
     AT_lerp_,
+    AT_scaled_dot_product_attention,
+    AT_multi_head_attention_forward,
     AT_maximum,
     AT_minimum,
     AT_clamp,
@@ -6000,6 +6786,12 @@ enum {
     AT_t_,
     AT_resize_,
     AT_resize_as_,
+    AT_normalize,
+    AT_cosine_similarity,
+    AT_pairwise_distance,
+    AT_margin_ranking_loss,
+    AT_cosine_embedding_loss,
+    AT_triplet_margin_loss,
     AT_dropout,
     AT_dropout_,
     AT_dropout1d,
@@ -6112,6 +6904,14 @@ enum {
     AT_bitwise_right_shift,
     AT_bitwise_right_shift_,
     AT_mse_loss,
+    AT_l1_loss,
+    AT_huber_loss,
+    AT_smooth_l1_loss,
+    AT_binary_cross_entropy,
+    AT_binary_cross_entropy_with_logits,
+    AT_kl_div,
+    AT_poisson_nll_loss,
+    AT_gaussian_nll_loss,
     AT_masked_fill,
     AT_masked_fill_,
     AT_masked_select,
@@ -6129,6 +6929,14 @@ enum {
     AT_kron,
     AT_cross,
     AT_cdist,
+    AT_max_pool1d,
+    AT_max_pool2d,
+    AT_avg_pool1d,
+    AT_avg_pool2d,
+    AT_adaptive_max_pool1d,
+    AT_adaptive_max_pool2d,
+    AT_adaptive_avg_pool1d,
+    AT_adaptive_avg_pool2d,
     AT_matmul,
     AT_linear,
     AT_mm,
@@ -6168,6 +6976,14 @@ enum {
     AT_rot90,
     AT_pixel_shuffle,
     AT_pixel_unshuffle,
+    AT_lstm,
+    AT_gru,
+    AT_rnn_tanh,
+    AT_rnn_relu,
+    AT_lstm_cell,
+    AT_gru_cell,
+    AT_rnn_tanh_cell,
+    AT_rnn_relu_cell,
     AT_sum,
     AT_mean,
     AT_prod,
@@ -6201,6 +7017,9 @@ enum {
     AT_cummax,
     AT_cummin,
     AT_diff,
+    AT_pad_sequence,
+    AT_pack_padded_sequence,
+    AT_pad_packed_sequence,
     AT_softmax,
     AT_log_softmax,
     AT_softmax_implicit,
@@ -6391,6 +7210,10 @@ const Declaration declarations[] = {
      lerp_parameters, 3, 0, KIND_TENSOR, false, false, true, {0}, NULL, lerp_call},
     {"lerp_", "(input: tensor, end: tensor, weight: operand)\n    `lerp`, written into `input`.",
      lerp__parameters, 3, 0, KIND_SELF, false, false, false, {0}, NULL, lerp__call},
+    {"scaled_dot_product_attention", "(query: tensor, key: tensor, value: tensor, attn_mask: tensor = None, dropout_p: float = 0.0, is_causal: bool = False, *, scale: float = None, enable_gqa: bool = False)\n    `softmax(query @ key.T * scale + attn_mask) @ value` over the last two dimensions. A bool mask is true where attention is allowed, and a query that may attend to nothing gives zeros. With `enable_gqa`, each head of `key` and `value`, in dimension -3, serves a group of query heads.",
+     scaled_dot_product_attention_parameters, 8, 0, KIND_TENSOR, false, false, false, {0}, scaled_dot_product_attention_defaults, scaled_dot_product_attention_call},
+    {"multi_head_attention_forward", "(query: tensor, key: tensor, value: tensor, embed_dim_to_check: int, num_heads: int, in_proj_weight: tensor, in_proj_bias: tensor, bias_k: tensor, bias_v: tensor, add_zero_attn: bool, dropout_p: float, out_proj_weight: tensor, out_proj_bias: tensor, training: bool = True, key_padding_mask: tensor = None, need_weights: bool = True, attn_mask: tensor = None, use_separate_proj_weight: bool = False, q_proj_weight: tensor = None, k_proj_weight: tensor = None, v_proj_weight: tensor = None, static_k: tensor = None, static_v: tensor = None, average_attn_weights: bool = True, is_causal: bool = False, *, batch_first: bool = False)\n    The whole attention layer on `[length, batch, features]`, where the batch is optional. Here a bool mask is true where attention is forbidden. `is_causal` hides later keys if there is no `attn_mask`, and otherwise only describes it. `need_weights` never changes `output`.",
+     multi_head_attention_forward_parameters, 26, 0, KIND_TUPLE, false, false, false, {"output", "weights"}, multi_head_attention_forward_defaults, multi_head_attention_forward_call},
     {"maximum", "(input: tensor, other: tensor)\n    The larger of the two, or NaN if either is. Equal ones share the gradient.",
      maximum_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, maximum_call},
     {"minimum", "(input: tensor, other: tensor)\n    The smaller of the two, or NaN if either is. Equal ones share the gradient.",
@@ -6577,6 +7400,18 @@ const Declaration declarations[] = {
      resize__parameters, 2, 0, KIND_SELF, false, false, false, {0}, NULL, resize__call},
     {"resize_as_", "(input: tensor, other: tensor)\n    `resize_` to the shape of `other`.",
      resize_as__parameters, 2, 0, KIND_SELF, false, false, false, {0}, NULL, resize_as__call},
+    {"normalize", "(input: tensor, p: float = 2.0, dim: dims = 1, eps: float = 1e-12)\n    `input` over its `p`-norm along `dim`, or over `eps` if that is larger.",
+     normalize_parameters, 4, 0, KIND_TENSOR, false, false, false, {0}, normalize_defaults, normalize_call},
+    {"cosine_similarity", "(x1: tensor, x2: tensor, dim: dim = 1, eps: float = 1e-08)\n    The inner product along `dim` of the two, broadcast and normalized.",
+     cosine_similarity_parameters, 4, 0, KIND_TENSOR, false, false, false, {0}, cosine_similarity_defaults, cosine_similarity_call},
+    {"pairwise_distance", "(x1: tensor, x2: tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False)\n    The `p`-norm of `x1 - x2 + eps` along the last dimension.",
+     pairwise_distance_parameters, 5, 0, KIND_TENSOR, false, false, false, {0}, pairwise_distance_defaults, pairwise_distance_call},
+    {"margin_ranking_loss", "(input1: tensor, input2: tensor, target: tensor, margin: float = 0.0, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean')\n    `max(margin - target * (input1 - input2), 0)`, where `target` is 1 or -1.",
+     margin_ranking_loss_parameters, 7, 0, KIND_TENSOR, false, false, false, {0}, margin_ranking_loss_defaults, margin_ranking_loss_call},
+    {"cosine_embedding_loss", "(input1: tensor, input2: tensor, target: tensor, margin: float = 0.0, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean')\n    One less the cosine of two rows where `target` is 1, and its excess over `margin` where it is -1.",
+     cosine_embedding_loss_parameters, 7, 0, KIND_TENSOR, false, false, false, {0}, cosine_embedding_loss_defaults, cosine_embedding_loss_call},
+    {"triplet_margin_loss", "(anchor: tensor, positive: tensor, negative: tensor, margin: float = 1.0, p: float = 2.0, eps: float = 1e-06, swap: bool = False, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean')\n    By how much `negative` fails to be `margin` further from `anchor` than `positive` is. With `swap`, its distance from `positive` counts if that is smaller.",
+     triplet_margin_loss_parameters, 10, 0, KIND_TENSOR, false, false, false, {0}, triplet_margin_loss_defaults, triplet_margin_loss_call},
     {"dropout", "(input: tensor, p: float = 0.5, training: bool = True, inplace: inplace = False)\n    While training, zeroes each element with probability `p` and divides the rest by `1 - p`.",
      dropout_parameters, 4, 0, KIND_TENSOR, false, false, true, {0}, dropout_defaults, dropout_call},
     {"dropout_", "(input: tensor, p: float = 0.5, training: bool = True)\n    `dropout`, written into `input`.",
@@ -6799,8 +7634,24 @@ const Declaration declarations[] = {
      bitwise_right_shift_parameters, 2, 0, KIND_TENSOR, false, false, true, {0}, NULL, bitwise_right_shift_call},
     {"bitwise_right_shift_", "(input: tensor, other: operand)\n    `bitwise_right_shift`, written into `input`.",
      bitwise_right_shift__parameters, 2, 0, KIND_SELF, false, false, false, {0}, NULL, bitwise_right_shift__call},
-    {"mse_loss", "(input: tensor, target: tensor, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean', weight: tensor = None)\n    The squared error.",
+    {"mse_loss", "(input: tensor, target: tensor, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean', weight: tensor = None)\n    The squared error. With a `weight` for each element, the mean divides by their sum.",
      mse_loss_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, mse_loss_defaults, mse_loss_call},
+    {"l1_loss", "(input: tensor, target: tensor, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean', weight: tensor = None)\n    The absolute error, with `weight` as in `mse_loss`.",
+     l1_loss_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, l1_loss_defaults, l1_loss_call},
+    {"huber_loss", "(input: tensor, target: tensor, reduction: none|mean|sum = 'mean', delta: float = 1.0, weight: tensor = None)\n    Half the squared error up to an error of `delta`, and a straight line beyond.",
+     huber_loss_parameters, 5, 0, KIND_TENSOR, false, false, false, {0}, huber_loss_defaults, huber_loss_call},
+    {"smooth_l1_loss", "(input: tensor, target: tensor, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean', beta: float = 1.0)\n    `huber_loss` with a `delta` of `beta`, divided by `beta`.",
+     smooth_l1_loss_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, smooth_l1_loss_defaults, smooth_l1_loss_call},
+    {"binary_cross_entropy", "(input: tensor, target: tensor, weight: tensor = None, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean')\n    The loss of probabilities, whose logarithms are raised to -100. A value outside [0, 1] is an error.",
+     binary_cross_entropy_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, binary_cross_entropy_defaults, binary_cross_entropy_call},
+    {"binary_cross_entropy_with_logits", "(input: tensor, target: tensor, weight: tensor = None, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum = 'mean', pos_weight: tensor = None)\n    `binary_cross_entropy` of `sigmoid(input)`, precise for any logit. `pos_weight` multiplies the term of the positive class.",
+     binary_cross_entropy_with_logits_parameters, 7, 0, KIND_TENSOR, false, false, false, {0}, binary_cross_entropy_with_logits_defaults, binary_cross_entropy_with_logits_call},
+    {"kl_div", "(input: tensor, target: tensor, size_average: unsupported = None, reduce: unsupported = None, reduction: none|mean|sum|batchmean = 'mean', log_target: bool = False)\n    `target * (log(target) - input)`. It is `batchmean` that gives a sample's mean divergence.",
+     kl_div_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, kl_div_defaults, kl_div_call},
+    {"poisson_nll_loss", "(input: tensor, target: tensor, log_input: bool = True, full: bool = False, size_average: unsupported = None, eps: float = 1e-08, reduce: unsupported = None, reduction: none|mean|sum = 'mean')\n    The loss of a rate, or its logarithm, for counts. `full` adds Stirling's `log(target!)`.",
+     poisson_nll_loss_parameters, 8, 0, KIND_TENSOR, false, false, false, {0}, poisson_nll_loss_defaults, poisson_nll_loss_call},
+    {"gaussian_nll_loss", "(input: tensor, target: tensor, var: operand, full: bool = False, eps: float = 1e-06, reduction: none|mean|sum = 'mean')\n    The loss of a mean and a variance, which is raised to `eps`. `full` adds the constant term.",
+     gaussian_nll_loss_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, gaussian_nll_loss_defaults, gaussian_nll_loss_call},
     {"masked_fill", "(input: tensor, mask: tensor, value: number)\n    `value` where `mask` is true, and `input` elsewhere.",
      masked_fill_parameters, 3, 0, KIND_TENSOR, false, false, true, {0}, NULL, masked_fill_call},
     {"masked_fill_", "(input: tensor, mask: tensor, value: number)\n    `masked_fill`, written into `input`.",
@@ -6835,6 +7686,22 @@ const Declaration declarations[] = {
      cross_parameters, 3, 0, KIND_TENSOR, false, false, false, {0}, cross_defaults, cross_call},
     {"cdist", "(x1: tensor, x2: tensor, p: float = 2.0, compute_mode: use_mm_for_euclid_dist_if_necessary|use_mm_for_euclid_dist|donot_use_mm_for_euclid_dist = 'use_mm_for_euclid_dist_if_necessary')\n    The `p`-norm distance from each row of `x1` to each of `x2`. Unless told otherwise, Euclidean distances among more than 25 rows come from a matrix product, which is faster but less exact.",
      cdist_parameters, 4, 0, KIND_TENSOR, false, false, false, {0}, cdist_defaults, cdist_call},
+    {"max_pool1d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, dilation: ints = 1, ceil_mode: bool = False, return_indices: bool = False)\n    The largest value in each window of `[batch, channels, length]` and, if asked, where in its channel that is. `stride` defaults to `kernel_size`; `ceil_mode` keeps a last, partial window.",
+     max_pool1d_parameters, 7, 0, KIND_TUPLE, false, true, false, {"output", "indices"}, max_pool1d_defaults, max_pool1d_call},
+    {"max_pool2d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, dilation: ints = 1, ceil_mode: bool = False, return_indices: bool = False)\n    `max_pool1d` over height and width. An index counts a channel's pixels row by row.",
+     max_pool2d_parameters, 7, 0, KIND_TUPLE, false, true, false, {"output", "indices"}, max_pool2d_defaults, max_pool2d_call},
+    {"avg_pool1d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, ceil_mode: bool = False, count_include_pad: bool = True)\n    The mean of each window of `[batch, channels, length]`, with the padding as zeros or left out.",
+     avg_pool1d_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, avg_pool1d_defaults, avg_pool1d_call},
+    {"avg_pool2d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = None)\n    `avg_pool1d` over height and width, or else each window's sum over `divisor_override`.",
+     avg_pool2d_parameters, 7, 0, KIND_TENSOR, false, false, false, {0}, avg_pool2d_defaults, avg_pool2d_call},
+    {"adaptive_max_pool1d", "(input: tensor, output_size: ints, return_indices: bool = False)\n    `max_pool1d` with `output_size` windows that cover the input evenly.",
+     adaptive_max_pool1d_parameters, 3, 0, KIND_TUPLE, false, true, false, {"output", "indices"}, adaptive_max_pool1d_defaults, adaptive_max_pool1d_call},
+    {"adaptive_max_pool2d", "(input: tensor, output_size: ints, return_indices: bool = False)\n    `adaptive_max_pool1d` over height and width.",
+     adaptive_max_pool2d_parameters, 3, 0, KIND_TUPLE, false, true, false, {"output", "indices"}, adaptive_max_pool2d_defaults, adaptive_max_pool2d_call},
+    {"adaptive_avg_pool1d", "(input: tensor, output_size: ints)\n    The means of `output_size` windows that cover the input evenly.",
+     adaptive_avg_pool1d_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, adaptive_avg_pool1d_call},
+    {"adaptive_avg_pool2d", "(input: tensor, output_size: ints)\n    `adaptive_avg_pool1d` over height and width.",
+     adaptive_avg_pool2d_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, adaptive_avg_pool2d_call},
     {"matmul", "(input: tensor, other: tensor)\n    The product of matrices or vectors; dimensions before the last two are batches, and broadcast.",
      matmul_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, matmul_call},
     {"linear", "(input: tensor, weight: tensor, bias: tensor = None)\n    `input @ weight.T + bias`, over the last dimension of `input`.",
@@ -6913,6 +7780,22 @@ const Declaration declarations[] = {
      pixel_shuffle_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, pixel_shuffle_call},
     {"pixel_unshuffle", "(input: tensor, downscale_factor: int)\n    Undoes `pixel_shuffle`.",
      pixel_unshuffle_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, pixel_unshuffle_call},
+    {"lstm", "(input: tensor, hx: tensors, params: tensors, has_biases: bool = True, num_layers: int = 1, dropout: float = 0.0, train: bool = False, bidirectional: bool = False, batch_first: bool = False, *, batch_sizes: tensor = None, sorted_indices: indices = None)\n    A stack of LSTM layers over `[time, batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h_0` and `c_0`, each `[num_layers * directions, batch, size]`. For each layer and direction, `params` holds `weight_ih` and `weight_hh`, then `bias_ih` and `bias_hh` if there are biases, then `weight_hr` if there is a projection. With `batch_sizes`, `input` and `output` are the data of packed sequences, and the states are in the order from before `sorted_indices`.",
+     lstm_parameters, 11, 0, KIND_TUPLE, false, false, false, {"output", "h_n", "c_n"}, lstm_defaults, lstm_call},
+    {"gru", "(input: tensor, hx: tensor, params: tensors, has_biases: bool = True, num_layers: int = 1, dropout: float = 0.0, train: bool = False, bidirectional: bool = False, batch_first: bool = False, *, batch_sizes: tensor = None, sorted_indices: indices = None)\n    A stack of GRU layers, with the arguments of `lstm` but one state and no projection.",
+     gru_parameters, 11, 0, KIND_TUPLE, false, false, false, {"output", "h_n"}, gru_defaults, gru_call},
+    {"rnn_tanh", "(input: tensor, hx: tensor, params: tensors, has_biases: bool = True, num_layers: int = 1, dropout: float = 0.0, train: bool = False, bidirectional: bool = False, batch_first: bool = False, *, batch_sizes: tensor = None, sorted_indices: indices = None)\n    A stack of plain recurrent layers with `tanh`, and the arguments of `gru`.",
+     rnn_tanh_parameters, 11, 0, KIND_TUPLE, false, false, false, {"output", "h_n"}, rnn_tanh_defaults, rnn_tanh_call},
+    {"rnn_relu", "(input: tensor, hx: tensor, params: tensors, has_biases: bool = True, num_layers: int = 1, dropout: float = 0.0, train: bool = False, bidirectional: bool = False, batch_first: bool = False, *, batch_sizes: tensor = None, sorted_indices: indices = None)\n    The same with `relu`.",
+     rnn_relu_parameters, 11, 0, KIND_TUPLE, false, false, false, {"output", "h_n"}, rnn_relu_defaults, rnn_relu_call},
+    {"lstm_cell", "(input: tensor, hx: tensors, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h` and `c`. The gates are in the order input, forget, cell, output.",
+     lstm_cell_parameters, 6, 0, KIND_TUPLE, false, false, false, {"h", "c"}, lstm_cell_defaults, lstm_cell_call},
+    {"gru_cell", "(input: tensor, hx: tensor, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    One step of a GRU. The gates are in the order reset, update, new.",
+     gru_cell_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, gru_cell_defaults, gru_cell_call},
+    {"rnn_tanh_cell", "(input: tensor, hx: tensor, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    `tanh(linear(input, w_ih, b_ih) + linear(hx, w_hh, b_hh))`.",
+     rnn_tanh_cell_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, rnn_tanh_cell_defaults, rnn_tanh_cell_call},
+    {"rnn_relu_cell", "(input: tensor, hx: tensor, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    The same with `relu`.",
+     rnn_relu_cell_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, rnn_relu_cell_defaults, rnn_relu_cell_call},
     {"sum", "(input: tensor, dim: dims = None, keepdim: bool = False, *, dtype: dtype = None)\n    Adds up the elements along `dim`, or all of them. Integers add up as int64.",
      sum_parameters, 4, 0, KIND_TENSOR, false, false, false, {0}, sum_defaults, sum_call},
     {"mean", "(input: tensor, dim: dims = None, keepdim: bool = False, *, dtype: dtype = None)\n    The mean along `dim`, or of all elements.",
@@ -6979,6 +7862,12 @@ const Declaration declarations[] = {
      cummin_parameters, 2, 0, KIND_TUPLE, false, false, false, {"values", "indices"}, NULL, cummin_call},
     {"diff", "(input: tensor, n: int = 1, dim: dim = -1, prepend: tensor = None, append: tensor = None)\n    The differences of neighbours along `dim`, taken `n` times, after joining `prepend` and `append`.",
      diff_parameters, 5, 0, KIND_TENSOR, false, false, false, {0}, diff_defaults, diff_call},
+    {"pad_sequence", "(sequences: tensors, batch_first: bool = False, padding_value: float = 0.0, padding_side: right|left = 'right')\n    Sequences `[length, ...]` as `[longest, batch, ...]`.",
+     pad_sequence_parameters, 4, 0, KIND_TENSOR, false, false, false, {0}, pad_sequence_defaults, pad_sequence_call},
+    {"pack_padded_sequence", "(input: tensor, lengths: tensor, batch_first: bool = False, enforce_sorted: bool = True)\n    The elements of `[time, batch, ...]` that lie within `lengths`, step by step with the longest sequence first, and on the CPU how many each step has. Unless `enforce_sorted` says that the sequences are in that order already, also the order and its inverse.",
+     pack_padded_sequence_parameters, 4, 0, KIND_TUPLE, false, false, false, {"data", "batch_sizes", "sorted_indices", "unsorted_indices"}, pack_padded_sequence_defaults, pack_padded_sequence_call},
+    {"pad_packed_sequence", "(data: tensor, batch_sizes: tensor, unsorted_indices: indices = None, batch_first: bool = False, padding_value: float = 0.0, total_length: int = None)\n    Undoes `pack_padded_sequence`, with `total_length` steps or those of the longest sequence.",
+     pad_packed_sequence_parameters, 6, 0, KIND_TUPLE, false, false, false, {"padded", "lengths"}, pad_packed_sequence_defaults, pad_packed_sequence_call},
     {"softmax", "(input: tensor, dim: dim, dtype: dtype = None)\n    `exp(input)`, scaled to add up to 1 along `dim`. With a `dtype`, `input` is converted first.",
      softmax_parameters, 3, 0, KIND_TENSOR, false, false, false, {0}, softmax_defaults, softmax_call},
     {"log_softmax", "(input: tensor, dim: dim, dtype: dtype = None)\n    The logarithm of `softmax`, which stays finite where that would round to 0.",
@@ -7302,6 +8191,10 @@ const Export exports[] = {
     {"lerp", NAMESPACE_method, 1, {AT_lerp}},
     {"lerp_", NAMESPACE_ops, 1, {AT_lerp_}},
     {"lerp_", NAMESPACE_method, 1, {AT_lerp_}},
+    {"scaled_dot_product_attention", NAMESPACE_ops, 1, {AT_scaled_dot_product_attention}},
+    {"scaled_dot_product_attention", NAMESPACE_functional, 1, {AT_scaled_dot_product_attention}},
+    {"multi_head_attention_forward", NAMESPACE_ops, 1, {AT_multi_head_attention_forward}},
+    {"multi_head_attention_forward", NAMESPACE_functional, 1, {AT_multi_head_attention_forward}},
     {"maximum", NAMESPACE_ops, 1, {AT_maximum}},
     {"maximum", NAMESPACE_function, 1, {AT_maximum}},
     {"max", NAMESPACE_function, 3, {AT_maximum, AT_max, AT_max_along}},
@@ -7540,6 +8433,20 @@ const Export exports[] = {
     {"resize_", NAMESPACE_method, 1, {AT_resize_}},
     {"resize_as_", NAMESPACE_ops, 1, {AT_resize_as_}},
     {"resize_as_", NAMESPACE_method, 1, {AT_resize_as_}},
+    {"normalize", NAMESPACE_ops, 1, {AT_normalize}},
+    {"normalize", NAMESPACE_functional, 1, {AT_normalize}},
+    {"cosine_similarity", NAMESPACE_ops, 1, {AT_cosine_similarity}},
+    {"cosine_similarity", NAMESPACE_function, 1, {AT_cosine_similarity}},
+    {"cosine_similarity", NAMESPACE_functional, 1, {AT_cosine_similarity}},
+    {"pairwise_distance", NAMESPACE_ops, 1, {AT_pairwise_distance}},
+    {"pairwise_distance", NAMESPACE_function, 1, {AT_pairwise_distance}},
+    {"pairwise_distance", NAMESPACE_functional, 1, {AT_pairwise_distance}},
+    {"margin_ranking_loss", NAMESPACE_ops, 1, {AT_margin_ranking_loss}},
+    {"margin_ranking_loss", NAMESPACE_functional, 1, {AT_margin_ranking_loss}},
+    {"cosine_embedding_loss", NAMESPACE_ops, 1, {AT_cosine_embedding_loss}},
+    {"cosine_embedding_loss", NAMESPACE_functional, 1, {AT_cosine_embedding_loss}},
+    {"triplet_margin_loss", NAMESPACE_ops, 1, {AT_triplet_margin_loss}},
+    {"triplet_margin_loss", NAMESPACE_functional, 1, {AT_triplet_margin_loss}},
     {"dropout", NAMESPACE_ops, 1, {AT_dropout}},
     {"dropout", NAMESPACE_function, 1, {AT_dropout}},
     {"dropout", NAMESPACE_functional, 1, {AT_dropout}},
@@ -7809,6 +8716,22 @@ const Export exports[] = {
     {"bitwise_right_shift_", NAMESPACE_method, 1, {AT_bitwise_right_shift_}},
     {"mse_loss", NAMESPACE_ops, 1, {AT_mse_loss}},
     {"mse_loss", NAMESPACE_functional, 1, {AT_mse_loss}},
+    {"l1_loss", NAMESPACE_ops, 1, {AT_l1_loss}},
+    {"l1_loss", NAMESPACE_functional, 1, {AT_l1_loss}},
+    {"huber_loss", NAMESPACE_ops, 1, {AT_huber_loss}},
+    {"huber_loss", NAMESPACE_functional, 1, {AT_huber_loss}},
+    {"smooth_l1_loss", NAMESPACE_ops, 1, {AT_smooth_l1_loss}},
+    {"smooth_l1_loss", NAMESPACE_functional, 1, {AT_smooth_l1_loss}},
+    {"binary_cross_entropy", NAMESPACE_ops, 1, {AT_binary_cross_entropy}},
+    {"binary_cross_entropy", NAMESPACE_functional, 1, {AT_binary_cross_entropy}},
+    {"binary_cross_entropy_with_logits", NAMESPACE_ops, 1, {AT_binary_cross_entropy_with_logits}},
+    {"binary_cross_entropy_with_logits", NAMESPACE_functional, 1, {AT_binary_cross_entropy_with_logits}},
+    {"kl_div", NAMESPACE_ops, 1, {AT_kl_div}},
+    {"kl_div", NAMESPACE_functional, 1, {AT_kl_div}},
+    {"poisson_nll_loss", NAMESPACE_ops, 1, {AT_poisson_nll_loss}},
+    {"poisson_nll_loss", NAMESPACE_functional, 1, {AT_poisson_nll_loss}},
+    {"gaussian_nll_loss", NAMESPACE_ops, 1, {AT_gaussian_nll_loss}},
+    {"gaussian_nll_loss", NAMESPACE_functional, 1, {AT_gaussian_nll_loss}},
     {"masked_fill", NAMESPACE_ops, 1, {AT_masked_fill}},
     {"masked_fill", NAMESPACE_function, 1, {AT_masked_fill}},
     {"masked_fill", NAMESPACE_method, 1, {AT_masked_fill}},
@@ -7856,6 +8779,26 @@ const Export exports[] = {
     {"cross", NAMESPACE_method, 1, {AT_cross}},
     {"cdist", NAMESPACE_ops, 1, {AT_cdist}},
     {"cdist", NAMESPACE_function, 1, {AT_cdist}},
+    {"max_pool1d", NAMESPACE_ops, 1, {AT_max_pool1d}},
+    {"max_pool1d", NAMESPACE_function, 1, {AT_max_pool1d}},
+    {"max_pool1d", NAMESPACE_functional, 1, {AT_max_pool1d}},
+    {"max_pool2d", NAMESPACE_ops, 1, {AT_max_pool2d}},
+    {"max_pool2d", NAMESPACE_function, 1, {AT_max_pool2d}},
+    {"max_pool2d", NAMESPACE_functional, 1, {AT_max_pool2d}},
+    {"avg_pool1d", NAMESPACE_ops, 1, {AT_avg_pool1d}},
+    {"avg_pool1d", NAMESPACE_function, 1, {AT_avg_pool1d}},
+    {"avg_pool1d", NAMESPACE_functional, 1, {AT_avg_pool1d}},
+    {"avg_pool2d", NAMESPACE_ops, 1, {AT_avg_pool2d}},
+    {"avg_pool2d", NAMESPACE_functional, 1, {AT_avg_pool2d}},
+    {"adaptive_max_pool1d", NAMESPACE_ops, 1, {AT_adaptive_max_pool1d}},
+    {"adaptive_max_pool1d", NAMESPACE_functional, 1, {AT_adaptive_max_pool1d}},
+    {"adaptive_max_pool2d", NAMESPACE_ops, 1, {AT_adaptive_max_pool2d}},
+    {"adaptive_max_pool2d", NAMESPACE_functional, 1, {AT_adaptive_max_pool2d}},
+    {"adaptive_avg_pool1d", NAMESPACE_ops, 1, {AT_adaptive_avg_pool1d}},
+    {"adaptive_avg_pool1d", NAMESPACE_function, 1, {AT_adaptive_avg_pool1d}},
+    {"adaptive_avg_pool1d", NAMESPACE_functional, 1, {AT_adaptive_avg_pool1d}},
+    {"adaptive_avg_pool2d", NAMESPACE_ops, 1, {AT_adaptive_avg_pool2d}},
+    {"adaptive_avg_pool2d", NAMESPACE_functional, 1, {AT_adaptive_avg_pool2d}},
     {"matmul", NAMESPACE_ops, 1, {AT_matmul}},
     {"matmul", NAMESPACE_function, 1, {AT_matmul}},
     {"matmul", NAMESPACE_method, 1, {AT_matmul}},
@@ -7947,6 +8890,22 @@ const Export exports[] = {
     {"pixel_unshuffle", NAMESPACE_ops, 1, {AT_pixel_unshuffle}},
     {"pixel_unshuffle", NAMESPACE_function, 1, {AT_pixel_unshuffle}},
     {"pixel_unshuffle", NAMESPACE_functional, 1, {AT_pixel_unshuffle}},
+    {"lstm", NAMESPACE_ops, 1, {AT_lstm}},
+    {"lstm", NAMESPACE_function, 1, {AT_lstm}},
+    {"gru", NAMESPACE_ops, 1, {AT_gru}},
+    {"gru", NAMESPACE_function, 1, {AT_gru}},
+    {"rnn_tanh", NAMESPACE_ops, 1, {AT_rnn_tanh}},
+    {"rnn_tanh", NAMESPACE_function, 1, {AT_rnn_tanh}},
+    {"rnn_relu", NAMESPACE_ops, 1, {AT_rnn_relu}},
+    {"rnn_relu", NAMESPACE_function, 1, {AT_rnn_relu}},
+    {"lstm_cell", NAMESPACE_ops, 1, {AT_lstm_cell}},
+    {"lstm_cell", NAMESPACE_function, 1, {AT_lstm_cell}},
+    {"gru_cell", NAMESPACE_ops, 1, {AT_gru_cell}},
+    {"gru_cell", NAMESPACE_function, 1, {AT_gru_cell}},
+    {"rnn_tanh_cell", NAMESPACE_ops, 1, {AT_rnn_tanh_cell}},
+    {"rnn_tanh_cell", NAMESPACE_function, 1, {AT_rnn_tanh_cell}},
+    {"rnn_relu_cell", NAMESPACE_ops, 1, {AT_rnn_relu_cell}},
+    {"rnn_relu_cell", NAMESPACE_function, 1, {AT_rnn_relu_cell}},
     {"sum", NAMESPACE_ops, 1, {AT_sum}},
     {"sum", NAMESPACE_function, 1, {AT_sum}},
     {"sum", NAMESPACE_method, 1, {AT_sum}},
@@ -8038,6 +8997,12 @@ const Export exports[] = {
     {"diff", NAMESPACE_ops, 1, {AT_diff}},
     {"diff", NAMESPACE_function, 1, {AT_diff}},
     {"diff", NAMESPACE_method, 1, {AT_diff}},
+    {"pad_sequence", NAMESPACE_ops, 1, {AT_pad_sequence}},
+    {"pad_sequence", NAMESPACE_rnn, 1, {AT_pad_sequence}},
+    {"pack_padded_sequence", NAMESPACE_ops, 1, {AT_pack_padded_sequence}},
+    {"pack_padded_sequence", NAMESPACE_rnn, 1, {AT_pack_padded_sequence}},
+    {"pad_packed_sequence", NAMESPACE_ops, 1, {AT_pad_packed_sequence}},
+    {"pad_packed_sequence", NAMESPACE_rnn, 1, {AT_pad_packed_sequence}},
     {"softmax", NAMESPACE_ops, 1, {AT_softmax}},
     {"softmax", NAMESPACE_function, 1, {AT_softmax}},
     {"softmax", NAMESPACE_method, 1, {AT_softmax}},

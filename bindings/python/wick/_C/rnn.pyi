@@ -9,3 +9,16 @@ from wick._C import Handle
 from wick._tensor import Tensor
 from wick.random import Generator
 
+class _DataBatchSizesSortedIndicesUnsortedIndices(NamedTuple):
+    data: Tensor
+    batch_sizes: Tensor
+    sorted_indices: Tensor
+    unsorted_indices: Tensor
+
+class _PaddedLengths(NamedTuple):
+    padded: Tensor
+    lengths: Tensor
+
+def pad_sequence(sequences: Sequence[Tensor], batch_first: builtins.bool = ..., padding_value: builtins.float = ..., padding_side: str = ..., *, out: Any = ...) -> Tensor: ...
+def pack_padded_sequence(input: Tensor, lengths: Tensor, batch_first: builtins.bool = ..., enforce_sorted: builtins.bool = ..., *, out: Any = ...) -> _DataBatchSizesSortedIndicesUnsortedIndices: ...
+def pad_packed_sequence(data: Tensor, batch_sizes: Tensor, unsorted_indices: Tensor | None = ..., batch_first: builtins.bool = ..., padding_value: builtins.float = ..., total_length: builtins.int | None = ..., *, out: Any = ...) -> _PaddedLengths: ...

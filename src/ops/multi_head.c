@@ -1,0 +1,212 @@
+/* The multi-head attention layer: projections, heads and masks around attention.c. */
+#include <math.h>
+
+#include "ops/attention.h"
+
+enum { QUERY, KEY, VALUE, ROLES };
+
+typedef struct Sizes {
+    int64_t batch, heads, features; /* features of all heads together */
+    bool is_batched, batch_first;
+} Sizes;
+
+/* One role's input, and how it becomes heads. All but `input` may be NULL. */
+typedef struct Role {
+    Tensor *input, *weight;
+    Tensor *extra; /* one more position for every sequence, after the projection */
+    Tensor *ready; /* heads that stand in for the projection */
+} Role;
+
+static const struct {
+    const char *input, *weight, *extra, *ready;
+} names[ROLES] = {{"query", "q_proj_weight"},
+                  {"key", "k_proj_weight", "bias_k", "static_k"},
+                  {"value", "v_proj_weight", "bias_v", "static_v"}};
+
+static int64_t length_of(const Role *role, const Sizes *sizes)
+{
+    return role->ready ? size_of(role->ready, 1)
+                       : size_of(role->input, sizes->is_batched && sizes->batch_first);
+}
+
+/* Checks the role numbered `index`. A `packed` weight stands for those of all three. */
+static void check_role(const Role *roles, int index, const Tensor *packed, const Sizes *sizes)
+{
+    const Role *role = &roles[index];
+    const Tensor *input = role->input, *query = roles[QUERY].input;
+    int64_t features = packed || index == QUERY ? sizes->features : size_of(role->weight, 1);
+    if (input->ndim != query->ndim || size_of(input, -1) != features ||
+        (sizes->is_batched && size_of(input, !sizes->batch_first) != sizes->batch))
+        fail(WK_ERROR_SHAPE,
+             "%s has shape %s, but it must have %" PRId64 " features, and the dimensions and the "
+             "batch of query %s; mind batch_first",
+             names[index].input, SHAPE_TEXT(input), features, SHAPE_TEXT(query));
+    check_sizes(role->weight, names[index].weight, INTS(sizes->features, features),
+                "embed_dim, the features of its input");
+    check_sizes(role->extra, names[index].extra, INTS(1, 1, sizes->features), "1, 1, embed_dim");
+    check_sizes(role->ready, names[index].ready,
+                INTS(saturating_mul(sizes->batch, sizes->heads), length_of(role, sizes),
+                     sizes->features / sizes->heads),
+                "batch * num_heads, length, embed_dim / num_heads");
+    check_same_dtype(query, "query", input, names[index].input);
+    check_same_dtype(query, "query", role->extra, names[index].extra);
+    check_same_dtype(query, "query", role->ready, names[index].ready);
+}
+
+static bool check_roles(const Role *roles, const Tensor *packed, const Tensor *bias,
+                        const Sizes *sizes)
+{
+    if (sizes->heads < 1 || sizes->features < 1 || sizes->features % sizes->heads != 0)
+        return fail(WK_ERROR_VALUE,
+                    "embed_dim is %" PRId64 " and num_heads %" PRId64 ", but both must be positive "
+                    "and the second must divide the first",
+                    sizes->features, sizes->heads);
+    if (!packed && !(roles[QUERY].weight && roles[KEY].weight && roles[VALUE].weight))
+        return fail(WK_ERROR_VALUE, "give in_proj_weight, or with use_separate_proj_weight all of "
+                                    "q_proj_weight, k_proj_weight and v_proj_weight");
+    if (!roles[KEY].extra != !roles[VALUE].extra ||
+        (roles[KEY].extra && (roles[KEY].ready || roles[VALUE].ready)))
+        fail(WK_ERROR_VALUE,
+             "give both bias_k and bias_v, and no static_k or static_v; or neither");
+    int64_t all = saturating_mul(ROLES, sizes->features);
+    check_float(roles[QUERY].input, "query");
+    check_ndim(roles[QUERY].input, 2, 3, "query");
+    check_sizes(packed, "in_proj_weight", INTS(all, sizes->features), "3 * embed_dim, embed_dim");
+    check_sizes(bias, "in_proj_bias", INTS(all), "3 * embed_dim");
+    for (int index = 0; index < ROLES; index++)
+        check_role(roles, index, packed, sizes);
+    if (length_of(&roles[KEY], sizes) != length_of(&roles[VALUE], sizes))
+        fail(WK_ERROR_SHAPE, "key has length %" PRId64 " but value %" PRId64 "; they must be equal",
+             length_of(&roles[KEY], sizes), length_of(&roles[VALUE], sizes));
+    return !failed();
+}
+
+/* The three inputs projected. Self-attention takes one product for all. */
+static List *project(const Role *roles, Tensor *packed, Tensor *bias)
+{
+    Tensor *query = roles[QUERY].input;
+    if (packed && query == roles[KEY].input && query == roles[VALUE].input)
+        return op_chunk(op_linear(query, packed, bias), ROLES, -1);
+    List *weights = packed ? op_chunk(packed, ROLES, 0) : NULL;
+    List *biases = bias ? op_chunk(bias, ROLES, 0) : NULL, *projected = list_new();
+    for (int index = 0; index < ROLES; index++)
+        list_append(projected, op_linear(roles[index].input,
+                                         packed ? list_at(weights, index) : roles[index].weight,
+                                         bias ? list_at(biases, index) : NULL));
+    return projected;
+}
+
+/* A sequence in the layout of the inputs as [batch, heads, length, features of a head]. */
+static Tensor *split_heads(Tensor *sequence, const Sizes *sizes)
+{
+    sequence = op_unflatten(sequence, -1, INTS(sizes->heads, sizes->features / sizes->heads));
+    if (sequence->ndim == 3)
+        return op_unsqueeze(op_transpose(sequence, 0, 1), 0);
+    return op_permute(sequence, sizes->batch_first ? INTS(0, 2, 1, 3) : INTS(1, 2, 0, 3));
+}
+
+static Tensor *join_heads(Tensor *heads, const Sizes *sizes)
+{
+    if (!sizes->is_batched)
+        return op_flatten(op_transpose(op_squeeze(heads, INTS(0)), 0, 1), 1, 2);
+    return op_flatten(op_permute(heads, sizes->batch_first ? INTS(0, 2, 1, 3) : INTS(2, 0, 1, 3)),
+                      2, 3);
+}
+
+/* `tensor` with `count` more zeros at the end of `dim`, which is -1 or -2. */
+static Tensor *extended(Tensor *tensor, int dim, int64_t count)
+{
+    if (count == 0)
+        return tensor;
+    return op_pad(tensor, dim == -1 ? INTS(0, count) : INTS(0, 0, 0, count), WK_PAD_MODE_CONSTANT,
+                  NULL);
+}
+
+static Tensor *heads_of(const Role *role, Tensor *projected, const Sizes *sizes)
+{
+    if (role->ready)
+        return op_unflatten(role->ready, 0, INTS(sizes->batch, sizes->heads));
+    Tensor *heads = split_heads(projected, sizes);
+    if (!role->extra)
+        return heads;
+    Tensor *extra = op_expand(split_heads(role->extra, sizes), INTS(sizes->batch, -1, -1, -1));
+    return op_cat(TENSORS(heads, extra), 2);
+}
+
+/* A mask that is true where attention is forbidden, as one to add to the scores. */
+static Tensor *additive(Tensor *mask)
+{
+    return mask->dtype == WK_BOOL ? op_where(mask, real(-INFINITY), real(0)) : mask;
+}
+
+/* Checks the masks, and gives their sum in a shape that broadcasts to the scores, or NULL. */
+static Tensor *take_masks(Tensor *by_pair, Tensor *by_key, const Role *roles, const Sizes *sizes)
+{
+    int64_t queries = length_of(&roles[QUERY], sizes), keys = length_of(&roles[KEY], sizes);
+    check_mask_dtype(by_pair, "attn_mask");
+    check_mask_dtype(by_key, "key_padding_mask");
+    check_sizes(by_key, "key_padding_mask",
+                sizes->is_batched ? INTS(sizes->batch, keys) : INTS(keys),
+                "the batch if there is one, the length of key");
+    if (by_pair && by_pair->ndim == 3) {
+        check_sizes(by_pair, "attn_mask",
+                    INTS(saturating_mul(sizes->batch, sizes->heads), queries, keys),
+                    "batch * num_heads, the length of query, the length of key");
+        by_pair = op_unflatten(by_pair, 0, INTS(sizes->batch, sizes->heads));
+    } else {
+        check_sizes(by_pair, "attn_mask", INTS(queries, keys),
+                    "the length of query, the length of key");
+    }
+    by_pair = by_pair ? additive(by_pair) : NULL;
+    by_key = by_key ? op_view(additive(by_key), INTS(sizes->batch, 1, 1, keys)) : NULL;
+    return by_pair && by_key ? add(by_pair, by_key) : by_pair ? by_pair : by_key;
+}
+
+Results op_multi_head_attention_forward(
+    Tensor *query, Tensor *key, Tensor *value, int64_t embed_dim_to_check, int64_t num_heads,
+    Tensor *in_proj_weight, Tensor *in_proj_bias, Tensor *bias_k, Tensor *bias_v,
+    bool add_zero_attn, double dropout_p, Tensor *out_proj_weight, Tensor *out_proj_bias,
+    bool training, Tensor *key_padding_mask, bool need_weights, Tensor *attn_mask,
+    bool use_separate_proj_weight, Tensor *q_proj_weight, Tensor *k_proj_weight,
+    Tensor *v_proj_weight, Tensor *static_k, Tensor *static_v, bool average_attn_weights,
+    bool is_causal, bool batch_first)
+{
+    bool is_batched = query->ndim == 3;
+    Sizes sizes = {is_batched ? query->shape[!batch_first] : 1, num_heads, embed_dim_to_check,
+                   is_batched, batch_first};
+    Tensor *packed = use_separate_proj_weight ? NULL : in_proj_weight;
+    Role roles[ROLES] = {
+        {query, use_separate_proj_weight ? q_proj_weight : NULL},
+        {key, use_separate_proj_weight ? k_proj_weight : NULL, bias_k, static_k},
+        {value, use_separate_proj_weight ? v_proj_weight : NULL, bias_v, static_v}};
+    check_probability(dropout_p, "dropout_p");
+    check_same_dtype(query, "query", out_proj_weight, "out_proj_weight");
+    check_sizes(out_proj_weight, "out_proj_weight",
+                INTS(size_of(out_proj_weight, 0), sizes.features), "any size, embed_dim");
+    if (!check_roles(roles, packed, in_proj_bias, &sizes))
+        return results_failed();
+
+    int64_t added_keys = (bias_k != NULL) + add_zero_attn;
+    if (is_causal && !attn_mask && added_keys > 0) /* every query sees the added keys */
+        attn_mask = op_logical_not(causal_mask(length_of(&roles[QUERY], &sizes),
+                                               length_of(&roles[KEY], &sizes), device_of(query)));
+    Tensor *mask = take_masks(attn_mask, key_padding_mask, roles, &sizes), *heads[ROLES];
+    List *projected = project(roles, packed, in_proj_bias);
+    for (int index = 0; index < ROLES; index++)
+        heads[index] = extended(heads_of(&roles[index], list_at(projected, index), &sizes), -2,
+                                index != QUERY && add_zero_attn);
+    Attention attention = {heads[QUERY],
+                           heads[KEY],
+                           heads[VALUE],
+                           .mask = mask ? extended(mask, -1, added_keys) : NULL,
+                           .is_causal = is_causal && !attn_mask,
+                           .scale = 1 / sqrt((double)size_of(heads[QUERY], -1)),
+                           .dropout = training ? dropout_p : 0};
+    Results attended = attend(&attention, need_weights);
+
+    Tensor *weights = attended.at[1];
+    if (weights && average_attn_weights)
+        weights = op_mean(weights, INTS(1), false, 0);
+    return RESULTS(op_linear(join_heads(attended.at[0], &sizes), out_proj_weight, out_proj_bias),
+                   weights && !is_batched ? op_squeeze(weights, INTS(0)) : weights);
+}
