@@ -13,14 +13,14 @@ Tensor *op_cosine_similarity(Tensor *x1, Tensor *x2, int64_t dim, double eps)
 {
     if (!(eps >= 0))
         return fail_tensor(WK_ERROR_VALUE, "eps is %g, but it cannot be negative", eps);
-    check_float(dtype_is_float(x2->dtype) ? x2 : x1, "x1");
     Shape shape = shape_from(shape_of(x1));
     shape_broadcast(&shape, shape_of(x2));
     Tensor *first =
         op_normalize(op_expand(widened_to_float(x1), shape_ints(&shape)), 2, INTS(dim), eps);
     Tensor *second =
         op_normalize(op_expand(widened_to_float(x2), shape_ints(&shape)), 2, INTS(dim), eps);
-    return cast(op_sum(mul(first, second), INTS(dim), false, 0), result_type(TENSORS(x1, x2)));
+    return cast(op_sum(mul(first, second), INTS(dim), false, 0),
+                dtype_as_float(result_type(TENSORS(x1, x2))));
 }
 
 Tensor *op_pairwise_distance(Tensor *x1, Tensor *x2, double p, double eps, bool keepdim)

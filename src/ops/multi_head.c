@@ -43,7 +43,9 @@ static void check_role(const Role *roles, int index, const Tensor *packed, const
              names[index].input, SHAPE_TEXT(input), features, SHAPE_TEXT(query));
     check_sizes(role->weight, names[index].weight, INTS(sizes->features, features),
                 "embed_dim, the features of its input");
-    check_sizes(role->extra, names[index].extra, INTS(1, 1, sizes->features), "1, 1, embed_dim");
+    if (role->extra && role->extra->numel != sizes->features)
+        fail(WK_ERROR_SHAPE, "%s has shape %s, but it must have embed_dim = %" PRId64 " values",
+             names[index].extra, SHAPE_TEXT(role->extra), sizes->features);
     check_sizes(role->ready, names[index].ready,
                 INTS(saturating_mul(sizes->batch, sizes->heads), length_of(role, sizes),
                      sizes->features / sizes->heads),
@@ -129,8 +131,8 @@ static Tensor *heads_of(const Role *role, Tensor *projected, const Sizes *sizes)
     Tensor *heads = split_heads(projected, sizes);
     if (!role->extra)
         return heads;
-    Tensor *extra = op_expand(split_heads(role->extra, sizes), INTS(sizes->batch, -1, -1, -1));
-    return op_cat(TENSORS(heads, extra), 2);
+    Tensor *extra = op_reshape(role->extra, INTS(sizes->heads, 1, -1));
+    return op_cat(TENSORS(heads, op_expand(extra, INTS(sizes->batch, -1, -1, -1))), 2);
 }
 
 /* A mask that is true where attention is forbidden, as one to add to the scores. */

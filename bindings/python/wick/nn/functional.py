@@ -1,3 +1,35 @@
 """The layers and losses as functions."""
 
+from __future__ import annotations
+
+from wick._C import ops as _ops
 from wick._C.functional import *  # noqa: F403
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from wick._tensor import Tensor
+
+    _OutputSize = int | Sequence[int | None]
+
+
+def _filled_in(output_size: _OutputSize, input: Tensor) -> Any:
+    """`output_size` with the input's own height or width in place of None."""
+    if not isinstance(output_size, (tuple, list)) or len(output_size) != 2 or input.ndim < 2:
+        return output_size
+    pairs = zip(output_size, input.shape[-2:], strict=True)
+    return [own if given is None else given for given, own in pairs]
+
+
+def adaptive_avg_pool2d(input: Tensor, output_size: _OutputSize) -> Tensor:  # type: ignore[no-redef]
+    """The means of `output_size` windows that cover the input evenly; None keeps a size."""
+    return _ops.adaptive_avg_pool2d(input, _filled_in(output_size, input))
+
+
+def adaptive_max_pool2d(  # type: ignore[no-redef]
+    input: Tensor, output_size: _OutputSize, return_indices: bool = False
+) -> Any:
+    """The maxima of `output_size` windows that cover the input evenly; None keeps a size."""
+    return _ops.adaptive_max_pool2d(input, _filled_in(output_size, input), return_indices)

@@ -1,0 +1,135 @@
+"""The layers' functions beside PyTorch's, on random geometries and in half precision."""
+
+import random
+
+import numpy as np
+import pytest
+
+import wick
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def results_of(library, call, arrays, dtype):
+    """The outputs of `call(library, *tensors)` and the gradients of a fixed function of them."""
+    tensors = [library.tensor(array).to(getattr(library, dtype)) for array in arrays]
+    outputs = call(library, *(tensor.requires_grad_() for tensor in tensors))
+    outputs = list(outputs) if isinstance(outputs, tuple) else [outputs]
+    total = 0
+    for output in outputs:
+        if output.requires_grad:
+            weights = np.cos(np.arange(output.numel())).reshape(output.shape)
+            total = total + (output.double() * library.tensor(weights)).sum()
+    total.backward()
+    return outputs + [tensor.grad for tensor in tensors]
+
+
+def agree(call, *shapes, dtype="float64", tolerance=1e-9):
+    """Both refuse the call, or give the same results. Returns whether they gave any."""
+    rng = np.random.default_rng(0)
+    arrays = [rng.integers(-1000, 1000, shape) / 1024 for shape in shapes]
+    try:
+        expected = results_of(torch, call, arrays, dtype)
+    except (RuntimeError, ValueError):
+        with pytest.raises(RuntimeError):
+            results_of(wick, call, arrays, dtype)
+        return False
+    for got, want in zip(results_of(wick, call, arrays, dtype), expected, strict=True):
+        assert str(got.dtype).split(".")[-1] == str(want.dtype).split(".")[-1]
+        got, want = got.detach().double().numpy(), want.detach().double().numpy()
+        assert got.shape == want.shape
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance)
+    return True
+
+
+def functional(name, *args, **kwargs):
+    return lambda library, *tensors: getattr(library.nn.functional, name)(*tensors, *args, **kwargs)
+
+
+def some(rng, axes, low, high):
+    return [rng.randint(low, high) for _ in range(axes)]
+
+
+def random_convolution(rng):
+    axes, groups = rng.randint(1, 2), rng.randint(1, 3)
+    channels, filters = some(rng, 2, 1, 3)
+    kernel, batch = some(rng, axes, 1, 4), some(rng, rng.randint(0, 1), 1, 3)
+    options = {"groups": groups, "dilation": some(rng, axes, 1, 3)}
+    options |= {"stride": some(rng, axes, 1, 3), "padding": some(rng, axes, 0, 3)}
+    name, weight = f"conv{axes}d", [groups * filters, channels, *kernel]
+    if rng.random() < 0.4:
+        name, weight = f"conv_transpose{axes}d", [groups * channels, filters, *kernel]
+        options["output_padding"] = some(rng, axes, 0, 1)
+    elif rng.random() < 0.3:
+        options |= {"stride": 1, "padding": rng.choice(["same", "valid"])}
+    shape = [*batch, groups * channels, *some(rng, axes, 1, 9)]
+    return functional(name, **options), shape, weight, [groups * filters]
+
+
+def random_pooling(rng):
+    axes = rng.randint(1, 2)
+    shape, kernel = [2, 3, *some(rng, axes, 2, 11)], some(rng, axes, 1, 4)
+    window = kernel, some(rng, axes, 1, 4), [rng.randint(0, size // 2) for size in kernel]
+    ceil_mode, flag = rng.random() < 0.5, rng.random() < 0.5
+    calls = [
+        functional(f"max_pool{axes}d", *window, some(rng, axes, 1, 2), ceil_mode, flag),
+        functional(f"avg_pool{axes}d", *window, ceil_mode, flag),
+        functional(f"adaptive_max_pool{axes}d", some(rng, axes, 1, 12), flag),
+        functional(f"adaptive_avg_pool{axes}d", some(rng, axes, 1, 12)),
+    ]
+    return rng.choice(calls), shape
+
+
+def random_fold(rng):
+    window = some(rng, 2, 1, 3), some(rng, 2, 1, 2), some(rng, 2, 0, 2), some(rng, 2, 1, 3)
+    size = some(rng, 2, 2, 7)
+
+    def call(library, images):
+        columns = library.nn.functional.unfold(images, *window)
+        return columns, library.nn.functional.fold(columns, size, *window)
+
+    return call, [2, 3, *size]
+
+
+@pytest.mark.parametrize("draw", [random_convolution, random_pooling, random_fold])
+def test_random_geometries(draw):
+    assert sum(agree(*draw(random.Random(seed))) for seed in range(300)) > 150
+
+
+def test_none_keeps_a_size_in_adaptive_pooling():
+    assert agree(functional("adaptive_avg_pool2d", (None, 2)), [2, 5, 3])
+    assert agree(functional("adaptive_max_pool2d", [3, None], True), [2, 5, 3])
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 5e-3), ("bfloat16", 4e-2)])
+@pytest.mark.parametrize(
+    "case",
+    [
+        (functional("softmax", 1), [3, 5]),
+        (functional("log_softmax", 0), [3, 5]),
+        (lambda lib, x: lib.nn.functional.cross_entropy(x, lib.tensor([4, 0, 2])), [3, 5]),
+        (functional("binary_cross_entropy_with_logits"), [3, 5], [3, 5]),
+        (functional("smooth_l1_loss"), [3, 5], [3, 5]),
+        (functional("conv1d"), [2, 3, 5], [4, 3, 2], [4]),
+        (functional("conv_transpose2d"), [2, 3, 2, 3], [3, 4, 2, 1], [4]),
+        (functional("max_pool2d", 2), [2, 3, 5, 4]),
+        (functional("avg_pool2d", 3, 2, 1, True), [2, 3, 5, 4]),
+        (functional("batch_norm", None, None, training=True), [4, 3, 5]),
+        (functional("group_norm", 2), [3, 4, 5]),
+        (functional("layer_norm", [5]), [3, 5]),
+        (functional("rms_norm", [5]), [3, 5]),
+        (functional("scaled_dot_product_attention", is_causal=True), [2, 3], [4, 3], [4, 5]),
+        (
+            lambda lib, x, h, c, *w: lib.lstm_cell(x, (h, c), *w),
+            [2, 5],
+            [2, 3],
+            [2, 3],
+            [12, 5],
+            [12, 3],
+        ),
+        (lambda lib, *tensors: lib.gru_cell(*tensors), [2, 5], [2, 3], [9, 5], [9, 3], [9], [9]),
+    ],
+)
+def test_half_precision(case, dtype, tolerance):
+    assert agree(*case, dtype=dtype, tolerance=tolerance)
