@@ -4,8 +4,8 @@
 #include "api/api.h"
 #include "io/print.h"
 
-static const wk_format_options defaults = {
-    sizeof defaults, 4, 1000, 3, 80, WK_NOTATION_AUTO, "tensor", ""};
+static const wk_format_options defaults = {sizeof defaults,  4,        1000, 3, 80,
+                                           WK_NOTATION_AUTO, "tensor", ""};
 
 void wk_format_options_init(wk_format_options *options, int64_t size)
 {

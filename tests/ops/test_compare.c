@@ -14,7 +14,8 @@ TEST(special_values_are_classified)
 
 TEST(closeness_is_relative_to_the_second_input)
 {
-    wk_tensor a = floats(INTS(5), 1, 2, INFINITY, 5, NAN), b = floats(INTS(5), 2, 1, INFINITY, INFINITY, NAN);
+    wk_tensor a = floats(INTS(5), 1, 2, INFINITY, 5, NAN),
+              b = floats(INTS(5), 2, 1, INFINITY, INFINITY, NAN);
     WK_OPTIONS(wk_isclose, options);
     options.rtol = 0.5;
     assert_same(wk_isclose(a, b, &options), truths(1, 0, 1, 0, 0));

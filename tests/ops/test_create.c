@@ -26,9 +26,11 @@ TEST(ranges_leave_out_their_end)
 {
     assert_same(wk_arange_to(wk_integer(3), NULL), longs(INTS(3), 0, 1, 2));
     assert_same(range(wk_integer(5), wk_integer(0), wk_integer(-2)), longs(INTS(3), 5, 3, 1));
-    assert_same(range(wk_integer(0), wk_real(0.35), wk_real(0.1)), floats(INTS(4), 0, 0.1, 0.2, 0.3));
+    assert_same(range(wk_integer(0), wk_real(0.35), wk_real(0.1)),
+                floats(INTS(4), 0, 0.1, 0.2, 0.3));
     wk_tensor top = wk_integer(INT64_MAX);
-    assert_same(wk_sub(top, range(wk_integer(INT64_MAX - 2), top, WK_NONE), NULL), longs(INTS(2), 2, 1));
+    assert_same(wk_sub(top, range(wk_integer(INT64_MAX - 2), top, WK_NONE), NULL),
+                longs(INTS(2), 2, 1));
     assert_same(range(wk_integer(INT64_MIN), top, wk_integer(INT64_C(1) << 62)),
                 longs(INTS(4), -0x1p63, -0x1p62, 0, 0x1p62));
     assert_failed(range(wk_integer(0), top, wk_integer(0)), WK_ERROR_VALUE, "steps of 0");
@@ -46,7 +48,8 @@ TEST(spaced_values_are_exact_at_both_ends)
         assert_true(item_of(wk_select(x, 0, 0)) == 0.1 && item_of(wk_select(x, 0, -1)) == -0.7);
     }
     assert_same(wk_linspace(wk_integer(2), wk_integer(9), 1, NULL), floats(INTS(1), 2));
-    assert_same(wk_logspace(wk_integer(-1), wk_integer(2), 4, NULL), floats(INTS(4), 0.1, 1, 10, 100));
+    assert_same(wk_logspace(wk_integer(-1), wk_integer(2), 4, NULL),
+                floats(INTS(4), 0.1, 1, 10, 100));
 }
 
 enum { DRAWS = 8000 };
@@ -84,16 +87,19 @@ TEST(multinomial_draws_by_weight_and_never_a_zero)
     wk_tensor weights = floats(INTS(4), 0, 3e38, 0, 1e38); /* whose sum overflows */
     WK_OPTIONS(wk_multinomial, options);
     options.replacement = true;
-    wk_tensor ways[] = {wk_multinomial(weights, DRAWS, &options),
-                        wk_select(wk_multinomial(wk_expand(weights, SIZES(DRAWS, 4)), 1, NULL), 1, 0)};
+    wk_tensor ways[] = {
+        wk_multinomial(weights, DRAWS, &options),
+        wk_select(wk_multinomial(wk_expand(weights, SIZES(DRAWS, 4)), 1, NULL), 1, 0)};
     for (int i = 0; i < COUNT_OF(ways); i++) {
         assert_moments(ways[i], 1.5, sqrt(0.75));
-        assert_same(wk_gt(wk_bincount(ways[i], NULL), wk_integer(0)), wk_gt(weights, wk_integer(0)));
+        assert_same(wk_gt(wk_bincount(ways[i], NULL), wk_integer(0)),
+                    wk_gt(weights, wk_integer(0)));
     }
     assert_same(wk_prod(wk_multinomial(weights, 2, NULL), NULL), longs(EMPTY_INTS, 3));
     assert_failed(wk_multinomial(weights, 5, NULL), WK_ERROR_VALUE, "5 different positions");
     assert_failed(wk_multinomial(floats(INTS(2), -1, -2), 1, NULL), WK_ERROR_VALUE, "weight is -2");
-    assert_failed(wk_multinomial(floats(INTS(2), 1, INFINITY), 1, NULL), WK_ERROR_VALUE, "weight is inf");
+    assert_failed(wk_multinomial(floats(INTS(2), 1, INFINITY), 1, NULL), WK_ERROR_VALUE,
+                  "weight is inf");
     assert_failed(wk_multinomial(floats(INTS(2, 1), 1, 0), 1, NULL), WK_ERROR_VALUE, "all 0");
 }
 
@@ -146,9 +152,11 @@ static wk_status create_and_draw(void *context UNUSED)
     WK_OPTIONS(wk_multinomial, options);
     options.replacement = true;
     wk_tensor weights = wk_add(wk_eye(3, NULL), wk_linspace(wk_real(0), wk_real(1), 3, NULL), NULL);
-    wk_tensor picks = wk_mul(wk_multinomial(weights, 3, &options), wk_multinomial(weights, 3, NULL));
+    wk_tensor picks =
+        wk_mul(wk_multinomial(weights, 3, &options), wk_multinomial(weights, 3, NULL));
     wk_tensor order = wk_mul(wk_randperm(3, NULL), wk_arange_to(wk_integer(3), NULL));
-    return wk_status_of(wk_normal(wk_mul(wk_mul(picks, order), wk_bernoulli(wk_rand(SIZES(3), NULL), NULL)), NULL));
+    return wk_status_of(
+        wk_normal(wk_mul(wk_mul(picks, order), wk_bernoulli(wk_rand(SIZES(3), NULL), NULL)), NULL));
 }
 
 TEST(creation_survives_every_failed_allocation)

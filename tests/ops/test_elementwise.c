@@ -1,36 +1,120 @@
 /* Elementwise functions and activations, against their definitions and central differences. */
 #include "arrays.h"
 
-static double reciprocal(double x) { return 1 / x; }
-static double rsqrt(double x) { return 1 / sqrt(x); }
-static double sign(double x) { return (x > 0) - (x < 0); }
-static double frac(double x) { return x - trunc(x); }
-static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
-static double logit(double x) { return log(x / (1 - x)); }
-static double relu(double x) { return fmax(x, 0); }
-static double relu6(double x) { return fmin(relu(x), 6); }
-static double leaky_relu(double x) { return x > 0 ? x : 0.01 * x; }
-static double elu(double x) { return x > 0 ? x : expm1(x); }
-static double selu(double x) { return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x)); }
-static double celu_half(double x) { return 0.5 * elu(2 * x); }
-static double gelu(double x) { return x * erfc(-x / sqrt(2)) / 2; }
-static double gelu_tanh(double x) { return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2; }
-static double silu(double x) { return x * sigmoid(x); }
-static double mish(double x) { return x * tanh(log1p(exp(x))); }
-static double sharp_softplus(double x) { return 2 * x > 3 ? x : log1p(exp(2 * x)) / 2; }
-static double logsigmoid(double x) { return log(sigmoid(x)); }
-static double softsign(double x) { return x / (1 + fabs(x)); }
-static double tanhshrink(double x) { return x - tanh(x); }
-static double hardtanh(double x) { return fmin(fmax(x, -1), 1); }
-static double hardsigmoid(double x) { return relu6(x + 3) / 6; }
-static double hardswish(double x) { return x * hardsigmoid(x); }
-static double hardshrink(double x) { return fabs(x) > 0.5 ? x : 0; }
-static double softshrink(double x) { return sign(x) * relu(fabs(x) - 0.5); }
-static double nine_up_to_one(double x) { return x <= 1 ? 9 : x; }
-static double identity(double x) { return x; }
+static double reciprocal(double x)
+{
+    return 1 / x;
+}
+static double rsqrt(double x)
+{
+    return 1 / sqrt(x);
+}
+static double sign(double x)
+{
+    return (x > 0) - (x < 0);
+}
+static double frac(double x)
+{
+    return x - trunc(x);
+}
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+static double logit(double x)
+{
+    return log(x / (1 - x));
+}
+static double relu(double x)
+{
+    return fmax(x, 0);
+}
+static double relu6(double x)
+{
+    return fmin(relu(x), 6);
+}
+static double leaky_relu(double x)
+{
+    return x > 0 ? x : 0.01 * x;
+}
+static double elu(double x)
+{
+    return x > 0 ? x : expm1(x);
+}
+static double selu(double x)
+{
+    return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x));
+}
+static double celu_half(double x)
+{
+    return 0.5 * elu(2 * x);
+}
+static double gelu(double x)
+{
+    return x * erfc(-x / sqrt(2)) / 2;
+}
+static double gelu_tanh(double x)
+{
+    return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+}
+static double silu(double x)
+{
+    return x * sigmoid(x);
+}
+static double mish(double x)
+{
+    return x * tanh(log1p(exp(x)));
+}
+static double sharp_softplus(double x)
+{
+    return 2 * x > 3 ? x : log1p(exp(2 * x)) / 2;
+}
+static double logsigmoid(double x)
+{
+    return log(sigmoid(x));
+}
+static double softsign(double x)
+{
+    return x / (1 + fabs(x));
+}
+static double tanhshrink(double x)
+{
+    return x - tanh(x);
+}
+static double hardtanh(double x)
+{
+    return fmin(fmax(x, -1), 1);
+}
+static double hardsigmoid(double x)
+{
+    return relu6(x + 3) / 6;
+}
+static double hardswish(double x)
+{
+    return x * hardsigmoid(x);
+}
+static double hardshrink(double x)
+{
+    return fabs(x) > 0.5 ? x : 0;
+}
+static double softshrink(double x)
+{
+    return sign(x) * relu(fabs(x) - 0.5);
+}
+static double nine_up_to_one(double x)
+{
+    return x <= 1 ? 9 : x;
+}
+static double identity(double x)
+{
+    return x;
+}
 
-#define WITH_DEFAULTS(name) \
-    static wk_tensor default_##name(wk_tensor x) { return wk_##name(x, NULL); }
+#define WITH_DEFAULTS(name)                      \
+    static wk_tensor default_##name(wk_tensor x) \
+    {                                            \
+        return wk_##name(x, NULL);               \
+    }
 WITH_DEFAULTS(round)
 WITH_DEFAULTS(logit)
 WITH_DEFAULTS(nan_to_num)
@@ -98,48 +182,98 @@ static void check_unaries(const Unary *table, int count)
             assert_close(unary->function(x), tensor_of(dtype, INTS(3, 7), expected.at, 21),
                          tolerances[dtype - WK_FLOAT16]);
         }
-        assert_gradients(apply_unary, random_values(WK_FLOAT64, INTS(4, 5), unary->low, unary->high));
+        assert_gradients(apply_unary,
+                         random_values(WK_FLOAT64, INTS(4, 5), unary->low, unary->high));
     }
 }
 
 TEST(functions_of_one_input)
 {
-    static const Unary table[] = {
-        {wk_abs, fabs, -2, 2},         {wk_sign, sign, -2, 2},      {wk_reciprocal, reciprocal, 0.5, 3},
-        {wk_floor, floor, -3, 3},      {wk_ceil, ceil, -3, 3},      {wk_trunc, trunc, -3, 3},
-        {default_round, rint, -3, 3},  {wk_frac, frac, -3, 3},      {wk_sqrt, sqrt, 0.5, 9},
-        {wk_rsqrt, rsqrt, 0.5, 9},     {wk_exp, exp, -2, 2},        {wk_exp2, exp2, -2, 2},
-        {wk_expm1, expm1, -2, 2},      {wk_log, log, 0.5, 9},       {wk_log2, log2, 0.5, 9},
-        {wk_log10, log10, 0.5, 9},     {wk_log1p, log1p, -0.5, 9},  {default_logit, logit, 0.1, 0.9},
-        {wk_erf, erf, -3, 3},          {wk_erfc, erfc, -3, 3},      {erf_of_erfinv, identity, -0.99, 0.99},
-        {wk_sin, sin, -7, 7},          {wk_cos, cos, -7, 7},        {wk_tan, tan, -1, 1},
-        {wk_asin, asin, -0.9, 0.9},    {wk_acos, acos, -0.9, 0.9},  {wk_atan, atan, -4, 4},
-        {wk_sinh, sinh, -2, 2},        {wk_cosh, cosh, -2, 2},      {wk_atanh, atanh, -0.9, 0.9},
-        {default_nan_to_num, identity, -2, 2}};
+    static const Unary table[] = {{wk_abs, fabs, -2, 2},
+                                  {wk_sign, sign, -2, 2},
+                                  {wk_reciprocal, reciprocal, 0.5, 3},
+                                  {wk_floor, floor, -3, 3},
+                                  {wk_ceil, ceil, -3, 3},
+                                  {wk_trunc, trunc, -3, 3},
+                                  {default_round, rint, -3, 3},
+                                  {wk_frac, frac, -3, 3},
+                                  {wk_sqrt, sqrt, 0.5, 9},
+                                  {wk_rsqrt, rsqrt, 0.5, 9},
+                                  {wk_exp, exp, -2, 2},
+                                  {wk_exp2, exp2, -2, 2},
+                                  {wk_expm1, expm1, -2, 2},
+                                  {wk_log, log, 0.5, 9},
+                                  {wk_log2, log2, 0.5, 9},
+                                  {wk_log10, log10, 0.5, 9},
+                                  {wk_log1p, log1p, -0.5, 9},
+                                  {default_logit, logit, 0.1, 0.9},
+                                  {wk_erf, erf, -3, 3},
+                                  {wk_erfc, erfc, -3, 3},
+                                  {erf_of_erfinv, identity, -0.99, 0.99},
+                                  {wk_sin, sin, -7, 7},
+                                  {wk_cos, cos, -7, 7},
+                                  {wk_tan, tan, -1, 1},
+                                  {wk_asin, asin, -0.9, 0.9},
+                                  {wk_acos, acos, -0.9, 0.9},
+                                  {wk_atan, atan, -4, 4},
+                                  {wk_sinh, sinh, -2, 2},
+                                  {wk_cosh, cosh, -2, 2},
+                                  {wk_atanh, atanh, -0.9, 0.9},
+                                  {default_nan_to_num, identity, -2, 2}};
     check_unaries(table, COUNT_OF(table));
 }
 
 TEST(activations)
 {
-    static const Unary table[] = {
-        {wk_relu, relu, -2, 2}, {wk_relu6, relu6, -4, 10}, {default_leaky_relu, leaky_relu, -2, 2},
-        {wk_sigmoid, sigmoid, -5, 5}, {wk_tanh, tanh, -3, 3}, {default_elu, elu, -3, 3},
-        {wk_selu, selu, -3, 3}, {tensor_celu_half, celu_half, -3, 3}, {default_gelu, gelu, -4, 4},
-        {tensor_gelu_tanh, gelu_tanh, -4, 4}, {wk_silu, silu, -5, 5}, {wk_mish, mish, -5, 5},
-        {tensor_sharp_softplus, sharp_softplus, -4, 4}, {wk_logsigmoid, logsigmoid, -5, 5},
-        {wk_softsign, softsign, -3, 3}, {wk_tanhshrink, tanhshrink, -3, 3},
-        {default_hardtanh, hardtanh, -2, 2}, {wk_hardsigmoid, hardsigmoid, -6, 6},
-        {wk_hardswish, hardswish, -6, 6}, {default_hardshrink, hardshrink, -1, 1},
-        {default_softshrink, softshrink, -1, 1}, {tensor_nine_up_to_one, nine_up_to_one, -1, 3}};
+    static const Unary table[] = {{wk_relu, relu, -2, 2},
+                                  {wk_relu6, relu6, -4, 10},
+                                  {default_leaky_relu, leaky_relu, -2, 2},
+                                  {wk_sigmoid, sigmoid, -5, 5},
+                                  {wk_tanh, tanh, -3, 3},
+                                  {default_elu, elu, -3, 3},
+                                  {wk_selu, selu, -3, 3},
+                                  {tensor_celu_half, celu_half, -3, 3},
+                                  {default_gelu, gelu, -4, 4},
+                                  {tensor_gelu_tanh, gelu_tanh, -4, 4},
+                                  {wk_silu, silu, -5, 5},
+                                  {wk_mish, mish, -5, 5},
+                                  {tensor_sharp_softplus, sharp_softplus, -4, 4},
+                                  {wk_logsigmoid, logsigmoid, -5, 5},
+                                  {wk_softsign, softsign, -3, 3},
+                                  {wk_tanhshrink, tanhshrink, -3, 3},
+                                  {default_hardtanh, hardtanh, -2, 2},
+                                  {wk_hardsigmoid, hardsigmoid, -6, 6},
+                                  {wk_hardswish, hardswish, -6, 6},
+                                  {default_hardshrink, hardshrink, -1, 1},
+                                  {default_softshrink, softshrink, -1, 1},
+                                  {tensor_nine_up_to_one, nine_up_to_one, -1, 3}};
     check_unaries(table, COUNT_OF(table));
 }
 
-static double floor_divide(double a, double b) { return floor(a / b); }
-static double floored_rest(double a, double b) { return a - b * floor(a / b); }
-static double logaddexp(double a, double b) { return log(exp(a) + exp(b)); }
-static double xlogy(double a, double b) { return a * log(b); }
-static double power_reversed(double a, double b) { return pow(b, a); }
-static double leak(double a, double b) { return a > 0 ? a : a * b; }
+static double floor_divide(double a, double b)
+{
+    return floor(a / b);
+}
+static double floored_rest(double a, double b)
+{
+    return a - b * floor(a / b);
+}
+static double logaddexp(double a, double b)
+{
+    return log(exp(a) + exp(b));
+}
+static double xlogy(double a, double b)
+{
+    return a * log(b);
+}
+static double power_reversed(double a, double b)
+{
+    return pow(b, a);
+}
+static double leak(double a, double b)
+{
+    return a > 0 ? a : a * b;
+}
 
 static wk_tensor tensor_power_reversed(wk_tensor a, wk_tensor b)
 {
@@ -160,11 +294,18 @@ static wk_tensor apply_binary(const wk_tensor *x)
 
 TEST(functions_of_two_inputs_broadcast)
 {
-    static const Binary table[] = {
-        {wk_floor_divide, floor_divide}, {wk_remainder, floored_rest}, {wk_fmod, fmod},
-        {tensor_power_reversed, power_reversed}, {wk_atan2, atan2}, {wk_logaddexp, logaddexp},
-        {wk_xlogy, xlogy}, {wk_maximum, fmax}, {wk_minimum, fmin}, {wk_clamp_min, fmax},
-        {wk_clamp_max, fmin}, {wk_prelu, leak}};
+    static const Binary table[] = {{wk_floor_divide, floor_divide},
+                                   {wk_remainder, floored_rest},
+                                   {wk_fmod, fmod},
+                                   {tensor_power_reversed, power_reversed},
+                                   {wk_atan2, atan2},
+                                   {wk_logaddexp, logaddexp},
+                                   {wk_xlogy, xlogy},
+                                   {wk_maximum, fmax},
+                                   {wk_minimum, fmin},
+                                   {wk_clamp_min, fmax},
+                                   {wk_clamp_max, fmin},
+                                   {wk_prelu, leak}};
     for (binary = table; binary < table + COUNT_OF(table); binary++) {
         wk_tensor a = random_values(WK_FLOAT64, INTS(5, 3), -3, 4);
         wk_tensor b = random_values(WK_FLOAT64, INTS(3), 0.5, 2);
@@ -227,7 +368,8 @@ TEST(every_power_of_a_number_agrees_with_that_of_a_tensor)
         assert_gradients(fixed_power, x);
     }
     assert_same(wk_pow(longs(INTS(3), -2, 0, 3), wk_integer(3)), longs(INTS(3), -8, 0, 27));
-    assert_failed(wk_pow(longs(INTS(1), 2), wk_integer(-1)), WK_ERROR_VALUE, "negative integer power -1");
+    assert_failed(wk_pow(longs(INTS(1), 2), wk_integer(-1)), WK_ERROR_VALUE,
+                  "negative integer power -1");
 }
 
 static wk_tensor gradient_at(wk_tensor (*function)(wk_tensor x), wk_tensor x)
@@ -254,12 +396,14 @@ static wk_tensor power_of_zero(wk_tensor x)
 TEST(gradients_at_kinks)
 {
     assert_same(gradient_at(wk_abs, floats(INTS(2), 0, -1)), floats(INTS(2), 0, -1));
-    assert_same(gradient_at(maximum_with_zero, floats(INTS(3), -1, 0, 1)), floats(INTS(3), 0, 0.5, 1));
+    assert_same(gradient_at(maximum_with_zero, floats(INTS(3), -1, 0, 1)),
+                floats(INTS(3), 0, 0.5, 1));
     assert_same(gradient_at(wk_relu6, floats(INTS(3), 0, 3, 6)), floats(INTS(3), 0, 1, 0));
     assert_same(gradient_at(wk_hardswish, floats(INTS(2), -3, 3)), floats(INTS(2), 0, 1));
     assert_same(gradient_at(zeroth_power, floats(INTS(1), 0)), floats(INTS(1), 0));
     assert_same(gradient_at(power_of_zero, floats(INTS(2), 0, 2)), floats(INTS(2), 0, 0));
-    assert_same(gradient_at(default_nan_to_num, floats(INTS(3), NAN, INFINITY, 2)), floats(INTS(3), 0, 0, 1));
+    assert_same(gradient_at(default_nan_to_num, floats(INTS(3), NAN, INFINITY, 2)),
+                floats(INTS(3), 0, 0, 1));
 }
 
 TEST(extreme_inputs_give_their_limits)
@@ -280,12 +424,15 @@ TEST(extreme_inputs_give_their_limits)
 
 TEST(erfinv_is_precise_out_to_its_ends)
 {
-    assert_same(wk_erfinv(floats(INTS(4), -1, 0, 1, 1.5)), floats(INTS(4), -INFINITY, 0, INFINITY, NAN));
+    assert_same(wk_erfinv(floats(INTS(4), -1, 0, 1, 1.5)),
+                floats(INTS(4), -INFINITY, 0, INFINITY, NAN));
     for (int bits = 2; bits <= 52; bits += 2) {
         wk_dtype dtype = bits <= 24 ? WK_FLOAT32 : WK_FLOAT64;
         double gap = ldexp(1, -bits), tolerance = bits <= 24 ? 1e-5 : 1e-13;
-        assert_true(fabs(erfc(item_of(wk_erfinv(values_as(dtype, INTS(1), 1 - gap)))) / gap - 1) < tolerance);
-        assert_true(fabs(erf(item_of(wk_erfinv(values_as(dtype, INTS(1), gap)))) / gap - 1) < tolerance);
+        assert_true(fabs(erfc(item_of(wk_erfinv(values_as(dtype, INTS(1), 1 - gap)))) / gap - 1) <
+                    tolerance);
+        assert_true(fabs(erf(item_of(wk_erfinv(values_as(dtype, INTS(1), gap)))) / gap - 1) <
+                    tolerance);
     }
 }
 
@@ -308,8 +455,10 @@ TEST(elementwise_refusals)
     assert_failed(wk_leaky_relu(whole, NULL), WK_ERROR_TYPE, "input is int64");
     assert_failed(wk_abs(wk_isnan(x)), WK_ERROR_TYPE, "bool");
     assert_failed(wk_clamp(x, NULL), WK_ERROR_VALUE, "give min, max or both");
-    assert_failed(wk_clamp_min(values_as(WK_UINT8, INTS(1), 1), wk_integer(300)), WK_ERROR_VALUE, "300");
-    assert_failed(wk_prelu(x, floats(INTS(2), 1, 2)), WK_ERROR_SHAPE, "2 slopes but input [2, 3] has 3");
+    assert_failed(wk_clamp_min(values_as(WK_UINT8, INTS(1), 1), wk_integer(300)), WK_ERROR_VALUE,
+                  "300");
+    assert_failed(wk_prelu(x, floats(INTS(2), 1, 2)), WK_ERROR_SHAPE,
+                  "2 slopes but input [2, 3] has 3");
     assert_failed(wk_lerp(x, whole, wk_real(0.5)), WK_ERROR_TYPE, "end is int64");
     assert_failed(wk_addcdiv(x, whole, whole, NULL), WK_ERROR_TYPE, "tensor2 is int64");
     WK_OPTIONS(wk_hardtanh, options);

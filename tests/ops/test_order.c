@@ -22,7 +22,8 @@ TEST(sorting_is_stable_and_puts_nan_highest)
 
 TEST(the_median_is_the_lower_middle_value_or_nan)
 {
-    assert_ok(wk_median_along(floats(INTS(2, 4), 4, 1, 3, 2, 1, 2, NAN, 3), 1, NULL, &values, &indices));
+    assert_ok(
+        wk_median_along(floats(INTS(2, 4), 4, 1, 3, 2, 1, 2, NAN, 3), 1, NULL, &values, &indices));
     assert_same(values, floats(INTS(2), 2, NAN));
     assert_same(indices, longs(INTS(2), 3, 2));
     assert_same(wk_median(longs(INTS(2, 2), 9, 1, 5, 7)), longs(EMPTY_INTS, 5));
@@ -75,7 +76,8 @@ static wk_tensor quantiles(const wk_tensor *x)
 
 TEST(order_gradients)
 {
-    TensorFunction *functions[] = {sorted, top_two, second_smallest, medians_by_their_median, quantiles};
+    TensorFunction *functions[] = {sorted, top_two, second_smallest, medians_by_their_median,
+                                   quantiles};
     for (int i = 0; i < COUNT_OF(functions); i++)
         assert_gradients(functions[i], random_values(WK_FLOAT64, INTS(3, 4), -2, 2),
                          random_values(WK_FLOAT64, INTS(2), 0.1, 0.9));
@@ -109,7 +111,8 @@ TEST(bincount_counts_or_weighs)
     assert_same(wk_bincount(x, &options), floats(INTS(4), 2, 0, 8, 0));
     assert_failed(wk_bincount(longs(INTS(1), -3), NULL), WK_ERROR_VALUE, "holds -3");
     assert_failed(wk_bincount(options.weights, NULL), WK_ERROR_TYPE, "float32");
-    assert_failed(wk_bincount(longs(INTS(1), 1), &options), WK_ERROR_SHAPE, "weights has shape [4]");
+    assert_failed(wk_bincount(longs(INTS(1), 1), &options), WK_ERROR_SHAPE,
+                  "weights has shape [4]");
 }
 
 TEST(searching_counts_the_elements_before_a_value)

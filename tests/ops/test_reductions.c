@@ -7,12 +7,12 @@ static wk_tensor sample(void)
 }
 
 /* Defines NAME_of_rows, which reduces the last dimension given as a list. */
-#define OF_ROWS(name)                                    \
+#define OF_ROWS(name)                                   \
     static wk_tensor name##_of_rows(const wk_tensor *x) \
-    {                                                    \
-        WK_OPTIONS(wk_##name, options);                  \
-        SET_LIST(options, dim, -1);                      \
-        return wk_##name(x[0], &options);                \
+    {                                                   \
+        WK_OPTIONS(wk_##name, options);                 \
+        SET_LIST(options, dim, -1);                     \
+        return wk_##name(x[0], &options);               \
     }
 OF_ROWS(sum)
 OF_ROWS(mean)
@@ -62,13 +62,21 @@ TEST(reductions_along_rows)
     static const struct {
         TensorFunction *function;
         double expected[2];
-    } table[] = {{sum_of_rows, {0, 4}}, {mean_of_rows, {0, 4.0 / 3}}, {nansum_of_rows, {0, 4}},
-                 {nanmean_of_rows, {0, 4.0 / 3}}, {amax_of_rows, {3, 2}}, {amin_of_rows, {-4, 0}},
-                 {max_of_rows, {3, 2}}, {var_of_rows, {13, 4.0 / 3}}, {std_of_rows, {3.6055513, 1.1547005}},
-                 {prod_of_rows, {-12, 0}}, {logsumexp_of_rows, {3.1277309, 2.7586237}}};
+    } table[] = {{sum_of_rows, {0, 4}},
+                 {mean_of_rows, {0, 4.0 / 3}},
+                 {nansum_of_rows, {0, 4}},
+                 {nanmean_of_rows, {0, 4.0 / 3}},
+                 {amax_of_rows, {3, 2}},
+                 {amin_of_rows, {-4, 0}},
+                 {max_of_rows, {3, 2}},
+                 {var_of_rows, {13, 4.0 / 3}},
+                 {std_of_rows, {3.6055513, 1.1547005}},
+                 {prod_of_rows, {-12, 0}},
+                 {logsumexp_of_rows, {3.1277309, 2.7586237}}};
     wk_tensor x = sample();
     for (int i = 0; i < COUNT_OF(table); i++) {
-        assert_close(table[i].function(&x), tensor_of(WK_FLOAT32, INTS(2), table[i].expected, 2), 1e-6);
+        assert_close(table[i].function(&x), tensor_of(WK_FLOAT32, INTS(2), table[i].expected, 2),
+                     1e-6);
         assert_gradients(table[i].function, random_values(WK_FLOAT64, INTS(2, 3, 4), -2, 2));
     }
     assert_gradients(range_times_product, random_values(WK_FLOAT64, INTS(2, 3), -2, 2));
@@ -140,8 +148,9 @@ static wk_tensor norm_of_rows(const wk_tensor *x)
 
 TEST(norms_of_every_order)
 {
-    static const double table[][2] = {{0, 2}, {1, 7}, {2, 5}, {3, 4.4979414}, {0.5, 13.928203},
-                                      {-1, 12.0 / 7}, {INFINITY, 4}, {-INFINITY, 3}};
+    static const double table[][2] = {{0, 2},         {1, 7},           {2, 5},
+                                      {3, 4.4979414}, {0.5, 13.928203}, {-1, 12.0 / 7},
+                                      {INFINITY, 4},  {-INFINITY, 3}};
     for (int i = 0; i < COUNT_OF(table); i++) {
         order = table[i][0];
         wk_tensor x = tracked(floats(INTS(2, 2), 3, -4, 0, 0)), norms = norm_of_rows(&x);
@@ -198,13 +207,15 @@ TEST(scans)
     wk_tensor x = sample(), values, indices;
     assert_same(cumsum_of_rows(&x), floats(INTS(2, 3), 1, -3, 0, 2, 2, 4));
     assert_same(cumprod_of_rows(&x), floats(INTS(2, 3), 1, -4, -12, 2, 0, 0));
-    assert_same(second_differences_after_itself(&x), floats(INTS(2, 4), 12, -9, -3, 12, 4, -2, -2, 4));
+    assert_same(second_differences_after_itself(&x),
+                floats(INTS(2, 4), 12, -9, -3, 12, 4, -2, -2, 4));
     assert_same(wk_cumsum(values_as(WK_BOOL, INTS(3), 1, 0, 1), 0, NULL), longs(INTS(3), 1, 1, 2));
     assert_ok(wk_cummin(floats(INTS(6), 2, 3, 2, 1, NAN, 0), 0, &values, &indices));
     assert_same(values, floats(INTS(6), 2, 2, 2, 1, NAN, NAN));
     assert_same(indices, longs(INTS(6), 0, 0, 2, 3, 4, 4));
     assert_failed(wk_cumsum(x, 2, NULL), WK_ERROR_INDEX, "2");
-    TensorFunction *functions[] = {cumsum_of_rows, cumprod_of_rows, cummax_of_rows, second_differences_after_itself};
+    TensorFunction *functions[] = {cumsum_of_rows, cumprod_of_rows, cummax_of_rows,
+                                   second_differences_after_itself};
     for (int i = 0; i < COUNT_OF(functions); i++)
         assert_gradients(functions[i], random_values(WK_FLOAT64, INTS(2, 7), -2, 2));
     assert_gradients(cumprod_of_rows, random_values(WK_FLOAT64, EMPTY_INTS, -2, 2));

@@ -12,7 +12,8 @@ TEST(the_values_choose_the_notation)
 {
     assert_string_equal(text_of(floats(INTS(3), 1, -20, NAN), NULL), "tensor([  1., -20.,  nan])");
     assert_string_equal(text_of(floats(INTS(2), 0.5, -INFINITY), NULL), "tensor([0.5000,   -inf])");
-    assert_string_equal(text_of(floats(INTS(2), 1e-5, 0), NULL), "tensor([1.0000e-05, 0.0000e+00])");
+    assert_string_equal(text_of(floats(INTS(2), 1e-5, 0), NULL),
+                        "tensor([1.0000e-05, 0.0000e+00])");
     assert_string_equal(text_of(values_as(WK_BOOL, INTS(2), 1, 0), NULL), "tensor([ True, False])");
     assert_string_equal(text_of(wk_integer(INT64_MAX), NULL), "tensor(9223372036854775807)");
 }
@@ -35,7 +36,8 @@ TEST(a_large_tensor_is_summarised_without_being_copied)
 {
     WK_OPTIONS(wk_format, options);
     options.edge_items = 1;
-    wk_tensor huge = wk_expand(longs(INTS(2, 1, 3), 1, 2, 3, 4, 5, 60), SIZES(2, INT64_C(1) << 40, 3));
+    wk_tensor huge =
+        wk_expand(longs(INTS(2, 1, 3), 1, 2, 3, 4, 5, 60), SIZES(2, INT64_C(1) << 40, 3));
     assert_string_equal(text_of(huge, &options), "tensor([[[ 1,  ...,  3],\n"
                                                  "         ...,\n"
                                                  "         [ 1,  ...,  3]],\n"

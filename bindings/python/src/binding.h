@@ -143,6 +143,8 @@ bool operations_add_to(PyObject *module); /* operation.c */
 
 extern PyTypeObject loan_type; /* buffers.c */
 
+extern PyMethodDef printing_functions[]; /* printing.c */
+
 extern PyMethodDef autograd_functions[], buffer_functions[], dlpack_functions[],
     sequence_functions[], setting_functions[];
 

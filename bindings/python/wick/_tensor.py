@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 
-from wick import _C, _creation, _types
+from wick import _C, _creation, _printing, _types
 from wick._C import ops
 from wick.errors import ArgumentError, DTypeError, ShapeError, StateError
 
@@ -270,7 +270,7 @@ class Tensor(_C.TensorBase):
     # Python's protocols
 
     def __repr__(self) -> str:
-        return _C.format_tensor(self)
+        return _printing.format_tensor(self)
 
     def __format__(self, specification: str) -> str:
         if self.ndim == 0:
