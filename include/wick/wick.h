@@ -9,6 +9,7 @@
 #include <wick/io.h>
 #include <wick/nn_gen.h>
 #include <wick/ops_gen.h>
+#include <wick/optim_gen.h>
 #include <wick/tensor.h>
 
 #endif

@@ -6,7 +6,7 @@
 /* Lets the common graph, which has no callbacks, skip the collector's walk. */
 static bool callbacks_exist;
 
-static void fail_for_callback(wk_status status, const char *what)
+void fail_for_callback(wk_status status, const char *what)
 {
     if (status > WK_OK && status < WK_ERROR_CALLBACK)
         fail(status, "%s failed: %s", what, current_call->thread->message);

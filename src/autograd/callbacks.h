@@ -7,6 +7,9 @@
 
 extern const ObjectType hook_type;
 
+/* Fails the call unless the callback `what` returned WK_OK. */
+void fail_for_callback(wk_status status, const char *what);
+
 /* Takes over `context`, even if it fails. NULL after failing. */
 Hook *hook_register(Tensor *tensor, wk_hook_function function, HostRef *context);
 void hook_remove(Hook *hook);

@@ -12,4 +12,6 @@ CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_gather, cpu_sca
 
 CpuKernel cpu_matmul, cpu_window;
 
+CpuKernel cpu_optimizer;
+
 #endif

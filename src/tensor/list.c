@@ -34,3 +34,13 @@ Tensor *list_at(const List *list, int64_t index)
                        "index %" PRId64 " is out of range for a list of %" PRId64 " tensors", index,
                        count);
 }
+
+bool list_contains(const List *list, const Tensor *tensor)
+{
+    Tensors tensors = list_tensors(list);
+    for (int64_t i = 0; i < tensors.count; i++) {
+        if (tensors.at[i] == tensor)
+            return true;
+    }
+    return false;
+}

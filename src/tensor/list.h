@@ -23,6 +23,8 @@ static inline Tensors list_tensors(const List *list)
     return list ? (Tensors){list->at, list->count} : (Tensors){NULL, 0};
 }
 
+bool list_contains(const List *list, const Tensor *tensor);
+
 /* The entry at `index`. If there is none, fails and gives the failed tensor. */
 Tensor *list_at(const List *list, int64_t index);
 

@@ -1,0 +1,68 @@
+/* Updates as one launch of KERNEL_OPTIMIZER. */
+#include "tensor/fused.h"
+
+#include "optim/update.h"
+#include "tensor/launch.h"
+
+/* Whether its elements fill a run of memory in the order of those of `parameter`. */
+static bool is_flat_beside(const Tensor *tensor, const Tensor *parameter)
+{
+    if (parameter->is_contiguous)
+        return tensor->is_contiguous;
+    return ints_equal(strides_of(tensor), strides_of(parameter)) &&
+           layout_end(shape_of(tensor), tensor->strides, 0) == tensor->numel;
+}
+
+static void flatten(Operand *operand, const Tensor *tensor)
+{
+    if (!tensor)
+        return;
+    operand->ndim = 1;
+    operand->shape[0] = tensor->numel;
+    operand->strides[0] = 1;
+}
+
+static void describe(Launch *launch, const Job *job)
+{
+    const Rule *rule = job->rule;
+    Update update = rule->algorithm == WK_SGD    ? UPDATE_SGD
+                    : rule->algorithm == WK_ADAM ? UPDATE_ADAM
+                                                 : UPDATE_RMSPROP;
+    launch_init(launch, KERNEL_OPTIMIZER, (int)update, WK_FLOAT32);
+    launch->ints[0] = rule->nesterov != 0;
+    launch->reals[UPDATE_SIGN] = rule->maximize != 0 ? -1 : 1;
+    launch->reals[rule->decoupled_weight_decay != 0 ? UPDATE_DECOUPLED_DECAY
+                                                    : UPDATE_COUPLED_DECAY] = rule->weight_decay;
+    launch->reals[UPDATE_DAMPENING] = rule->dampening;
+    launch->reals[UPDATE_SMOOTHING] = rule->smoothing;
+    launch->reals[UPDATE_EPS] = rule->eps;
+    flatten(launch_write(launch, job->parameter), job->parameter);
+    flatten(launch_read(launch, job->grad), job->grad);
+    launch_read(launch, job->lr);
+    launch_read(launch, job->momentum);
+    for (int slot = 0; slot < (update == UPDATE_SGD ? 1 : UPDATE_SLOTS); slot++)
+        flatten(launch_write(launch, job->state[slot]), job->state[slot]);
+}
+
+bool fused_update_applies(const Job *job)
+{
+    const Tensor *parameter = job->parameter;
+    bool applies = job->rule->algorithm <= WK_RMSPROP && parameter->dtype == WK_FLOAT32 &&
+                   parameter->numel > 0 && is_flat_beside(job->grad, parameter);
+    for (int slot = 0; applies && slot < UPDATE_SLOTS; slot++) {
+        const Tensor *state = job->state[slot];
+        applies = !state || state->ndim == 0 || is_flat_beside(state, parameter);
+    }
+    if (!applies || device_of(parameter) == &cpu_device)
+        return applies;
+    Launch launch;
+    describe(&launch, job);
+    return launch_is_supported(&launch);
+}
+
+void fused_update(const Job *job)
+{
+    Launch launch;
+    describe(&launch, job);
+    launch_submit(&launch);
+}
