@@ -26,10 +26,10 @@ enum {
     WK_GOAL_MAX
 };
 
-typedef int64_t wk_threshold;
+typedef int64_t wk_improvement;
 enum {
-    WK_THRESHOLD_REL,
-    WK_THRESHOLD_ABS
+    WK_IMPROVEMENT_REL,
+    WK_IMPROVEMENT_ABS
 };
 
 /* Optimizers */
@@ -351,7 +351,7 @@ typedef struct wk_reduce_lr_on_plateau_options {
     double factor; /* 0.1 */
     int64_t patience; /* 10 */
     double threshold; /* 0.0001 */
-    wk_threshold threshold_mode; /* rel */
+    wk_improvement threshold_mode; /* rel */
     int64_t cooldown; /* 0 */
     double min_lr; /* 0.0 */
     double eps; /* 1e-08 */

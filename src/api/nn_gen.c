@@ -7,6 +7,270 @@
 #include "api/api.h"
 #include "nn/nn_gen.h"
 
+wk_module wk_nn_relu(void)
+{
+    Call call;
+    library_enter(&call, "nn_relu");
+    void *result = failed() ? NULL : op_nn_relu();
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_sigmoid(void)
+{
+    Call call;
+    library_enter(&call, "nn_sigmoid");
+    void *result = failed() ? NULL : op_nn_sigmoid();
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_tanh(void)
+{
+    Call call;
+    library_enter(&call, "nn_tanh");
+    void *result = failed() ? NULL : op_nn_tanh();
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_silu(void)
+{
+    Call call;
+    library_enter(&call, "nn_silu");
+    void *result = failed() ? NULL : op_nn_silu();
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_selu(void)
+{
+    Call call;
+    library_enter(&call, "nn_selu");
+    void *result = failed() ? NULL : op_nn_selu();
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_mish(void)
+{
+    Call call;
+    library_enter(&call, "nn_mish");
+    void *result = failed() ? NULL : op_nn_mish();
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_gelu_options nn_gelu_defaults = {
+    sizeof(wk_nn_gelu_options),
+    .approximate = WK_APPROXIMATION_NONE};
+
+void wk_nn_gelu_options_init(wk_nn_gelu_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_gelu_defaults);
+}
+
+wk_module wk_nn_gelu(const wk_nn_gelu_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_gelu");
+    wk_nn_gelu_options chosen = nn_gelu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int approximate_in = take_choice(chosen.approximate, 2, "approximate");
+    void *result = failed() ? NULL : op_nn_gelu(approximate_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_leaky_relu_options nn_leaky_relu_defaults = {
+    sizeof(wk_nn_leaky_relu_options),
+    .negative_slope = 0.01};
+
+void wk_nn_leaky_relu_options_init(wk_nn_leaky_relu_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_leaky_relu_defaults);
+}
+
+wk_module wk_nn_leaky_relu(const wk_nn_leaky_relu_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_leaky_relu");
+    wk_nn_leaky_relu_options chosen = nn_leaky_relu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double negative_slope_in = chosen.negative_slope;
+    void *result = failed() ? NULL : op_nn_leaky_relu(negative_slope_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_elu_options nn_elu_defaults = {
+    sizeof(wk_nn_elu_options),
+    .alpha = 1.0};
+
+void wk_nn_elu_options_init(wk_nn_elu_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_elu_defaults);
+}
+
+wk_module wk_nn_elu(const wk_nn_elu_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_elu");
+    wk_nn_elu_options chosen = nn_elu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double alpha_in = chosen.alpha;
+    void *result = failed() ? NULL : op_nn_elu(alpha_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_softplus_options nn_softplus_defaults = {
+    sizeof(wk_nn_softplus_options),
+    .beta = 1.0,
+    .threshold = 20.0};
+
+void wk_nn_softplus_options_init(wk_nn_softplus_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_softplus_defaults);
+}
+
+wk_module wk_nn_softplus(const wk_nn_softplus_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_softplus");
+    wk_nn_softplus_options chosen = nn_softplus_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double beta_in = chosen.beta;
+    double threshold_in = chosen.threshold;
+    void *result = failed() ? NULL : op_nn_softplus(beta_in, threshold_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_prelu_options nn_prelu_defaults = {
+    sizeof(wk_nn_prelu_options),
+    .num_parameters = 1,
+    .init = 0.25};
+
+void wk_nn_prelu_options_init(wk_nn_prelu_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_prelu_defaults);
+}
+
+wk_module wk_nn_prelu(const wk_nn_prelu_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_prelu");
+    wk_nn_prelu_options chosen = nn_prelu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t num_parameters_in = chosen.num_parameters;
+    double init_in = chosen.init;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_prelu(num_parameters_in, init_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_softmax(int64_t dim)
+{
+    Call call;
+    library_enter(&call, "nn_softmax");
+    int64_t dim_in = dim;
+    void *result = failed() ? NULL : op_nn_softmax(dim_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_log_softmax(int64_t dim)
+{
+    Call call;
+    library_enter(&call, "nn_log_softmax");
+    int64_t dim_in = dim;
+    void *result = failed() ? NULL : op_nn_log_softmax(dim_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_dropout_options nn_dropout_defaults = {
+    sizeof(wk_nn_dropout_options),
+    .p = 0.5};
+
+void wk_nn_dropout_options_init(wk_nn_dropout_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_dropout_defaults);
+}
+
+wk_module wk_nn_dropout(const wk_nn_dropout_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_dropout");
+    wk_nn_dropout_options chosen = nn_dropout_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double p_in = chosen.p;
+    void *result = failed() ? NULL : op_nn_dropout(p_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_dropout2d_options nn_dropout2d_defaults = {
+    sizeof(wk_nn_dropout2d_options),
+    .p = 0.5};
+
+void wk_nn_dropout2d_options_init(wk_nn_dropout2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_dropout2d_defaults);
+}
+
+wk_module wk_nn_dropout2d(const wk_nn_dropout2d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_dropout2d");
+    wk_nn_dropout2d_options chosen = nn_dropout2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    double p_in = chosen.p;
+    void *result = failed() ? NULL : op_nn_dropout2d(p_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_multihead_attention_options nn_multihead_attention_defaults = {
+    sizeof(wk_nn_multihead_attention_options),
+    .dropout = 0.0,
+    .bias = true,
+    .add_bias_kv = false,
+    .add_zero_attn = false,
+    .batch_first = false,
+    .is_causal = false};
+
+void wk_nn_multihead_attention_options_init(wk_nn_multihead_attention_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_multihead_attention_defaults);
+}
+
+wk_module wk_nn_multihead_attention(int64_t embed_dim, int64_t num_heads,
+    const wk_nn_multihead_attention_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_multihead_attention");
+    wk_nn_multihead_attention_options chosen = nn_multihead_attention_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t embed_dim_in = embed_dim;
+    int64_t num_heads_in = num_heads;
+    double dropout_in = chosen.dropout;
+    bool bias_in = chosen.bias != 0;
+    bool add_bias_kv_in = chosen.add_bias_kv != 0;
+    bool add_zero_attn_in = chosen.add_zero_attn != 0;
+    MaybeInt kdim_in = {chosen.has_kdim != 0, chosen.kdim};
+    MaybeInt vdim_in = {chosen.has_vdim != 0, chosen.vdim};
+    bool batch_first_in = chosen.batch_first != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    bool is_causal_in = chosen.is_causal != 0;
+    void *result = failed() ? NULL : op_nn_multihead_attention(embed_dim_in, num_heads_in,
+        dropout_in, bias_in, add_bias_kv_in, add_zero_attn_in, kdim_in, vdim_in, batch_first_in,
+        device_in, dtype_in, is_causal_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_status wk_reset_attention(const wk_tensor *projections, int64_t projections_count,
+    const wk_tensor *biases, int64_t biases_count, const wk_tensor *bias_kv, int64_t bias_kv_count)
+{
+    Call call;
+    library_enter(&call, "reset_attention");
+    Tensors projections_in = take_tensors(projections, projections_count, true, "projections");
+    Tensors biases_in = take_tensors(biases, biases_count, true, "biases");
+    Tensors bias_kv_in = take_tensors(bias_kv, bias_kv_count, true, "bias_kv");
+    if (!failed())
+        op_reset_attention(projections_in, biases_in, bias_kv_in);
+    return leave(&call);
+}
+
 static const wk_clip_grad_norm__options clip_grad_norm__defaults = {
     sizeof(wk_clip_grad_norm__options),
     .norm_type = 2.0,
@@ -316,5 +580,913 @@ wk_status wk_init_orthogonal_(wk_tensor tensor, const wk_init_orthogonal__option
     Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
     if (!failed())
         op_init_orthogonal_(tensor_in, gain_in, generator_in);
+    return leave(&call);
+}
+
+static const wk_nn_linear_options nn_linear_defaults = {
+    sizeof(wk_nn_linear_options),
+    .bias = true};
+
+void wk_nn_linear_options_init(wk_nn_linear_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_linear_defaults);
+}
+
+wk_module wk_nn_linear(int64_t in_features, int64_t out_features,
+    const wk_nn_linear_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_linear");
+    wk_nn_linear_options chosen = nn_linear_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_features_in = in_features;
+    int64_t out_features_in = out_features;
+    bool bias_in = chosen.bias != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_linear(in_features_in, out_features_in, bias_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_conv1d_options nn_conv1d_defaults = {
+    sizeof(wk_nn_conv1d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1,
+    .bias = true,
+    .padding_mode = WK_PAD_MODE_CONSTANT};
+
+void wk_nn_conv1d_options_init(wk_nn_conv1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv1d_defaults);
+}
+
+wk_module wk_nn_conv1d(int64_t in_channels, int64_t out_channels, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_nn_conv1d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv1d");
+    wk_nn_conv1d_options chosen = nn_conv1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    int padding_mode_in = take_choice(chosen.padding_mode, 4, "padding_mode");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv1d(in_channels_in, out_channels_in, kernel_size_in,
+        stride_in, padding_in, dilation_in, groups_in, bias_in, padding_mode_in, device_in,
+        dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_conv2d_options nn_conv2d_defaults = {
+    sizeof(wk_nn_conv2d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1,
+    .bias = true,
+    .padding_mode = WK_PAD_MODE_CONSTANT};
+
+void wk_nn_conv2d_options_init(wk_nn_conv2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv2d_defaults);
+}
+
+wk_module wk_nn_conv2d(int64_t in_channels, int64_t out_channels, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_nn_conv2d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv2d");
+    wk_nn_conv2d_options chosen = nn_conv2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    int padding_mode_in = take_choice(chosen.padding_mode, 4, "padding_mode");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv2d(in_channels_in, out_channels_in, kernel_size_in,
+        stride_in, padding_in, dilation_in, groups_in, bias_in, padding_mode_in, device_in,
+        dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_conv_transpose1d_options nn_conv_transpose1d_defaults = {
+    sizeof(wk_nn_conv_transpose1d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .bias = true,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_nn_conv_transpose1d_options_init(wk_nn_conv_transpose1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv_transpose1d_defaults);
+}
+
+wk_module wk_nn_conv_transpose1d(int64_t in_channels, int64_t out_channels,
+    const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_conv_transpose1d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv_transpose1d");
+    wk_nn_conv_transpose1d_options chosen = nn_conv_transpose1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv_transpose1d(in_channels_in, out_channels_in,
+        kernel_size_in, stride_in, padding_in, output_padding_in, groups_in, bias_in, dilation_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_conv_transpose2d_options nn_conv_transpose2d_defaults = {
+    sizeof(wk_nn_conv_transpose2d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .bias = true,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_nn_conv_transpose2d_options_init(wk_nn_conv_transpose2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv_transpose2d_defaults);
+}
+
+wk_module wk_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels,
+    const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_conv_transpose2d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv_transpose2d");
+    wk_nn_conv_transpose2d_options chosen = nn_conv_transpose2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv_transpose2d(in_channels_in, out_channels_in,
+        kernel_size_in, stride_in, padding_in, output_padding_in, groups_in, bias_in, dilation_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_status wk_reset_linear(wk_tensor weight, wk_tensor bias)
+{
+    Call call;
+    library_enter(&call, "reset_linear");
+    Tensor *weight_in = take_tensor(weight, "weight");
+    Tensor *bias_in = take_optional_tensor(bias, "bias");
+    if (!failed())
+        op_reset_linear(weight_in, bias_in);
+    return leave(&call);
+}
+
+static const wk_nn_embedding_options nn_embedding_defaults = {
+    sizeof(wk_nn_embedding_options),
+    .norm_type = 2.0,
+    .scale_grad_by_freq = false};
+
+void wk_nn_embedding_options_init(wk_nn_embedding_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_embedding_defaults);
+}
+
+wk_module wk_nn_embedding(int64_t num_embeddings, int64_t embedding_dim,
+    const wk_nn_embedding_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_embedding");
+    wk_nn_embedding_options chosen = nn_embedding_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t num_embeddings_in = num_embeddings;
+    int64_t embedding_dim_in = embedding_dim;
+    MaybeInt padding_idx_in = {chosen.has_padding_idx != 0, chosen.padding_idx};
+    MaybeReal max_norm_in = {chosen.has_max_norm != 0, chosen.max_norm};
+    double norm_type_in = chosen.norm_type;
+    bool scale_grad_by_freq_in = chosen.scale_grad_by_freq != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_embedding(num_embeddings_in, embedding_dim_in,
+        padding_idx_in, max_norm_in, norm_type_in, scale_grad_by_freq_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_reset_embedding_options reset_embedding_defaults = {
+    sizeof(wk_reset_embedding_options)};
+
+void wk_reset_embedding_options_init(wk_reset_embedding_options *options, int64_t size)
+{
+    give_defaults(options, size, &reset_embedding_defaults);
+}
+
+wk_status wk_reset_embedding(wk_tensor weight, const wk_reset_embedding_options *options)
+{
+    Call call;
+    library_enter(&call, "reset_embedding");
+    wk_reset_embedding_options chosen = reset_embedding_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *weight_in = take_tensor(weight, "weight");
+    MaybeInt padding_idx_in = {chosen.has_padding_idx != 0, chosen.padding_idx};
+    if (!failed())
+        op_reset_embedding(weight_in, padding_idx_in);
+    return leave(&call);
+}
+
+static const wk_nn_sequential_options nn_sequential_defaults = {
+    sizeof(wk_nn_sequential_options)};
+
+void wk_nn_sequential_options_init(wk_nn_sequential_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_sequential_defaults);
+}
+
+wk_module wk_nn_sequential(const wk_module *modules, int64_t modules_count,
+    const wk_nn_sequential_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_sequential");
+    wk_nn_sequential_options chosen = nn_sequential_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Modules modules_in = {take_objects(modules, modules_count, &module_type, false, "modules"), modules_count};
+    const char *names_in = chosen.names;
+    void *result = failed() ? NULL : op_nn_sequential(modules_in, names_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_tensor wk_forward(wk_module module, wk_tensor input)
+{
+    Call call;
+    library_enter(&call, "forward");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    Tensor *input_in = take_tensor(input, "input");
+    void *result = failed() ? NULL : op_forward(module_in, input_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_list wk_forward_all(wk_module module, const wk_tensor *inputs, int64_t inputs_count)
+{
+    Call call;
+    library_enter(&call, "forward_all");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    Tensors inputs_in = take_tensors(inputs, inputs_count, true, "inputs");
+    void *result = failed() ? NULL : op_forward_all(module_in, inputs_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+wk_list wk_module_parameters(wk_module module)
+{
+    Call call;
+    library_enter(&call, "module_parameters");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    void *result = failed() ? NULL : op_module_parameters(module_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+wk_list wk_module_buffers(wk_module module)
+{
+    Call call;
+    library_enter(&call, "module_buffers");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    void *result = failed() ? NULL : op_module_buffers(module_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
+wk_tensor wk_module_tensor(wk_module module, const char *name)
+{
+    Call call;
+    library_enter(&call, "module_tensor");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    const char *name_in = (take_pointer(name, "name"), name);
+    void *result = failed() ? NULL : op_module_tensor(module_in, name_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_module_train(wk_module module, wk_bool mode)
+{
+    Call call;
+    library_enter(&call, "module_train");
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    bool mode_in = mode != 0;
+    if (!failed())
+        op_module_train(module_in, mode_in);
+    return leave(&call);
+}
+
+static const wk_module_to_options module_to_defaults = {
+    sizeof(wk_module_to_options)};
+
+void wk_module_to_options_init(wk_module_to_options *options, int64_t size)
+{
+    give_defaults(options, size, &module_to_defaults);
+}
+
+wk_status wk_module_to(wk_module module, const wk_module_to_options *options)
+{
+    Call call;
+    library_enter(&call, "module_to");
+    wk_module_to_options chosen = module_to_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Module *module_in = take_object(module.bits, &module_type, "module");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    if (!failed())
+        op_module_to(module_in, device_in, dtype_in);
+    return leave(&call);
+}
+
+static const wk_nn_batch_norm_options nn_batch_norm_defaults = {
+    sizeof(wk_nn_batch_norm_options),
+    .eps = 1e-05,
+    .momentum = 0.1,
+    .affine = true,
+    .track_running_stats = true,
+    .bias = true};
+
+void wk_nn_batch_norm_options_init(wk_nn_batch_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_batch_norm_defaults);
+}
+
+wk_module wk_nn_batch_norm(int64_t num_features, const wk_nn_batch_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_batch_norm");
+    wk_nn_batch_norm_options chosen = nn_batch_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t num_features_in = num_features;
+    double eps_in = chosen.eps;
+    double momentum_in = chosen.momentum;
+    bool affine_in = chosen.affine != 0;
+    bool track_running_stats_in = chosen.track_running_stats != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    bool bias_in = chosen.bias != 0;
+    void *result = failed() ? NULL : op_nn_batch_norm(num_features_in, eps_in, momentum_in,
+        affine_in, track_running_stats_in, device_in, dtype_in, bias_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_instance_norm_options nn_instance_norm_defaults = {
+    sizeof(wk_nn_instance_norm_options),
+    .eps = 1e-05,
+    .momentum = 0.1,
+    .affine = false,
+    .track_running_stats = false,
+    .bias = true};
+
+void wk_nn_instance_norm_options_init(wk_nn_instance_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_instance_norm_defaults);
+}
+
+wk_module wk_nn_instance_norm(int64_t num_features, const wk_nn_instance_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_instance_norm");
+    wk_nn_instance_norm_options chosen = nn_instance_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t num_features_in = num_features;
+    double eps_in = chosen.eps;
+    double momentum_in = chosen.momentum;
+    bool affine_in = chosen.affine != 0;
+    bool track_running_stats_in = chosen.track_running_stats != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    bool bias_in = chosen.bias != 0;
+    void *result = failed() ? NULL : op_nn_instance_norm(num_features_in, eps_in, momentum_in,
+        affine_in, track_running_stats_in, device_in, dtype_in, bias_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_group_norm_options nn_group_norm_defaults = {
+    sizeof(wk_nn_group_norm_options),
+    .eps = 1e-05,
+    .affine = true,
+    .bias = true};
+
+void wk_nn_group_norm_options_init(wk_nn_group_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_group_norm_defaults);
+}
+
+wk_module wk_nn_group_norm(int64_t num_groups, int64_t num_channels,
+    const wk_nn_group_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_group_norm");
+    wk_nn_group_norm_options chosen = nn_group_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t num_groups_in = num_groups;
+    int64_t num_channels_in = num_channels;
+    double eps_in = chosen.eps;
+    bool affine_in = chosen.affine != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    bool bias_in = chosen.bias != 0;
+    void *result = failed() ? NULL : op_nn_group_norm(num_groups_in, num_channels_in, eps_in,
+        affine_in, device_in, dtype_in, bias_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_layer_norm_options nn_layer_norm_defaults = {
+    sizeof(wk_nn_layer_norm_options),
+    .eps = 1e-05,
+    .elementwise_affine = true,
+    .bias = true};
+
+void wk_nn_layer_norm_options_init(wk_nn_layer_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_layer_norm_defaults);
+}
+
+wk_module wk_nn_layer_norm(const int64_t *normalized_shape, int64_t normalized_shape_count,
+    const wk_nn_layer_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_layer_norm");
+    wk_nn_layer_norm_options chosen = nn_layer_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints normalized_shape_in = take_ints(normalized_shape, normalized_shape_count, "normalized_shape");
+    double eps_in = chosen.eps;
+    bool elementwise_affine_in = chosen.elementwise_affine != 0;
+    bool bias_in = chosen.bias != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_layer_norm(normalized_shape_in, eps_in,
+        elementwise_affine_in, bias_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_rms_norm_options nn_rms_norm_defaults = {
+    sizeof(wk_nn_rms_norm_options),
+    .elementwise_affine = true};
+
+void wk_nn_rms_norm_options_init(wk_nn_rms_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_rms_norm_defaults);
+}
+
+wk_module wk_nn_rms_norm(const int64_t *normalized_shape, int64_t normalized_shape_count,
+    const wk_nn_rms_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_rms_norm");
+    wk_nn_rms_norm_options chosen = nn_rms_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints normalized_shape_in = take_ints(normalized_shape, normalized_shape_count, "normalized_shape");
+    MaybeReal eps_in = {chosen.has_eps != 0, chosen.eps};
+    bool elementwise_affine_in = chosen.elementwise_affine != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_rms_norm(normalized_shape_in, eps_in,
+        elementwise_affine_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_reset_norm_options reset_norm_defaults = {
+    sizeof(wk_reset_norm_options),
+    .weight = {WK_ABSENT},
+    .bias = {WK_ABSENT},
+    .running_mean = {WK_ABSENT},
+    .running_var = {WK_ABSENT},
+    .num_batches_tracked = {WK_ABSENT}};
+
+void wk_reset_norm_options_init(wk_reset_norm_options *options, int64_t size)
+{
+    give_defaults(options, size, &reset_norm_defaults);
+}
+
+wk_status wk_reset_norm(const wk_reset_norm_options *options)
+{
+    Call call;
+    library_enter(&call, "reset_norm");
+    wk_reset_norm_options chosen = reset_norm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *weight_in = take_optional_tensor(chosen.weight, "weight");
+    Tensor *bias_in = take_optional_tensor(chosen.bias, "bias");
+    Tensor *running_mean_in = take_optional_tensor(chosen.running_mean, "running_mean");
+    Tensor *running_var_in = take_optional_tensor(chosen.running_var, "running_var");
+    Tensor *num_batches_tracked_in = take_optional_tensor(chosen.num_batches_tracked, "num_batches_tracked");
+    if (!failed())
+        op_reset_norm(weight_in, bias_in, running_mean_in, running_var_in, num_batches_tracked_in);
+    return leave(&call);
+}
+
+static const wk_nn_max_pool1d_options nn_max_pool1d_defaults = {
+    sizeof(wk_nn_max_pool1d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .ceil_mode = false};
+
+void wk_nn_max_pool1d_options_init(wk_nn_max_pool1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_max_pool1d_defaults);
+}
+
+wk_module wk_nn_max_pool1d(const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_max_pool1d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_max_pool1d");
+    wk_nn_max_pool1d_options chosen = nn_max_pool1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    void *result = failed() ? NULL : op_nn_max_pool1d(kernel_size_in, stride_in, padding_in,
+        dilation_in, ceil_mode_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_max_pool2d_options nn_max_pool2d_defaults = {
+    sizeof(wk_nn_max_pool2d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .ceil_mode = false};
+
+void wk_nn_max_pool2d_options_init(wk_nn_max_pool2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_max_pool2d_defaults);
+}
+
+wk_module wk_nn_max_pool2d(const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_max_pool2d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_max_pool2d");
+    wk_nn_max_pool2d_options chosen = nn_max_pool2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    void *result = failed() ? NULL : op_nn_max_pool2d(kernel_size_in, stride_in, padding_in,
+        dilation_in, ceil_mode_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_avg_pool1d_options nn_avg_pool1d_defaults = {
+    sizeof(wk_nn_avg_pool1d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .ceil_mode = false,
+    .count_include_pad = true};
+
+void wk_nn_avg_pool1d_options_init(wk_nn_avg_pool1d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_avg_pool1d_defaults);
+}
+
+wk_module wk_nn_avg_pool1d(const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_avg_pool1d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_avg_pool1d");
+    wk_nn_avg_pool1d_options chosen = nn_avg_pool1d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool count_include_pad_in = chosen.count_include_pad != 0;
+    void *result = failed() ? NULL : op_nn_avg_pool1d(kernel_size_in, stride_in, padding_in,
+        ceil_mode_in, count_include_pad_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_avg_pool2d_options nn_avg_pool2d_defaults = {
+    sizeof(wk_nn_avg_pool2d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .ceil_mode = false,
+    .count_include_pad = true};
+
+void wk_nn_avg_pool2d_options_init(wk_nn_avg_pool2d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_avg_pool2d_defaults);
+}
+
+wk_module wk_nn_avg_pool2d(const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_avg_pool2d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_avg_pool2d");
+    wk_nn_avg_pool2d_options chosen = nn_avg_pool2d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool count_include_pad_in = chosen.count_include_pad != 0;
+    void *result = failed() ? NULL : op_nn_avg_pool2d(kernel_size_in, stride_in, padding_in,
+        ceil_mode_in, count_include_pad_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_adaptive_max_pool1d(const int64_t *output_size, int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "nn_adaptive_max_pool1d");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_nn_adaptive_max_pool1d(output_size_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_adaptive_max_pool2d(const int64_t *output_size, int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "nn_adaptive_max_pool2d");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_nn_adaptive_max_pool2d(output_size_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_adaptive_avg_pool1d(const int64_t *output_size, int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "nn_adaptive_avg_pool1d");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_nn_adaptive_avg_pool1d(output_size_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_module wk_nn_adaptive_avg_pool2d(const int64_t *output_size, int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "nn_adaptive_avg_pool2d");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_nn_adaptive_avg_pool2d(output_size_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_flatten_options nn_flatten_defaults = {
+    sizeof(wk_nn_flatten_options),
+    .start_dim = 1,
+    .end_dim = -1};
+
+void wk_nn_flatten_options_init(wk_nn_flatten_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_flatten_defaults);
+}
+
+wk_module wk_nn_flatten(const wk_nn_flatten_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_flatten");
+    wk_nn_flatten_options chosen = nn_flatten_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t start_dim_in = chosen.start_dim;
+    int64_t end_dim_in = chosen.end_dim;
+    void *result = failed() ? NULL : op_nn_flatten(start_dim_in, end_dim_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_rnn_options nn_rnn_defaults = {
+    sizeof(wk_nn_rnn_options),
+    .num_layers = 1,
+    .nonlinearity = WK_GAIN_TANH,
+    .bias = true,
+    .batch_first = false,
+    .dropout = 0.0,
+    .bidirectional = false};
+
+void wk_nn_rnn_options_init(wk_nn_rnn_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_rnn_defaults);
+}
+
+wk_module wk_nn_rnn(int64_t input_size, int64_t hidden_size, const wk_nn_rnn_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_rnn");
+    wk_nn_rnn_options chosen = nn_rnn_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    int64_t num_layers_in = chosen.num_layers;
+    int nonlinearity_in = take_choice(chosen.nonlinearity, 12, "nonlinearity");
+    bool bias_in = chosen.bias != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    double dropout_in = chosen.dropout;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_rnn(input_size_in, hidden_size_in, num_layers_in,
+        nonlinearity_in, bias_in, batch_first_in, dropout_in, bidirectional_in, device_in,
+        dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_gru_options nn_gru_defaults = {
+    sizeof(wk_nn_gru_options),
+    .num_layers = 1,
+    .bias = true,
+    .batch_first = false,
+    .dropout = 0.0,
+    .bidirectional = false};
+
+void wk_nn_gru_options_init(wk_nn_gru_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_gru_defaults);
+}
+
+wk_module wk_nn_gru(int64_t input_size, int64_t hidden_size, const wk_nn_gru_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_gru");
+    wk_nn_gru_options chosen = nn_gru_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    int64_t num_layers_in = chosen.num_layers;
+    bool bias_in = chosen.bias != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    double dropout_in = chosen.dropout;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_gru(input_size_in, hidden_size_in, num_layers_in,
+        bias_in, batch_first_in, dropout_in, bidirectional_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_lstm_options nn_lstm_defaults = {
+    sizeof(wk_nn_lstm_options),
+    .num_layers = 1,
+    .bias = true,
+    .batch_first = false,
+    .dropout = 0.0,
+    .bidirectional = false,
+    .proj_size = 0};
+
+void wk_nn_lstm_options_init(wk_nn_lstm_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_lstm_defaults);
+}
+
+wk_module wk_nn_lstm(int64_t input_size, int64_t hidden_size, const wk_nn_lstm_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_lstm");
+    wk_nn_lstm_options chosen = nn_lstm_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    int64_t num_layers_in = chosen.num_layers;
+    bool bias_in = chosen.bias != 0;
+    bool batch_first_in = chosen.batch_first != 0;
+    double dropout_in = chosen.dropout;
+    bool bidirectional_in = chosen.bidirectional != 0;
+    int64_t proj_size_in = chosen.proj_size;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_lstm(input_size_in, hidden_size_in, num_layers_in,
+        bias_in, batch_first_in, dropout_in, bidirectional_in, proj_size_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_rnn_cell_options nn_rnn_cell_defaults = {
+    sizeof(wk_nn_rnn_cell_options),
+    .bias = true,
+    .nonlinearity = WK_GAIN_TANH};
+
+void wk_nn_rnn_cell_options_init(wk_nn_rnn_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_rnn_cell_defaults);
+}
+
+wk_module wk_nn_rnn_cell(int64_t input_size, int64_t hidden_size,
+    const wk_nn_rnn_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_rnn_cell");
+    wk_nn_rnn_cell_options chosen = nn_rnn_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    bool bias_in = chosen.bias != 0;
+    int nonlinearity_in = take_choice(chosen.nonlinearity, 12, "nonlinearity");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_rnn_cell(input_size_in, hidden_size_in, bias_in,
+        nonlinearity_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_gru_cell_options nn_gru_cell_defaults = {
+    sizeof(wk_nn_gru_cell_options),
+    .bias = true};
+
+void wk_nn_gru_cell_options_init(wk_nn_gru_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_gru_cell_defaults);
+}
+
+wk_module wk_nn_gru_cell(int64_t input_size, int64_t hidden_size,
+    const wk_nn_gru_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_gru_cell");
+    wk_nn_gru_cell_options chosen = nn_gru_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    bool bias_in = chosen.bias != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_gru_cell(input_size_in, hidden_size_in, bias_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_lstm_cell_options nn_lstm_cell_defaults = {
+    sizeof(wk_nn_lstm_cell_options),
+    .bias = true};
+
+void wk_nn_lstm_cell_options_init(wk_nn_lstm_cell_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_lstm_cell_defaults);
+}
+
+wk_module wk_nn_lstm_cell(int64_t input_size, int64_t hidden_size,
+    const wk_nn_lstm_cell_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_lstm_cell");
+    wk_nn_lstm_cell_options chosen = nn_lstm_cell_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t input_size_in = input_size;
+    int64_t hidden_size_in = hidden_size;
+    bool bias_in = chosen.bias != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_lstm_cell(input_size_in, hidden_size_in, bias_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_status wk_reset_recurrent(const wk_tensor *parameters, int64_t parameters_count,
+    int64_t hidden_size)
+{
+    Call call;
+    library_enter(&call, "reset_recurrent");
+    Tensors parameters_in = take_tensors(parameters, parameters_count, false, "parameters");
+    int64_t hidden_size_in = hidden_size;
+    if (!failed())
+        op_reset_recurrent(parameters_in, hidden_size_in);
     return leave(&call);
 }

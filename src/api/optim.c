@@ -88,7 +88,8 @@ static void take_group(Group *group, int algorithm, const wk_group *given)
     group->rule.algorithm = algorithm;
     for (int i = 0; settings[i].name && take_pointer(given->settings, "settings"); i++)
         rule_set(&group->rule, &settings[i], given->settings[i]);
-    group->parameters = take_tensors(given->parameters, given->parameter_count, false, "parameters");
+    group->parameters =
+        take_tensors(given->parameters, given->parameter_count, false, "parameters");
     group->state = take_objects(given->state, group->parameters.count * slot_count(algorithm),
                                 &tensor_type, true, "state");
     group->lr = take_optional_tensor(given->lr, "lr");

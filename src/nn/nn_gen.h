@@ -9,6 +9,29 @@
 
 #include "nn/types.h"
 
+/* Activations and dropout as modules */
+Module *op_nn_relu(void);
+Module *op_nn_sigmoid(void);
+Module *op_nn_tanh(void);
+Module *op_nn_silu(void);
+Module *op_nn_selu(void);
+Module *op_nn_mish(void);
+Module *op_nn_gelu(int approximate);
+Module *op_nn_leaky_relu(double negative_slope);
+Module *op_nn_elu(double alpha);
+Module *op_nn_softplus(double beta, double threshold);
+Module *op_nn_prelu(int64_t num_parameters, double init, Device *device, DType dtype);
+Module *op_nn_softmax(int64_t dim);
+Module *op_nn_log_softmax(int64_t dim);
+Module *op_nn_dropout(double p);
+Module *op_nn_dropout2d(double p);
+
+/* Attention as a module */
+Module *op_nn_multihead_attention(int64_t embed_dim, int64_t num_heads, double dropout, bool bias,
+    bool add_bias_kv, bool add_zero_attn, MaybeInt kdim, MaybeInt vdim, bool batch_first,
+    Device *device, DType dtype, bool is_causal);
+void op_reset_attention(Tensors projections, Tensors biases, Tensors bias_kv);
+
 /* Clipping gradients */
 Tensor *op_clip_grad_norm_(Tensors parameters, double max_norm, double norm_type,
     bool error_if_nonfinite);
@@ -31,5 +54,80 @@ Tensor *op_init_kaiming_uniform_(Tensor *tensor, double a, int mode, int nonline
 Tensor *op_init_kaiming_normal_(Tensor *tensor, double a, int mode, int nonlinearity,
     Generator *generator);
 Tensor *op_init_orthogonal_(Tensor *tensor, double gain, Generator *generator);
+
+/* Linear, convolution and embedding layers */
+Module *op_nn_linear(int64_t in_features, int64_t out_features, bool bias, Device *device,
+    DType dtype);
+Module *op_nn_conv1d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
+    Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode, Device *device,
+    DType dtype);
+Module *op_nn_conv2d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
+    Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode, Device *device,
+    DType dtype);
+Module *op_nn_conv_transpose1d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
+    Ints stride, Ints padding, Ints output_padding, int64_t groups, bool bias, Ints dilation,
+    Device *device, DType dtype);
+Module *op_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
+    Ints stride, Ints padding, Ints output_padding, int64_t groups, bool bias, Ints dilation,
+    Device *device, DType dtype);
+void op_reset_linear(Tensor *weight, Tensor *bias);
+Module *op_nn_embedding(int64_t num_embeddings, int64_t embedding_dim, MaybeInt padding_idx,
+    MaybeReal max_norm, double norm_type, bool scale_grad_by_freq, Device *device, DType dtype);
+void op_reset_embedding(Tensor *weight, MaybeInt padding_idx);
+
+/* Modules */
+Module *op_nn_sequential(Modules modules, const char *names);
+Tensor *op_forward(Module *module, Tensor *input);
+List *op_forward_all(Module *module, Tensors inputs);
+List *op_module_parameters(Module *module);
+List *op_module_buffers(Module *module);
+Tensor *op_module_tensor(Module *module, const char *name);
+void op_module_train(Module *module, bool mode);
+void op_module_to(Module *module, Device *device, DType dtype);
+
+/* Normalization layers */
+Module *op_nn_batch_norm(int64_t num_features, double eps, double momentum, bool affine,
+    bool track_running_stats, Device *device, DType dtype, bool bias);
+Module *op_nn_instance_norm(int64_t num_features, double eps, double momentum, bool affine,
+    bool track_running_stats, Device *device, DType dtype, bool bias);
+Module *op_nn_group_norm(int64_t num_groups, int64_t num_channels, double eps, bool affine,
+    Device *device, DType dtype, bool bias);
+Module *op_nn_layer_norm(Ints normalized_shape, double eps, bool elementwise_affine, bool bias,
+    Device *device, DType dtype);
+Module *op_nn_rms_norm(Ints normalized_shape, MaybeReal eps, bool elementwise_affine,
+    Device *device, DType dtype);
+void op_reset_norm(Tensor *weight, Tensor *bias, Tensor *running_mean, Tensor *running_var,
+    Tensor *num_batches_tracked);
+
+/* Pooling layers */
+Module *op_nn_max_pool1d(Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+    bool ceil_mode);
+Module *op_nn_max_pool2d(Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+    bool ceil_mode);
+Module *op_nn_avg_pool1d(Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
+    bool count_include_pad);
+Module *op_nn_avg_pool2d(Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
+    bool count_include_pad);
+Module *op_nn_adaptive_max_pool1d(Ints output_size);
+Module *op_nn_adaptive_max_pool2d(Ints output_size);
+Module *op_nn_adaptive_avg_pool1d(Ints output_size);
+Module *op_nn_adaptive_avg_pool2d(Ints output_size);
+Module *op_nn_flatten(int64_t start_dim, int64_t end_dim);
+
+/* Recurrent layers as modules */
+Module *op_nn_rnn(int64_t input_size, int64_t hidden_size, int64_t num_layers, int nonlinearity,
+    bool bias, bool batch_first, double dropout, bool bidirectional, Device *device, DType dtype);
+Module *op_nn_gru(int64_t input_size, int64_t hidden_size, int64_t num_layers, bool bias,
+    bool batch_first, double dropout, bool bidirectional, Device *device, DType dtype);
+Module *op_nn_lstm(int64_t input_size, int64_t hidden_size, int64_t num_layers, bool bias,
+    bool batch_first, double dropout, bool bidirectional, int64_t proj_size, Device *device,
+    DType dtype);
+Module *op_nn_rnn_cell(int64_t input_size, int64_t hidden_size, bool bias, int nonlinearity,
+    Device *device, DType dtype);
+Module *op_nn_gru_cell(int64_t input_size, int64_t hidden_size, bool bias, Device *device,
+    DType dtype);
+Module *op_nn_lstm_cell(int64_t input_size, int64_t hidden_size, bool bias, Device *device,
+    DType dtype);
+void op_reset_recurrent(Tensors parameters, int64_t hidden_size);
 
 #endif

@@ -142,7 +142,8 @@ static void choose_direction(const Search *search)
     }
     op_mul_(direction, real(search->values[SCALE]));
     for (int64_t i = 0; i < count; i++)
-        add_scaled(direction, moves[i], shares[i] - dot(changes[i], direction) * search->weights[i]);
+        add_scaled(direction, moves[i],
+                   shares[i] - dot(changes[i], direction) * search->weights[i]);
 }
 
 /* One iteration, with this many evaluations left. Returns whether another might gain anything. */
@@ -285,7 +286,8 @@ void lbfgs_step(const Group *group, Closure closure)
     Rule rule = group->rule;
     rule.lr = group->lr ? tensor_item(group->lr) : rule.lr;
     if (!closure.function)
-        fail(WK_ERROR_VALUE, "LBFGS evaluates the loss many times in a step, so it needs a closure");
+        fail(WK_ERROR_VALUE,
+             "LBFGS evaluates the loss many times in a step, so it needs a closure");
     List *originals = list_new();
     for (int64_t i = 0; i < parameters.count && check_float(parameters.at[i], "a parameter"); i++)
         list_append(originals, tensor_duplicate(parameters.at[i]));

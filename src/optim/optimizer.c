@@ -99,9 +99,9 @@ Optimizer *op_adamw(Tensors params, double lr, Reals betas, double eps, double w
 Optimizer *op_rmsprop(Tensors params, double lr, double alpha, double eps, double weight_decay,
                       double momentum, bool centered, bool maximize)
 {
-    return optimizer_new(params, (Rule){WK_RMSPROP, lr, weight_decay, eps, maximize,
-                                        .momentum = momentum, .smoothing = alpha,
-                                        .centered = centered});
+    return optimizer_new(params,
+                         (Rule){WK_RMSPROP, lr, weight_decay, eps, maximize, .momentum = momentum,
+                                .smoothing = alpha, .centered = centered});
 }
 
 Optimizer *op_adagrad(Tensors params, double lr, double lr_decay, double weight_decay,
@@ -145,11 +145,11 @@ Optimizer *op_lbfgs(Tensors params, double lr, int64_t max_iter, MaybeInt max_ev
                     bool strong_wolfe, bool maximize)
 {
     int64_t evaluations = max_eval.is_present ? max_eval.value : saturating_mul(max_iter, 5) / 4;
-    return optimizer_new(params,
-                         (Rule){WK_LBFGS, lr, .maximize = maximize, .max_iter = (double)max_iter,
-                                .max_eval = (double)evaluations, .tolerance_grad = tolerance_grad,
-                                .tolerance_change = tolerance_change,
-                                .history_size = (double)history_size, .strong_wolfe = strong_wolfe});
+    return optimizer_new(
+        params, (Rule){WK_LBFGS, lr, .maximize = maximize, .max_iter = (double)max_iter,
+                       .max_eval = (double)evaluations, .tolerance_grad = tolerance_grad,
+                       .tolerance_change = tolerance_change, .history_size = (double)history_size,
+                       .strong_wolfe = strong_wolfe});
 }
 
 static bool check_group(const Optimizer *optimizer, int64_t group)

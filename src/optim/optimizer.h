@@ -24,7 +24,8 @@ struct Optimizer {
 
 void optimizer_step_with(Optimizer *optimizer, Closure closure);
 
-/* Fails if settings cannot change now. After it has passed, optimizer_set_rule allocates nothing. */
+/* Fails if settings cannot change now. After it has passed, optimizer_set_rule allocates nothing.
+ */
 bool optimizer_may_change(void);
 void optimizer_set_rule(Optimizer *optimizer, int64_t group, const Rule *rule);
 

@@ -163,7 +163,8 @@ Value *schedule_state(Schedule *schedule)
 {
     Value *state = value_new(WK_VALUE_DICT), *rates = value_new(WK_VALUE_LIST);
     for (int i = 0; i < progress_count(schedule); i++)
-        value_set(state, progress_names[i], value_real(op_schedule_get(schedule, progress_names[i])));
+        value_set(state, progress_names[i],
+                  value_real(op_schedule_get(schedule, progress_names[i])));
     for (int64_t i = 0; i < schedule->group_count; i++)
         value_append(rates, value_real(schedule->base_rates[i]));
     value_set(state, "base_lrs", rates);

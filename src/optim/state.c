@@ -17,9 +17,10 @@ static Value *settings_value(const Rule *rule)
     Value *dict = value_new(WK_VALUE_DICT), *betas = value_new(WK_VALUE_TUPLE);
     for (const Setting *setting = algorithms[rule->algorithm].settings; setting->name; setting++) {
         double number = rule_get(rule, setting->offset);
-        Value *value = setting->range == RANGE_SWITCH  ? value_integer(WK_VALUE_BOOL, number != 0)
-                       : setting->range == RANGE_COUNT ? value_integer(WK_VALUE_INT, (int64_t)number)
-                                                       : value_real(number);
+        Value *value = setting->range == RANGE_SWITCH ? value_integer(WK_VALUE_BOOL, number != 0)
+                       : setting->range == RANGE_COUNT
+                           ? value_integer(WK_VALUE_INT, (int64_t)number)
+                           : value_real(number);
         if (beta_index(setting) < 0) {
             value_set(dict, setting->name, value);
         } else {
@@ -67,7 +68,8 @@ Value *optimizer_state(const Optimizer *optimizer)
     return whole;
 }
 
-/* A container in `dict` of the kind `kind`, where either kind of dict will do. NULL after failing. */
+/* A container in `dict` of the kind `kind`, where either kind of dict will do. NULL after failing.
+ */
 static Value *container_in(const Value *dict, const char *name, ValueKind kind)
 {
     Value *item = value_is_dict(dict) ? value_get(dict, name) : NULL;
@@ -135,7 +137,8 @@ static void read_slots(List *copies, const Rule *rule, const Value *dict, const 
     }
 }
 
-/* Makes `group`, which is a copy, the one that `saved` describes, with state that the call holds. */
+/* Makes `group`, which is a copy, the one that `saved` describes, with state that the call holds.
+ */
 static void read_group(OwnedGroup *group, const Value *saved, const Value *states)
 {
     const Value *keys = container_in(saved, "params", WK_VALUE_LIST);

@@ -4,14 +4,14 @@
 typedef wk_optimizer Maker(const wk_tensor *parameters, int64_t count);
 
 /* Each with weight decay, and with the options that add to its state. */
-#define MAKER(name, ...)                                                    \
+#define MAKER(name, ...)                                                        \
     static wk_optimizer make_##name(const wk_tensor *parameters, int64_t count) \
-    {                                                                       \
-        WK_OPTIONS(wk_##name, options);                                     \
-        options.lr = 0.1;                                                   \
-        options.weight_decay = 0.25;                                        \
-        __VA_ARGS__;                                                        \
-        return wk_##name(parameters, count, &options);                      \
+    {                                                                           \
+        WK_OPTIONS(wk_##name, options);                                         \
+        options.lr = 0.1;                                                       \
+        options.weight_decay = 0.25;                                            \
+        __VA_ARGS__;                                                            \
+        return wk_##name(parameters, count, &options);                          \
     }
 MAKER(sgd, options.momentum = 0.8, options.dampening = 0.3)
 MAKER(adam, options.amsgrad = 1)
@@ -28,14 +28,10 @@ static const struct {
     Maker *make;
     double end[2];
 } cases[] = {
-    {make_sgd, {-0.589578289, -1.059481625}},
-    {make_adam, {0.194250616, -1.262141430}},
-    {make_adamw, {1.501410946, -2.374393387}},
-    {make_rmsprop, {-1.245288772, -1.244943658}},
-    {make_adagrad, {0.656470609, -1.696662879}},
-    {make_adadelta, {0.998242412, -1.998243865}},
-    {make_adamax, {0.253603381, -1.390153140}},
-    {make_nadam, {0.331104918, -1.470093269}},
+    {make_sgd, {-0.589578289, -1.059481625}},    {make_adam, {0.194250616, -1.262141430}},
+    {make_adamw, {1.501410946, -2.374393387}},   {make_rmsprop, {-1.245288772, -1.244943658}},
+    {make_adagrad, {0.656470609, -1.696662879}}, {make_adadelta, {0.998242412, -1.998243865}},
+    {make_adamax, {0.253603381, -1.390153140}},  {make_nadam, {0.331104918, -1.470093269}},
     {make_radam, {0.537966648, -1.484027528}},
 };
 
@@ -184,8 +180,12 @@ TEST(a_binding_keeps_its_own_state)
     wk_tensor parameter = start(WK_FLOAT32), buffer = WK_NONE;
     assert_string_equal(wk_setting_name(WK_SGD, 3), "momentum");
     assert_null(wk_state_name(WK_SGD, 1));
-    wk_group group = {(const double[]){9, 0, 0, 0.5, 0, 0}, &parameter, 1, &buffer,
-                      floats(INTS(1), 0.25), WK_NONE};
+    wk_group group = {(const double[]){9, 0, 0, 0.5, 0, 0},
+                      &parameter,
+                      1,
+                      &buffer,
+                      floats(INTS(1), 0.25),
+                      WK_NONE};
     assert_ok(wk_set_grad(parameter, floats(INTS(2), 4, 8)));
     assert_ok(wk_step_groups(WK_SGD, &group, 1, NULL, NULL));
     assert_ok(wk_step_groups(WK_SGD, &group, 1, NULL, NULL));

@@ -24,7 +24,8 @@ static Rule random_rule(int algorithm)
     Rule rule = {algorithm};
     for (const Setting *setting = algorithms[algorithm].settings; setting->name; setting++) {
         bool is_on = random_int(0, 2) > 0;
-        rule_set(&rule, setting, setting->range == RANGE_SWITCH ? is_on : is_on * random_real(0.1, 0.9));
+        rule_set(&rule, setting,
+                 setting->range == RANGE_SWITCH ? is_on : is_on * random_real(0.1, 0.9));
     }
     rule.lr = 0.1;
     rule.eps = algorithm == WK_SGD ? 0 : 0.1;
@@ -37,7 +38,9 @@ static void compare_with_twin(int algorithm, Ints shape, bool is_transposed)
     Rule rule = random_rule(algorithm);
     Tensor *operands[2 + UPDATE_SLOTS];
     for (int i = 0; i < COUNT_OF(operands); i++) {
-        operands[i] = i < 2 ? drawn(shape, -1, 1) : i == 5 ? drawn(shape, 0, 0.4) : drawn(shape, 0.3, 1);
+        operands[i] = i < 2    ? drawn(shape, -1, 1)
+                      : i == 5 ? drawn(shape, 0, 0.4)
+                               : drawn(shape, 0.3, 1);
         operands[i] = is_transposed ? op_transpose(operands[i], 0, 1) : operands[i];
     }
     Job fused = {&rule, operands[0], operands[1], real(rule.lr), real(rule.momentum)};
@@ -77,7 +80,8 @@ INTERNAL_TEST(a_parameter_with_gaps_is_updated_in_place)
     Tensor *whole = op_ones(INTS(3, 2), WK_FLOAT32, NULL), *column = op_select(whole, 1, 1);
     set_grad(column, op_ones(INTS(3), WK_FLOAT32, NULL));
     op_optimizer_step(op_sgd(TENSORS(column), 0.25, 0.5, 0, 0, false, false));
-    assert_true(distance(column, real(0.75)) == 0 && distance(op_select(whole, 1, 0), real(1)) == 0);
+    assert_true(distance(column, real(0.75)) == 0 &&
+                distance(op_select(whole, 1, 0), real(1)) == 0);
 }
 
 INTERNAL_TEST(a_replay_counts_steps_and_follows_the_rate)

@@ -6413,6 +6413,232 @@ static wk_status col2im_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter nn_relu_parameters[] = {
+    {0}
+};
+static wk_status nn_relu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_relu().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_sigmoid_parameters[] = {
+    {0}
+};
+static wk_status nn_sigmoid_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_sigmoid().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_tanh_parameters[] = {
+    {0}
+};
+static wk_status nn_tanh_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_tanh().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_silu_parameters[] = {
+    {0}
+};
+static wk_status nn_silu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_silu().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_selu_parameters[] = {
+    {0}
+};
+static wk_status nn_selu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_selu().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_mish_parameters[] = {
+    {0}
+};
+static wk_status nn_mish_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_mish().bits;
+    return WK_OK;
+}
+
+static const Parameter nn_gelu_parameters[] = {
+    {"approximate", KIND_ENUM, 0, OPTION(wk_nn_gelu_options, approximate), "none tanh"},
+};
+_Static_assert(sizeof(wk_nn_gelu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_gelu");
+static void nn_gelu_defaults(Word *words)
+{
+    wk_nn_gelu_options_init((wk_nn_gelu_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_gelu_options));
+}
+static wk_status nn_gelu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_gelu(
+        (wk_nn_gelu_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_leaky_relu_parameters[] = {
+    {"negative_slope", KIND_FLOAT, 0, OPTION(wk_nn_leaky_relu_options, negative_slope)},
+};
+_Static_assert(sizeof(wk_nn_leaky_relu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_leaky_relu");
+static void nn_leaky_relu_defaults(Word *words)
+{
+    wk_nn_leaky_relu_options_init((wk_nn_leaky_relu_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_leaky_relu_options));
+}
+static wk_status nn_leaky_relu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_leaky_relu(
+        (wk_nn_leaky_relu_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_elu_parameters[] = {
+    {"alpha", KIND_FLOAT, 0, OPTION(wk_nn_elu_options, alpha)},
+};
+_Static_assert(sizeof(wk_nn_elu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_elu");
+static void nn_elu_defaults(Word *words)
+{
+    wk_nn_elu_options_init((wk_nn_elu_options *)&words[FIRST_OPTION], sizeof(wk_nn_elu_options));
+}
+static wk_status nn_elu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_elu((wk_nn_elu_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_softplus_parameters[] = {
+    {"beta", KIND_FLOAT, 0, OPTION(wk_nn_softplus_options, beta)},
+    {"threshold", KIND_FLOAT, 0, OPTION(wk_nn_softplus_options, threshold)},
+};
+_Static_assert(sizeof(wk_nn_softplus_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_softplus");
+static void nn_softplus_defaults(Word *words)
+{
+    wk_nn_softplus_options_init((wk_nn_softplus_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_softplus_options));
+}
+static wk_status nn_softplus_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_softplus(
+        (wk_nn_softplus_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_prelu_parameters[] = {
+    {"num_parameters", KIND_INT, 0, OPTION(wk_nn_prelu_options, num_parameters)},
+    {"init", KIND_FLOAT, 0, OPTION(wk_nn_prelu_options, init)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_prelu_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_prelu_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_prelu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_prelu");
+static void nn_prelu_defaults(Word *words)
+{
+    wk_nn_prelu_options_init((wk_nn_prelu_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_prelu_options));
+}
+static wk_status nn_prelu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_prelu(
+        (wk_nn_prelu_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_softmax_parameters[] = {
+    {"dim", KIND_INT, IS_REQUIRED, 0},
+};
+static wk_status nn_softmax_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_softmax(words[0].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_log_softmax_parameters[] = {
+    {"dim", KIND_INT, IS_REQUIRED, 0},
+};
+static wk_status nn_log_softmax_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_log_softmax(words[0].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_dropout_parameters[] = {
+    {"p", KIND_FLOAT, 0, OPTION(wk_nn_dropout_options, p)},
+};
+_Static_assert(sizeof(wk_nn_dropout_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_dropout");
+static void nn_dropout_defaults(Word *words)
+{
+    wk_nn_dropout_options_init((wk_nn_dropout_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_dropout_options));
+}
+static wk_status nn_dropout_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_dropout(
+        (wk_nn_dropout_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_dropout2d_parameters[] = {
+    {"p", KIND_FLOAT, 0, OPTION(wk_nn_dropout2d_options, p)},
+};
+_Static_assert(sizeof(wk_nn_dropout2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_dropout2d");
+static void nn_dropout2d_defaults(Word *words)
+{
+    wk_nn_dropout2d_options_init((wk_nn_dropout2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_dropout2d_options));
+}
+static wk_status nn_dropout2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_dropout2d(
+        (wk_nn_dropout2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_multihead_attention_parameters[] = {
+    {"embed_dim", KIND_INT, IS_REQUIRED, 0},
+    {"num_heads", KIND_INT, IS_REQUIRED, 1},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_nn_multihead_attention_options, dropout)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_multihead_attention_options, bias)},
+    {"add_bias_kv", KIND_BOOL, 0, OPTION(wk_nn_multihead_attention_options, add_bias_kv)},
+    {"add_zero_attn", KIND_BOOL, 0, OPTION(wk_nn_multihead_attention_options, add_zero_attn)},
+    {"kdim", KIND_INT, IS_NULLABLE, OPTION(wk_nn_multihead_attention_options, kdim)},
+    {"vdim", KIND_INT, IS_NULLABLE, OPTION(wk_nn_multihead_attention_options, vdim)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_nn_multihead_attention_options, batch_first)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_multihead_attention_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_multihead_attention_options, dtype)},
+    {"is_causal", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_nn_multihead_attention_options, is_causal)},
+};
+_Static_assert(sizeof(wk_nn_multihead_attention_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_multihead_attention");
+static void nn_multihead_attention_defaults(Word *words)
+{
+    wk_nn_multihead_attention_options_init(
+        (wk_nn_multihead_attention_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_multihead_attention_options));
+}
+static wk_status nn_multihead_attention_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_multihead_attention(words[0].integer,
+        words[1].integer,
+        (wk_nn_multihead_attention_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_attention_parameters[] = {
+    {"projections", KIND_TENSORS, IS_REQUIRED | IS_NULLABLE, 0},
+    {"biases", KIND_TENSORS, IS_REQUIRED | IS_NULLABLE, 2},
+    {"bias_kv", KIND_TENSORS, IS_REQUIRED | IS_NULLABLE, 4},
+};
+static wk_status reset_attention_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_attention(words[0].pointer, words[1].integer, words[2].pointer,
+        words[3].integer, words[4].pointer, words[5].integer);
+}
+
 static const Parameter clip_grad_norm__parameters[] = {
     {"parameters", KIND_TENSORS, IS_REQUIRED, 0},
     {"max_norm", KIND_FLOAT, IS_REQUIRED, 2},
@@ -6639,6 +6865,1249 @@ static wk_status init_orthogonal__call(Word *words UNUSED, Word *results UNUSED)
 {
     return wk_init_orthogonal_((wk_tensor){words[0].bits},
         (wk_init_orthogonal__options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter nn_linear_parameters[] = {
+    {"in_features", KIND_INT, IS_REQUIRED, 0},
+    {"out_features", KIND_INT, IS_REQUIRED, 1},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_linear_options, bias)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_linear_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_linear_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_linear_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_linear");
+static void nn_linear_defaults(Word *words)
+{
+    wk_nn_linear_options_init((wk_nn_linear_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_linear_options));
+}
+static wk_status nn_linear_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_linear(words[0].integer, words[1].integer,
+        (wk_nn_linear_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_conv1d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv1d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv1d_options, dilation)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv1d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv1d_options, bias)},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv1d_options, padding_mode), "constant reflect replicate circular"},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv1d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv1d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv1d");
+static void nn_conv1d_defaults(Word *words)
+{
+    wk_nn_conv1d_options_init((wk_nn_conv1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv1d_options));
+}
+static wk_status nn_conv1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv1d(words[0].integer, words[1].integer,
+        words[2].pointer, words[3].integer,
+        (wk_nn_conv1d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_conv2d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv2d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv2d_options, dilation)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv2d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv2d_options, bias)},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv2d_options, padding_mode), "constant reflect replicate circular"},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv2d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv2d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv2d");
+static void nn_conv2d_defaults(Word *words)
+{
+    wk_nn_conv2d_options_init((wk_nn_conv2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv2d_options));
+}
+static wk_status nn_conv2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv2d(words[0].integer, words[1].integer,
+        words[2].pointer, words[3].integer,
+        (wk_nn_conv2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_conv_transpose1d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv_transpose1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose1d_options, padding)},
+    {"output_padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose1d_options, output_padding)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv_transpose1d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv_transpose1d_options, bias)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv_transpose1d_options, dilation)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv_transpose1d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv_transpose1d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv_transpose1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv_transpose1d");
+static void nn_conv_transpose1d_defaults(Word *words)
+{
+    wk_nn_conv_transpose1d_options_init((wk_nn_conv_transpose1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv_transpose1d_options));
+}
+static wk_status nn_conv_transpose1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv_transpose1d(words[0].integer,
+        words[1].integer, words[2].pointer, words[3].integer,
+        (wk_nn_conv_transpose1d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_conv_transpose2d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv_transpose2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose2d_options, padding)},
+    {"output_padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose2d_options, output_padding)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv_transpose2d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv_transpose2d_options, bias)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv_transpose2d_options, dilation)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv_transpose2d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv_transpose2d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv_transpose2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv_transpose2d");
+static void nn_conv_transpose2d_defaults(Word *words)
+{
+    wk_nn_conv_transpose2d_options_init((wk_nn_conv_transpose2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv_transpose2d_options));
+}
+static wk_status nn_conv_transpose2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv_transpose2d(words[0].integer,
+        words[1].integer, words[2].pointer, words[3].integer,
+        (wk_nn_conv_transpose2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_linear_parameters[] = {
+    {"weight", KIND_TENSOR, IS_REQUIRED, 0},
+    {"bias", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+};
+static wk_status reset_linear_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_linear((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits});
+}
+
+static const Parameter nn_embedding_parameters[] = {
+    {"num_embeddings", KIND_INT, IS_REQUIRED, 0},
+    {"embedding_dim", KIND_INT, IS_REQUIRED, 1},
+    {"padding_idx", KIND_INT, IS_NULLABLE, OPTION(wk_nn_embedding_options, padding_idx)},
+    {"max_norm", KIND_FLOAT, IS_NULLABLE, OPTION(wk_nn_embedding_options, max_norm)},
+    {"norm_type", KIND_FLOAT, 0, OPTION(wk_nn_embedding_options, norm_type)},
+    {"scale_grad_by_freq", KIND_BOOL, 0, OPTION(wk_nn_embedding_options, scale_grad_by_freq)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_embedding_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_embedding_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_embedding_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_embedding");
+static void nn_embedding_defaults(Word *words)
+{
+    wk_nn_embedding_options_init((wk_nn_embedding_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_embedding_options));
+}
+static wk_status nn_embedding_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_embedding(words[0].integer, words[1].integer,
+        (wk_nn_embedding_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_embedding_parameters[] = {
+    {"weight", KIND_TENSOR, IS_REQUIRED, 0},
+    {"padding_idx", KIND_INT, IS_NULLABLE, OPTION(wk_reset_embedding_options, padding_idx)},
+};
+_Static_assert(sizeof(wk_reset_embedding_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "reset_embedding");
+static void reset_embedding_defaults(Word *words)
+{
+    wk_reset_embedding_options_init((wk_reset_embedding_options *)&words[FIRST_OPTION],
+        sizeof(wk_reset_embedding_options));
+}
+static wk_status reset_embedding_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_embedding((wk_tensor){words[0].bits},
+        (wk_reset_embedding_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter nn_sequential_parameters[] = {
+    {"modules", KIND_HANDLES, IS_REQUIRED, 0},
+    {"names", KIND_TEXT, IS_NULLABLE, OPTION(wk_nn_sequential_options, names)},
+};
+_Static_assert(sizeof(wk_nn_sequential_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_sequential");
+static void nn_sequential_defaults(Word *words)
+{
+    wk_nn_sequential_options_init((wk_nn_sequential_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_sequential_options));
+}
+static wk_status nn_sequential_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_sequential(words[0].pointer, words[1].integer,
+        (wk_nn_sequential_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter forward_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+    {"input", KIND_TENSOR, IS_REQUIRED, 1},
+};
+static wk_status forward_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_forward((wk_module){words[0].bits},
+        (wk_tensor){words[1].bits}).bits;
+    return WK_OK;
+}
+
+static const Parameter forward_all_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+    {"inputs", KIND_TENSORS, IS_REQUIRED | IS_NULLABLE, 1},
+};
+static wk_status forward_all_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_forward_all((wk_module){words[0].bits},
+        words[1].pointer, words[2].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter module_parameters_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status module_parameters_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_module_parameters((wk_module){words[0].bits}).bits;
+    return WK_OK;
+}
+
+static const Parameter module_buffers_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status module_buffers_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_module_buffers((wk_module){words[0].bits}).bits;
+    return WK_OK;
+}
+
+static const Parameter module_tensor_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+};
+static wk_status module_tensor_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_module_tensor((wk_module){words[0].bits},
+        words[1].pointer).bits;
+    return WK_OK;
+}
+
+static const Parameter module_train_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+    {"mode", KIND_BOOL, IS_REQUIRED, 1},
+};
+static wk_status module_train_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_module_train((wk_module){words[0].bits}, words[1].integer);
+}
+
+static const Parameter module_to_parameters[] = {
+    {"module", KIND_HANDLE, IS_REQUIRED, 0},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_module_to_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_module_to_options, dtype)},
+};
+_Static_assert(sizeof(wk_module_to_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "module_to");
+static void module_to_defaults(Word *words)
+{
+    wk_module_to_options_init((wk_module_to_options *)&words[FIRST_OPTION],
+        sizeof(wk_module_to_options));
+}
+static wk_status module_to_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_module_to((wk_module){words[0].bits}, (wk_module_to_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter nn_batch_norm_parameters[] = {
+    {"num_features", KIND_INT, IS_REQUIRED, 0},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_nn_batch_norm_options, eps)},
+    {"momentum", KIND_FLOAT, 0, OPTION(wk_nn_batch_norm_options, momentum)},
+    {"affine", KIND_BOOL, 0, OPTION(wk_nn_batch_norm_options, affine)},
+    {"track_running_stats", KIND_BOOL, 0, OPTION(wk_nn_batch_norm_options, track_running_stats)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_batch_norm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_batch_norm_options, dtype)},
+    {"bias", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_nn_batch_norm_options, bias)},
+};
+_Static_assert(sizeof(wk_nn_batch_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_batch_norm");
+static void nn_batch_norm_defaults(Word *words)
+{
+    wk_nn_batch_norm_options_init((wk_nn_batch_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_batch_norm_options));
+}
+static wk_status nn_batch_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_batch_norm(words[0].integer,
+        (wk_nn_batch_norm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_instance_norm_parameters[] = {
+    {"num_features", KIND_INT, IS_REQUIRED, 0},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_nn_instance_norm_options, eps)},
+    {"momentum", KIND_FLOAT, 0, OPTION(wk_nn_instance_norm_options, momentum)},
+    {"affine", KIND_BOOL, 0, OPTION(wk_nn_instance_norm_options, affine)},
+    {"track_running_stats", KIND_BOOL, 0, OPTION(wk_nn_instance_norm_options, track_running_stats)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_instance_norm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_instance_norm_options, dtype)},
+    {"bias", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_nn_instance_norm_options, bias)},
+};
+_Static_assert(sizeof(wk_nn_instance_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_instance_norm");
+static void nn_instance_norm_defaults(Word *words)
+{
+    wk_nn_instance_norm_options_init((wk_nn_instance_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_instance_norm_options));
+}
+static wk_status nn_instance_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_instance_norm(words[0].integer,
+        (wk_nn_instance_norm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_group_norm_parameters[] = {
+    {"num_groups", KIND_INT, IS_REQUIRED, 0},
+    {"num_channels", KIND_INT, IS_REQUIRED, 1},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_nn_group_norm_options, eps)},
+    {"affine", KIND_BOOL, 0, OPTION(wk_nn_group_norm_options, affine)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_group_norm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_group_norm_options, dtype)},
+    {"bias", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_nn_group_norm_options, bias)},
+};
+_Static_assert(sizeof(wk_nn_group_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_group_norm");
+static void nn_group_norm_defaults(Word *words)
+{
+    wk_nn_group_norm_options_init((wk_nn_group_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_group_norm_options));
+}
+static wk_status nn_group_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_group_norm(words[0].integer, words[1].integer,
+        (wk_nn_group_norm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_layer_norm_parameters[] = {
+    {"normalized_shape", KIND_INTS, IS_REQUIRED, 0},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_nn_layer_norm_options, eps)},
+    {"elementwise_affine", KIND_BOOL, 0, OPTION(wk_nn_layer_norm_options, elementwise_affine)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_layer_norm_options, bias)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_layer_norm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_layer_norm_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_layer_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_layer_norm");
+static void nn_layer_norm_defaults(Word *words)
+{
+    wk_nn_layer_norm_options_init((wk_nn_layer_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_layer_norm_options));
+}
+static wk_status nn_layer_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_layer_norm(words[0].pointer, words[1].integer,
+        (wk_nn_layer_norm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_rms_norm_parameters[] = {
+    {"normalized_shape", KIND_INTS, IS_REQUIRED, 0},
+    {"eps", KIND_FLOAT, IS_NULLABLE, OPTION(wk_nn_rms_norm_options, eps)},
+    {"elementwise_affine", KIND_BOOL, 0, OPTION(wk_nn_rms_norm_options, elementwise_affine)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_rms_norm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_rms_norm_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_rms_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_rms_norm");
+static void nn_rms_norm_defaults(Word *words)
+{
+    wk_nn_rms_norm_options_init((wk_nn_rms_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_rms_norm_options));
+}
+static wk_status nn_rms_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_rms_norm(words[0].pointer, words[1].integer,
+        (wk_nn_rms_norm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_norm_parameters[] = {
+    {"weight", KIND_TENSOR, IS_NULLABLE, OPTION(wk_reset_norm_options, weight)},
+    {"bias", KIND_TENSOR, IS_NULLABLE, OPTION(wk_reset_norm_options, bias)},
+    {"running_mean", KIND_TENSOR, IS_NULLABLE, OPTION(wk_reset_norm_options, running_mean)},
+    {"running_var", KIND_TENSOR, IS_NULLABLE, OPTION(wk_reset_norm_options, running_var)},
+    {"num_batches_tracked", KIND_TENSOR, IS_NULLABLE, OPTION(wk_reset_norm_options, num_batches_tracked)},
+};
+_Static_assert(sizeof(wk_reset_norm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "reset_norm");
+static void reset_norm_defaults(Word *words)
+{
+    wk_reset_norm_options_init((wk_reset_norm_options *)&words[FIRST_OPTION],
+        sizeof(wk_reset_norm_options));
+}
+static wk_status reset_norm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_norm((wk_reset_norm_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter nn_max_pool1d_parameters[] = {
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 0},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_nn_max_pool1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_max_pool1d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_max_pool1d_options, dilation)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_nn_max_pool1d_options, ceil_mode)},
+};
+_Static_assert(sizeof(wk_nn_max_pool1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_max_pool1d");
+static void nn_max_pool1d_defaults(Word *words)
+{
+    wk_nn_max_pool1d_options_init((wk_nn_max_pool1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_max_pool1d_options));
+}
+static wk_status nn_max_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_max_pool1d(words[0].pointer, words[1].integer,
+        (wk_nn_max_pool1d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_max_pool2d_parameters[] = {
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 0},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_nn_max_pool2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_max_pool2d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_max_pool2d_options, dilation)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_nn_max_pool2d_options, ceil_mode)},
+};
+_Static_assert(sizeof(wk_nn_max_pool2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_max_pool2d");
+static void nn_max_pool2d_defaults(Word *words)
+{
+    wk_nn_max_pool2d_options_init((wk_nn_max_pool2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_max_pool2d_options));
+}
+static wk_status nn_max_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_max_pool2d(words[0].pointer, words[1].integer,
+        (wk_nn_max_pool2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_avg_pool1d_parameters[] = {
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 0},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_nn_avg_pool1d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_avg_pool1d_options, padding)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_nn_avg_pool1d_options, ceil_mode)},
+    {"count_include_pad", KIND_BOOL, 0, OPTION(wk_nn_avg_pool1d_options, count_include_pad)},
+};
+_Static_assert(sizeof(wk_nn_avg_pool1d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_avg_pool1d");
+static void nn_avg_pool1d_defaults(Word *words)
+{
+    wk_nn_avg_pool1d_options_init((wk_nn_avg_pool1d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_avg_pool1d_options));
+}
+static wk_status nn_avg_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_avg_pool1d(words[0].pointer, words[1].integer,
+        (wk_nn_avg_pool1d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_avg_pool2d_parameters[] = {
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 0},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_nn_avg_pool2d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_avg_pool2d_options, padding)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_nn_avg_pool2d_options, ceil_mode)},
+    {"count_include_pad", KIND_BOOL, 0, OPTION(wk_nn_avg_pool2d_options, count_include_pad)},
+};
+_Static_assert(sizeof(wk_nn_avg_pool2d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_avg_pool2d");
+static void nn_avg_pool2d_defaults(Word *words)
+{
+    wk_nn_avg_pool2d_options_init((wk_nn_avg_pool2d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_avg_pool2d_options));
+}
+static wk_status nn_avg_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_avg_pool2d(words[0].pointer, words[1].integer,
+        (wk_nn_avg_pool2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_adaptive_max_pool1d_parameters[] = {
+    {"output_size", KIND_INTS, IS_REQUIRED, 0},
+};
+static wk_status nn_adaptive_max_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_adaptive_max_pool1d(words[0].pointer,
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_adaptive_max_pool2d_parameters[] = {
+    {"output_size", KIND_INTS, IS_REQUIRED, 0},
+};
+static wk_status nn_adaptive_max_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_adaptive_max_pool2d(words[0].pointer,
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_adaptive_avg_pool1d_parameters[] = {
+    {"output_size", KIND_INTS, IS_REQUIRED, 0},
+};
+static wk_status nn_adaptive_avg_pool1d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_adaptive_avg_pool1d(words[0].pointer,
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_adaptive_avg_pool2d_parameters[] = {
+    {"output_size", KIND_INTS, IS_REQUIRED, 0},
+};
+static wk_status nn_adaptive_avg_pool2d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_adaptive_avg_pool2d(words[0].pointer,
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_flatten_parameters[] = {
+    {"start_dim", KIND_INT, 0, OPTION(wk_nn_flatten_options, start_dim)},
+    {"end_dim", KIND_INT, 0, OPTION(wk_nn_flatten_options, end_dim)},
+};
+_Static_assert(sizeof(wk_nn_flatten_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_flatten");
+static void nn_flatten_defaults(Word *words)
+{
+    wk_nn_flatten_options_init((wk_nn_flatten_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_flatten_options));
+}
+static wk_status nn_flatten_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_flatten(
+        (wk_nn_flatten_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_rnn_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"num_layers", KIND_INT, 0, OPTION(wk_nn_rnn_options, num_layers)},
+    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_options, nonlinearity), "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_rnn_options, bias)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_nn_rnn_options, batch_first)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_nn_rnn_options, dropout)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_nn_rnn_options, bidirectional)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_rnn_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_rnn_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_rnn_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_rnn");
+static void nn_rnn_defaults(Word *words)
+{
+    wk_nn_rnn_options_init((wk_nn_rnn_options *)&words[FIRST_OPTION], sizeof(wk_nn_rnn_options));
+}
+static wk_status nn_rnn_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_rnn(words[0].integer, words[1].integer,
+        (wk_nn_rnn_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_gru_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"num_layers", KIND_INT, 0, OPTION(wk_nn_gru_options, num_layers)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_gru_options, bias)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_nn_gru_options, batch_first)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_nn_gru_options, dropout)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_nn_gru_options, bidirectional)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_gru_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_gru_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_gru_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_gru");
+static void nn_gru_defaults(Word *words)
+{
+    wk_nn_gru_options_init((wk_nn_gru_options *)&words[FIRST_OPTION], sizeof(wk_nn_gru_options));
+}
+static wk_status nn_gru_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_gru(words[0].integer, words[1].integer,
+        (wk_nn_gru_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_lstm_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"num_layers", KIND_INT, 0, OPTION(wk_nn_lstm_options, num_layers)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_lstm_options, bias)},
+    {"batch_first", KIND_BOOL, 0, OPTION(wk_nn_lstm_options, batch_first)},
+    {"dropout", KIND_FLOAT, 0, OPTION(wk_nn_lstm_options, dropout)},
+    {"bidirectional", KIND_BOOL, 0, OPTION(wk_nn_lstm_options, bidirectional)},
+    {"proj_size", KIND_INT, 0, OPTION(wk_nn_lstm_options, proj_size)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_lstm_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_lstm_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_lstm_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_lstm");
+static void nn_lstm_defaults(Word *words)
+{
+    wk_nn_lstm_options_init((wk_nn_lstm_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_lstm_options));
+}
+static wk_status nn_lstm_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_lstm(words[0].integer, words[1].integer,
+        (wk_nn_lstm_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_rnn_cell_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_rnn_cell_options, bias)},
+    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_cell_options, nonlinearity), "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_rnn_cell_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_rnn_cell_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_rnn_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_rnn_cell");
+static void nn_rnn_cell_defaults(Word *words)
+{
+    wk_nn_rnn_cell_options_init((wk_nn_rnn_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_rnn_cell_options));
+}
+static wk_status nn_rnn_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_rnn_cell(words[0].integer, words[1].integer,
+        (wk_nn_rnn_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_gru_cell_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_gru_cell_options, bias)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_gru_cell_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_gru_cell_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_gru_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_gru_cell");
+static void nn_gru_cell_defaults(Word *words)
+{
+    wk_nn_gru_cell_options_init((wk_nn_gru_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_gru_cell_options));
+}
+static wk_status nn_gru_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_gru_cell(words[0].integer, words[1].integer,
+        (wk_nn_gru_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_lstm_cell_parameters[] = {
+    {"input_size", KIND_INT, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 1},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_lstm_cell_options, bias)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_lstm_cell_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_lstm_cell_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_lstm_cell_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_lstm_cell");
+static void nn_lstm_cell_defaults(Word *words)
+{
+    wk_nn_lstm_cell_options_init((wk_nn_lstm_cell_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_lstm_cell_options));
+}
+static wk_status nn_lstm_cell_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_lstm_cell(words[0].integer, words[1].integer,
+        (wk_nn_lstm_cell_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_recurrent_parameters[] = {
+    {"parameters", KIND_TENSORS, IS_REQUIRED, 0},
+    {"hidden_size", KIND_INT, IS_REQUIRED, 2},
+};
+static wk_status reset_recurrent_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_recurrent(words[0].pointer, words[1].integer, words[2].integer);
+}
+
+static const Parameter sgd_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_sgd_options, lr)},
+    {"momentum", KIND_FLOAT, 0, OPTION(wk_sgd_options, momentum)},
+    {"dampening", KIND_FLOAT, 0, OPTION(wk_sgd_options, dampening)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_sgd_options, weight_decay)},
+    {"nesterov", KIND_BOOL, 0, OPTION(wk_sgd_options, nesterov)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_sgd_options, maximize)},
+};
+_Static_assert(sizeof(wk_sgd_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "sgd");
+static void sgd_defaults(Word *words)
+{
+    wk_sgd_options_init((wk_sgd_options *)&words[FIRST_OPTION], sizeof(wk_sgd_options));
+}
+static wk_status sgd_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_sgd(words[0].pointer, words[1].integer,
+        (wk_sgd_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adam_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_adam_options, lr)},
+    {"betas", KIND_FLOATS, 0, OPTION(wk_adam_options, betas)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_adam_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_adam_options, weight_decay)},
+    {"amsgrad", KIND_BOOL, 0, OPTION(wk_adam_options, amsgrad)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adam_options, maximize)},
+    {"decoupled_weight_decay", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adam_options, decoupled_weight_decay)},
+};
+_Static_assert(sizeof(wk_adam_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adam");
+static void adam_defaults(Word *words)
+{
+    wk_adam_options_init((wk_adam_options *)&words[FIRST_OPTION], sizeof(wk_adam_options));
+}
+static wk_status adam_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adam(words[0].pointer, words[1].integer,
+        (wk_adam_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adamw_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_adamw_options, lr)},
+    {"betas", KIND_FLOATS, 0, OPTION(wk_adamw_options, betas)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_adamw_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_adamw_options, weight_decay)},
+    {"amsgrad", KIND_BOOL, 0, OPTION(wk_adamw_options, amsgrad)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adamw_options, maximize)},
+};
+_Static_assert(sizeof(wk_adamw_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adamw");
+static void adamw_defaults(Word *words)
+{
+    wk_adamw_options_init((wk_adamw_options *)&words[FIRST_OPTION], sizeof(wk_adamw_options));
+}
+static wk_status adamw_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adamw(words[0].pointer, words[1].integer,
+        (wk_adamw_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter rmsprop_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_rmsprop_options, lr)},
+    {"alpha", KIND_FLOAT, 0, OPTION(wk_rmsprop_options, alpha)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_rmsprop_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_rmsprop_options, weight_decay)},
+    {"momentum", KIND_FLOAT, 0, OPTION(wk_rmsprop_options, momentum)},
+    {"centered", KIND_BOOL, 0, OPTION(wk_rmsprop_options, centered)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_rmsprop_options, maximize)},
+};
+_Static_assert(sizeof(wk_rmsprop_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rmsprop");
+static void rmsprop_defaults(Word *words)
+{
+    wk_rmsprop_options_init((wk_rmsprop_options *)&words[FIRST_OPTION],
+        sizeof(wk_rmsprop_options));
+}
+static wk_status rmsprop_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_rmsprop(words[0].pointer, words[1].integer,
+        (wk_rmsprop_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adagrad_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_adagrad_options, lr)},
+    {"lr_decay", KIND_FLOAT, 0, OPTION(wk_adagrad_options, lr_decay)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_adagrad_options, weight_decay)},
+    {"initial_accumulator_value", KIND_FLOAT, 0, OPTION(wk_adagrad_options, initial_accumulator_value)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_adagrad_options, eps)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adagrad_options, maximize)},
+};
+_Static_assert(sizeof(wk_adagrad_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adagrad");
+static void adagrad_defaults(Word *words)
+{
+    wk_adagrad_options_init((wk_adagrad_options *)&words[FIRST_OPTION],
+        sizeof(wk_adagrad_options));
+}
+static wk_status adagrad_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adagrad(words[0].pointer, words[1].integer,
+        (wk_adagrad_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adadelta_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_adadelta_options, lr)},
+    {"rho", KIND_FLOAT, 0, OPTION(wk_adadelta_options, rho)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_adadelta_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_adadelta_options, weight_decay)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adadelta_options, maximize)},
+};
+_Static_assert(sizeof(wk_adadelta_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adadelta");
+static void adadelta_defaults(Word *words)
+{
+    wk_adadelta_options_init((wk_adadelta_options *)&words[FIRST_OPTION],
+        sizeof(wk_adadelta_options));
+}
+static wk_status adadelta_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adadelta(words[0].pointer, words[1].integer,
+        (wk_adadelta_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adamax_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_adamax_options, lr)},
+    {"betas", KIND_FLOATS, 0, OPTION(wk_adamax_options, betas)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_adamax_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_adamax_options, weight_decay)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_adamax_options, maximize)},
+};
+_Static_assert(sizeof(wk_adamax_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adamax");
+static void adamax_defaults(Word *words)
+{
+    wk_adamax_options_init((wk_adamax_options *)&words[FIRST_OPTION], sizeof(wk_adamax_options));
+}
+static wk_status adamax_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adamax(words[0].pointer, words[1].integer,
+        (wk_adamax_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nadam_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_nadam_options, lr)},
+    {"betas", KIND_FLOATS, 0, OPTION(wk_nadam_options, betas)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_nadam_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_nadam_options, weight_decay)},
+    {"momentum_decay", KIND_FLOAT, 0, OPTION(wk_nadam_options, momentum_decay)},
+    {"decoupled_weight_decay", KIND_BOOL, 0, OPTION(wk_nadam_options, decoupled_weight_decay)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_nadam_options, maximize)},
+};
+_Static_assert(sizeof(wk_nadam_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nadam");
+static void nadam_defaults(Word *words)
+{
+    wk_nadam_options_init((wk_nadam_options *)&words[FIRST_OPTION], sizeof(wk_nadam_options));
+}
+static wk_status nadam_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nadam(words[0].pointer, words[1].integer,
+        (wk_nadam_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter radam_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_radam_options, lr)},
+    {"betas", KIND_FLOATS, 0, OPTION(wk_radam_options, betas)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_radam_options, eps)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_radam_options, weight_decay)},
+    {"decoupled_weight_decay", KIND_BOOL, 0, OPTION(wk_radam_options, decoupled_weight_decay)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_radam_options, maximize)},
+};
+_Static_assert(sizeof(wk_radam_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "radam");
+static void radam_defaults(Word *words)
+{
+    wk_radam_options_init((wk_radam_options *)&words[FIRST_OPTION], sizeof(wk_radam_options));
+}
+static wk_status radam_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_radam(words[0].pointer, words[1].integer,
+        (wk_radam_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter lbfgs_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, lr)},
+    {"max_iter", KIND_INT, 0, OPTION(wk_lbfgs_options, max_iter)},
+    {"max_eval", KIND_INT, IS_NULLABLE, OPTION(wk_lbfgs_options, max_eval)},
+    {"tolerance_grad", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, tolerance_grad)},
+    {"tolerance_change", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, tolerance_change)},
+    {"history_size", KIND_INT, 0, OPTION(wk_lbfgs_options, history_size)},
+    {"strong_wolfe", KIND_BOOL, 0, OPTION(wk_lbfgs_options, strong_wolfe)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_lbfgs_options, maximize)},
+};
+_Static_assert(sizeof(wk_lbfgs_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "lbfgs");
+static void lbfgs_defaults(Word *words)
+{
+    wk_lbfgs_options_init((wk_lbfgs_options *)&words[FIRST_OPTION], sizeof(wk_lbfgs_options));
+}
+static wk_status lbfgs_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_lbfgs(words[0].pointer, words[1].integer,
+        (wk_lbfgs_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter optimizer_add_group_parameters[] = {
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"params", KIND_TENSORS, IS_REQUIRED, 1},
+};
+static wk_status optimizer_add_group_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_optimizer_add_group((wk_optimizer){words[0].bits}, words[1].pointer,
+        words[2].integer, &results->integer);
+}
+
+static const Parameter optimizer_get_parameters[] = {
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+    {"group", KIND_INT, 0, OPTION(wk_optimizer_get_options, group)},
+};
+_Static_assert(sizeof(wk_optimizer_get_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "optimizer_get");
+static void optimizer_get_defaults(Word *words)
+{
+    wk_optimizer_get_options_init((wk_optimizer_get_options *)&words[FIRST_OPTION],
+        sizeof(wk_optimizer_get_options));
+}
+static wk_status optimizer_get_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_optimizer_get((wk_optimizer){words[0].bits}, words[1].pointer,
+        (wk_optimizer_get_options *)&words[FIRST_OPTION], &results->real);
+}
+
+static const Parameter optimizer_set_parameters[] = {
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+    {"value", KIND_FLOAT, IS_REQUIRED, 2},
+    {"group", KIND_INT, IS_NULLABLE, OPTION(wk_optimizer_set_options, group)},
+};
+_Static_assert(sizeof(wk_optimizer_set_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "optimizer_set");
+static void optimizer_set_defaults(Word *words)
+{
+    wk_optimizer_set_options_init((wk_optimizer_set_options *)&words[FIRST_OPTION],
+        sizeof(wk_optimizer_set_options));
+}
+static wk_status optimizer_set_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_optimizer_set((wk_optimizer){words[0].bits}, words[1].pointer, words[2].real,
+        (wk_optimizer_set_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter optimizer_step_parameters[] = {
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status optimizer_step_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_optimizer_step((wk_optimizer){words[0].bits});
+}
+
+static const Parameter optimizer_zero_grad_parameters[] = {
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status optimizer_zero_grad_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_optimizer_zero_grad((wk_optimizer){words[0].bits});
+}
+
+static const Parameter zero_grad_parameters[] = {
+    {"parameters", KIND_TENSORS, IS_REQUIRED, 0},
+    {"set_to_none", KIND_BOOL, 0, OPTION(wk_zero_grad_options, set_to_none)},
+};
+_Static_assert(sizeof(wk_zero_grad_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "zero_grad");
+static void zero_grad_defaults(Word *words)
+{
+    wk_zero_grad_options_init((wk_zero_grad_options *)&words[FIRST_OPTION],
+        sizeof(wk_zero_grad_options));
+}
+static wk_status zero_grad_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_zero_grad(words[0].pointer, words[1].integer,
+        (wk_zero_grad_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter step_lr_parameters[] = {
+    {"step_size", KIND_INT, IS_REQUIRED, 0},
+    {"gamma", KIND_FLOAT, 0, OPTION(wk_step_lr_options, gamma)},
+};
+_Static_assert(sizeof(wk_step_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "step_lr");
+static void step_lr_defaults(Word *words)
+{
+    wk_step_lr_options_init((wk_step_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_step_lr_options));
+}
+static wk_status step_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_step_lr(words[0].integer,
+        (wk_step_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter multi_step_lr_parameters[] = {
+    {"milestones", KIND_INTS, IS_REQUIRED, 0},
+    {"gamma", KIND_FLOAT, 0, OPTION(wk_multi_step_lr_options, gamma)},
+};
+_Static_assert(sizeof(wk_multi_step_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "multi_step_lr");
+static void multi_step_lr_defaults(Word *words)
+{
+    wk_multi_step_lr_options_init((wk_multi_step_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_multi_step_lr_options));
+}
+static wk_status multi_step_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_multi_step_lr(words[0].pointer, words[1].integer,
+        (wk_multi_step_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter exponential_lr_parameters[] = {
+    {"gamma", KIND_FLOAT, IS_REQUIRED, 0},
+};
+static wk_status exponential_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_exponential_lr(words[0].real).bits;
+    return WK_OK;
+}
+
+static const Parameter linear_lr_parameters[] = {
+    {"start_factor", KIND_FLOAT, 0, OPTION(wk_linear_lr_options, start_factor)},
+    {"end_factor", KIND_FLOAT, 0, OPTION(wk_linear_lr_options, end_factor)},
+    {"total_iters", KIND_INT, 0, OPTION(wk_linear_lr_options, total_iters)},
+};
+_Static_assert(sizeof(wk_linear_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "linear_lr");
+static void linear_lr_defaults(Word *words)
+{
+    wk_linear_lr_options_init((wk_linear_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_linear_lr_options));
+}
+static wk_status linear_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_linear_lr(
+        (wk_linear_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter constant_lr_parameters[] = {
+    {"factor", KIND_FLOAT, 0, OPTION(wk_constant_lr_options, factor)},
+    {"total_iters", KIND_INT, 0, OPTION(wk_constant_lr_options, total_iters)},
+};
+_Static_assert(sizeof(wk_constant_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "constant_lr");
+static void constant_lr_defaults(Word *words)
+{
+    wk_constant_lr_options_init((wk_constant_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_constant_lr_options));
+}
+static wk_status constant_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_constant_lr(
+        (wk_constant_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter polynomial_lr_parameters[] = {
+    {"total_iters", KIND_INT, 0, OPTION(wk_polynomial_lr_options, total_iters)},
+    {"power", KIND_FLOAT, 0, OPTION(wk_polynomial_lr_options, power)},
+};
+_Static_assert(sizeof(wk_polynomial_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "polynomial_lr");
+static void polynomial_lr_defaults(Word *words)
+{
+    wk_polynomial_lr_options_init((wk_polynomial_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_polynomial_lr_options));
+}
+static wk_status polynomial_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_polynomial_lr(
+        (wk_polynomial_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter cosine_annealing_lr_parameters[] = {
+    {"T_max", KIND_FLOAT, IS_REQUIRED, 0},
+    {"eta_min", KIND_FLOAT, 0, OPTION(wk_cosine_annealing_lr_options, eta_min)},
+};
+_Static_assert(sizeof(wk_cosine_annealing_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "cosine_annealing_lr");
+static void cosine_annealing_lr_defaults(Word *words)
+{
+    wk_cosine_annealing_lr_options_init((wk_cosine_annealing_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_cosine_annealing_lr_options));
+}
+static wk_status cosine_annealing_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_cosine_annealing_lr(words[0].real,
+        (wk_cosine_annealing_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter cosine_annealing_warm_restarts_parameters[] = {
+    {"T_0", KIND_INT, IS_REQUIRED, 0},
+    {"T_mult", KIND_INT, 0, OPTION(wk_cosine_annealing_warm_restarts_options, T_mult)},
+    {"eta_min", KIND_FLOAT, 0, OPTION(wk_cosine_annealing_warm_restarts_options, eta_min)},
+};
+_Static_assert(sizeof(wk_cosine_annealing_warm_restarts_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "cosine_annealing_warm_restarts");
+static void cosine_annealing_warm_restarts_defaults(Word *words)
+{
+    wk_cosine_annealing_warm_restarts_options_init(
+        (wk_cosine_annealing_warm_restarts_options *)&words[FIRST_OPTION],
+        sizeof(wk_cosine_annealing_warm_restarts_options));
+}
+static wk_status cosine_annealing_warm_restarts_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_cosine_annealing_warm_restarts(words[0].integer,
+        (wk_cosine_annealing_warm_restarts_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter cyclic_lr_parameters[] = {
+    {"base_lr", KIND_FLOAT, IS_REQUIRED, 0},
+    {"max_lr", KIND_FLOAT, IS_REQUIRED, 1},
+    {"step_size_up", KIND_FLOAT, 0, OPTION(wk_cyclic_lr_options, step_size_up)},
+    {"step_size_down", KIND_FLOAT, IS_NULLABLE, OPTION(wk_cyclic_lr_options, step_size_down)},
+    {"mode", KIND_ENUM, 0, OPTION(wk_cyclic_lr_options, mode), "triangular triangular2 exp_range"},
+    {"gamma", KIND_FLOAT, 0, OPTION(wk_cyclic_lr_options, gamma)},
+    {"cycle_momentum", KIND_BOOL, 0, OPTION(wk_cyclic_lr_options, cycle_momentum)},
+    {"base_momentum", KIND_FLOAT, 0, OPTION(wk_cyclic_lr_options, base_momentum)},
+    {"max_momentum", KIND_FLOAT, 0, OPTION(wk_cyclic_lr_options, max_momentum)},
+};
+_Static_assert(sizeof(wk_cyclic_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "cyclic_lr");
+static void cyclic_lr_defaults(Word *words)
+{
+    wk_cyclic_lr_options_init((wk_cyclic_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_cyclic_lr_options));
+}
+static wk_status cyclic_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_cyclic_lr(words[0].real, words[1].real,
+        (wk_cyclic_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter one_cycle_lr_parameters[] = {
+    {"max_lr", KIND_FLOAT, IS_REQUIRED, 0},
+    {"total_steps", KIND_INT, IS_REQUIRED, 1},
+    {"pct_start", KIND_FLOAT, 0, OPTION(wk_one_cycle_lr_options, pct_start)},
+    {"anneal_strategy", KIND_ENUM, 0, OPTION(wk_one_cycle_lr_options, anneal_strategy), "cos linear"},
+    {"cycle_momentum", KIND_BOOL, 0, OPTION(wk_one_cycle_lr_options, cycle_momentum)},
+    {"base_momentum", KIND_FLOAT, 0, OPTION(wk_one_cycle_lr_options, base_momentum)},
+    {"max_momentum", KIND_FLOAT, 0, OPTION(wk_one_cycle_lr_options, max_momentum)},
+    {"div_factor", KIND_FLOAT, 0, OPTION(wk_one_cycle_lr_options, div_factor)},
+    {"final_div_factor", KIND_FLOAT, 0, OPTION(wk_one_cycle_lr_options, final_div_factor)},
+    {"three_phase", KIND_BOOL, 0, OPTION(wk_one_cycle_lr_options, three_phase)},
+};
+_Static_assert(sizeof(wk_one_cycle_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "one_cycle_lr");
+static void one_cycle_lr_defaults(Word *words)
+{
+    wk_one_cycle_lr_options_init((wk_one_cycle_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_one_cycle_lr_options));
+}
+static wk_status one_cycle_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_one_cycle_lr(words[0].real, words[1].integer,
+        (wk_one_cycle_lr_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reduce_lr_on_plateau_parameters[] = {
+    {"mode", KIND_ENUM, 0, OPTION(wk_reduce_lr_on_plateau_options, mode), "min max"},
+    {"factor", KIND_FLOAT, 0, OPTION(wk_reduce_lr_on_plateau_options, factor)},
+    {"patience", KIND_INT, 0, OPTION(wk_reduce_lr_on_plateau_options, patience)},
+    {"threshold", KIND_FLOAT, 0, OPTION(wk_reduce_lr_on_plateau_options, threshold)},
+    {"threshold_mode", KIND_ENUM, 0, OPTION(wk_reduce_lr_on_plateau_options, threshold_mode), "rel abs"},
+    {"cooldown", KIND_INT, 0, OPTION(wk_reduce_lr_on_plateau_options, cooldown)},
+    {"min_lr", KIND_FLOAT, 0, OPTION(wk_reduce_lr_on_plateau_options, min_lr)},
+    {"eps", KIND_FLOAT, 0, OPTION(wk_reduce_lr_on_plateau_options, eps)},
+};
+_Static_assert(sizeof(wk_reduce_lr_on_plateau_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "reduce_lr_on_plateau");
+static void reduce_lr_on_plateau_defaults(Word *words)
+{
+    wk_reduce_lr_on_plateau_options_init(
+        (wk_reduce_lr_on_plateau_options *)&words[FIRST_OPTION],
+        sizeof(wk_reduce_lr_on_plateau_options));
+}
+static wk_status reduce_lr_on_plateau_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_reduce_lr_on_plateau(
+        (wk_reduce_lr_on_plateau_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter schedule_attach_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"optimizer", KIND_HANDLE, IS_REQUIRED, 1},
+};
+static wk_status schedule_attach_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_attach((wk_schedule){words[0].bits}, (wk_optimizer){words[1].bits});
+}
+
+static const Parameter schedule_step_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"metric", KIND_FLOAT, IS_NULLABLE, OPTION(wk_schedule_step_options, metric)},
+};
+_Static_assert(sizeof(wk_schedule_step_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "schedule_step");
+static void schedule_step_defaults(Word *words)
+{
+    wk_schedule_step_options_init((wk_schedule_step_options *)&words[FIRST_OPTION],
+        sizeof(wk_schedule_step_options));
+}
+static wk_status schedule_step_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_step((wk_schedule){words[0].bits},
+        (wk_schedule_step_options *)&words[FIRST_OPTION]);
+}
+
+static const Parameter schedule_lr_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"epoch", KIND_FLOAT, IS_REQUIRED, 1},
+    {"base_lr", KIND_FLOAT, IS_REQUIRED, 2},
+    {"lr", KIND_FLOAT, IS_NULLABLE, OPTION(wk_schedule_lr_options, lr)},
+};
+_Static_assert(sizeof(wk_schedule_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "schedule_lr");
+static void schedule_lr_defaults(Word *words)
+{
+    wk_schedule_lr_options_init((wk_schedule_lr_options *)&words[FIRST_OPTION],
+        sizeof(wk_schedule_lr_options));
+}
+static wk_status schedule_lr_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_lr((wk_schedule){words[0].bits}, words[1].real, words[2].real,
+        (wk_schedule_lr_options *)&words[FIRST_OPTION], &results->real);
+}
+
+static const Parameter schedule_momentum_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"epoch", KIND_FLOAT, IS_REQUIRED, 1},
+};
+static wk_status schedule_momentum_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_momentum((wk_schedule){words[0].bits}, words[1].real, &results->real);
+}
+
+static const Parameter schedule_get_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+};
+static wk_status schedule_get_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_get((wk_schedule){words[0].bits}, words[1].pointer, &results->real);
+}
+
+static const Parameter schedule_set_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+    {"value", KIND_FLOAT, IS_REQUIRED, 2},
+};
+static wk_status schedule_set_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_set((wk_schedule){words[0].bits}, words[1].pointer, words[2].real);
 }
 
 enum {
@@ -7093,6 +8562,23 @@ enum {
     AT_as_strided,
     AT_im2col,
     AT_col2im,
+    AT_nn_relu,
+    AT_nn_sigmoid,
+    AT_nn_tanh,
+    AT_nn_silu,
+    AT_nn_selu,
+    AT_nn_mish,
+    AT_nn_gelu,
+    AT_nn_leaky_relu,
+    AT_nn_elu,
+    AT_nn_softplus,
+    AT_nn_prelu,
+    AT_nn_softmax,
+    AT_nn_log_softmax,
+    AT_nn_dropout,
+    AT_nn_dropout2d,
+    AT_nn_multihead_attention,
+    AT_reset_attention,
     AT_clip_grad_norm_,
     AT_clip_grad_value_,
     AT_init_calculate_gain,
@@ -7108,6 +8594,77 @@ enum {
     AT_init_kaiming_uniform_,
     AT_init_kaiming_normal_,
     AT_init_orthogonal_,
+    AT_nn_linear,
+    AT_nn_conv1d,
+    AT_nn_conv2d,
+    AT_nn_conv_transpose1d,
+    AT_nn_conv_transpose2d,
+    AT_reset_linear,
+    AT_nn_embedding,
+    AT_reset_embedding,
+    AT_nn_sequential,
+    AT_forward,
+    AT_forward_all,
+    AT_module_parameters,
+    AT_module_buffers,
+    AT_module_tensor,
+    AT_module_train,
+    AT_module_to,
+    AT_nn_batch_norm,
+    AT_nn_instance_norm,
+    AT_nn_group_norm,
+    AT_nn_layer_norm,
+    AT_nn_rms_norm,
+    AT_reset_norm,
+    AT_nn_max_pool1d,
+    AT_nn_max_pool2d,
+    AT_nn_avg_pool1d,
+    AT_nn_avg_pool2d,
+    AT_nn_adaptive_max_pool1d,
+    AT_nn_adaptive_max_pool2d,
+    AT_nn_adaptive_avg_pool1d,
+    AT_nn_adaptive_avg_pool2d,
+    AT_nn_flatten,
+    AT_nn_rnn,
+    AT_nn_gru,
+    AT_nn_lstm,
+    AT_nn_rnn_cell,
+    AT_nn_gru_cell,
+    AT_nn_lstm_cell,
+    AT_reset_recurrent,
+    AT_sgd,
+    AT_adam,
+    AT_adamw,
+    AT_rmsprop,
+    AT_adagrad,
+    AT_adadelta,
+    AT_adamax,
+    AT_nadam,
+    AT_radam,
+    AT_lbfgs,
+    AT_optimizer_add_group,
+    AT_optimizer_get,
+    AT_optimizer_set,
+    AT_optimizer_step,
+    AT_optimizer_zero_grad,
+    AT_zero_grad,
+    AT_step_lr,
+    AT_multi_step_lr,
+    AT_exponential_lr,
+    AT_linear_lr,
+    AT_constant_lr,
+    AT_polynomial_lr,
+    AT_cosine_annealing_lr,
+    AT_cosine_annealing_warm_restarts,
+    AT_cyclic_lr,
+    AT_one_cycle_lr,
+    AT_reduce_lr_on_plateau,
+    AT_schedule_attach,
+    AT_schedule_step,
+    AT_schedule_lr,
+    AT_schedule_momentum,
+    AT_schedule_get,
+    AT_schedule_set,
     DECLARATION_COUNT
 };
 
@@ -8014,6 +9571,40 @@ const Declaration declarations[] = {
      im2col_parameters, 5, 0, KIND_TENSOR, false, false, false, {0}, im2col_defaults, im2col_call},
     {"col2im", "(input: tensor, output_size: ints, kernel_size: ints, dilation: ints = 1, padding: ints = 0, stride: ints = 1)\n    Images in which each pixel is the sum of the elements that `im2col` would take from it.",
      col2im_parameters, 6, 0, KIND_TENSOR, false, false, false, {0}, col2im_defaults, col2im_call},
+    {"nn_relu", "()\n    `relu` as a module.",
+     nn_relu_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_relu_call},
+    {"nn_sigmoid", "()\n    `sigmoid` as a module.",
+     nn_sigmoid_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_sigmoid_call},
+    {"nn_tanh", "()\n    `tanh` as a module.",
+     nn_tanh_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_tanh_call},
+    {"nn_silu", "()\n    `silu` as a module.",
+     nn_silu_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_silu_call},
+    {"nn_selu", "()\n    `selu` as a module.",
+     nn_selu_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_selu_call},
+    {"nn_mish", "()\n    `mish` as a module.",
+     nn_mish_parameters, 0, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_mish_call},
+    {"nn_gelu", "(approximate: none|tanh = 'none')\n    `gelu` as a module.",
+     nn_gelu_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, nn_gelu_defaults, nn_gelu_call},
+    {"nn_leaky_relu", "(negative_slope: float = 0.01)\n    `leaky_relu` as a module.",
+     nn_leaky_relu_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, nn_leaky_relu_defaults, nn_leaky_relu_call},
+    {"nn_elu", "(alpha: float = 1.0)\n    `elu` as a module.",
+     nn_elu_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, nn_elu_defaults, nn_elu_call},
+    {"nn_softplus", "(beta: float = 1.0, threshold: float = 20.0)\n    `softplus` as a module.",
+     nn_softplus_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, nn_softplus_defaults, nn_softplus_call},
+    {"nn_prelu", "(num_parameters: int = 1, init: float = 0.25, device: device = None, dtype: dtype = None)\n    `prelu` with a \"weight\", which starts at `init`.",
+     nn_prelu_parameters, 4, 0, KIND_HANDLE, false, false, false, {0}, nn_prelu_defaults, nn_prelu_call},
+    {"nn_softmax", "(dim: dim)\n    `softmax` as a module.",
+     nn_softmax_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_softmax_call},
+    {"nn_log_softmax", "(dim: dim)\n    `log_softmax` as a module.",
+     nn_log_softmax_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_log_softmax_call},
+    {"nn_dropout", "(p: float = 0.5)\n    `dropout` while the module is training.",
+     nn_dropout_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, nn_dropout_defaults, nn_dropout_call},
+    {"nn_dropout2d", "(p: float = 0.5)\n    `dropout2d` while the module is training.",
+     nn_dropout2d_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, nn_dropout2d_defaults, nn_dropout2d_call},
+    {"nn_multihead_attention", "(embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True, add_bias_kv: bool = False, add_zero_attn: bool = False, kdim: int = None, vdim: int = None, batch_first: bool = False, device: device = None, dtype: dtype = None, *, is_causal: bool = False)\n    From (query, key, value, key_padding_mask, attn_mask) to (output, weights), where `key` defaults to `query` and `value` to `key`. It has \"in_proj_weight\" or else \"q_proj_weight\", \"k_proj_weight\" and \"v_proj_weight\"; \"in_proj_bias\", \"bias_k\", \"bias_v\", \"out_proj.weight\" and \"out_proj.bias\".",
+     nn_multihead_attention_parameters, 12, 0, KIND_HANDLE, false, false, false, {0}, nn_multihead_attention_defaults, nn_multihead_attention_call},
+    {"reset_attention", "(projections: tensors, biases: tensors, bias_kv: tensors)\n    Initialises attention's input projections (Xavier, uniform), its two biases (0), and \"bias_k\" and \"bias_v\" (Xavier, normal). \"out_proj.weight\" is that of a linear layer.",
+     reset_attention_parameters, 3, 0, KIND_NONE, false, false, false, {0}, NULL, reset_attention_call},
     {"clip_grad_norm_", "(parameters: tensors, max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False, foreach: unused = None)\n    Scales the gradients so that their norm, as one vector, is at most `max_norm`, and returns the norm that they had. Only `error_if_nonfinite` waits for the device.",
      clip_grad_norm__parameters, 5, 0, KIND_TENSOR, false, false, false, {0}, clip_grad_norm__defaults, clip_grad_norm__call},
     {"clip_grad_value_", "(parameters: tensors, clip_value: float, foreach: unused = None)\n    Clamps each element of the gradients to `[-clip_value, clip_value]`.",
@@ -8044,6 +9635,148 @@ const Declaration declarations[] = {
      init_kaiming_normal__parameters, 5, 0, KIND_SELF, false, false, false, {0}, init_kaiming_normal__defaults, init_kaiming_normal__call},
     {"init_orthogonal_", "(tensor: tensor, gain: float = 1.0, generator: generator = None)\n    `gain` times a random matrix whose rows, or else columns, are orthonormal. Dimensions after the first count as one.",
      init_orthogonal__parameters, 3, 0, KIND_SELF, false, false, false, {0}, init_orthogonal__defaults, init_orthogonal__call},
+    {"nn_linear", "(in_features: int, out_features: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `linear` with a \"weight\" and a \"bias\".",
+     nn_linear_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_linear_defaults, nn_linear_call},
+    {"nn_conv1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv1d` with a \"weight\" and a \"bias\".",
+     nn_conv1d_parameters, 11, 0, KIND_HANDLE, false, false, false, {0}, nn_conv1d_defaults, nn_conv1d_call},
+    {"nn_conv2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv2d` with a \"weight\" and a \"bias\".",
+     nn_conv2d_parameters, 11, 0, KIND_HANDLE, false, false, false, {0}, nn_conv2d_defaults, nn_conv2d_call},
+    {"nn_conv_transpose1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose1d` with a \"weight\" and a \"bias\".",
+     nn_conv_transpose1d_parameters, 11, 0, KIND_HANDLE, false, false, false, {0}, nn_conv_transpose1d_defaults, nn_conv_transpose1d_call},
+    {"nn_conv_transpose2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose2d` with a \"weight\" and a \"bias\".",
+     nn_conv_transpose2d_parameters, 11, 0, KIND_HANDLE, false, false, false, {0}, nn_conv_transpose2d_defaults, nn_conv_transpose2d_call},
+    {"reset_linear", "(weight: tensor, bias: tensor)\n    Initialises the tensors of a linear or convolution layer: uniform within `1 / sqrt(fan_in)`.",
+     reset_linear_parameters, 2, 0, KIND_NONE, false, false, false, {0}, NULL, reset_linear_call},
+    {"nn_embedding", "(num_embeddings: int, embedding_dim: int, padding_idx: index = None, max_norm: float = None, norm_type: float = 2.0, scale_grad_by_freq: bool = False, device: device = None, dtype: dtype = None)\n    `embedding` with a \"weight\".",
+     nn_embedding_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, nn_embedding_defaults, nn_embedding_call},
+    {"reset_embedding", "(weight: tensor, padding_idx: index = None)\n    Initialises an embedding: standard normal, with zeros in the row `padding_idx`.",
+     reset_embedding_parameters, 2, 0, KIND_NONE, false, false, false, {0}, reset_embedding_defaults, reset_embedding_call},
+    {"nn_sequential", "(modules: modules, names: text = None)\n    Runs `modules` in order. Their tensors' names begin with their numbers, or with the words of `names`, such as \"encoder head\". It is also how a model with its own forward gathers its parts.",
+     nn_sequential_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, nn_sequential_defaults, nn_sequential_call},
+    {"forward", "(module: module, input: tensor)\n    The module's output. A recurrent layer starts from zeros, and attention attends to `input` itself.",
+     forward_parameters, 2, 1, KIND_TENSOR, false, false, false, {0}, NULL, forward_call},
+    {"forward_all", "(module: module, inputs: tensors)\n    All the outputs of a layer that has several, from all its inputs, which its constructor lists. Any input but the first may be absent or left out.",
+     forward_all_parameters, 2, 0, KIND_TENSORS, false, false, false, {0}, NULL, forward_all_call},
+    {"module_parameters", "(module: module)\n    The tensors that training changes, each once.",
+     module_parameters_parameters, 1, 0, KIND_TENSORS, false, false, false, {0}, NULL, module_parameters_call},
+    {"module_buffers", "(module: module)\n    Its other tensors, such as running statistics.",
+     module_buffers_parameters, 1, 0, KIND_TENSORS, false, false, false, {0}, NULL, module_buffers_call},
+    {"module_tensor", "(module: module, name: text)\n    The parameter or buffer with PyTorch's name, such as \"bias\" or \"0.weight\". It is absent if the layer's options leave it out.",
+     module_tensor_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, module_tensor_call},
+    {"module_train", "(module: module, mode: bool)\n    Chooses between training, as at first, and evaluation, for dropout and running statistics.",
+     module_train_parameters, 2, 0, KIND_NONE, false, false, false, {0}, NULL, module_train_call},
+    {"module_to", "(module: module, device: device = None, dtype: dtype = None)\n    Moves its tensors and their gradients, which keep their handles. Only floats change dtype.",
+     module_to_parameters, 3, 0, KIND_NONE, false, false, false, {0}, module_to_defaults, module_to_call},
+    {"nn_batch_norm", "(num_features: int, eps: float = 1e-05, momentum: float = 0.1, affine: bool = True, track_running_stats: bool = True, device: device = None, dtype: dtype = None, *, bias: bool = True)\n    `batch_norm` with a \"weight\" and a \"bias\", and the buffers \"running_mean\", \"running_var\" and \"num_batches_tracked\".",
+     nn_batch_norm_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, nn_batch_norm_defaults, nn_batch_norm_call},
+    {"nn_instance_norm", "(num_features: int, eps: float = 1e-05, momentum: float = 0.1, affine: bool = False, track_running_stats: bool = False, device: device = None, dtype: dtype = None, *, bias: bool = True)\n    `instance_norm` with the tensors of `nn_batch_norm`.",
+     nn_instance_norm_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, nn_instance_norm_defaults, nn_instance_norm_call},
+    {"nn_group_norm", "(num_groups: int, num_channels: int, eps: float = 1e-05, affine: bool = True, device: device = None, dtype: dtype = None, *, bias: bool = True)\n    `group_norm` with a \"weight\" and a \"bias\".",
+     nn_group_norm_parameters, 7, 0, KIND_HANDLE, false, false, false, {0}, nn_group_norm_defaults, nn_group_norm_call},
+    {"nn_layer_norm", "(normalized_shape: ints, eps: float = 1e-05, elementwise_affine: bool = True, bias: bool = True, device: device = None, dtype: dtype = None)\n    `layer_norm` with a \"weight\" and a \"bias\".",
+     nn_layer_norm_parameters, 6, 0, KIND_HANDLE, false, false, false, {0}, nn_layer_norm_defaults, nn_layer_norm_call},
+    {"nn_rms_norm", "(normalized_shape: ints, eps: float = None, elementwise_affine: bool = True, device: device = None, dtype: dtype = None)\n    `rms_norm` with a \"weight\".",
+     nn_rms_norm_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_rms_norm_defaults, nn_rms_norm_call},
+    {"reset_norm", "(weight: tensor = None, bias: tensor = None, running_mean: tensor = None, running_var: tensor = None, num_batches_tracked: tensor = None)\n    Initialises those that are given: `weight` and `running_var` to 1, and the rest to 0.",
+     reset_norm_parameters, 5, 0, KIND_NONE, false, false, false, {0}, reset_norm_defaults, reset_norm_call},
+    {"nn_max_pool1d", "(kernel_size: ints, stride: ints = None, padding: ints = 0, dilation: ints = 1, ceil_mode: bool = False)\n    `max_pool1d` as a module.",
+     nn_max_pool1d_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_max_pool1d_defaults, nn_max_pool1d_call},
+    {"nn_max_pool2d", "(kernel_size: ints, stride: ints = None, padding: ints = 0, dilation: ints = 1, ceil_mode: bool = False)\n    `max_pool2d` as a module.",
+     nn_max_pool2d_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_max_pool2d_defaults, nn_max_pool2d_call},
+    {"nn_avg_pool1d", "(kernel_size: ints, stride: ints = None, padding: ints = 0, ceil_mode: bool = False, count_include_pad: bool = True)\n    `avg_pool1d` as a module.",
+     nn_avg_pool1d_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_avg_pool1d_defaults, nn_avg_pool1d_call},
+    {"nn_avg_pool2d", "(kernel_size: ints, stride: ints = None, padding: ints = 0, ceil_mode: bool = False, count_include_pad: bool = True)\n    `avg_pool2d` as a module.",
+     nn_avg_pool2d_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_avg_pool2d_defaults, nn_avg_pool2d_call},
+    {"nn_adaptive_max_pool1d", "(output_size: ints)\n    `adaptive_max_pool1d` as a module.",
+     nn_adaptive_max_pool1d_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_adaptive_max_pool1d_call},
+    {"nn_adaptive_max_pool2d", "(output_size: ints)\n    `adaptive_max_pool2d` as a module.",
+     nn_adaptive_max_pool2d_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_adaptive_max_pool2d_call},
+    {"nn_adaptive_avg_pool1d", "(output_size: ints)\n    `adaptive_avg_pool1d` as a module.",
+     nn_adaptive_avg_pool1d_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_adaptive_avg_pool1d_call},
+    {"nn_adaptive_avg_pool2d", "(output_size: ints)\n    `adaptive_avg_pool2d` as a module.",
+     nn_adaptive_avg_pool2d_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, nn_adaptive_avg_pool2d_call},
+    {"nn_flatten", "(start_dim: dim = 1, end_dim: dim = -1)\n    `flatten` as a module, which by default keeps the batch.",
+     nn_flatten_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, nn_flatten_defaults, nn_flatten_call},
+    {"nn_rnn", "(input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: linear|conv1d|conv2d|conv3d|conv_transpose1d|conv_transpose2d|conv_transpose3d|sigmoid|tanh|relu|leaky_relu|selu = 'tanh', bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, device: device = None, dtype: dtype = None)\n    `rnn_tanh` or `rnn_relu`, from (input, h_0) to (output, h_n). Its parameters are in the order that those take, with names such as \"weight_ih_l0\" and \"bias_hh_l1_reverse\".",
+     nn_rnn_parameters, 10, 0, KIND_HANDLE, false, false, false, {0}, nn_rnn_defaults, nn_rnn_call},
+    {"nn_gru", "(input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, device: device = None, dtype: dtype = None)\n    `gru`, in the manner of `nn_rnn`.",
+     nn_gru_parameters, 9, 0, KIND_HANDLE, false, false, false, {0}, nn_gru_defaults, nn_gru_call},
+    {"nn_lstm", "(input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, proj_size: int = 0, device: device = None, dtype: dtype = None)\n    `lstm`, from (input, h_0, c_0) to (output, h_n, c_n), with parameters as in `nn_rnn`.",
+     nn_lstm_parameters, 10, 0, KIND_HANDLE, false, false, false, {0}, nn_lstm_defaults, nn_lstm_call},
+    {"nn_rnn_cell", "(input_size: int, hidden_size: int, bias: bool = True, nonlinearity: linear|conv1d|conv2d|conv3d|conv_transpose1d|conv_transpose2d|conv_transpose3d|sigmoid|tanh|relu|leaky_relu|selu = 'tanh', device: device = None, dtype: dtype = None)\n    One step from (input, h) to h, with \"weight_ih\", \"weight_hh\", \"bias_ih\" and \"bias_hh\".",
+     nn_rnn_cell_parameters, 6, 0, KIND_HANDLE, false, false, false, {0}, nn_rnn_cell_defaults, nn_rnn_cell_call},
+    {"nn_gru_cell", "(input_size: int, hidden_size: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `gru_cell`, in the manner of `nn_rnn_cell`.",
+     nn_gru_cell_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_gru_cell_defaults, nn_gru_cell_call},
+    {"nn_lstm_cell", "(input_size: int, hidden_size: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `lstm_cell`, from (input, h, c) to (h, c), with the parameters of `nn_rnn_cell`.",
+     nn_lstm_cell_parameters, 5, 0, KIND_HANDLE, false, false, false, {0}, nn_lstm_cell_defaults, nn_lstm_cell_call},
+    {"reset_recurrent", "(parameters: tensors, hidden_size: int)\n    Initialises those of a recurrent layer or cell: uniform within `1 / sqrt(hidden_size)`.",
+     reset_recurrent_parameters, 2, 0, KIND_NONE, false, false, false, {0}, NULL, reset_recurrent_call},
+    {"sgd", "(params: tensors, lr: float = 0.001, momentum: float = 0.0, dampening: float = 0.0, weight_decay: float = 0.0, nesterov: bool = False, *, maximize: bool = False)\n    Stochastic gradient descent, with momentum if that is not 0.",
+     sgd_parameters, 7, 0, KIND_HANDLE, false, false, false, {0}, sgd_defaults, sgd_call},
+    {"adam", "(params: tensors, lr: float = 0.001, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.0, amsgrad: bool = False, *, maximize: bool = False, decoupled_weight_decay: bool = False)\n    Adam: the gradient's running mean over the root of its running mean square.",
+     adam_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, adam_defaults, adam_call},
+    {"adamw", "(params: tensors, lr: float = 0.001, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.01, amsgrad: bool = False, *, maximize: bool = False)\n    Adam, with a weight decay that shrinks the parameters and leaves the gradient alone.",
+     adamw_parameters, 7, 0, KIND_HANDLE, false, false, false, {0}, adamw_defaults, adamw_call},
+    {"rmsprop", "(params: tensors, lr: float = 0.01, alpha: float = 0.99, eps: float = 1e-08, weight_decay: float = 0.0, momentum: float = 0.0, centered: bool = False, *, maximize: bool = False)\n    RMSprop: the gradient over the root of its running mean square or, if centered, variance.",
+     rmsprop_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, rmsprop_defaults, rmsprop_call},
+    {"adagrad", "(params: tensors, lr: float = 0.01, lr_decay: float = 0.0, weight_decay: float = 0.0, initial_accumulator_value: float = 0.0, eps: float = 1e-10, *, maximize: bool = False)\n    Adagrad: the gradient over the root of the sum of its squares so far.",
+     adagrad_parameters, 7, 0, KIND_HANDLE, false, false, false, {0}, adagrad_defaults, adagrad_call},
+    {"adadelta", "(params: tensors, lr: float = 1.0, rho: float = 0.9, eps: float = 1e-06, weight_decay: float = 0.0, *, maximize: bool = False)\n    Adadelta: RMSprop's step, scaled by the size of recent steps.",
+     adadelta_parameters, 6, 0, KIND_HANDLE, false, false, false, {0}, adadelta_defaults, adadelta_call},
+    {"adamax", "(params: tensors, lr: float = 0.002, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.0, *, maximize: bool = False)\n    Adam with a decaying maximum in place of the root mean square.",
+     adamax_parameters, 6, 0, KIND_HANDLE, false, false, false, {0}, adamax_defaults, adamax_call},
+    {"nadam", "(params: tensors, lr: float = 0.002, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.0, momentum_decay: float = 0.004, decoupled_weight_decay: bool = False, *, maximize: bool = False)\n    Adam with Nesterov's momentum.",
+     nadam_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, nadam_defaults, nadam_call},
+    {"radam", "(params: tensors, lr: float = 0.001, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.0, decoupled_weight_decay: bool = False, *, maximize: bool = False)\n    Adam that holds back while its estimate of the variance is young.",
+     radam_parameters, 7, 0, KIND_HANDLE, false, false, false, {0}, radam_defaults, radam_call},
+    {"lbfgs", "(params: tensors, lr: float = 1.0, max_iter: int = 20, max_eval: int = None, tolerance_grad: float = 1e-07, tolerance_change: float = 1e-09, history_size: int = 100, strong_wolfe: bool = False, *, maximize: bool = False)\n    Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`.",
+     lbfgs_parameters, 9, 0, KIND_HANDLE, false, false, false, {0}, lbfgs_defaults, lbfgs_call},
+    {"optimizer_add_group", "(optimizer: optimizer, params: tensors)\n    Adds a group with the settings that the optimizer was made with, and returns its number.",
+     optimizer_add_group_parameters, 2, 0, KIND_INT, false, false, false, {0}, NULL, optimizer_add_group_call},
+    {"optimizer_get", "(optimizer: optimizer, name: text, group: index = 0)\n    A setting of one group, such as \"lr\". The `betas` are \"beta1\" and \"beta2\".",
+     optimizer_get_parameters, 3, 0, KIND_FLOAT, false, false, false, {0}, optimizer_get_defaults, optimizer_get_call},
+    {"optimizer_set", "(optimizer: optimizer, name: text, value: float, group: index = None)\n    Changes a setting of one group, or of all.",
+     optimizer_set_parameters, 4, 0, KIND_NONE, false, false, false, {0}, optimizer_set_defaults, optimizer_set_call},
+    {"optimizer_step", "(optimizer: optimizer)\n    Updates each parameter that has a gradient.",
+     optimizer_step_parameters, 1, 0, KIND_NONE, false, false, false, {0}, NULL, optimizer_step_call},
+    {"optimizer_zero_grad", "(optimizer: optimizer)\n    Drops the gradients of its parameters.",
+     optimizer_zero_grad_parameters, 1, 0, KIND_NONE, false, false, false, {0}, NULL, optimizer_zero_grad_call},
+    {"zero_grad", "(parameters: tensors, set_to_none: bool = True)\n    Drops the gradients of `parameters`, or fills them with 0.",
+     zero_grad_parameters, 2, 0, KIND_NONE, false, false, false, {0}, zero_grad_defaults, zero_grad_call},
+    {"step_lr", "(step_size: int, gamma: float = 0.1)\n    Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`.",
+     step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, step_lr_defaults, step_lr_call},
+    {"multi_step_lr", "(milestones: ints, gamma: float = 0.1)\n    Multiplies the rate by `gamma` at each of the epochs `milestones`.",
+     multi_step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, multi_step_lr_defaults, multi_step_lr_call},
+    {"exponential_lr", "(gamma: float)\n    Multiplies the rate by `gamma` every epoch.",
+     exponential_lr_parameters, 1, 0, KIND_HANDLE, false, false, false, {0}, NULL, exponential_lr_call},
+    {"linear_lr", "(start_factor: float = 0.3333333333333333, end_factor: float = 1.0, total_iters: int = 5)\n    Scales the rate by a factor that goes from `start_factor` to `end_factor` in a straight line.",
+     linear_lr_parameters, 3, 0, KIND_HANDLE, false, false, false, {0}, linear_lr_defaults, linear_lr_call},
+    {"constant_lr", "(factor: float = 0.3333333333333333, total_iters: int = 5)\n    Scales the rate by `factor` for the first `total_iters` epochs.",
+     constant_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, constant_lr_defaults, constant_lr_call},
+    {"polynomial_lr", "(total_iters: int = 5, power: float = 1.0)\n    Scales the rate by `(1 - epoch / total_iters) ** power`, down to 0.",
+     polynomial_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, polynomial_lr_defaults, polynomial_lr_call},
+    {"cosine_annealing_lr", "(T_max: float, eta_min: float = 0.0)\n    Follows a cosine, which reaches `eta_min` after `T_max` epochs.",
+     cosine_annealing_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, {0}, cosine_annealing_lr_defaults, cosine_annealing_lr_call},
+    {"cosine_annealing_warm_restarts", "(T_0: int, T_mult: int = 1, eta_min: float = 0.0)\n    Falls to `eta_min` along a cosine and starts again, each time `T_mult` times more slowly.",
+     cosine_annealing_warm_restarts_parameters, 3, 0, KIND_HANDLE, false, false, false, {0}, cosine_annealing_warm_restarts_defaults, cosine_annealing_warm_restarts_call},
+    {"cyclic_lr", "(base_lr: float, max_lr: float, step_size_up: float = 2000.0, step_size_down: float = None, mode: triangular|triangular2|exp_range = 'triangular', gamma: float = 1.0, cycle_momentum: bool = True, base_momentum: float = 0.8, max_momentum: float = 0.9)\n    Climbs from `base_lr` to `max_lr` and back, over and over, while the momentum does the opposite.",
+     cyclic_lr_parameters, 9, 0, KIND_HANDLE, false, false, false, {0}, cyclic_lr_defaults, cyclic_lr_call},
+    {"one_cycle_lr", "(max_lr: float, total_steps: int, pct_start: float = 0.3, anneal_strategy: cos|linear = 'cos', cycle_momentum: bool = True, base_momentum: float = 0.85, max_momentum: float = 0.95, div_factor: float = 25.0, final_div_factor: float = 10000.0, three_phase: bool = False)\n    Climbs to `max_lr` and then falls to almost nothing, while the momentum does the opposite.",
+     one_cycle_lr_parameters, 10, 0, KIND_HANDLE, false, false, false, {0}, one_cycle_lr_defaults, one_cycle_lr_call},
+    {"reduce_lr_on_plateau", "(mode: min|max = 'min', factor: float = 0.1, patience: int = 10, threshold: float = 0.0001, threshold_mode: rel|abs = 'rel', cooldown: int = 0, min_lr: float = 0.0, eps: float = 1e-08)\n    Multiplies the rate by `factor` when the metric has not improved for more than `patience` epochs.",
+     reduce_lr_on_plateau_parameters, 8, 0, KIND_HANDLE, false, false, false, {0}, reduce_lr_on_plateau_defaults, reduce_lr_on_plateau_call},
+    {"schedule_attach", "(schedule: schedule, optimizer: optimizer)\n    Takes the rates of the optimizer's groups as the base rates, and sets those of epoch 0.",
+     schedule_attach_parameters, 2, 0, KIND_NONE, false, false, false, {0}, NULL, schedule_attach_call},
+    {"schedule_step", "(schedule: schedule, metric: float = None)\n    Goes on to the next epoch, and sets the rates of the optimizer if it has one. A plateau needs `metric`.",
+     schedule_step_parameters, 2, 0, KIND_NONE, false, false, false, {0}, schedule_step_defaults, schedule_step_call},
+    {"schedule_lr", "(schedule: schedule, epoch: float, base_lr: float, lr: float = None)\n    The rate at `epoch`. Given the rate `lr` of the epoch before, most schedules go on from that, so that several can be combined.",
+     schedule_lr_parameters, 4, 0, KIND_FLOAT, false, false, false, {0}, schedule_lr_defaults, schedule_lr_call},
+    {"schedule_momentum", "(schedule: schedule, epoch: float)\n    The momentum at `epoch` of a schedule that cycles it.",
+     schedule_momentum_parameters, 2, 0, KIND_FLOAT, false, false, false, {0}, NULL, schedule_momentum_call},
+    {"schedule_get", "(schedule: schedule, name: text)\n    Its progress: \"last_epoch\", or a plateau's \"best\", \"num_bad_epochs\" or \"cooldown_counter\".",
+     schedule_get_parameters, 2, 0, KIND_FLOAT, false, false, false, {0}, NULL, schedule_get_call},
+    {"schedule_set", "(schedule: schedule, name: text, value: float)\n    Changes what `schedule_get` gives.",
+     schedule_set_parameters, 3, 0, KIND_NONE, false, false, false, {0}, NULL, schedule_set_call},
 };
 
 const Export exports[] = {
@@ -9197,6 +10930,23 @@ const Export exports[] = {
     {"unfold", NAMESPACE_functional, 1, {AT_im2col}},
     {"col2im", NAMESPACE_ops, 1, {AT_col2im}},
     {"fold", NAMESPACE_functional, 1, {AT_col2im}},
+    {"nn_relu", NAMESPACE_ops, 1, {AT_nn_relu}},
+    {"nn_sigmoid", NAMESPACE_ops, 1, {AT_nn_sigmoid}},
+    {"nn_tanh", NAMESPACE_ops, 1, {AT_nn_tanh}},
+    {"nn_silu", NAMESPACE_ops, 1, {AT_nn_silu}},
+    {"nn_selu", NAMESPACE_ops, 1, {AT_nn_selu}},
+    {"nn_mish", NAMESPACE_ops, 1, {AT_nn_mish}},
+    {"nn_gelu", NAMESPACE_ops, 1, {AT_nn_gelu}},
+    {"nn_leaky_relu", NAMESPACE_ops, 1, {AT_nn_leaky_relu}},
+    {"nn_elu", NAMESPACE_ops, 1, {AT_nn_elu}},
+    {"nn_softplus", NAMESPACE_ops, 1, {AT_nn_softplus}},
+    {"nn_prelu", NAMESPACE_ops, 1, {AT_nn_prelu}},
+    {"nn_softmax", NAMESPACE_ops, 1, {AT_nn_softmax}},
+    {"nn_log_softmax", NAMESPACE_ops, 1, {AT_nn_log_softmax}},
+    {"nn_dropout", NAMESPACE_ops, 1, {AT_nn_dropout}},
+    {"nn_dropout2d", NAMESPACE_ops, 1, {AT_nn_dropout2d}},
+    {"nn_multihead_attention", NAMESPACE_ops, 1, {AT_nn_multihead_attention}},
+    {"reset_attention", NAMESPACE_ops, 1, {AT_reset_attention}},
     {"clip_grad_norm_", NAMESPACE_ops, 1, {AT_clip_grad_norm_}},
     {"clip_grad_norm_", NAMESPACE_utils, 1, {AT_clip_grad_norm_}},
     {"clip_grad_value_", NAMESPACE_ops, 1, {AT_clip_grad_value_}},
@@ -9227,6 +10977,77 @@ const Export exports[] = {
     {"kaiming_normal_", NAMESPACE_init, 1, {AT_init_kaiming_normal_}},
     {"init_orthogonal_", NAMESPACE_ops, 1, {AT_init_orthogonal_}},
     {"orthogonal_", NAMESPACE_init, 1, {AT_init_orthogonal_}},
+    {"nn_linear", NAMESPACE_ops, 1, {AT_nn_linear}},
+    {"nn_conv1d", NAMESPACE_ops, 1, {AT_nn_conv1d}},
+    {"nn_conv2d", NAMESPACE_ops, 1, {AT_nn_conv2d}},
+    {"nn_conv_transpose1d", NAMESPACE_ops, 1, {AT_nn_conv_transpose1d}},
+    {"nn_conv_transpose2d", NAMESPACE_ops, 1, {AT_nn_conv_transpose2d}},
+    {"reset_linear", NAMESPACE_ops, 1, {AT_reset_linear}},
+    {"nn_embedding", NAMESPACE_ops, 1, {AT_nn_embedding}},
+    {"reset_embedding", NAMESPACE_ops, 1, {AT_reset_embedding}},
+    {"nn_sequential", NAMESPACE_ops, 1, {AT_nn_sequential}},
+    {"forward", NAMESPACE_ops, 1, {AT_forward}},
+    {"forward_all", NAMESPACE_ops, 1, {AT_forward_all}},
+    {"module_parameters", NAMESPACE_ops, 1, {AT_module_parameters}},
+    {"module_buffers", NAMESPACE_ops, 1, {AT_module_buffers}},
+    {"module_tensor", NAMESPACE_ops, 1, {AT_module_tensor}},
+    {"module_train", NAMESPACE_ops, 1, {AT_module_train}},
+    {"module_to", NAMESPACE_ops, 1, {AT_module_to}},
+    {"nn_batch_norm", NAMESPACE_ops, 1, {AT_nn_batch_norm}},
+    {"nn_instance_norm", NAMESPACE_ops, 1, {AT_nn_instance_norm}},
+    {"nn_group_norm", NAMESPACE_ops, 1, {AT_nn_group_norm}},
+    {"nn_layer_norm", NAMESPACE_ops, 1, {AT_nn_layer_norm}},
+    {"nn_rms_norm", NAMESPACE_ops, 1, {AT_nn_rms_norm}},
+    {"reset_norm", NAMESPACE_ops, 1, {AT_reset_norm}},
+    {"nn_max_pool1d", NAMESPACE_ops, 1, {AT_nn_max_pool1d}},
+    {"nn_max_pool2d", NAMESPACE_ops, 1, {AT_nn_max_pool2d}},
+    {"nn_avg_pool1d", NAMESPACE_ops, 1, {AT_nn_avg_pool1d}},
+    {"nn_avg_pool2d", NAMESPACE_ops, 1, {AT_nn_avg_pool2d}},
+    {"nn_adaptive_max_pool1d", NAMESPACE_ops, 1, {AT_nn_adaptive_max_pool1d}},
+    {"nn_adaptive_max_pool2d", NAMESPACE_ops, 1, {AT_nn_adaptive_max_pool2d}},
+    {"nn_adaptive_avg_pool1d", NAMESPACE_ops, 1, {AT_nn_adaptive_avg_pool1d}},
+    {"nn_adaptive_avg_pool2d", NAMESPACE_ops, 1, {AT_nn_adaptive_avg_pool2d}},
+    {"nn_flatten", NAMESPACE_ops, 1, {AT_nn_flatten}},
+    {"nn_rnn", NAMESPACE_ops, 1, {AT_nn_rnn}},
+    {"nn_gru", NAMESPACE_ops, 1, {AT_nn_gru}},
+    {"nn_lstm", NAMESPACE_ops, 1, {AT_nn_lstm}},
+    {"nn_rnn_cell", NAMESPACE_ops, 1, {AT_nn_rnn_cell}},
+    {"nn_gru_cell", NAMESPACE_ops, 1, {AT_nn_gru_cell}},
+    {"nn_lstm_cell", NAMESPACE_ops, 1, {AT_nn_lstm_cell}},
+    {"reset_recurrent", NAMESPACE_ops, 1, {AT_reset_recurrent}},
+    {"sgd", NAMESPACE_ops, 1, {AT_sgd}},
+    {"adam", NAMESPACE_ops, 1, {AT_adam}},
+    {"adamw", NAMESPACE_ops, 1, {AT_adamw}},
+    {"rmsprop", NAMESPACE_ops, 1, {AT_rmsprop}},
+    {"adagrad", NAMESPACE_ops, 1, {AT_adagrad}},
+    {"adadelta", NAMESPACE_ops, 1, {AT_adadelta}},
+    {"adamax", NAMESPACE_ops, 1, {AT_adamax}},
+    {"nadam", NAMESPACE_ops, 1, {AT_nadam}},
+    {"radam", NAMESPACE_ops, 1, {AT_radam}},
+    {"lbfgs", NAMESPACE_ops, 1, {AT_lbfgs}},
+    {"optimizer_add_group", NAMESPACE_ops, 1, {AT_optimizer_add_group}},
+    {"optimizer_get", NAMESPACE_ops, 1, {AT_optimizer_get}},
+    {"optimizer_set", NAMESPACE_ops, 1, {AT_optimizer_set}},
+    {"optimizer_step", NAMESPACE_ops, 1, {AT_optimizer_step}},
+    {"optimizer_zero_grad", NAMESPACE_ops, 1, {AT_optimizer_zero_grad}},
+    {"zero_grad", NAMESPACE_ops, 1, {AT_zero_grad}},
+    {"step_lr", NAMESPACE_ops, 1, {AT_step_lr}},
+    {"multi_step_lr", NAMESPACE_ops, 1, {AT_multi_step_lr}},
+    {"exponential_lr", NAMESPACE_ops, 1, {AT_exponential_lr}},
+    {"linear_lr", NAMESPACE_ops, 1, {AT_linear_lr}},
+    {"constant_lr", NAMESPACE_ops, 1, {AT_constant_lr}},
+    {"polynomial_lr", NAMESPACE_ops, 1, {AT_polynomial_lr}},
+    {"cosine_annealing_lr", NAMESPACE_ops, 1, {AT_cosine_annealing_lr}},
+    {"cosine_annealing_warm_restarts", NAMESPACE_ops, 1, {AT_cosine_annealing_warm_restarts}},
+    {"cyclic_lr", NAMESPACE_ops, 1, {AT_cyclic_lr}},
+    {"one_cycle_lr", NAMESPACE_ops, 1, {AT_one_cycle_lr}},
+    {"reduce_lr_on_plateau", NAMESPACE_ops, 1, {AT_reduce_lr_on_plateau}},
+    {"schedule_attach", NAMESPACE_ops, 1, {AT_schedule_attach}},
+    {"schedule_step", NAMESPACE_ops, 1, {AT_schedule_step}},
+    {"schedule_lr", NAMESPACE_ops, 1, {AT_schedule_lr}},
+    {"schedule_momentum", NAMESPACE_ops, 1, {AT_schedule_momentum}},
+    {"schedule_get", NAMESPACE_ops, 1, {AT_schedule_get}},
+    {"schedule_set", NAMESPACE_ops, 1, {AT_schedule_set}},
     {0},
 };
 
