@@ -133,3 +133,25 @@ def test_none_keeps_a_size_in_adaptive_pooling():
 )
 def test_half_precision(case, dtype, tolerance):
     assert agree(*case, dtype=dtype, tolerance=tolerance)
+
+
+def test_a_packed_lstm_with_projections():
+    def call(library, sequences, h, c, *params):
+        lengths, settings = library.tensor([2, 4, 1]), (True, 2, 0.0, True, True)
+        if library is wick:
+            data, sizes, order, _ = wick._C.rnn.pack_padded_sequence(
+                sequences, lengths, False, False
+            )
+            return tuple(
+                wick.lstm(data, (h, c), params, *settings, batch_sizes=sizes, sorted_indices=order)
+            )
+        data, sizes, order, inverse = torch.nn.utils.rnn.pack_padded_sequence(
+            sequences, lengths, False, False
+        )
+        output, h, c = torch.lstm(data, sizes, (h[:, order], c[:, order]), params, *settings)
+        return output, h[:, inverse], c[:, inverse]
+
+    cells = [([20, below], [20, 2], [20], [20], [2, 5]) for below in (6, 6, 4, 4)]
+    assert agree(
+        call, [4, 3, 6], [4, 3, 2], [4, 3, 5], *(shape for cell in cells for shape in cell)
+    )
