@@ -10,7 +10,7 @@
 #include "base/platform.h"
 #include "cache.h"
 
-/* The driver's objects, by the host's numbers for them. */
+/* The driver's objects, by their numbers. */
 typedef struct Table {
     void **at;
     int64_t count;
@@ -97,11 +97,11 @@ static bool allocate(int64_t number, int64_t bytes)
     return buffers.at[number] != NULL;
 }
 
-static bool compile(int64_t number, const char *source)
+static bool compile(const char *source, Reply *reply)
 {
-    void **kernel = table_entry(&kernels, number);
-    if (*kernel)
-        return true;
+    static int64_t count;
+    reply->kernel = count++;
+    void **kernel = table_entry(&kernels, reply->kernel);
     uint64_t key = hash_text(device_key, source);
     Binary cached = cache_read(key), fresh = {0};
     if (cached.data)
@@ -158,7 +158,7 @@ static bool grant(const Command *command, Reply *reply)
     case COMMAND_ALLOCATE:
         return allocate(command->subject, command->count);
     default:
-        return compile(command->subject, (const char *)(command + 1));
+        return compile((const char *)(command + 1), reply);
     }
 }
 

@@ -12,8 +12,9 @@
 #include "base/platform.h"
 
 enum {
+    SECOND = 1000 * 1000 * 1000,
     NAP_MILLISECONDS = 10,
-    LONGEST_COUNTED_NAP = 100 * 1000 * 1000, /* any longer, and the machine itself was asleep */
+    LONGEST_COUNTED_NAP = SECOND / 10, /* any longer, and the machine itself was asleep */
     DEFAULT_PATIENCE_SECONDS = 300,
     OPERATION_SLOTS = 2048
 };
@@ -66,23 +67,23 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_channels_after_fork);
 }
 
-static bool read_patience(int64_t *patience)
+/* How many seconds a worker may make no progress. */
+static int64_t patience(void)
 {
     const char *text = getenv("WICK_DEVICE_TIMEOUT");
     char *end = "";
     int64_t seconds = text && text[0] ? strtoll(text, &end, 10) : DEFAULT_PATIENCE_SECONDS;
     if (seconds < 0 || *end)
-        return fail(WK_ERROR_VALUE,
-                    "WICK_DEVICE_TIMEOUT is \"%s\"; use a whole number of seconds, or 0 for none",
-                    text);
-    *patience = seconds == 0 ? INT64_MAX : saturating_mul(seconds, 1000000000);
-    return true;
+        fail(WK_ERROR_VALUE,
+             "WICK_DEVICE_TIMEOUT is \"%s\"; use a whole number of seconds, or 0 for none", text);
+    return seconds == 0 || failed() ? INT64_MAX : seconds;
 }
 
 bool channel_open(Channel *channel, const char *driver, const char *name)
 {
     *channel = (Channel){.name = name, .next_open = open_channels};
-    if (!read_patience(&channel->patience) || !process_start(&channel->process, driver))
+    patience(); /* a bad setting is better found now than in a long wait */
+    if (failed() || !process_start(&channel->process, driver))
         return false;
     open_channels = channel;
     return true;
@@ -207,11 +208,11 @@ static bool wait_until(Channel *channel, int64_t position)
         if (call_interrupted() || !observe(channel))
             break;
         stalled = channel->finished == before ? stalled + slept : 0;
-        if (stalled > channel->patience) {
+        if (stalled >= SECOND && stalled / SECOND >= patience()) {
             char cause[96];
             snprintf(cause, sizeof cause,
                      "hung for %" PRId64 " s, the limit in WICK_DEVICE_TIMEOUT, and was stopped",
-                     channel->patience / 1000000000);
+                     stalled / SECOND);
             lose(channel, cause);
         }
     }

@@ -10,7 +10,6 @@ typedef struct Channel {
     Process process;
     const char *name;          /* what it leads to, for messages */
     int64_t written, finished; /* the worker could scribble on the shared ones */
-    int64_t patience;          /* how long the worker may make no progress, in nanoseconds */
     struct Request *pending;   /* the one command whose reply is awaited */
     struct Channel *next_open;
     char loss[MESSAGE_SIZE]; /* how the worker was lost, once it is */

@@ -3,7 +3,7 @@
 
 static void start_map(Pass *pass, int formula, DType arithmetic, const Operand *out)
 {
-    pass_init(pass, (Program){SOURCE_MAP, arithmetic, formula}, operand_shape(out), out->ndim);
+    pass_init(pass, SOURCE_MAP, formula, arithmetic, operand_shape(out), out->ndim);
     pass_add(pass, out);
 }
 
@@ -12,7 +12,7 @@ static void finish_map(Pass *pass)
     while (pass->view_count <= MAX_FORMULA_INPUTS)
         pass_add(pass, NULL);
     int64_t elements = pass->arguments.rows;
-    pass_run(pass, pass_specialize(pass, elements) ? ceil_div(elements, SPECIAL_BATCH) : elements);
+    pass_run(pass, ceil_div(elements, is_worth_specializing(elements) ? SPECIAL_BATCH : 1), elements);
 }
 
 void gpu_map(const Launch *launch)
@@ -47,28 +47,26 @@ void gpu_window(const Launch *launch)
     bool unfolds = launch->variant == WINDOW_UNFOLD;
     const Operand *columns = &launch->operands[!unfolds], *image = &launch->operands[unfolds];
     Pass pass;
-    pass_init(&pass, (Program){SOURCE_WINDOW, launch->arithmetic, launch->variant},
+    pass_init(&pass, SOURCE_WINDOW, launch->variant, launch->arithmetic,
               operand_shape(columns), 2);
     memcpy(pass.arguments.settings, launch->ints, WINDOW_IMAGE * sizeof(int64_t));
     memcpy(pass.arguments.settings + WINDOW_IMAGE, image->shape + 2, 2 * sizeof(int64_t));
     pass_add(&pass, columns);
     pass_add(&pass, image);
     pass_add(&pass, unfolds ? &launch->operands[2] : NULL);
-    pass_run(&pass, ints_product(operand_shape(&launch->operands[0])));
+    pass_run(&pass, ints_product(operand_shape(&launch->operands[0])),
+ ints_product(operand_shape(columns)));
 }
 
 void gpu_random(const Launch *launch)
 {
     const Operand *operands = launch->operands;
     Pass pass;
-    pass_init(&pass, (Program){SOURCE_RANDOM, launch->arithmetic, launch->variant},
+    pass_init(&pass, SOURCE_RANDOM, launch->variant, launch->arithmetic,
               operand_shape(&operands[0]), 1);
-    pass_add(&pass, &operands[0]);
-    pass_add_indices(&pass, &operands[1]);
-    pass_add_indices(&pass, &operands[2]);
-    pass_add(&pass, &operands[3]);
-    pass_add(&pass, &operands[4]);
-    for (int view = 1; view < pass.view_count; view++) /* one value each, whatever their shapes */
-        pass.arguments.views[view].strides[0] = 0;
-    pass_run(&pass, pass.arguments.rows);
+    for (int i = 0; i < launch->operand_count; i++) {
+        pass_add(&pass, &operands[i]);
+        pass.arguments.views[i].strides[0] = i == 0; /* the others are one value each */
+    }
+    pass_run(&pass, pass.arguments.rows, pass.arguments.rows);
 }

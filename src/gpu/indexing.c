@@ -13,16 +13,16 @@ static void follow_indices(const Launch *launch, const Operand *indexed, const O
         bool gathers = source && i >= count - 1;
         const Operand *written = gathers ? out : distances;
         Pass pass;
-        pass_init(&pass, (Program){SOURCE_GATHER, WK_INT64}, operand_shape(written), written->ndim);
+        pass_init(&pass, SOURCE_GATHER, 0, WK_INT64, operand_shape(written), written->ndim);
         pass.arguments.settings[GATHER_SIZE] = count > 0 ? indexed->shape[outer_dims + i] : 1;
         pass.arguments.settings[GATHER_STRIDE] = count > 0 ? indexed->strides[outer_dims + i] : 0;
         pass.arguments.settings[GATHER_FAULT] = launch->ints[0];
         pass.can_fault = true;
         pass_add(&pass, written);
         pass_add(&pass, gathers ? source : NULL);
-        pass_add_indices(&pass, count > 0 ? &launch->operands[FIRST_INDEX + i] : NULL);
-        pass_add_indices(&pass, i > 0 ? distances : NULL);
-        pass_run(&pass, pass.arguments.rows);
+        pass_add(&pass, count > 0 ? &launch->operands[FIRST_INDEX + i] : NULL);
+        pass_add(&pass, i > 0 ? distances : NULL);
+        pass_run(&pass, pass.arguments.rows, pass.arguments.rows);
     }
 }
 
@@ -100,7 +100,7 @@ void gpu_scatter(const Launch *given)
     }
     int outer_dims = separate_rows(&launch);
     Pass pass;
-    pass_init(&pass, (Program){SOURCE_SCATTER, launch.arithmetic, launch.variant},
+    pass_init(&pass, SOURCE_SCATTER, launch.variant, launch.arithmetic,
               operand_shape(values), outer_dims);
     Operand distances = distances_for(&launch, outer_dims), order = {ACCESS_ABSENT};
     follow_indices(&launch, target, &distances, NULL, NULL);
@@ -108,7 +108,8 @@ void gpu_scatter(const Launch *given)
         order = sort_distances(&distances, pass.arguments.length);
     pass_add(&pass, target);
     pass_add(&pass, values);
-    pass_add_indices(&pass, &distances);
-    pass_add_indices(&pass, &order);
-    pass_run(&pass, pass.arguments.rows * pass.arguments.length);
+    pass_add(&pass, &distances);
+    pass_add(&pass, &order);
+    int64_t elements = ints_product(operand_shape(values));
+    pass_run(&pass, elements, elements);
 }

@@ -4,7 +4,7 @@
 #include "gpu/roster.h"
 
 /* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
-enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 64, MOST_LIBRARY_BATCH = 65535 };
+enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 48, MOST_LIBRARY_BATCH = 65535 };
 
 bool gpu_allows_tf32;
 
@@ -67,11 +67,10 @@ void gpu_matmul(const Launch *launch)
         return;
     }
     Pass pass;
-    pass_init(&pass, (Program){SOURCE_MATMUL, launch->arithmetic}, operand_shape(out), dim);
+    pass_init(&pass, SOURCE_MATMUL, 0, launch->arithmetic, operand_shape(out), dim);
     pass.arguments.settings[MATMUL_DEPTH] = depth;
     for (int i = 0; i < launch->operand_count; i++)
         pass_add(&pass, &launch->operands[i]);
-    pass_specialize(&pass, multiplications / TILE);
     int64_t tiles = ceil_div(out->shape[dim], TILE) * ceil_div(out->shape[dim + 1], TILE);
-    pass_run(&pass, pass.arguments.rows * tiles * GROUP_SIZE);
+    pass_run(&pass, pass.arguments.rows * tiles * GROUP_SIZE, multiplications / TILE);
 }

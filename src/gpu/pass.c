@@ -1,16 +1,17 @@
 /* From operands to a kernel's arguments, and from those to a command. */
 #include "gpu/pass.h"
 
-enum { SPECIAL_ELEMENTS = 1 << 20 };
+/* Counts below this leave a kernel room in 32 bits for its overshoots. */
+enum { NARROW_LIMIT = 1 << 30 };
 
 _Static_assert((int)VIEW_DIMS == (int)MAX_DIMS, "a view has room for any tensor");
 _Static_assert(sizeof(Arguments) + (VIEW_COUNT + 1) * sizeof(uint64_t) <= 1024, "OpenCL's limit");
 
-void pass_init(Pass *pass, Program program, Ints shape, int outer_dims)
+void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints shape, int outer_dims)
 {
-    *pass = (Pass){.program = program};
+    *pass = (Pass){source, arithmetic};
     Arguments *arguments = &pass->arguments;
-    arguments->variant = program.variant;
+    arguments->variant = variant;
     arguments->operation = operation_number();
     arguments->outer_dims = outer_dims;
     arguments->ndim = (int32_t)shape.count;
@@ -20,7 +21,7 @@ void pass_init(Pass *pass, Program program, Ints shape, int outer_dims)
         arguments->shape[dim] = shape.at[dim];
 }
 
-void pass_add_indices(Pass *pass, const Operand *operand)
+void pass_add(Pass *pass, const Operand *operand)
 {
     int number = pass->view_count++;
     View *view = &pass->arguments.views[number];
@@ -38,29 +39,31 @@ void pass_add_indices(Pass *pass, const Operand *operand)
         view->strides[dim] = operand->strides[dim];
 }
 
-void pass_add(Pass *pass, const Operand *operand)
+static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
 {
-    pass_add_indices(pass, operand);
-    if (operand && operand_is_buffer(operand))
-        pass->dtypes |= 1U << operand->dtype;
-}
-
-bool pass_specialize(Pass *pass, int64_t elements)
-{
-    pass->program.is_special = elements >= SPECIAL_ELEMENTS;
-    if (pass->program.is_special && __builtin_popcount(pass->dtypes) == 1)
-        pass->program.dtype = __builtin_ctz(pass->dtypes);
-    return pass->program.is_special;
+    const Arguments *arguments = &pass->arguments;
+    Program program = {pass->source, pass->arithmetic, .is_special = is_worth_specializing(elements)};
+    struct Form form = {arguments->variant, arguments->outer_dims, arguments->ndim};
+    int64_t largest = max_int(max_int(items, elements), arguments->rows * arguments->length);
+    for (int i = 0; i < pass->view_count; i++) {
+        form.dtypes[i] = (int32_t)arguments->views[i].dtype;
+        program.has_float64_views |= form.dtypes[i] == WK_FLOAT64 && pass->arithmetic != WK_FLOAT64;
+        if (program.is_special && pass->blocks[i])
+            largest = max_int(largest, pass->blocks[i]->capacity / dtype_size(form.dtypes[i]));
+    }
+    for (int i = 0; i < SETTING_COUNT; i++)
+        largest = max_int(largest, arguments->settings[i]);
+    form.is_narrow = largest < NARROW_LIMIT;
+    if (program.is_special)
+        program.form = form;
+    return program;
 }
 
 /* A device has one live session at most, so blocks that are all alive have the same. */
-void pass_run(const Pass *pass, int64_t items)
+void pass_run(const Pass *pass, int64_t items, int64_t elements)
 {
-    Command command = {COMMAND_LAUNCH,
-                       pass->arguments.operation,
-                       .subject = program_number(pass->program),
-                       .count = ceil_div(items, GROUP_SIZE),
-                       .payload_bytes = sizeof pass->arguments,
+    Command command = {COMMAND_LAUNCH, pass->arguments.operation,
+                       .count = ceil_div(items, GROUP_SIZE), .payload_bytes = sizeof pass->arguments,
                        .buffer_count = pass->view_count + 1};
     Session *session = NULL;
     for (int i = 0; i < command.buffer_count; i++) {
@@ -71,12 +74,12 @@ void pass_run(const Pass *pass, int64_t items)
     }
     if (failed() || !session)
         return;
-    bool needs_float64 = pass->program.arithmetic == WK_FLOAT64 || pass->dtypes >> WK_FLOAT64 & 1;
-    if (needs_float64 && !session->facts.has_float64)
+    Program program = choose_program(pass, items, elements);
+    if (program_needs_float64(&program) && !session->facts.has_float64)
         fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
              session->channel.name);
-    else if (session_compile(session, pass->program) &&
-             channel_send(&session->channel, &command, &pass->arguments))
+    command.subject = session_kernel(session, &program);
+    if (channel_send(&session->channel, &command, &pass->arguments))
         session->risky_launches += pass->can_fault;
 }
 

@@ -60,54 +60,56 @@ PRINTF_LIKE(2, 3) static void add(Text *text, const char *format, ...)
     va_end(arguments);
 }
 
-static void add_formulas(Text *text, DType arithmetic)
+static void add_formulas(Text *text, const Program *program)
 {
     add(text, "#define FORMULA_CASES");
     for (int i = 0; i < FORMULA_COUNT; i++) {
-        if (arithmetic == WK_INT64 ? formulas[i].is_for_integers : formulas[i].is_for_reals)
+        bool fits = program->arithmetic == WK_INT64 ? formulas[i].is_for_integers : formulas[i].is_for_reals;
+        if (program->is_special ? i == program->form.variant : fits)
             add(text, " \\\n    case %d: { %s }", i, formulas[i].body);
     }
     add(text, "\n");
 }
 
-static void add_program(Text *text, Program program, bool has_float64)
+static void add_form(Text *text, const struct Form *form)
 {
-    add(text, "#define ARITHMETIC %d\n#define HAS_FLOAT64 %d\n", program.arithmetic, has_float64);
-    if (program.is_special)
-        add(text, "#define FIXED_VARIANT %d\n", program.variant);
-    if (program.dtype)
-        add(text, "#define FIXED_DTYPE %d\n", program.dtype);
+    add(text, "#define VARIANT %d\n#define OUTER_DIMS %d\n#define NDIM %d\n#define IS_NARROW %d\n",
+        form->variant, form->outer_dims, form->ndim, form->is_narrow);
+    add(text, "#define DTYPE(view) (");
+    for (int view = 0; view < VIEW_COUNT; view++)
+        add(text, "(view) == %d ? %d : ", view, form->dtypes[view]);
+    add(text, "0)\n");
+}
+
+static void add_program(Text *text, const Program *program)
+{
+    add(text, "#define ARITHMETIC %d\n#define HAS_FLOAT64 %d\n#define IS_SPECIAL %d\n",
+        program->arithmetic, program_needs_float64(program), program->is_special);
+    if (program->is_special)
+        add_form(text, &program->form);
     for (int i = 0; i < COUNT_OF(constants); i++)
         add(text, "#define %s %d\n", constants[i].name, constants[i].value);
-    if (program.source == SOURCE_MAP)
-        add_formulas(text, program.arithmetic);
+    if (program->source == SOURCE_MAP)
+        add_formulas(text, program);
     add(text, "%s%s%s%s", embedded_dialect, embedded_arguments, embedded_elements,
-        sources[program.source]);
+        sources[program->source]);
 }
 
-int program_number(Program program)
-{
-    int type = program.arithmetic == WK_INT64 ? 0 : program.arithmetic == WK_FLOAT32 ? 1 : 2;
-    int form = program.is_special ? 1 + program.variant * DTYPE_END + program.dtype : 0;
-    return (form * 3 + type) * SOURCE_COUNT + (int)program.source;
-}
-
-const char *program_source(Program program, bool has_float64)
+const char *program_source(const Program *program)
 {
     Text measured = {0};
-    add_program(&measured, program, has_float64);
+    add_program(&measured, program);
     Text text = {temporary_array((int64_t)measured.length + 1, 1), 0, measured.length + 1};
     if (text.at)
-        add_program(&text, program, has_float64);
+        add_program(&text, program);
     return text.at;
 }
 
-uint64_t programs_fingerprint(bool has_float64)
+uint64_t programs_fingerprint(void)
 {
     uint64_t hash = 0;
     for (int i = 0; i < 2 * SOURCE_COUNT; i++) {
-        Program program = {(Source)(i / 2), i % 2 ? WK_FLOAT32 : WK_INT64};
-        const char *source = program_source(program, has_float64);
+        const char *source = program_source(&(Program){(Source)(i / 2), i % 2 ? WK_FLOAT32 : WK_INT64});
         hash = source ? hash_bytes(hash, source, strlen(source)) : 0;
     }
     return hash;

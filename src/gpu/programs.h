@@ -2,6 +2,7 @@
 #ifndef WICK_GPU_PROGRAMS_H
 #define WICK_GPU_PROGRAMS_H
 
+#include "gpu/kernels/arguments.h"
 #include "tensor/dtype.h"
 #include "tensor/kernels.h"
 
@@ -18,29 +19,33 @@ typedef enum Source {
     SOURCE_COUNT
 } Source;
 
-/* A copy is the map with one more formula, and no source has more variants than the map. */
-enum { FORMULA_IDENTITY = FORMULA_COUNT, VARIANT_COUNT };
+/* A copy is the map with one more formula. */
+enum { FORMULA_IDENTITY = FORMULA_COUNT };
 
-/* One compiled kernel. A source has one for each arithmetic type, which reads its variant and
- * dtypes from its arguments, so there are few to compile and the self-test covers them. Launches
- * large enough to repay the compiler get a special one, in which those are constants. */
+/* One compiled kernel. A source has a general one for each arithmetic type, which reads all else
+ * from its arguments, so there are few to compile and the self-test covers them. Launches large
+ * enough to repay the compiler get a special one, in which their form is constant. */
 typedef struct Program {
     Source source;
     DType arithmetic;
-    int variant;
-    bool is_special;
-    DType dtype; /* if it is special and all its operands but the indices have this one; else 0 */
+    int32_t has_float64_views; /* without which it needs no float64, unless for its arithmetic */
+    int32_t is_special;
+    struct Form { /* zero in a general one */
+        int32_t variant, outer_dims, ndim;
+        int32_t dtypes[VIEW_COUNT];
+        int32_t is_narrow; /* every count and offset fits in 32 bits */
+    } form;
 } Program;
 
-enum { PROGRAM_COUNT = SOURCE_COUNT * 3 * (1 + VARIANT_COUNT * DTYPE_END) };
-
-/* A number below PROGRAM_COUNT that no other program has. */
-int program_number(Program program);
+static inline bool program_needs_float64(const Program *program)
+{
+    return program->arithmetic == WK_FLOAT64 || program->has_float64_views;
+}
 
 /* Its text, which the call holds, or NULL after failing. It is both OpenCL C 1.2 and CUDA. */
-const char *program_source(Program program, bool has_float64);
+const char *program_source(const Program *program);
 
 /* Changes with the text of any program. */
-uint64_t programs_fingerprint(bool has_float64);
+uint64_t programs_fingerprint(void);
 
 #endif

@@ -25,7 +25,7 @@ enum {
     SPIN_NANOSECONDS = 50 * 1000
 };
 
-/* The library names buffers and kernels by small numbers of its own choosing. */
+/* The library names buffers by small numbers of its own choosing. */
 typedef enum CommandKind {
     /* If the driver fails at one of these, the worker ends. */
     COMMAND_SKIP,     /* pads the ring to its end */
@@ -41,7 +41,7 @@ typedef enum CommandKind {
     COMMAND_DESCRIBE, /* the device `subject` */
     COMMAND_OPEN,     /* the device `subject`; the payload tells one self-test from another */
     COMMAND_ALLOCATE, /* `count` bytes for the buffer `subject`, in place of any that it has */
-    COMMAND_COMPILE   /* the text in the payload, whose function `run` becomes kernel `subject` */
+    COMMAND_COMPILE   /* the text in the payload, whose function `run` becomes a kernel */
 } CommandKind;
 
 static inline bool command_has_reply(CommandKind kind)
@@ -87,6 +87,7 @@ typedef struct DeviceFacts {
 typedef struct Reply {
     int64_t position; /* where the command that it answers ends */
     int64_t worker_pid, device_count;
+    int64_t kernel; /* the number of the one just compiled */
     DeviceFacts facts;
     char refusal[320]; /* "" for success */
     uint64_t checksum; /* of all the above */

@@ -6,7 +6,7 @@ enum {
     BUSY_GROUPS = 1024, /* so many keep a large GPU occupied */
     COALESCED_ITEMS = 32,
     ELEMENTS_PER_LANE = 4,
-    ELEMENTS_PER_SHARED_LANE = 32, /* fewer are not worth a second pass */
+    ELEMENTS_PER_SHARED_LANE = 16, /* fewer are not worth a second pass */
     CHUNK = 32,
     MOST_SCAN_LEVELS = 13, /* CHUNK to this power exceeds any length */
     FIRST_WAYS = 32,
@@ -30,9 +30,10 @@ static Operand scratch_rows(const Operand *like, int outer_dims, int64_t length,
 }
 
 /* Lays the pass's items out over `in`, and returns how many groups should share each row. */
-static int64_t start_reduce(Pass *pass, Program program, const Operand *in, int outer_dims)
+static int64_t start_reduce(Pass *pass, const Launch *launch, int reduction, const Operand *in)
 {
-    pass_init(pass, program, operand_shape(in), outer_dims);
+    int outer_dims = launch->operands[0].ndim;
+    pass_init(pass, SOURCE_REDUCE, reduction, launch->arithmetic, operand_shape(in), outer_dims);
     int64_t rows = pass->arguments.rows, length = pass->arguments.length;
     bool are_adjacent = rows == 1 || in->strides[in->ndim - 1] <= in->strides[outer_dims - 1];
     int64_t least_rows = are_adjacent ? 1 : power_of_two_from(rows, COALESCED_ITEMS);
@@ -48,22 +49,18 @@ static void finish_reduce(Pass *pass, const Operand *const *views, int64_t parts
 {
     Arguments *arguments = &pass->arguments;
     arguments->settings[REDUCE_PARTS] = parts;
-    pass_add(pass, views[0]);
-    pass_add(pass, views[1]);
-    pass_add_indices(pass, views[2]);
-    pass_add_indices(pass, views[3]);
-    pass_specialize(pass, arguments->rows * arguments->length);
-    pass_run(pass,
-             round_up(arguments->rows * arguments->settings[REDUCE_LANES], GROUP_SIZE) * parts);
+    for (int i = 0; i < 4; i++)
+        pass_add(pass, views[i]);
+    int64_t items = round_up(arguments->rows * arguments->settings[REDUCE_LANES], GROUP_SIZE);
+    pass_run(pass, items * parts, arguments->rows * arguments->length);
 }
 
 void gpu_reduce(const Launch *launch)
 {
     const Operand *out = &launch->operands[0], *in = &launch->operands[1];
     bool is_position = launch->variant >= REDUCE_ARGMAX;
-    Program program = {SOURCE_REDUCE, launch->arithmetic, launch->variant};
     Pass pass;
-    int64_t parts = start_reduce(&pass, program, in, out->ndim), length = pass.arguments.length;
+    int64_t parts = start_reduce(&pass, launch, launch->variant, in), length = pass.arguments.length;
     Operand totals, positions = {ACCESS_ABSENT};
     if (parts > 1) {
         totals = scratch_rows(out, out->ndim, parts, launch->arithmetic);
@@ -72,10 +69,8 @@ void gpu_reduce(const Launch *launch)
         finish_reduce(&pass, (const Operand *[]){&totals, in, &positions, NULL}, parts);
         if (failed())
             return;
-        if (launch->variant == REDUCE_SUM_SQUARES)
-            program.variant = REDUCE_SUM;
         in = &totals;
-        start_reduce(&pass, program, in, out->ndim);
+        start_reduce(&pass, launch, launch->variant == REDUCE_SUM_SQUARES ? REDUCE_SUM : launch->variant, in);
     }
     pass.arguments.settings[REDUCE_DIVISOR] = launch->variant == REDUCE_MEAN ? length : 1;
     finish_reduce(
@@ -88,13 +83,14 @@ static void scan_pass(const Launch *launch, const Operand *const *views, int64_t
                       bool writes_totals)
 {
     Pass pass;
-    pass_init(&pass, (Program){SOURCE_SCAN, launch->arithmetic, launch->variant},
+    pass_init(&pass, SOURCE_SCAN, launch->variant, launch->arithmetic,
               operand_shape(views[1]), views[1]->ndim - 1);
     pass.arguments.settings[SCAN_CHUNK] = chunk;
     pass.arguments.settings[SCAN_WRITES_TOTALS] = writes_totals;
     for (int i = 0; i < 3; i++)
         pass_add(&pass, views[i]);
-    pass_run(&pass, pass.arguments.rows * ceil_div(pass.arguments.length, chunk));
+    int64_t rows = pass.arguments.rows, length = pass.arguments.length;
+    pass_run(&pass, rows * ceil_div(length, chunk), rows * length);
 }
 
 /* Each level holds the totals of the chunks of the one before. The last is scanned whole, and on
@@ -125,6 +121,7 @@ void sort_rows(SortOrder order, const Operand *values, const Operand *indices, c
     int dim = in->ndim - 1, passes = 1;
     for (int64_t run = FIRST_WAYS; run < in->shape[dim]; run *= LATER_WAYS)
         passes++;
+    int64_t elements = ints_product(operand_shape(in));
     Operand sides[2][2] = {{*values, *indices}};
     for (int i = 0; i < 2 && passes > 1; i++)
         sides[1][i] = scratch_beside(in, operand_shape(in), sides[0][i].dtype);
@@ -132,15 +129,15 @@ void sort_rows(SortOrder order, const Operand *values, const Operand *indices, c
     for (int64_t run = 1, ways = FIRST_WAYS; passes-- > 0; run *= ways, ways = LATER_WAYS) {
         const Operand *to = sides[passes % 2];
         Pass pass;
-        pass_init(&pass, (Program){SOURCE_SORT, dtype_for_arithmetic(in->dtype), (int)order},
+        pass_init(&pass, SOURCE_SORT, (int)order, dtype_for_arithmetic(in->dtype),
                   operand_shape(in), dim);
         pass.arguments.settings[SORT_RUN] = run;
-        pass.arguments.settings[SORT_WAYS] = ways;
+        pass.arguments.settings[SORT_SPAN] = min_int(run * ways, in->shape[dim]);
         pass_add(&pass, &to[0]);
-        pass_add_indices(&pass, &to[1]);
+        pass_add(&pass, &to[1]);
         pass_add(&pass, from);
-        pass_add_indices(&pass, from_indices);
-        pass_run(&pass, pass.arguments.rows * pass.arguments.length);
+        pass_add(&pass, from_indices);
+        pass_run(&pass, elements, elements);
         from = &to[0];
         from_indices = &to[1];
     }

@@ -2,7 +2,6 @@
 #include "gpu/session.h"
 
 #include "gpu/allocator.h"
-#include "gpu/kernels/arguments.h"
 #include "tensor/launch.h"
 
 Session *session_new(const char *driver, const char *name)
@@ -22,6 +21,7 @@ void session_release(Session *session)
         return;
     channel_close(&session->channel);
     allocator_forget(session);
+    memory_free(session->kernels);
     memory_free(session);
 }
 
@@ -62,7 +62,7 @@ static void clear_fault(Session *session)
 
 bool session_open(Session *session, int index, const DeviceFacts *facts)
 {
-    uint64_t fingerprint = programs_fingerprint(facts->has_float64);
+    uint64_t fingerprint = programs_fingerprint() + facts->has_float64;
     Command open = {COMMAND_OPEN, .subject = index, .payload_bytes = sizeof fingerprint};
     Reply reply;
     if (!demand(session, &open, &fingerprint, &reply, "be opened"))
@@ -77,20 +77,33 @@ bool session_open(Session *session, int index, const DeviceFacts *facts)
     return !failed();
 }
 
-bool session_compile(Session *session, Program program)
+/* The worker chooses the number, since two threads may be waiting for a kernel each. */
+static int64_t compile(Session *session, const Program *program)
 {
-    int number = program_number(program);
-    if (session->is_compiled[number])
-        return true;
-    const char *source = program_source(program, session->facts.has_float64);
-    if (!source)
-        return false;
-    Command command = {COMMAND_COMPILE, operation_number(), .subject = number,
-                       .payload_bytes = (int64_t)strlen(source) + 1};
+    const char *source = program_source(program);
+    Command command = {COMMAND_COMPILE, operation_number(),
+                       .payload_bytes = source ? (int64_t)strlen(source) + 1 : 0};
     Reply reply;
-    if (demand(session, &command, source, &reply, "compile a kernel"))
-        session->is_compiled[number] = true;
-    return !failed();
+    if (!demand(session, &command, source, &reply, "compile a kernel") ||
+        !memory_grow(&session->kernels, &session->kernel_capacity, session->kernel_count + 1,
+                     sizeof *session->kernels))
+        return -1;
+    session->kernels[session->kernel_count++] = (struct CompiledKernel){*program, reply.kernel};
+    return reply.kernel;
+}
+
+/* The list is short, and each use moves a program toward its front. */
+int64_t session_kernel(Session *session, const Program *program)
+{
+    for (int64_t i = 0; i < session->kernel_count; i++) {
+        if (memcmp(&session->kernels[i].program, program, sizeof *program) != 0)
+            continue;
+        struct CompiledKernel found = session->kernels[i];
+        session->kernels[i] = session->kernels[i / 2];
+        session->kernels[i / 2] = found;
+        return found.number;
+    }
+    return compile(session, program);
 }
 
 static void report_fault(Session *session)

@@ -34,7 +34,12 @@ struct Session {
     int64_t bytes_in_use, bytes_cached, peak_bytes;
 
     int64_t risky_launches, checked_launches; /* those that can set the fault word */
-    bool is_compiled[PROGRAM_COUNT];
+
+    struct CompiledKernel {
+        Program program;
+        int64_t number;
+    } * kernels;
+    int64_t kernel_count, kernel_capacity;
 };
 
 /* Starts a worker that has opened no device yet. The caller owns the reference. NULL on failure. */
@@ -46,8 +51,8 @@ void session_release(Session *session);
 /* Opens the driver's device `index`, whose facts are known, and completes them. */
 bool session_open(Session *session, int index, const DeviceFacts *facts);
 
-/* Makes sure that the worker has compiled `program`. */
-bool session_compile(Session *session, Program program);
+/* The worker's number for `program`, which is compiled if need be, or -1 after failing. */
+int64_t session_kernel(Session *session, const Program *program);
 
 /* Waits until the device is idle, and reports any fault. */
 void session_wait(Session *session);

@@ -38,7 +38,7 @@ typedef struct Arguments {
 /* Each kernel's settings, which its file explains. */
 enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };
 enum { SCAN_CHUNK, SCAN_WRITES_TOTALS };
-enum { SORT_RUN, SORT_WAYS };
+enum { SORT_RUN, SORT_SPAN };
 enum { GATHER_SIZE, GATHER_STRIDE, GATHER_FAULT };
 enum { MATMUL_DEPTH };
 enum { WINDOW_STRIDE = 0, WINDOW_PADDING = 2, WINDOW_DILATION = 4, WINDOW_IMAGE = 6 };

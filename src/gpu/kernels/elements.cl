@@ -19,68 +19,78 @@ typedef GLOBAL uint8_t *Memory;
 /* A kernel's parameters are one Memory for each of its views, and then these. */
 #define LAST_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE Arguments arguments
 
-#ifdef FIXED_VARIANT
-#define VARIANT FIXED_VARIANT
+/* A special program has these as constants. */
+#if IS_SPECIAL
 #define BATCH SPECIAL_BATCH
 #else
-#define VARIANT arguments.variant
 #define BATCH 1
+#define IS_NARROW 0
+#define VARIANT arguments.variant
+#define OUTER_DIMS arguments.outer_dims
+#define NDIM arguments.ndim
+#define DTYPE(view) ((int)arguments.views[view].dtype)
 #endif
 
-#define HAS(view) (arguments.views[view].dtype != VIEW_ABSENT)
-#define STRIDE(view, dim) arguments.views[view].strides[dim]
-#define SETTING(name) arguments.settings[name]
-#define DTYPE(view) known_dtype((int)arguments.views[view].dtype)
-
-FUNCTION int known_dtype(int dtype)
-{
-#ifdef FIXED_DTYPE
-    return dtype > VIEW_ABSENT ? FIXED_DTYPE : dtype == VIEW_ABSENT ? VIEW_ABSENT : VIEW_IMMEDIATE;
+/* Counts and offsets, which are never negative where they are divided. */
+#if IS_NARROW
+typedef int32_t Count;
+#define divide(a, b) ((Count)((uint32_t)(a) / (uint32_t)(b)))
 #else
-    return dtype;
+typedef int64_t Count;
+#define divide(a, b) ((Count)((uint64_t)(a) / (uint64_t)(b)))
 #endif
-}
 
-FUNCTION int64_t item_number(void)
+#define ROWS ((Count)arguments.rows)
+#define LENGTH ((Count)arguments.length)
+#define SIZE(dim) ((Count)arguments.shape[dim])
+#define STRIDE(view, dim) ((Count)arguments.views[view].strides[dim])
+#define SETTING(name) arguments.settings[name]
+#define HAS(view) (DTYPE(view) != VIEW_ABSENT)
+
+FUNCTION Count item_number(void)
 {
-    return group_number() * GROUP_SIZE + item_in_group();
+    return (Count)group_number() * GROUP_SIZE + item_in_group();
 }
 
-FUNCTION int64_t lesser(int64_t a, int64_t b)
+FUNCTION Count lesser(Count a, Count b)
 {
     return a < b ? a : b;
 }
 
+/* Takes the last coordinate off a row-major index. */
+FUNCTION Count peel(Count *index, Count size)
+{
+    Count rest = divide(*index, size), coordinate = *index - rest * size;
+    *index = rest;
+    return coordinate;
+}
+
 /* The same position in every view. */
 typedef struct Place {
-    int64_t in[VIEW_COUNT];
+    Count in[VIEW_COUNT];
 } Place;
 
 /* Moves on to the element `index` of the dimensions from `first` to `end`, in row-major order. */
-FUNCTION Place advance(const Arguments *arguments, Place at, int64_t index, int first, int end)
+FUNCTION Place advance(const Arguments *arguments, Place at, Count index, int first, int end)
 {
     for (int dim = end - 1; dim >= first; dim--) {
-        int64_t rest = dim > first ? (int64_t)((uint64_t)index / arguments->shape[dim]) : 0;
-        int64_t coordinate = index - rest * arguments->shape[dim];
+        Count coordinate = dim > first ? peel(&index, (Count)arguments->shape[dim]) : index;
         for (int view = 0; view < VIEW_COUNT; view++)
-            at.in[view] += coordinate * arguments->views[view].strides[dim];
-        index = rest;
+            at.in[view] += coordinate * (Count)arguments->views[view].strides[dim];
     }
     return at;
 }
 
-FUNCTION Place start_of_row(const Arguments *arguments, int64_t row)
+FUNCTION Place origin(const Arguments *arguments)
 {
     Place at;
     for (int view = 0; view < VIEW_COUNT; view++)
-        at.in[view] = arguments->views[view].offset;
-    return advance(arguments, at, row, 0, arguments->outer_dims);
+        at.in[view] = (Count)arguments->views[view].offset;
+    return at;
 }
 
-FUNCTION Place along_row(const Arguments *arguments, Place start, int64_t index)
-{
-    return advance(arguments, start, index, arguments->outer_dims, arguments->ndim);
-}
+#define START_OF_ROW(row) advance(&arguments, origin(&arguments), row, 0, OUTER_DIMS)
+#define ALONG_ROW(start, index) advance(&arguments, start, index, OUTER_DIMS, NDIM)
 
 /* Conversions are those of tensor/dtype.h. */
 
@@ -106,11 +116,9 @@ FUNCTION uint16_t float_to_bfloat16(float wide)
     return (uint16_t)(wide != wide ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
-FUNCTION value load(Memory memory, int dtype, int64_t at)
+FUNCTION value load(Memory memory, int dtype, Count at)
 {
     switch (dtype) {
-    case VIEW_IMMEDIATE:
-        return value_from_bits(at);
     case WK_BOOL:
         return K(memory[at] != 0);
     case WK_UINT8:
@@ -138,7 +146,7 @@ FUNCTION value load(Memory memory, int dtype, int64_t at)
     }
 }
 
-FUNCTION void store(Memory memory, int dtype, int64_t at, value number)
+FUNCTION void store(Memory memory, int dtype, Count at, value number)
 {
     switch (dtype) {
     case WK_BOOL:
@@ -174,9 +182,12 @@ FUNCTION void store(Memory memory, int dtype, int64_t at, value number)
     }
 }
 
-/* An element of an int64 view, which is 0 if the view is absent. */
+/* An element of a view that may be an immediate, or absent and so 0. The second is for int64. */
+#define OPERAND(memory, view, at)                                                  \
+    (DTYPE(view) == VIEW_IMMEDIATE ? value_from_bits(arguments.views[view].offset) \
+                                   : load(memory, DTYPE(view), at))
 #define INDEX(memory, view, at) \
-    (arguments.views[view].dtype > VIEW_ABSENT ? ELEMENT(int64_t, memory, at) : HAS(view) ? at : 0)
+    (DTYPE(view) > VIEW_ABSENT ? ELEMENT(int64_t, memory, at) : arguments.views[view].offset)
 
 /* What `number` becomes in a narrower floating-point dtype. */
 FUNCTION value rounded_to(int dtype, value number)

@@ -6,9 +6,9 @@ enum { OUT, SOURCE, INDICES, EARLIER };
 
 KERNEL run(Memory out, Memory source, Memory indices, Memory earlier, LAST_PARAMETERS)
 {
-    if (item_number() >= arguments.rows)
+    if (item_number() >= ROWS)
         return;
-    Place at = start_of_row(&arguments, item_number());
+    Place at = START_OF_ROW(item_number());
     int kind = (int)SETTING(GATHER_FAULT);
     int64_t size = SETTING(GATHER_SIZE), index = INDEX(indices, INDICES, at.in[INDICES]);
     int64_t wrapped = kind == FAULT_WRAPPING_INDEX && index < 0 ? index + size : index;

@@ -42,6 +42,8 @@ FUNCTION value Power(value base, value exponent)
 #define Log log
 #define Log2 log2
 #define Log10 log10
+#define Log2 log2
+#define Log10 log10
 #define Log1p log1p
 #define Sin sin
 #define Cos cos
@@ -51,13 +53,18 @@ FUNCTION value Power(value base, value exponent)
 #define Atan atan
 #define Sinh sinh
 #define Cosh cosh
-#define Tanh tanh
 #define Erf erf
 #define Erfc erfc
 #define Atan2 atan2
 #define Pow pow
 #define Fmod fmod
 #define CopySign copysign
+
+/* Some drivers' never quite reaches 1, and gradients multiply the gap by the input. */
+FUNCTION value Tanh(value a)
+{
+    return fabs(a) > K(ARITHMETIC == WK_FLOAT32 ? 10 : 20) ? copysign(K(1), a) : tanh(a);
+}
 
 #endif
 
@@ -73,18 +80,20 @@ enum { OUT, A, B, C, D };
 
 KERNEL run(Memory out, Memory a, Memory b, Memory c, Memory d, LAST_PARAMETERS)
 {
-    int64_t first = group_number() * (GROUP_SIZE * BATCH) + item_in_group();
-    int64_t places[BATCH];
+    Count first = (Count)group_number() * (GROUP_SIZE * BATCH) + item_in_group();
+    Count places[BATCH];
     value inputs[BATCH][4];
-    for (int i = 0; i < BATCH && first + i * GROUP_SIZE < arguments.rows; i++) {
-        Place at = start_of_row(&arguments, first + i * GROUP_SIZE);
+    if (first >= ROWS)
+        return;
+    for (int i = 0; i < BATCH; i++) { /* without a branch, so that all the loads overlap */
+        Place at = START_OF_ROW(first + i * GROUP_SIZE < ROWS ? first + i * GROUP_SIZE : first);
         places[i] = at.in[OUT];
-        inputs[i][0] = load(a, DTYPE(A), at.in[A]);
-        inputs[i][1] = load(b, DTYPE(B), at.in[B]);
-        inputs[i][2] = load(c, DTYPE(C), at.in[C]);
-        inputs[i][3] = load(d, DTYPE(D), at.in[D]);
+        inputs[i][0] = OPERAND(a, A, at.in[A]);
+        inputs[i][1] = OPERAND(b, B, at.in[B]);
+        inputs[i][2] = OPERAND(c, C, at.in[C]);
+        inputs[i][3] = OPERAND(d, D, at.in[D]);
     }
-    for (int i = 0; i < BATCH && first + i * GROUP_SIZE < arguments.rows; i++) {
+    for (int i = 0; i < BATCH && first + i * GROUP_SIZE < ROWS; i++) {
         bool has_fault = false;
         value result =
             apply(VARIANT, inputs[i][0], inputs[i][1], inputs[i][2], inputs[i][3], &has_fault);

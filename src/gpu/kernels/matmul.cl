@@ -15,12 +15,12 @@ enum { SPAN = 16 * SLICE };
 /* The part of `a` or `b` that a group reads. `across` runs over the tile's rows or columns. */
 typedef struct Panel {
     int dtype;
-    int64_t start, across, across_stride, depth, depth_stride;
+    Count start, across, across_stride, depth, depth_stride;
 } Panel;
 
 /* Element `number` of the slice that begins at `first`, counted so that neighbouring items read
  * neighbouring memory. Says where in the slice it belongs. */
-FUNCTION value fetch(Memory memory, Panel panel, int64_t first, int number, int *k, int *i)
+FUNCTION value fetch(Memory memory, Panel panel, Count first, int number, int *k, int *i)
 {
     bool is_depth_adjacent = panel.depth_stride < panel.across_stride;
     *k = is_depth_adjacent ? number % SLICE : number / TILE;
@@ -36,12 +36,11 @@ enum { OUT, A, B, ADDEND };
 KERNEL run(Memory out, Memory a, Memory b, Memory addend, LAST_PARAMETERS)
 {
     LOCAL value a_slice[SLICE][TILE + 1], b_slice[SLICE][TILE + 1]; /* + 1 spreads the banks */
-    int dim = arguments.outer_dims, item = item_in_group();
-    int64_t m = arguments.shape[dim], n = arguments.shape[dim + 1], depth = SETTING(MATMUL_DEPTH);
-    int64_t tiles_down = (m + TILE - 1) / TILE, tiles_across = (n + TILE - 1) / TILE;
-    int64_t left = group_number() % tiles_across * TILE;
-    int64_t top = group_number() / tiles_across % tiles_down * TILE;
-    Place start = start_of_row(&arguments, group_number() / tiles_across / tiles_down);
+    int dim = OUTER_DIMS, item = item_in_group();
+    Count m = SIZE(dim), n = SIZE(dim + 1), depth = (Count)SETTING(MATMUL_DEPTH);
+    Count group = (Count)group_number(), left = peel(&group, (n + TILE - 1) / TILE) * TILE;
+    Count top = peel(&group, (m + TILE - 1) / TILE) * TILE;
+    Place start = START_OF_ROW(group);
     Panel a_panel = {DTYPE(A), start.in[A] + top * STRIDE(A, dim), m - top, STRIDE(A, dim), depth,
                      STRIDE(A, dim + 1)};
     Panel b_panel = {DTYPE(B), start.in[B] + left * STRIDE(B, dim + 1), n - left,
@@ -73,8 +72,8 @@ KERNEL run(Memory out, Memory a, Memory b, Memory addend, LAST_PARAMETERS)
     }
 
     for (int at = 0; at < PATCH * PATCH; at++) {
-        int64_t i = top + row + at / PATCH * ITEMS_ACROSS;
-        int64_t j = left + column + at % PATCH * ITEMS_ACROSS;
+        Count i = top + row + at / PATCH * ITEMS_ACROSS;
+        Count j = left + column + at % PATCH * ITEMS_ACROSS;
         if (i >= m || j >= n)
             continue;
         value extra = load(addend, DTYPE(ADDEND),

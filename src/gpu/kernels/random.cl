@@ -26,11 +26,11 @@ enum { OUT, SEED, POSITION, A, B };
 
 KERNEL run(Memory out, Memory seed, Memory position, Memory first, Memory second, LAST_PARAMETERS)
 {
-    int64_t i = item_number();
-    if (i >= arguments.rows)
+    Count i = item_number();
+    if (i >= ROWS)
         return;
-    Place at = start_of_row(&arguments, i);
-    value a = load(first, DTYPE(A), at.in[A]), b = load(second, DTYPE(B), at.in[B]);
+    Place at = START_OF_ROW(i);
+    value a = OPERAND(first, A, at.in[A]), b = OPERAND(second, B, at.in[B]);
     uint64_t counter = ARITHMETIC == WK_FLOAT32 ? i / 64 * 16 + i % 16 : i;
     Words words = philox(INDEX(seed, SEED, at.in[SEED]),
                          INDEX(position, POSITION, at.in[POSITION]) + counter);

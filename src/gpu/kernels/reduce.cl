@@ -3,7 +3,7 @@
 
 typedef struct Partial {
     value total;
-    int64_t position; /* of the extreme so far, or -1 if it has seen nothing */
+    Count position; /* of the extreme so far, or -1 if it has seen nothing */
 } Partial;
 
 FUNCTION bool is_more_extreme(int reduction, Partial a, Partial b)
@@ -37,21 +37,22 @@ KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAS
     int item = item_in_group(), lanes = (int)SETTING(REDUCE_LANES), rows = GROUP_SIZE / lanes;
     int spacing = SETTING(REDUCE_LANES_ARE_ADJACENT) ? 1 : rows;
     int lane = item / spacing % lanes;
-    int64_t parts = SETTING(REDUCE_PARTS), part = group_number() % parts, step = lanes * parts;
-    int64_t row = group_number() / parts * rows + (spacing == 1 ? item / lanes : item % rows);
-    int64_t length = row < arguments.rows ? arguments.length : 0;
-    Place start = start_of_row(&arguments, row);
+    Count group = (Count)group_number(), parts = (Count)SETTING(REDUCE_PARTS);
+    Count part = peel(&group, parts), step = lanes * parts;
+    Count row = group * rows + (spacing == 1 ? item / lanes : item % rows);
+    Count length = row < ROWS ? LENGTH : 0;
+    Place start = START_OF_ROW(lesser(row, ROWS - 1));
 
     Partial mine = {K(0), -1};
     value excess = K(0);
     for (int64_t first = part * lanes + lane; first < length; first += step * BATCH) {
         Partial next[BATCH];
-        for (int i = 0; i < BATCH && first + i * step < length; i++) {
-            Place at = along_row(&arguments, start, first + i * step);
-            next[i].total = load(in, DTYPE(IN), at.in[IN]);
-            next[i].position = HAS(IN_POSITIONS)
-                                   ? ELEMENT(int64_t, in_positions, at.in[IN_POSITIONS])
-                                   : first + i * step;
+        for (int i = 0; i < BATCH; i++) { /* without a branch, so that all the loads overlap */
+            Count index = lesser(first + i * step, length - 1);
+            Place at = ALONG_ROW(start, index);
+            next[i].total = OPERAND(in, IN, at.in[IN]);
+            next[i].position =
+                HAS(IN_POSITIONS) ? ELEMENT(int64_t, in_positions, at.in[IN_POSITIONS]) : index;
         }
         for (int i = 0; i < BATCH && first + i * step < length; i++) {
             next[i].total *= VARIANT == REDUCE_SUM_SQUARES ? next[i].total : K(1);

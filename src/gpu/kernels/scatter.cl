@@ -22,17 +22,17 @@ enum { TARGET, VALUES, DISTANCES, ORDER };
 
 KERNEL run(Memory target, Memory values, Memory distances, Memory order, LAST_PARAMETERS)
 {
-    int64_t i = item_number() / arguments.rows;
-    if (i >= arguments.length)
+    Count i = item_number(), row = peel(&i, ROWS);
+    if (i >= LENGTH)
         return;
-    Place start = start_of_row(&arguments, item_number() % arguments.rows);
+    Place start = START_OF_ROW(row);
     GLOBAL int64_t *sorted = &ELEMENT(int64_t, distances, start.in[DISTANCES]);
     int64_t distance = sorted[i];
     if (distance < 0 || (i > 0 && sorted[i - 1] == distance))
         return;
     value total = load(target, DTYPE(TARGET), start.in[TARGET] + distance);
-    for (; i < arguments.length && sorted[i] == distance; i++) {
-        Place at = along_row(&arguments, start, INDEX(order, ORDER, start.in[ORDER] + i));
+    for (; i < LENGTH && sorted[i] == distance; i++) {
+        Place at = ALONG_ROW(start, INDEX(order, ORDER, start.in[ORDER] + i));
         value next = load(values, DTYPE(VALUES), at.in[VALUES]);
         total = rounded_to(DTYPE(TARGET), combine(VARIANT, total, next));
     }

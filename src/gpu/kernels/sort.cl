@@ -1,4 +1,4 @@
-/* One pass of a merge sort: SORT_WAYS neighbouring runs of SORT_RUN sorted elements become one.
+/* One pass of a merge sort: sorted runs of SORT_RUN elements become runs of SORT_SPAN.
  * Each item finds the new place of one element by a binary search in each of the other runs. */
 
 FUNCTION bool comes_before(int order, value a, value b)
@@ -11,21 +11,21 @@ enum { OUT, OUT_INDICES, IN, IN_INDICES };
 
 KERNEL run(Memory out, Memory out_indices, Memory in, Memory in_indices, LAST_PARAMETERS)
 {
-    int64_t row = item_number() / arguments.length, i = item_number() % arguments.length;
-    if (row >= arguments.rows)
+    Count row = item_number(), i = peel(&row, LENGTH);
+    if (row >= ROWS)
         return;
-    int dim = arguments.outer_dims;
-    Place start = start_of_row(&arguments, row);
+    int dim = OUTER_DIMS;
+    Place start = START_OF_ROW(row);
     value mine = load(in, DTYPE(IN), start.in[IN] + i * STRIDE(IN, dim));
-    int64_t width = SETTING(SORT_RUN), span = width * SETTING(SORT_WAYS);
-    int64_t first = i - i % span, end = lesser(first + span, arguments.length), place = first;
+    Count width = (Count)SETTING(SORT_RUN), span = (Count)SETTING(SORT_SPAN);
+    Count first = divide(i, span) * span, end = lesser(first + span, LENGTH), place = first;
 
     for (int64_t begin = first; begin < end; begin += width) {
-        int64_t low = begin, high = lesser(begin + width, end);
+        Count low = begin, high = lesser(begin + width, end);
         if (low <= i && i < high)
             low = high = i;
         while (low < high) {
-            int64_t middle = (low + high) >> 1;
+            Count middle = (low + high) >> 1;
             value other = load(in, DTYPE(IN), start.in[IN] + middle * STRIDE(IN, dim));
             /* Of equals, those in earlier runs stay ahead. */
             if (begin < i ? !comes_before(VARIANT, mine, other) : comes_before(VARIANT, other, mine))
