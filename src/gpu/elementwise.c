@@ -12,7 +12,8 @@ static void finish_map(Pass *pass)
     while (pass->view_count <= MAX_FORMULA_INPUTS)
         pass_add(pass, NULL);
     int64_t elements = pass->arguments.rows;
-    pass_run(pass, ceil_div(elements, is_worth_specializing(elements) ? SPECIAL_BATCH : 1), elements);
+    pass_run(pass, ceil_div(elements, is_worth_specializing(elements) ? SPECIAL_BATCH : 1),
+             elements);
 }
 
 void gpu_map(const Launch *launch)
@@ -47,15 +48,14 @@ void gpu_window(const Launch *launch)
     bool unfolds = launch->variant == WINDOW_UNFOLD;
     const Operand *columns = &launch->operands[!unfolds], *image = &launch->operands[unfolds];
     Pass pass;
-    pass_init(&pass, SOURCE_WINDOW, launch->variant, launch->arithmetic,
-              operand_shape(columns), 2);
+    pass_init(&pass, SOURCE_WINDOW, launch->variant, launch->arithmetic, operand_shape(columns), 2);
     memcpy(pass.arguments.settings, launch->ints, WINDOW_IMAGE * sizeof(int64_t));
     memcpy(pass.arguments.settings + WINDOW_IMAGE, image->shape + 2, 2 * sizeof(int64_t));
     pass_add(&pass, columns);
     pass_add(&pass, image);
     pass_add(&pass, unfolds ? &launch->operands[2] : NULL);
     pass_run(&pass, ints_product(operand_shape(&launch->operands[0])),
- ints_product(operand_shape(columns)));
+             ints_product(operand_shape(columns)));
 }
 
 void gpu_random(const Launch *launch)

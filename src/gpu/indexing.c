@@ -100,8 +100,8 @@ void gpu_scatter(const Launch *given)
     }
     int outer_dims = separate_rows(&launch);
     Pass pass;
-    pass_init(&pass, SOURCE_SCATTER, launch.variant, launch.arithmetic,
-              operand_shape(values), outer_dims);
+    pass_init(&pass, SOURCE_SCATTER, launch.variant, launch.arithmetic, operand_shape(values),
+              outer_dims);
     Operand distances = distances_for(&launch, outer_dims), order = {ACCESS_ABSENT};
     follow_indices(&launch, target, &distances, NULL, NULL);
     if (pass.arguments.length > 1)

@@ -42,7 +42,8 @@ void pass_add(Pass *pass, const Operand *operand)
 static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
 {
     const Arguments *arguments = &pass->arguments;
-    Program program = {pass->source, pass->arithmetic, .is_special = is_worth_specializing(elements)};
+    Program program = {pass->source, pass->arithmetic,
+                       .is_special = is_worth_specializing(elements)};
     struct Form form = {arguments->variant, arguments->outer_dims, arguments->ndim};
     int64_t largest = max_int(max_int(items, elements), arguments->rows * arguments->length);
     for (int i = 0; i < pass->view_count; i++) {
@@ -62,9 +63,9 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
 /* A device has one live session at most, so blocks that are all alive have the same. */
 void pass_run(const Pass *pass, int64_t items, int64_t elements)
 {
-    Command command = {COMMAND_LAUNCH, pass->arguments.operation,
-                       .count = ceil_div(items, GROUP_SIZE), .payload_bytes = sizeof pass->arguments,
-                       .buffer_count = pass->view_count + 1};
+    Command command = {
+        COMMAND_LAUNCH, pass->arguments.operation, .count = ceil_div(items, GROUP_SIZE),
+        .payload_bytes = sizeof pass->arguments, .buffer_count = pass->view_count + 1};
     Session *session = NULL;
     for (int i = 0; i < command.buffer_count; i++) {
         const Block *block = i < pass->view_count ? pass->blocks[i] : NULL;

@@ -15,7 +15,8 @@ typedef struct Pass {
 } Pass;
 
 /* Starts a pass over `shape`, whose first `outer_dims` dimensions count its rows. */
-void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints shape, int outer_dims);
+void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints shape,
+               int outer_dims);
 
 /* Adds the kernel's next view, which is absent if `operand` is NULL. */
 void pass_add(Pass *pass, const Operand *operand);

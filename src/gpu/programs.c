@@ -64,7 +64,8 @@ static void add_formulas(Text *text, const Program *program)
 {
     add(text, "#define FORMULA_CASES");
     for (int i = 0; i < FORMULA_COUNT; i++) {
-        bool fits = program->arithmetic == WK_INT64 ? formulas[i].is_for_integers : formulas[i].is_for_reals;
+        bool fits = program->arithmetic == WK_INT64 ? formulas[i].is_for_integers
+                                                    : formulas[i].is_for_reals;
         if (program->is_special ? i == program->form.variant : fits)
             add(text, " \\\n    case %d: { %s }", i, formulas[i].body);
     }
@@ -109,7 +110,8 @@ uint64_t programs_fingerprint(void)
 {
     uint64_t hash = 0;
     for (int i = 0; i < 2 * SOURCE_COUNT; i++) {
-        const char *source = program_source(&(Program){(Source)(i / 2), i % 2 ? WK_FLOAT32 : WK_INT64});
+        const char *source =
+            program_source(&(Program){(Source)(i / 2), i % 2 ? WK_FLOAT32 : WK_INT64});
         hash = source ? hash_bytes(hash, source, strlen(source)) : 0;
     }
     return hash;

@@ -60,7 +60,8 @@ void gpu_reduce(const Launch *launch)
     const Operand *out = &launch->operands[0], *in = &launch->operands[1];
     bool is_position = launch->variant >= REDUCE_ARGMAX;
     Pass pass;
-    int64_t parts = start_reduce(&pass, launch, launch->variant, in), length = pass.arguments.length;
+    int64_t parts = start_reduce(&pass, launch, launch->variant, in),
+            length = pass.arguments.length;
     Operand totals, positions = {ACCESS_ABSENT};
     if (parts > 1) {
         totals = scratch_rows(out, out->ndim, parts, launch->arithmetic);
@@ -70,7 +71,8 @@ void gpu_reduce(const Launch *launch)
         if (failed())
             return;
         in = &totals;
-        start_reduce(&pass, launch, launch->variant == REDUCE_SUM_SQUARES ? REDUCE_SUM : launch->variant, in);
+        start_reduce(&pass, launch,
+                     launch->variant == REDUCE_SUM_SQUARES ? REDUCE_SUM : launch->variant, in);
     }
     pass.arguments.settings[REDUCE_DIVISOR] = launch->variant == REDUCE_MEAN ? length : 1;
     finish_reduce(
@@ -83,8 +85,8 @@ static void scan_pass(const Launch *launch, const Operand *const *views, int64_t
                       bool writes_totals)
 {
     Pass pass;
-    pass_init(&pass, SOURCE_SCAN, launch->variant, launch->arithmetic,
-              operand_shape(views[1]), views[1]->ndim - 1);
+    pass_init(&pass, SOURCE_SCAN, launch->variant, launch->arithmetic, operand_shape(views[1]),
+              views[1]->ndim - 1);
     pass.arguments.settings[SCAN_CHUNK] = chunk;
     pass.arguments.settings[SCAN_WRITES_TOTALS] = writes_totals;
     for (int i = 0; i < 3; i++)

@@ -1,0 +1,151 @@
+/* A driver with faults: a real one, doing what FAKE_DRIVER says. It calls itself a GPU.
+ *
+ *   wrong, abort, hang, fail             what it does in place of a launch
+ *   uncompilable, crash_at_start, small  it has no compiler, cannot start, or has little memory
+ *   wrong_library                        it has a library of products, which does nothing
+ *
+ * A launch goes wrong if it is a matrix product, once the file FAKE_TRIGGER exists if that is set.
+ * Each compilation adds a line to the file FAKE_LOG. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <wick/tensor.h>
+
+#include "driver.h"
+#include "gpu/kernels/arguments.h"
+
+enum { SMALL_MEMORY = 8 << 20, MOST_BUFFERS_ALIVE = 4096 };
+
+static const Driver *real;
+
+static bool is(const char *fault)
+{
+    const char *chosen = getenv("FAKE_DRIVER");
+    return chosen && strcmp(chosen, fault) == 0;
+}
+
+static void note_compilation(void)
+{
+    const char *path = getenv("FAKE_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fputs("\n", log);
+        fclose(log);
+    }
+}
+
+static _Noreturn void crash(void)
+{
+    fprintf(stderr, "assertion failed:\n\tshapes  do not match\n");
+    abort();
+}
+
+static int start(void)
+{
+    if (is("crash_at_start"))
+        crash();
+    return real->start();
+}
+
+static bool describe(int index, DeviceFacts *facts)
+{
+    bool is_described = real->describe(index, facts);
+    facts->is_gpu = true;
+    return is_described;
+}
+
+static bool open_device(int index, DeviceFacts *facts)
+{
+    bool is_open = real->open(index, facts);
+    snprintf(facts->library, sizeof facts->library, "%s", is("wrong_library") ? "fakeBLAS" : "");
+    return is_open;
+}
+
+/* As if other programs held all but SMALL_MEMORY. */
+static struct {
+    void *buffer;
+    int64_t bytes;
+} alive[MOST_BUFFERS_ALIVE];
+
+static void *allocate(int64_t bytes)
+{
+    int64_t total = bytes;
+    int vacant = 0;
+    for (int i = 0; i < MOST_BUFFERS_ALIVE; i++) {
+        total += alive[i].bytes;
+        vacant = alive[i].buffer ? vacant : i;
+    }
+    if (is("small") && total > SMALL_MEMORY) {
+        complain("out of memory");
+        return NULL;
+    }
+    alive[vacant].bytes = bytes;
+    return alive[vacant].buffer = real->allocate(bytes);
+}
+
+static bool release(void *buffer)
+{
+    for (int i = 0; i < MOST_BUFFERS_ALIVE; i++) {
+        if (alive[i].buffer == buffer)
+            memset(&alive[i], 0, sizeof alive[i]);
+    }
+    return real->release(buffer);
+}
+
+static void *compile(const char *source, Binary *binary)
+{
+    note_compilation();
+    return real->compile(is("uncompilable") ? "no such type;" : source, binary);
+}
+
+static void *load(Binary binary)
+{
+    return is("uncompilable") ? NULL : real->load(binary);
+}
+
+/* No other kernel with four views has floating point in its third, and two inner dimensions. */
+static bool is_product(const Command *command, const Arguments *arguments)
+{
+    return command->buffer_count == 5 && arguments->ndim == arguments->outer_dims + 2 &&
+           arguments->views[0].dtype == WK_FLOAT32 && arguments->views[2].dtype == WK_FLOAT32;
+}
+
+static bool launch(void *kernel, const Command *command, void *const *buffers,
+                   const void *arguments)
+{
+    const char *trigger = getenv("FAKE_TRIGGER");
+    if (is_product(command, arguments) && (!trigger || access(trigger, F_OK) == 0)) {
+        if (is("wrong"))
+            return true;
+        if (is("fail"))
+            return complain("the launch was refused");
+        if (is("abort"))
+            crash();
+        while (is("hang"))
+            pause();
+    }
+    return real->launch(kernel, command, buffers, arguments);
+}
+
+static bool multiply(const Product *product UNUSED, void *const *buffers UNUSED)
+{
+    return true;
+}
+
+const Driver *driver_find(const char *name)
+{
+    static Driver fake;
+    real = strcmp(name, "cuda") == 0 ? &cuda_driver : &opencl_driver;
+    fake = *real;
+    fake.start = start;
+    fake.describe = describe;
+    fake.open = open_device;
+    fake.allocate = allocate;
+    fake.release = release;
+    fake.compile = compile;
+    fake.load = load;
+    fake.launch = launch;
+    fake.multiply = multiply;
+    return &fake;
+}

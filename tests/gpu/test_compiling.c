@@ -1,0 +1,111 @@
+/* The cache of kernels on disk, and that every kernel compiles as CUDA. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cache.h"
+#include "fixture.h"
+#include "gpu/roster.h"
+#include "nvidia.h"
+
+/* Has a new worker compile one kernel, with no self-test first. */
+static void compile_one(void)
+{
+    Gpu *gpu = roster_find(test_device_id());
+    Session *session = gpu ? roster_session(gpu) : NULL;
+    if (session) {
+        session_kernel(session, &(Program){SOURCE_GATHER, WK_INT64});
+        channel_close(&session->channel);
+    }
+    assert_ok(take_call_status());
+}
+
+static void start_with_empty_cache(void)
+{
+    use_fake_driver("none");
+    setenv("WICK_CACHE_DIR", TEST_FOLDER "/scratch/kernels/not/yet/made", true);
+    setenv("FAKE_LOG", TEST_FOLDER "/scratch/kernels/log", true);
+    fresh_folder("kernels");
+}
+
+static void assert_compilations(int count)
+{
+    shell("[ $(wc -l <\"$FAKE_LOG\") = %d ]", count);
+}
+
+ISOLATED_TEST(a_kernel_is_compiled_once_and_again_only_if_its_file_is_damaged)
+{
+    const char *damages[] = {"truncate -s 999 \"$1\"",
+                             "printf wick | dd of=\"$1\" bs=1 seek=500 conv=notrunc status=none"};
+    start_with_empty_cache();
+    compile_one();
+    for (int i = 0; i < COUNT_OF(damages); i++) {
+        shell("set -- \"$WICK_CACHE_DIR\"/* && %s", damages[i]);
+        compile_one();
+    }
+    compile_one();
+    assert_compilations(1 + COUNT_OF(damages));
+}
+
+/* Permissions would not stop root, but a file in place of the home folder does. */
+ISOLATED_TEST(a_home_that_cannot_be_written_costs_only_time)
+{
+    start_with_empty_cache();
+    unsetenv("WICK_CACHE_DIR");
+    unsetenv("XDG_CACHE_HOME");
+    setenv("HOME", "/dev/null", true);
+    compile_one();
+    assert_compilations(1);
+}
+
+ISOLATED_TEST(many_processes_may_fill_the_cache_at_once)
+{
+    pid_t children[4];
+    start_with_empty_cache();
+    roster_find(test_device_id());
+    for (int i = 0; i < COUNT_OF(children); i++) {
+        children[i] = fork_in_call();
+        if (children[i] == 0) {
+            compile_one();
+            _exit(EXIT_SUCCESS);
+        }
+    }
+    for (int i = 0; i < COUNT_OF(children); i++)
+        wait_for_child(children[i]);
+    shell("[ $(ls \"$WICK_CACHE_DIR\" | wc -l) = 1 ] && : >\"$FAKE_LOG\"");
+    compile_one();
+    assert_compilations(0);
+}
+
+/* The cache remembers the texts that this version of NVRTC has compiled. */
+static void assert_compiles(Program program, int version)
+{
+    enum { CAPABILITY = 80 };
+    const char *source = program_source(&program);
+    uint64_t key = hash_bytes((uint64_t)version, source, strlen(source));
+    Binary binary = cache_read(key);
+    if (!binary.data)
+        binary = nvrtc_compile(source, CAPABILITY);
+    if (!binary.data)
+        fail_test("source %d in %s: %s", program.source, dtype_name(program.arithmetic),
+                  last_complaint());
+    cache_write(key, binary);
+    free(binary.data);
+}
+
+INTERNAL_TEST(every_kernel_compiles_as_cuda)
+{
+    enum { NEWEST_MAJOR = 20 };
+    int version = nvrtc_start(NEWEST_MAJOR);
+    if (version == 0) {
+        print_message("%s\n", last_complaint());
+        skip();
+    }
+    const DType types[] = {WK_INT64, WK_FLOAT32, WK_FLOAT64};
+    const struct Form form = {1, 2, 3, {WK_FLOAT16, WK_INT64, WK_INT64, WK_INT64}, true};
+    for (Source source = 0; source < SOURCE_COUNT; source++) {
+        int count = source == SOURCE_GATHER ? 1 : COUNT_OF(types);
+        for (int i = 0; i < count; i++)
+            assert_compiles((Program){source, types[i]}, version);
+        assert_compiles((Program){source, types[count / 2], false, true, form}, version);
+    }
+}

@@ -1,0 +1,162 @@
+/* The self-test against faulty drivers, choosing a device, and the stand-in for a Mac. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "check/self_test.h"
+#include "fixture.h"
+#include "gpu/roster.h"
+
+static int warning_count;
+static char last_warning[MESSAGE_SIZE];
+
+static void note_warning(void *context UNUSED, const char *message)
+{
+    warning_count++;
+    strncpy(last_warning, message, sizeof last_warning - 1);
+}
+
+static void meet_untested(const char *fault)
+{
+    use_untested_cache();
+    use_fake_driver(fault);
+    host_hooks = (wk_host){.warn = note_warning};
+}
+
+static void assert_refused(const char *reason)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        device_open(test_device_id());
+        assert_call_failed(WK_ERROR_DEVICE, reason);
+        assert_non_null(strstr(wk_error_message(), "is refused"));
+    }
+    wk_device_info info = gpu_describe(test_device_id());
+    assert_false(info.is_usable);
+    assert_int_equal(info.worker_pid, 0);
+    assert_non_null(strstr(info.self_test, reason));
+    shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
+}
+
+ISOLATED_TEST(a_device_with_a_wrong_primitive_is_refused_and_passed_over)
+{
+    meet_untested("wrong");
+    assert_refused("failed: matmul (variant 0) of float32 gave");
+    assert_int_equal(gpu_best(), WK_CPU);
+    host_run_deferred_work();
+    assert_non_null(strstr(last_warning, "is refused"));
+}
+
+ISOLATED_TEST(a_device_that_cannot_compile_is_refused)
+{
+    meet_untested("uncompilable");
+    assert_refused("cannot compile a kernel");
+}
+
+ISOLATED_TEST(a_device_that_aborts_in_its_self_test_is_refused)
+{
+    meet_untested("abort");
+    assert_refused("SIGABRT");
+}
+
+ISOLATED_TEST(a_device_that_hangs_in_its_self_test_is_refused)
+{
+    meet_untested("hang");
+    roster_session(roster_find(test_device_id()));
+    setenv("WICK_DEVICE_TIMEOUT", "1", true);
+    assert_refused("hung for 1 s");
+}
+
+ISOLATED_TEST(a_driver_that_crashes_as_it_loads_has_no_devices)
+{
+    use_fake_driver("crash_at_start");
+    assert_int_equal(gpu_count(WK_OPENCL), 0);
+    device_open(WK_OPENCL);
+    assert_call_failed(WK_ERROR_DEVICE, "shapes do not match");
+}
+
+ISOLATED_TEST(a_wrong_library_gives_way_to_the_plain_kernel_with_one_warning)
+{
+    meet_untested("wrong_library");
+    check_large_products(test_device(), false);
+    assert_ok(take_call_status());
+    assert_non_null(strstr(gpu_describe(test_device_id()).self_test, "passed without fakeBLAS"));
+    assert_int_equal(device_kind(gpu_best()), gpu_count(WK_CUDA) > 0 ? WK_CUDA : WK_OPENCL);
+    host_run_deferred_work();
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning, "fakeBLAS failed its self-test"));
+}
+
+static wk_bool always(void *context UNUSED)
+{
+    return true;
+}
+
+/* The second process would be refused if it ran the test again. */
+ISOLATED_TEST(a_pass_is_remembered_but_an_interrupted_test_decides_nothing)
+{
+    meet_untested("none");
+    pid_t first = fork_in_call();
+    if (first == 0) {
+        roster_session(roster_find(test_device_id()));
+        host_hooks.interrupted = always;
+        device_open(test_device_id());
+        assert_call_failed(WK_ERROR_INTERRUPTED, "interrupted");
+        host_hooks.interrupted = NULL;
+        assert_works(test_device());
+        _exit(EXIT_SUCCESS);
+    }
+    wait_for_child(first);
+    use_fake_driver("wrong");
+    assert_string_equal(gpu_describe(test_device_id()).self_test, "passed");
+}
+
+ISOLATED_TEST(the_best_device_is_never_a_processor_that_poses_as_one)
+{
+    unsetenv("WICK_MPS");
+    wk_device best = gpu_best();
+    assert_true(best == WK_CPU || roster_find(best)->facts.is_gpu);
+    assert_int_equal(gpu_count(WK_MPS), 0);
+    device_open(WK_MPS);
+    assert_call_failed(WK_ERROR_DEVICE, "this is not a Mac");
+    device_open(test_device_id() + 40);
+    assert_call_failed(WK_ERROR_DEVICE, ":40; the last is");
+}
+
+ISOLATED_TEST(an_opencl_device_stands_in_for_a_mac_within_its_limits)
+{
+    setenv("WICK_MPS", "cuda:0", true);
+    gpu_count(WK_MPS);
+    assert_call_failed(WK_ERROR_VALUE, "WICK_MPS is \"cuda:0\"");
+    setenv("WICK_MPS", "opencl:0", true);
+    assert_int_equal(gpu_count(WK_MPS), 1);
+    Device *mps = device_open(WK_MPS);
+    assert_works(mps);
+    assert_string_equal(mps->name, "mps:0");
+    assert_int_equal(gpu_best(), gpu_count(WK_CUDA) > 0 ? WK_CUDA : WK_MPS);
+
+    tensor_new(INTS((INT64_C(2) << 30) + 1), WK_INT8, mps);
+    assert_call_failed(WK_ERROR_MEMORY, "at most 2147483648 to a tensor");
+    Tensor *wide = tensor_from_data((double[]){0.1, 0.2}, INTS(2), WK_FLOAT64, mps);
+    run_map(FORMULA_NEG, WK_FLOAT64, wide, TENSORS(wide));
+    assert_call_failed(WK_ERROR_TYPE, "mps:0 cannot compute in float64");
+    tensor_contiguous(wide, WK_FLOAT32, mps);
+    assert_call_failed(WK_ERROR_TYPE, "mps:0 cannot compute in float64");
+    assert_true(tensor_item(tensor_view(tensor_duplicate(wide), EMPTY_INTS, NULL, 1)) == 0.2);
+}
+
+TEST(the_questions_about_devices_check_their_arguments)
+{
+    int64_t count;
+    wk_device_info info = {.size = sizeof info};
+    assert_ok(wk_device_count(WK_CPU, &count));
+    assert_int_equal(count, 1);
+    assert_ok(wk_get_device_info(WK_CPU, &info));
+    assert_true(info.is_usable && info.memory > 0 && info.worker_pid == 0);
+    assert_error(wk_device_count(7, &count), WK_ERROR_DEVICE, "7 is not a device");
+    assert_error(wk_device_count(WK_CUDA, NULL), WK_ERROR_VALUE, "count is NULL");
+    assert_error(wk_get_device_info(-1, &info), WK_ERROR_DEVICE, "is not a device");
+    assert_error(wk_best_device(NULL), WK_ERROR_VALUE, "device is NULL");
+    wk_bool allows = true;
+    assert_ok(wk_get_allow_tf32(&allows));
+    assert_false(allows);
+}
