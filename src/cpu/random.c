@@ -20,6 +20,17 @@ typedef struct Plan {
     Value seed, position, a, b;
 } Plan;
 
+/* Narrowing a uniform draw to half precision may have rounded it up to `b`. */
+static void exclude_upper_bound(const Plan *plan, const Tile *out)
+{
+    uint16_t a, b, *halves = (uint16_t *)out->data;
+    element_convert(&a, out->dtype, &plan->a, WK_FLOAT32);
+    element_convert(&b, out->dtype, &plan->b, WK_FLOAT32);
+    uint16_t compared = b & 0x7FFF ? 0xFFFF : 0x7FFF; /* the two zeros are equal */
+    for (int64_t i = 0; i < out->columns; i++)
+        halves[i] = (halves[i] ^ b) & compared ? halves[i] : a;
+}
+
 static void draw_float32(const Plan *plan, const Tile *out, int64_t first)
 {
     const RandomLoops *loops = ISA_TABLE(random_loops);
@@ -32,16 +43,9 @@ static void draw_float32(const Plan *plan, const Tile *out, int64_t first)
                   (uint64_t)plan->position.int64 + (uint64_t)first / 4);
     loops->draw(plan->distribution, draws, words, groups, plan->a.float32, plan->b.float32);
     tile_write(out, WK_FLOAT32, draws);
-
-    if (plan->distribution == DRAW_UNIFORM && out->dtype != WK_FLOAT32 &&
-        dtype_is_float(out->dtype)) {
-        uint16_t a, b, *halves = (uint16_t *)out->data;
-        element_convert(&a, out->dtype, &plan->a, WK_FLOAT32);
-        element_convert(&b, out->dtype, &plan->b, WK_FLOAT32);
-        uint16_t compared = b << 1 & 0xFFFF ? 0xFFFF : 0x7FFF; /* the zeros are equal */
-        for (int64_t i = 0; i < out->columns; i++)
-            halves[i] = (halves[i] ^ b) & compared ? halves[i] : a;
-    }
+    if (plan->distribution == DRAW_UNIFORM &&
+        (out->dtype == WK_FLOAT16 || out->dtype == WK_BFLOAT16))
+        exclude_upper_bound(plan, out);
 }
 
 static double uniform(uint64_t word)
