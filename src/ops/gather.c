@@ -19,6 +19,15 @@ static Tensor *write_places(Tensor *target, const Places *places, Combine combin
     return write_selection(target, &places->selection, TENSORS(places->index), combine, values);
 }
 
+/* A value's gradient must count each place once, however often the index repeats it. */
+static Tensor *fill_places(Tensor *target, const Places *places, Tensor *value)
+{
+    if (!is_tracked(value))
+        return write_places(target, places, COMBINE_ASSIGN, value);
+    Tensor *mask = tensor_full(shape_of(target), WK_BOOL, device_of(target), boolean(false));
+    return op_masked_fill_(target, write_places(mask, places, COMBINE_ASSIGN, boolean(true)), value);
+}
+
 /* Fails unless `index` lies within `tensor` in every dimension except `free_dim`. */
 static bool check_within(const Tensor *index, const Tensor *tensor, int free_dim, const char *name)
 {
@@ -219,5 +228,5 @@ Tensor *op_index_fill_into(Tensor *into, Tensor *input, int64_t dim, Tensor *ind
 {
     check_number(value, input->dtype, "value");
     Places places = slices_at(input, dim, index, FAULT_WRAPPING_INDEX);
-    return write_places(write_target(into, input), &places, COMBINE_ASSIGN, value);
+    return fill_places(write_target(into, input), &places, value);
 }

@@ -56,6 +56,13 @@ TEST(splits_give_views_of_consecutive_parts)
     assert_failed(wk_unbind(floats(EMPTY_INTS, 1), NULL), WK_ERROR_INDEX, "has none");
 }
 
+TEST(glu_gates_one_half_by_the_other)
+{
+    assert_same(wk_glu(floats(INTS(1, 4), 4, 6, 0, INFINITY), NULL), floats(INTS(1, 2), 2, 6));
+    assert_failed(wk_glu(counting(2, 3), NULL), WK_ERROR_SHAPE, "must be even");
+}
+
+FUNCTION(glu, wk_glu(x[0], WITH(wk_glu, 0)))
 FUNCTION(cat, wk_cat(HANDLES(x[0], x[1], x[2], x[0]), WITH(wk_cat, 1)))
 FUNCTION(stack, wk_square(wk_stack(HANDLES(x[0], x[1], x[0]), WITH(wk_stack, 1))))
 
@@ -67,6 +74,7 @@ static wk_tensor some_parts_unused(const wk_tensor *x)
 
 TEST(joining_and_splitting_gradients)
 {
+    assert_gradients(glu, signed_values(4, 3));
     assert_gradients(cat, signed_values(2, 3), signed_values(0), counting(2, 1));
     assert_gradients(stack, signed_values(2, 3), signed_values(2, 3));
     assert_gradients(some_parts_unused, signed_values(3, 5));

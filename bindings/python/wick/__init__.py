@@ -23,6 +23,8 @@ from wick._creation import from_numpy as from_numpy
 from wick._creation import frombuffer as frombuffer
 from wick._creation import tensor as tensor
 from wick._printing import set_printoptions as set_printoptions
+from wick._shapes import broadcast_shapes as broadcast_shapes
+from wick._shapes import tensordot as tensordot
 from wick._tensor import Tensor as Tensor
 from wick._types import Size as Size
 from wick._types import can_cast as can_cast
