@@ -223,6 +223,15 @@ WK_API wk_tensor wk_softsign(wk_tensor input);
 /* `input - tanh(input)`. */
 WK_API wk_tensor wk_tanhshrink(wk_tensor input);
 
+typedef struct wk_glu_options {
+    int64_t size;
+    int64_t dim; /* -1 */
+} wk_glu_options;
+WK_API void wk_glu_options_init(wk_glu_options *options, int64_t size);
+
+/* The first half of `input` along `dim`, times the sigmoid of the second. */
+WK_API wk_tensor wk_glu(wk_tensor input, const wk_glu_options *options);
+
 /* Arithmetic */
 
 typedef struct wk_add_options {
@@ -1425,7 +1434,8 @@ typedef struct wk_scatter_options {
 } wk_scatter_options;
 WK_API void wk_scatter_options_init(wk_scatter_options *options, int64_t size);
 
-/* `input` with `src` written to the places that `gather` would read. Of repeats, the last stays. */
+/* `input` with `src` written to the places that `gather` would read. Where a place repeats, the
+ * last value stays but, as in PyTorch, each gets its gradient. */
 WK_API wk_tensor wk_scatter(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
     const wk_scatter_options *options);
 

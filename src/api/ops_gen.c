@@ -304,6 +304,27 @@ wk_tensor wk_tanhshrink(wk_tensor input)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+static const wk_glu_options glu_defaults = {
+    sizeof(wk_glu_options),
+    .dim = -1};
+
+void wk_glu_options_init(wk_glu_options *options, int64_t size)
+{
+    give_defaults(options, size, &glu_defaults);
+}
+
+wk_tensor wk_glu(wk_tensor input, const wk_glu_options *options)
+{
+    Call call;
+    library_enter(&call, "glu");
+    wk_glu_options chosen = glu_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_glu(input_in, dim_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 static const wk_add_options add_defaults = {
     sizeof(wk_add_options),
     .alpha = {WK_ABSENT}};

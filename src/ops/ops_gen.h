@@ -102,6 +102,7 @@ Tensor *op_softplus(Tensor *input, double beta, double threshold);
 Tensor *op_logsigmoid(Tensor *input);
 Tensor *op_softsign(Tensor *input);
 Tensor *op_tanhshrink(Tensor *input);
+Tensor *op_glu(Tensor *input, int64_t dim);
 
 /* Arithmetic */
 Tensor *op_add_into(Tensor *into, Tensor *input, Tensor *other, Tensor *alpha);

@@ -262,6 +262,22 @@ static wk_status tanhshrink_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter glu_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"dim", KIND_INT, 0, OPTION(wk_glu_options, dim)},
+};
+_Static_assert(sizeof(wk_glu_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "glu");
+static void glu_defaults(Word *words)
+{
+    wk_glu_options_init((wk_glu_options *)&words[FIRST_OPTION], sizeof(wk_glu_options));
+}
+static wk_status glu_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_glu((wk_tensor){words[0].bits},
+        (wk_glu_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
 static const Parameter add_parameters[] = {
     {"input", KIND_OPERAND, IS_REQUIRED, 0},
     {"other", KIND_OPERAND, IS_REQUIRED, 1},
@@ -8135,6 +8151,7 @@ enum {
     AT_logsigmoid,
     AT_softsign,
     AT_tanhshrink,
+    AT_glu,
     AT_add,
     AT_add_,
     AT_sub,
@@ -8717,6 +8734,8 @@ const Declaration declarations[] = {
      softsign_parameters, 1, 0, KIND_TENSOR, false, false, false, {0}, NULL, softsign_call},
     {"tanhshrink", "(input: tensor)\n    `input - tanh(input)`.",
      tanhshrink_parameters, 1, 0, KIND_TENSOR, false, false, false, {0}, NULL, tanhshrink_call},
+    {"glu", "(input: tensor, dim: dim = -1)\n    The first half of `input` along `dim`, times the sigmoid of the second.",
+     glu_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, glu_defaults, glu_call},
     {"add", "(input: operand, other: operand, *, alpha: number = None)\n    `input + alpha * other`.",
      add_parameters, 3, 0, KIND_TENSOR, false, false, true, {0}, add_defaults, add_call},
     {"add_", "(input: tensor, other: operand, *, alpha: number = None)\n    `add`, written into `input`.",
@@ -9073,7 +9092,7 @@ const Declaration declarations[] = {
      take_along_dim_parameters, 3, 0, KIND_TENSOR, false, false, false, {0}, take_along_dim_defaults, take_along_dim_call},
     {"take", "(input: tensor, index: indices)\n    The elements at the row-major positions `index`, in its shape.",
      take_parameters, 2, 0, KIND_TENSOR, false, false, false, {0}, NULL, take_call},
-    {"scatter", "(input: tensor, dim: dim, index: indices, src: tensor, *, reduce: none|add|multiply = 'none')\n    `input` with `src` written to the places that `gather` would read. Of repeats, the last stays.",
+    {"scatter", "(input: tensor, dim: dim, index: indices, src: tensor, *, reduce: none|add|multiply = 'none')\n    `input` with `src` written to the places that `gather` would read. Where a place repeats, the last value stays but, as in PyTorch, each gets its gradient.",
      scatter_parameters, 5, 0, KIND_TENSOR, false, false, true, {0}, scatter_defaults, scatter_call},
     {"scatter_", "(input: tensor, dim: dim, index: indices, src: tensor, *, reduce: none|add|multiply = 'none')\n    `scatter`, written into `input`.",
      scatter__parameters, 5, 0, KIND_SELF, false, false, false, {0}, scatter_defaults, scatter__call},
@@ -9841,6 +9860,8 @@ const Export exports[] = {
     {"softsign", NAMESPACE_functional, 1, {AT_softsign}},
     {"tanhshrink", NAMESPACE_ops, 1, {AT_tanhshrink}},
     {"tanhshrink", NAMESPACE_functional, 1, {AT_tanhshrink}},
+    {"glu", NAMESPACE_ops, 1, {AT_glu}},
+    {"glu", NAMESPACE_functional, 1, {AT_glu}},
     {"add", NAMESPACE_ops, 1, {AT_add}},
     {"add", NAMESPACE_function, 1, {AT_add}},
     {"add", NAMESPACE_method, 1, {AT_add}},
@@ -10028,7 +10049,6 @@ const Export exports[] = {
     {"equal", NAMESPACE_function, 1, {AT_equal}},
     {"equal", NAMESPACE_method, 1, {AT_equal}},
     {"tensordot", NAMESPACE_ops, 1, {AT_tensordot}},
-    {"tensordot", NAMESPACE_function, 2, {AT_tensordot, AT_tensordot_along}},
     {"tensordot_along", NAMESPACE_ops, 1, {AT_tensordot_along}},
     {"inner", NAMESPACE_ops, 1, {AT_inner}},
     {"inner", NAMESPACE_function, 1, {AT_inner}},
