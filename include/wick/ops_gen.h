@@ -1677,6 +1677,16 @@ WK_API void wk_tensor_split_at_options_init(wk_tensor_split_at_options *options,
 WK_API wk_list wk_tensor_split_at(wk_tensor input, const int64_t *indices, int64_t indices_count,
     const wk_tensor_split_at_options *options);
 
+typedef struct wk_tensor_split_by_options {
+    int64_t size;
+    int64_t dim; /* 0 */
+} wk_tensor_split_by_options;
+WK_API void wk_tensor_split_by_options_init(wk_tensor_split_by_options *options, int64_t size);
+
+/* `tensor_split` with the number of sections, or a vector of the offsets, read from a tensor. */
+WK_API wk_list wk_tensor_split_by(wk_tensor input, wk_tensor tensor_indices_or_sections,
+    const wk_tensor_split_by_options *options);
+
 typedef struct wk_unbind_options {
     int64_t size;
     int64_t dim; /* 0 */

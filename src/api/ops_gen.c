@@ -3865,6 +3865,30 @@ wk_list wk_tensor_split_at(wk_tensor input, const int64_t *indices, int64_t indi
     return (wk_list){leave_with(&call, result)};
 }
 
+static const wk_tensor_split_by_options tensor_split_by_defaults = {
+    sizeof(wk_tensor_split_by_options),
+    .dim = 0};
+
+void wk_tensor_split_by_options_init(wk_tensor_split_by_options *options, int64_t size)
+{
+    give_defaults(options, size, &tensor_split_by_defaults);
+}
+
+wk_list wk_tensor_split_by(wk_tensor input, wk_tensor tensor_indices_or_sections,
+    const wk_tensor_split_by_options *options)
+{
+    Call call;
+    library_enter(&call, "tensor_split");
+    wk_tensor_split_by_options chosen = tensor_split_by_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Tensor *tensor_indices_or_sections_in = take_tensor(tensor_indices_or_sections, "tensor_indices_or_sections");
+    int64_t dim_in = chosen.dim;
+    void *result = failed() ? NULL : op_tensor_split_by(input_in, tensor_indices_or_sections_in,
+        dim_in);
+    return (wk_list){leave_with(&call, result)};
+}
+
 static const wk_unbind_options unbind_defaults = {
     sizeof(wk_unbind_options),
     .dim = 0};

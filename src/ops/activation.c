@@ -252,9 +252,10 @@ Tensor *op_glu(Tensor *input, int64_t dim)
 {
     int at = dim_wrap(dim, input->ndim);
     if (input->shape[at] % 2 != 0)
-        return fail_tensor(WK_ERROR_SHAPE,
-                           "input has shape %s, but dimension %d is halved, so its size must be even",
-                           SHAPE_TEXT(input), at);
+        return fail_tensor(
+            WK_ERROR_SHAPE,
+            "input has shape %s, but dimension %d is halved, so its size must be even",
+            SHAPE_TEXT(input), at);
     check_float(input, "input");
     List *halves = op_chunk(input, 2, at);
     return mul(list_at(halves, 0), op_sigmoid(list_at(halves, 1)));

@@ -25,7 +25,8 @@ static Tensor *fill_places(Tensor *target, const Places *places, Tensor *value)
     if (!is_tracked(value))
         return write_places(target, places, COMBINE_ASSIGN, value);
     Tensor *mask = tensor_full(shape_of(target), WK_BOOL, device_of(target), boolean(false));
-    return op_masked_fill_(target, write_places(mask, places, COMBINE_ASSIGN, boolean(true)), value);
+    return op_masked_fill_(target, write_places(mask, places, COMBINE_ASSIGN, boolean(true)),
+                           value);
 }
 
 /* Fails unless `index` lies within `tensor` in every dimension except `free_dim`. */

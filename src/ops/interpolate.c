@@ -192,7 +192,8 @@ Tensor *op_interpolate_by(Tensor *input, Reals scale_factor, int mode, MaybeInt 
     for (int dim = 2; dim < input->ndim; dim++) {
         double factor = scale_factor.at[min_int(dim - 2, scale_factor.count - 1)];
         if (!(factor > 0 && isfinite(factor)))
-            return fail_tensor(WK_ERROR_VALUE, "scale_factor is %g, but it must be positive and finite", factor);
+            return fail_tensor(WK_ERROR_VALUE,
+                               "scale_factor is %g, but it must be positive and finite", factor);
         shape_append(&size, real_to_integer((double)input->shape[dim] * factor));
     }
     if (recompute_scale_factor.is_present && recompute_scale_factor.value)

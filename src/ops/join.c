@@ -1,5 +1,5 @@
 /* Joining tensors and splitting them. Each is the other's gradient, and records one node. */
-#include "ops/view.h"
+#include "ops/selection.h"
 
 static bool check_not_empty(Tensors tensors)
 {
@@ -239,4 +239,15 @@ List *op_tensor_split_at(Tensor *input, Ints indices, int64_t dim)
         list_append(parts, op_slice(input, dim, i > 0 ? SOME_INT(indices.at[i - 1]) : NO_INT,
                                     i < indices.count ? SOME_INT(indices.at[i]) : NO_INT, 1));
     return parts;
+}
+
+List *op_tensor_split_by(Tensor *input, Tensor *tensor_indices_or_sections, int64_t dim)
+{
+    Tensor *given = as_positions(tensor_indices_or_sections, tensor_indices_or_sections, "indices");
+    int64_t *values = temporary_array(given->numel + 1, sizeof *values);
+    if (!check_ndim(given, 0, 1, "indices") || !values)
+        return NULL;
+    tensor_to_data(given, values, WK_INT64);
+    return given->ndim == 0 ? op_tensor_split(input, values[0], dim)
+                            : op_tensor_split_at(input, (Ints){values, given->numel}, dim);
 }

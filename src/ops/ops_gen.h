@@ -889,6 +889,7 @@ List *op_split_with_sizes(Tensor *input, Ints split_sizes, int64_t dim);
 List *op_chunk(Tensor *input, int64_t chunks, int64_t dim);
 List *op_tensor_split(Tensor *input, int64_t sections, int64_t dim);
 List *op_tensor_split_at(Tensor *input, Ints indices, int64_t dim);
+List *op_tensor_split_by(Tensor *input, Tensor *tensor_indices_or_sections, int64_t dim);
 List *op_unbind(Tensor *input, int64_t dim);
 
 /* Logic */

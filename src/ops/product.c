@@ -49,7 +49,8 @@ static Shape with_last(Ints shape, int64_t size)
 static bool check_factors(const Tensor *a, const char *a_name, const Tensor *b, const char *b_name)
 {
     if (a->dtype == WK_BOOL)
-        fail(WK_ERROR_TYPE, "bool tensors cannot be multiplied as matrices; convert them first");
+        fail(WK_ERROR_UNSUPPORTED,
+             "bool tensors cannot be multiplied as matrices; convert them first");
     return check_ndim(a, 1, MAX_DIMS, a_name) && check_ndim(b, 1, MAX_DIMS, b_name) &&
            check_same_dtype(a, a_name, b, b_name);
 }

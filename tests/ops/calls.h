@@ -52,9 +52,8 @@ static inline int64_t length_of(wk_list list)
 /* The gradient of the sum of `output`. */
 static inline wk_tensor gradient_of(wk_tensor output, wk_tensor input)
 {
-    return wk_list_at(wk_grad(HANDLES(wk_sum(output, NULL)), &input, 1,
-                              WITH(wk_grad, .retain_graph = true)),
-                      0);
+    return wk_list_at(
+        wk_grad(HANDLES(wk_sum(output, NULL)), &input, 1, WITH(wk_grad, .retain_graph = true)), 0);
 }
 
 #endif

@@ -51,8 +51,9 @@ TEST(tensordot_inner_and_bilinear)
     assert_same(wk_tensordot(a, b, NULL), einsum("ijk,jkl", a, b));
     assert_same(wk_tensordot_along(a, b, SIZES(-1), SIZES(1)), einsum("ijk,lkm", a, b));
     assert_same(wk_inner(a, y), wk_matmul(a, wk_t(y)));
-    assert_same(wk_bilinear(counting(3), floats(INTS(4), 1, 0, 0, 0), a, WITH(wk_bilinear, counting(2))),
-                floats(INTS(2), 20, 57));
+    assert_same(
+        wk_bilinear(counting(3), floats(INTS(4), 1, 0, 0, 0), a, WITH(wk_bilinear, counting(2))),
+        floats(INTS(2), 20, 57));
     assert_failed(wk_tensordot(a, a, NULL), WK_ERROR_SHAPE, "sizes must match");
     assert_failed(wk_tensordot(a, b, WITH(wk_tensordot, 4)), WK_ERROR_VALUE, "dims is 4");
     assert_failed(wk_inner(a, counting(1)), WK_ERROR_SHAPE, "end in the same size");

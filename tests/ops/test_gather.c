@@ -79,17 +79,18 @@ TEST(slices_are_added_copied_and_filled_in_place)
     assert_same(x, floats(INTS(2, 3), 7, -1, 12, 8, -1, 55));
     assert_error(wk_index_add_(x, 1, index, counting(2), NULL), WK_ERROR_SHAPE,
                  "source has shape [2], but it must have shape [2, 2]");
-    assert_failed(wk_index_add(index, 0, longs(INTS(2), 0, 1), index, WITH(wk_index_add, wk_real(0.5))),
-                  WK_ERROR_TYPE, "alpha is floating point");
+    assert_failed(
+        wk_index_add(index, 0, longs(INTS(2), 0, 1), index, WITH(wk_index_add, wk_real(0.5))),
+        WK_ERROR_TYPE, "alpha is floating point");
 }
 
 TEST(a_bad_index_changes_nothing)
 {
     wk_tensor x = counting(3), index = longs(INTS(3), 0, 1, 3), src = floats(INTS(3), 7, 8, 9);
     assert_error(wk_scatter_(x, 0, index, src, NULL), WK_ERROR_INDEX, "index 3");
-    assert_error(wk_scatter_reduce_(x, 0, index, src, WK_COMBINATION_MEAN,
-                                    WITH(wk_scatter_reduce, false)),
-                 WK_ERROR_INDEX, "index 3");
+    assert_error(
+        wk_scatter_reduce_(x, 0, index, src, WK_COMBINATION_MEAN, WITH(wk_scatter_reduce, false)),
+        WK_ERROR_INDEX, "index 3");
     assert_error(wk_index_add_(x, 0, index, src, NULL), WK_ERROR_INDEX, "index 3");
     assert_error(wk_index_fill_(x, 0, index, wk_real(7)), WK_ERROR_INDEX, "index 3");
     assert_error(wk_index_put_(x, &index, 1, tracked(src), NULL), WK_ERROR_INDEX, "index 3");

@@ -46,6 +46,8 @@ TEST(splits_give_views_of_consecutive_parts)
     assert_parts(wk_chunk(nothing, 2, NULL), nothing, INTS(0, 0));
     assert_parts(wk_tensor_split(x, 5, NULL), x, INTS(2, 2, 1, 1, 1));
     assert_parts(wk_tensor_split_at(x, SIZES(1, -2, 9), NULL), x, INTS(1, 4, 2, 0));
+    assert_parts(wk_tensor_split_by(x, longs(INTS(1), 3), NULL), x, INTS(3, 4));
+    assert_parts(wk_tensor_split_by(x, longs(EMPTY_INTS, 3), NULL), x, INTS(3, 2, 2));
     assert_same(wk_list_at(wk_unbind(x, WITH(wk_unbind, 1)), 1), wk_select(x, 1, 1));
     assert_int_equal(length_of(wk_unbind(tracked(nothing), NULL)), 0);
     assert_failed(wk_split(x, 0, NULL), WK_ERROR_VALUE, "split_size is 0");

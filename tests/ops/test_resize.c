@@ -36,8 +36,8 @@ static void assert_resized(const wk_interpolate_options *options, wk_tensor expe
 {
     wk_tensor line = floats(INTS(1, 1, 5), 0, 1, 4, 9, 16);
     int64_t length = info_of(expected).numel;
-    bool is_image = options->mode == WK_INTERPOLATION_BILINEAR ||
-                    options->mode == WK_INTERPOLATION_BICUBIC;
+    bool is_image =
+        options->mode == WK_INTERPOLATION_BILINEAR || options->mode == WK_INTERPOLATION_BICUBIC;
     wk_tensor out = is_image ? wk_interpolate(wk_unsqueeze(line, 0), SIZES(1, length), options)
                              : wk_interpolate(line, SIZES(length), options);
     assert_close(wk_ravel(out), expected, 1e-5);
@@ -47,12 +47,14 @@ TEST(each_mode_of_interpolation)
 {
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_NEAREST), floats(INTS(3), 0, 1, 9));
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_NEAREST_EXACT), floats(INTS(3), 0, 4, 16));
-    assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_AREA), floats(INTS(3), 0.5, 14 / 3.0, 12.5));
+    assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_AREA),
+                   floats(INTS(3), 0.5, 14 / 3.0, 12.5));
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_LINEAR),
                    floats(INTS(10), 0, 0.25, 0.75, 1.75, 3.25, 5.25, 7.75, 10.75, 14.25, 16));
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_LINEAR, true, true),
                    floats(INTS(4), 0, 2, 22 / 3.0, 16));
-    assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_BICUBIC), floats(INTS(2), 0.4570312, 11.11328));
+    assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_BICUBIC),
+                   floats(INTS(2), 0.4570312, 11.11328));
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_BILINEAR, .antialias = true),
                    floats(INTS(2), 1.727273, 9.727273));
     assert_resized(WITH(wk_interpolate, WK_INTERPOLATION_BICUBIC, .antialias = true),

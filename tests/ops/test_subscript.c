@@ -2,12 +2,27 @@
 #include "calls.h"
 
 #define ITEMS(...) ARRAY(wk_index_item, __VA_ARGS__)
-#define POSITION(position) {WK_INDEX_INTEGER, position}
-#define SLICE(start, stop, step) {WK_INDEX_SLICE, start, stop, step}
+#define POSITION(position)         \
+    {                              \
+        WK_INDEX_INTEGER, position \
+    }
+#define SLICE(start, stop, step)          \
+    {                                     \
+        WK_INDEX_SLICE, start, stop, step \
+    }
 #define WHOLE SLICE(0, INT64_MAX, 1)
-#define NEW_AXIS {WK_INDEX_NEW_AXIS}
-#define ELLIPSIS {WK_INDEX_ELLIPSIS}
-#define BY(index) {WK_INDEX_TENSOR, .tensor = (index)}
+#define NEW_AXIS          \
+    {                     \
+        WK_INDEX_NEW_AXIS \
+    }
+#define ELLIPSIS          \
+    {                     \
+        WK_INDEX_ELLIPSIS \
+    }
+#define BY(index)                          \
+    {                                      \
+        WK_INDEX_TENSOR, .tensor = (index) \
+    }
 
 TEST(basic_indexing_gives_views)
 {
@@ -55,7 +70,8 @@ TEST(subscripts_that_do_not_fit_are_index_errors)
     assert_failed(wk_index(x, ITEMS(POSITION(2))), WK_ERROR_INDEX, "index 2 is out of bounds");
     assert_failed(wk_index(x, ITEMS(WHOLE, BY(pair))), WK_ERROR_INDEX, "index -4");
     assert_failed(wk_index(x, ITEMS(BY(x))), WK_ERROR_INDEX, "float32 cannot be an index");
-    assert_failed(wk_index(x, ITEMS(BY(bools(INTS(3), 1, 0, 1)))), WK_ERROR_INDEX, "mask of shape [3]");
+    assert_failed(wk_index(x, ITEMS(BY(bools(INTS(3), 1, 0, 1)))), WK_ERROR_INDEX,
+                  "mask of shape [3]");
     assert_failed(wk_index(x, ITEMS(BY(pair), BY(longs(INTS(3), 0, 0, 0)))), WK_ERROR_INDEX,
                   "shapes [2] and [3] cannot be paired");
     assert_failed(wk_index(x, ITEMS(SLICE(0, 1, 0))), WK_ERROR_VALUE, "the step is 0");
@@ -100,7 +116,8 @@ TEST(index_put_can_accumulate)
     wk_tensor x = counting(2, 3), index = longs(INTS(3), 1, 1, -1);
     assert_same(wk_index_put(x, HANDLES(WK_NONE, index), counting(3), WITH(wk_index_put, true)),
                 floats(INTS(2, 3), 0, 2, 4, 3, 5, 7));
-    assert_failed(wk_index_put(x, HANDLES(index, index, index), x, NULL), WK_ERROR_INDEX, "too many");
+    assert_failed(wk_index_put(x, HANDLES(index, index, index), x, NULL), WK_ERROR_INDEX,
+                  "too many");
     assert_failed(wk_index_put(x, HANDLES(WK_NONE), x, NULL), WK_ERROR_INDEX, "no index");
 }
 

@@ -59,8 +59,10 @@ TEST(broadcasting_makes_views)
     assert_same(wk_expand_as(row, down), across);
     assert_same(wk_list_at(wk_broadcast_tensors(HANDLES(column, row)), 1), across);
     assert_same(wk_list_at(wk_meshgrid(HANDLES(counting(2), row), NULL), 0), down);
-    assert_same(wk_list_at(wk_meshgrid(HANDLES(row, counting(2)),
-                                       WITH(wk_meshgrid, WK_GRID_INDEXING_XY)), 0), across);
+    assert_same(
+        wk_list_at(wk_meshgrid(HANDLES(row, counting(2)), WITH(wk_meshgrid, WK_GRID_INDEXING_XY)),
+                   0),
+        across);
     assert_failed(wk_expand(row, SIZES(2, 4)), WK_ERROR_SHAPE, "only sizes of 1 can change");
     assert_failed(wk_broadcast_tensors(HANDLES(row, counting(2))), WK_ERROR_SHAPE, "[3] and [2]");
     assert_failed(wk_meshgrid(HANDLES(row, column), NULL), WK_ERROR_SHAPE, "[2, 1]");

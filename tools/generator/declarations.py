@@ -42,6 +42,7 @@ FLAGS = {
     "pointwise",
     "factory",
     "compact",
+    "moves",
     "autocast",
     "float32",
     *NAMESPACES,

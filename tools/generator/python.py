@@ -112,7 +112,7 @@ def signature(operation: Operation) -> str:
 
 def declaration_row(operation: Operation) -> str:
     name = operation.name
-    flags = ({"factory"}, {"compact"}, {"inplace", "pointwise"})
+    flags = ({"factory"}, {"compact"}, {"moves"}, {"inplace", "pointwise"})
     values = [
         f"{name}_parameters",
         str(len(operation.parameters)),

@@ -15,13 +15,16 @@ static int unless_raised(void)
     return PyErr_Occurred() ? -1 : 1;
 }
 
-/* Whether `tensor` may stand for a number of at most `widest`, as one with a single element may. */
-static int is_scalar_tensor(const Context *context, PyObject *tensor, wk_dtype widest)
+/* Whether `tensor` may stand for a number, as one with a single element in these dtypes may. */
+static int is_scalar_tensor(const Context *context, PyObject *tensor, wk_dtype narrowest,
+                            wk_dtype widest)
 {
     wk_tensor_info info;
     if (!context->is_lenient)
         return 0;
-    return describe(tensor, &info) ? info.numel == 1 && info.dtype <= widest : -1;
+    return describe(tensor, &info)
+               ? info.numel == 1 && info.dtype >= narrowest && info.dtype <= widest
+               : -1;
 }
 
 static int convert_tensor(const Context *context, PyObject *object, Word *word)
@@ -69,7 +72,7 @@ static int convert_handle(const Context *context UNUSED, PyObject *object, Word 
 static int convert_int(const Context *context, PyObject *object, Word *word)
 {
     int found = PyLong_CheckExact(object) ? 1
-                : is_tensor(object)       ? is_scalar_tensor(context, object, WK_INT64)
+                : is_tensor(object)       ? is_scalar_tensor(context, object, WK_UINT8, WK_INT64)
                 : PyBool_Check(object)    ? context->is_lenient
                                           : PyIndex_Check(object) && !PySequence_Check(object);
     if (found <= 0)
@@ -81,7 +84,7 @@ static int convert_int(const Context *context, PyObject *object, Word *word)
 static int convert_float(const Context *context, PyObject *object, Word *word)
 {
     int found = PyFloat_CheckExact(object) ? 1
-                : is_tensor(object)        ? is_scalar_tensor(context, object, WK_FLOAT64)
+                : is_tensor(object)        ? is_scalar_tensor(context, object, WK_BOOL, WK_FLOAT64)
                 : PyBool_Check(object)     ? context->is_lenient
                                            : PyNumber_Check(object) && !PySequence_Check(object);
     wk_tensor_info info = {0};

@@ -70,7 +70,7 @@ typedef struct Declaration {
     uint8_t parameter_count;
     uint8_t receiver; /* the parameter that a method's `self` is */
     uint8_t result;
-    bool is_factory, is_compact;
+    bool is_factory, is_compact, only_moves;
     bool has_in_place_form; /* if so, it is the next declaration */
     const char *fields[MAX_RESULTS];
 

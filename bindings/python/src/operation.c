@@ -83,12 +83,25 @@ static PyObject *run(const Declaration *declaration, const char *name, Arguments
     }
 }
 
+/* A list of the arguments if the operation only moves their elements, and else an empty one. */
+static PyObject *moved_from(const Declaration *declaration, const Arguments *arguments)
+{
+    PyObject *list = PyList_New(0);
+    for (int i = 0; list && declaration->only_moves && i < declaration->parameter_count; i++) {
+        if (arguments->objects[i] && PyList_Append(list, arguments->objects[i]) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
 /* Applies `out=` and `requires_grad=` to a result, which it takes over. */
-static PyObject *finish(PyObject *result, const Arguments *arguments)
+static PyObject *finish(PyObject *result, const Declaration *declaration,
+                        const Arguments *arguments)
 {
     if (result && arguments->out)
-        Py_SETREF(result, PyObject_CallMethod((PyObject *)classes.tensor, "_write_out", "OO",
-                                              result, arguments->out));
+        Py_SETREF(result,
+                  PyObject_CallMethod((PyObject *)classes.tensor, "_write_out", "OON", result,
+                                      arguments->out, moved_from(declaration, arguments)));
     if (result && arguments->requires_grad &&
         PyObject_SetAttrString(result, "requires_grad", Py_True) < 0)
         Py_CLEAR(result);
@@ -141,7 +154,7 @@ static PyObject *operation_call(PyObject *self, PyObject *const *args, size_t fl
         call.is_lenient = attempt >= export->count;
         outcome = arguments_parse(&arguments, declaration, &call);
         if (outcome > 0) {
-            result = finish(run(declaration, export->name, &arguments), &arguments);
+            result = finish(run(declaration, export->name, &arguments), declaration, &arguments);
         } else if (outcome == 0 && call.is_lenient && !is_settled) {
             Py_XSETREF(complaint, describe_mismatch(self, &arguments));
             status = arguments.mismatch.status;

@@ -219,8 +219,8 @@ class Tensor(_C.TensorBase):
         return _creation.tensor(data, dtype=dtype or self.dtype, device=device, **options)
 
     @staticmethod
-    def _write_out(result: Any, out: Any) -> Any:
-        """What `out=` does with an operation's results."""
+    def _write_out(result: Any, out: Any, moved_from: Any = ()) -> Any:
+        """What `out=` does with results, which may be elements moved from these arguments."""
         if not isinstance(result, Tensor):
             pairs = zip(result, out, strict=True)
             return type(result)([Tensor._write_out(*pair) for pair in pairs])
@@ -228,8 +228,16 @@ class Tensor(_C.TensorBase):
             raise DTypeError(f"out must be a Tensor, not {type(out).__name__}")
         if result.requires_grad:
             raise StateError("out= cannot be differentiated; assign the result, or use no_grad")
-        if not _types.can_cast(result.dtype, out.dtype):
-            raise DTypeError(f"the result is {result.dtype}, which does not fit in {out.dtype}")
+        if out.dtype != result.dtype and (
+            moved_from or not _types.can_cast(result.dtype, out.dtype)
+        ):
+            raise DTypeError(f"the result is {result.dtype} but out is {out.dtype}; convert out")
+        for argument in moved_from:
+            sources = argument if isinstance(argument, (tuple, list)) else [argument]
+            if any(source is out for source in sources):
+                raise StateError("out is also an argument; write to another tensor")
+        if any(size > 1 and step == 0 for size, step in zip(out.shape, out.stride(), strict=True)):
+            raise StateError("elements of out share memory, as after expand; write to a clone")
         return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
     # Gradients
