@@ -414,7 +414,8 @@ typedef struct wk_clamp_options {
 } wk_clamp_options;
 WK_API void wk_clamp_options_init(wk_clamp_options *options, int64_t size);
 
-/* `input` raised to `min` and then lowered to `max`. On a bound, `input` gets the gradient. */
+/* `input` raised to `min` and then lowered to `max`. Where it equals a bound, it shares the
+ * gradient with a tensor, and gets none if that is a number. */
 WK_API wk_tensor wk_clamp(wk_tensor input, const wk_clamp_options *options);
 
 /* `clamp`, written into `input`. */
@@ -1519,7 +1520,7 @@ typedef struct wk_hardtanh_options {
 } wk_hardtanh_options;
 WK_API void wk_hardtanh_options_init(wk_hardtanh_options *options, int64_t size);
 
-/* `clamp`, except that on a bound the gradient is 0. */
+/* `clamp` between two numbers, which are cut to integers if `input` has those. */
 WK_API wk_tensor wk_hardtanh(wk_tensor input, const wk_hardtanh_options *options);
 
 /* `hardtanh`, written into `input`. */

@@ -58,6 +58,12 @@ static Tensor *is_positive(Tensor *input)
     return op_gt(input, integer(0));
 }
 
+/* Unlike a clamp, this passes the gradient at 0. */
+static Tensor *negative_part(Tensor *input)
+{
+    return op_where(is_positive(input), integer(0), input);
+}
+
 static void leaky_relu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0], *slope = step->saved[1];
@@ -100,8 +106,8 @@ static void elu_backward(const Backward *step)
         step->input_grads[0] = map(FORMULA_ELU_GRAD, TENSORS(grad, input, depth, slope));
         return;
     }
-    Tensor *curve = mul(op_exp(op_clamp_max(input, integer(0))), depth);
-    step->input_grads[0] = mul(grad, op_where(op_le(input, integer(0)), curve, slope));
+    Tensor *curve = mul(op_exp(negative_part(input)), depth);
+    step->input_grads[0] = mul(grad, op_where(is_positive(input), slope, curve));
 }
 
 static Tensor *scaled_elu(Tensor *into, Tensor *input, double alpha, double slope)
@@ -126,7 +132,7 @@ Tensor *op_celu(Tensor *input, double alpha)
     check_float(input, "input");
     if (alpha == 0)
         fail(WK_ERROR_VALUE, "alpha is 0, but input is divided by it; use another value, or relu");
-    Tensor *wide = widened(input), *below = divide(op_clamp_max(wide, integer(0)), real(alpha));
+    Tensor *wide = widened(input), *below = divide(negative_part(wide), real(alpha));
     return cast(op_where(is_positive(wide), wide, scale(op_expm1(below), alpha)), input->dtype);
 }
 

@@ -20,10 +20,15 @@ static void check_factor(Tensor *factor, DType dtype, const char *name)
     if (dtype_is_float(factor->dtype) && !dtype_is_float(dtype))
         fail(WK_ERROR_TYPE, "%s is floating point but the operands are %s; use an integer", name,
              dtype_name(dtype));
-    if (factor->dtype == WK_BOOL && dtype != WK_BOOL)
-        fail(WK_ERROR_TYPE, "%s is bool but the operands are %s; use a number", name,
-             dtype_name(dtype));
     check_number(factor, dtype, name);
+}
+
+static void check_alpha(Tensor *alpha, DType dtype)
+{
+    if (alpha->dtype == WK_BOOL && dtype != WK_BOOL)
+        fail(WK_ERROR_TYPE, "alpha is bool but the operands are %s; use a number",
+             dtype_name(dtype));
+    check_factor(alpha, dtype, "alpha");
 }
 
 static void add_backward(const Backward *step)
@@ -41,7 +46,7 @@ Tensor *op_add_into(Tensor *into, Tensor *input, Tensor *other, Tensor *alpha)
     if (!alpha)
         return pointwise(&plain, into, TENSORS(input, other));
     DType dtype = result_type(TENSORS(input, other));
-    check_factor(alpha, dtype, "alpha");
+    check_alpha(alpha, dtype);
     if (dtype == WK_BOOL)
         alpha = boolean(tensor_item(alpha) != 0);
     return pointwise(&scaled, into, TENSORS(input, other, alpha));
@@ -64,7 +69,7 @@ Tensor *op_sub_into(Tensor *into, Tensor *input, Tensor *other, Tensor *alpha)
                                           "invert a mask, or logical_xor, or convert them");
     if (!alpha)
         return pointwise(&plain, into, TENSORS(input, other));
-    check_factor(alpha, result_type(TENSORS(input, other)), "alpha");
+    check_alpha(alpha, result_type(TENSORS(input, other)));
     return pointwise(&scaled, into, TENSORS(input, other, alpha));
 }
 
@@ -197,13 +202,13 @@ Tensor *op_addcmul_into(Tensor *into, Tensor *input, Tensor *tensor1, Tensor *te
 
 static void addcdiv_backward(const Backward *step)
 {
-    Tensor *dividend = step->saved[1], *divisor = step->saved[2];
+    Tensor *dividend = step->saved[1], *divisor = step->saved[2], *value = step->saved[3];
     step->input_grads[0] = step->grad;
-    if (!step->needs[1] && !step->needs[2])
-        return;
-    step->input_grads[1] = divide(mul(step->grad, step->saved[3]), divisor);
+    if (step->needs[1])
+        step->input_grads[1] = divide(mul(step->grad, value), divisor);
     if (step->needs[2])
-        step->input_grads[2] = mul(op_neg(step->input_grads[1]), divide(dividend, divisor));
+        step->input_grads[2] =
+            mul(op_neg(step->grad), divide(divide(mul(dividend, value), divisor), divisor));
 }
 
 Tensor *op_addcdiv_into(Tensor *into, Tensor *input, Tensor *tensor1, Tensor *tensor2,

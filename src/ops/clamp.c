@@ -53,18 +53,18 @@ static Tensor *bounded(const Pointwise *operation, Tensor *into, Tensors inputs)
     return pointwise(operation, into, inputs);
 }
 
-static void one_bound_backward(const Backward *step, Comparison *is_within, Comparison *is_beyond)
+static void one_bound_backward(const Backward *step, Comparison *wins, Comparison *loses)
 {
     Tensor *input = step->saved[0], *bound = step->saved[1];
-    if (step->needs[0])
-        step->input_grads[0] = keep_where(is_within(input, bound), step->grad);
-    if (step->needs[1])
-        step->input_grads[1] = keep_where(is_beyond(input, bound), step->grad);
+    if (bound->is_number)
+        step->input_grads[0] = keep_where(wins(input, bound), step->grad);
+    else
+        share_on_ties(step, loses);
 }
 
 static void clamp_min_backward(const Backward *step)
 {
-    one_bound_backward(step, op_ge, op_lt);
+    one_bound_backward(step, op_gt, op_lt);
 }
 
 Tensor *op_clamp_min_into(Tensor *into, Tensor *input, Tensor *min)
@@ -79,7 +79,7 @@ Tensor *op_clamp_min_into(Tensor *into, Tensor *input, Tensor *min)
 
 static void clamp_max_backward(const Backward *step)
 {
-    one_bound_backward(step, op_le, op_gt);
+    one_bound_backward(step, op_lt, op_gt);
 }
 
 Tensor *op_clamp_max_into(Tensor *into, Tensor *input, Tensor *max)
@@ -92,19 +92,33 @@ Tensor *op_clamp_max_into(Tensor *into, Tensor *input, Tensor *max)
     return bounded(&operation, into, TENSORS(input, max));
 }
 
+Tensor *keep_between(Tensor *grad, Tensor *input, Tensor *low, Tensor *high)
+{
+    if (grad_is_enabled())
+        return keep_where(op_logical_and(op_gt(input, low), op_lt(input, high)), grad);
+    return map(FORMULA_CLAMP_GRAD, TENSORS(grad, input, low, high));
+}
+
 static void clamp_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
     Tensor *min = step->saved[1], *max = step->saved[2];
+    if (min->is_number && max->is_number) {
+        step->input_grads[0] = keep_between(grad, input, min, max);
+        return;
+    }
+    Tensor *has_room = op_lt(min, max), *below = op_lt(input, min), *above = op_gt(input, max);
+    Tensor *on_min = op_logical_and(has_room, op_eq(input, min));
+    Tensor *on_max = op_logical_and(has_room, op_eq(input, max));
+    Tensor *share = op_where(op_logical_or(on_min, on_max), scale(grad, 0.5), grad);
     if (step->needs[0])
-        step->input_grads[0] =
-            grad_is_enabled()
-                ? keep_where(op_logical_and(op_ge(input, min), op_le(input, max)), grad)
-                : map(FORMULA_CLAMP_GRAD, TENSORS(grad, input, min, max));
+        step->input_grads[0] = op_where(op_logical_or(below, above), integer(0), share);
     if (step->needs[1])
-        step->input_grads[1] = keep_where(op_logical_and(op_lt(input, min), op_lt(min, max)), grad);
+        step->input_grads[1] =
+            keep_where(op_logical_or(on_min, op_logical_and(below, op_le(min, max))), share);
     if (step->needs[2])
-        step->input_grads[2] = keep_where(op_logical_or(op_gt(input, max), op_lt(max, min)), grad);
+        step->input_grads[2] =
+            keep_where(op_logical_or(on_max, op_logical_or(above, op_lt(max, min))), share);
 }
 
 Tensor *op_clamp_into(Tensor *into, Tensor *input, Tensor *min, Tensor *max)

@@ -123,6 +123,16 @@ static int64_t range_count(Tensor *start, Tensor *end, Tensor *step)
     return high > low ? (int64_t)(((uint64_t)high - (uint64_t)low - 1) / length + 1) : 0;
 }
 
+static Tensor *cut_to_integer(Tensor *value, const char *name)
+{
+    Tensor *whole = range_number(value, true, name);
+    if (tensor_item(whole) != tensor_item(value) && !failed())
+        host_warn("arange: %s is %g but the dtype is an integer one, so it is cut to %g; to round "
+                  "each value instead, convert a floating-point range",
+                  name, tensor_item(value), tensor_item(whole));
+    return whole;
+}
+
 Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device *device)
 {
     step = step ? step : integer(1);
@@ -134,6 +144,11 @@ Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device 
     step = range_number(step, is_whole, "step");
     end = range_number(end, !dtype_is_float(end->dtype), "end");
     Tensor *out = op_empty(INTS(range_count(start, end, step)), dtype, device);
+    if (!is_whole && !dtype_is_float(dtype)) {
+        start = cut_to_integer(start, "start");
+        step = cut_to_integer(step, "step");
+        is_whole = true;
+    }
     run_map(FORMULA_ADD_SCALED, is_whole ? WK_INT64 : range_arithmetic(out), out,
             TENSORS(start, tensor_positions(out->numel, device_of(out)), step));
     return out;

@@ -50,18 +50,21 @@ Tensor *op_rsqrt_into(Tensor *into, Tensor *input)
     return pointwise(&operation, into, TENSORS(input));
 }
 
-static Tensor *pow_base_grad(const Backward *step)
+static Tensor *fixed_power_grad(const Backward *step, double power)
 {
-    Tensor *base = step->saved[0], *exponent = step->saved[1];
-    if (!exponent->is_number) {
-        exponent = saved_promoted(step, 1);
-        Tensor *slope = mul(exponent, op_pow(base, sub(exponent, integer(1))));
-        return keep_where(op_ne(exponent, integer(0)), mul(step->grad, slope));
-    }
-    double power = tensor_item(exponent);
+    Tensor *base = step->saved[0];
     if (power == 0)
         return zeros_as(step->grad, shape_of(base));
     return mul(step->grad, scale(op_pow(base, real(power - 1)), power));
+}
+
+static Tensor *pow_base_grad(const Backward *step)
+{
+    if (step->saved[1]->is_number)
+        return fixed_power_grad(step, tensor_item(step->saved[1]));
+    Tensor *exponent = saved_promoted(step, 1);
+    Tensor *slope = mul(exponent, op_pow(step->saved[0], sub(exponent, integer(1))));
+    return keep_where(op_ne(exponent, integer(0)), mul(step->grad, slope));
 }
 
 static void pow_backward(const Backward *step)
@@ -76,23 +79,31 @@ static void pow_backward(const Backward *step)
     step->input_grads[1] = mul(step->grad, op_where(is_flat, integer(0), slope));
 }
 
-static void cube_backward(const Backward *step)
+static void fixed_power_backward(const Backward *step)
 {
-    step->input_grads[0] = mul(step->grad, scale(op_square(step->saved[0]), 3));
+    step->input_grads[0] = fixed_power_grad(step, *(const double *)step->settings);
 }
 
-/* The powers that have a cheaper formula, or else NULL. */
+/* The powers that have a cheaper formula, or else NULL. Their gradients do not read the result, as
+ * that of sqrt does, so it may be overwritten. */
 static Tensor *common_power(Tensor *into, Tensor *input, double power)
 {
-    static const Pointwise cube = {"pow", FORMULA_CUBE, ONLY_FLOAT, cube_backward, {NEEDS_A}};
+    static const struct {
+        double power;
+        Formula formula;
+    } formulas[] = {
+        {3, FORMULA_CUBE}, {0.5, FORMULA_SQRT}, {-0.5, FORMULA_RSQRT}, {-1, FORMULA_RECIPROCAL}};
     if (power == 2)
         return op_square_into(into, input);
-    if (power == 3)
-        return pointwise(&cube, into, TENSORS(input));
-    if (power == -1)
-        return op_reciprocal_into(into, input);
-    if (fabs(power) == 0.5)
-        return (power > 0 ? op_sqrt_into : op_rsqrt_into)(into, input);
+    for (int i = 0; i < COUNT_OF(formulas); i++) {
+        if (formulas[i].power != power)
+            continue;
+        Tensor *base = into ? in_place_input(into, TENSORS(input)) : input;
+        Tensor *out =
+            RECORD("pow", fixed_power_backward, TENSORS(map(formulas[i].formula, TENSORS(base))),
+                   TENSORS(base), TENSORS(base), WITH_SETTINGS(power));
+        return into ? in_place_result(into, out) : out;
+    }
     return NULL;
 }
 
@@ -104,6 +115,7 @@ Tensor *op_pow_into(Tensor *into, Tensor *input, Tensor *exponent)
                                     ANY_DTYPE,
                                     pow_backward,
                                     {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B | NEEDS_RESULT}};
+    check_either_is_tensor(input, exponent);
     Tensors inputs = TENSORS(input, exponent);
     if (dtype_is_float(result_type(inputs))) {
         bool may_be_common = exponent->is_number && dtype_is_float(input->dtype);
@@ -204,15 +216,28 @@ Tensor *op_xlogy_into(Tensor *into, Tensor *input, Tensor *other)
 {
     static const Pointwise operation = {
         "xlogy", FORMULA_XLOGY, AS_FLOAT, xlogy_backward, {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    check_either_is_tensor(input, other);
     return pointwise(&operation, into, TENSORS(input, other));
+}
+
+static void logit_backward(const Backward *step)
+{
+    Tensor *chance = step->saved[0], *spread = mul(chance, sub(integer(1), chance));
+    step->input_grads[0] =
+        op_where(op_ge(spread, integer(0)), divide(step->grad, spread), real(NAN));
 }
 
 Tensor *op_logit(Tensor *input, MaybeReal eps)
 {
+    static const Pointwise operation = {
+        "logit", FORMULA_LOGIT, AS_FLOAT, logit_backward, {NEEDS_A}};
     Tensor *chance = widened_to_float(input);
-    if (eps.is_present && eps.value >= 0)
-        chance = op_clamp(chance, real(eps.value), real(1 - eps.value));
-    return cast(op_log(divide(chance, sub(integer(1), chance))), dtype_as_float(input->dtype));
+    if (eps.is_present &&
+        eps.value >= 0) { /* unlike a clamp, this passes the gradient on a bound */
+        Tensor *low = real(eps.value), *high = real(1 - eps.value);
+        chance = op_where(op_lt(chance, low), low, op_where(op_gt(chance, high), high, chance));
+    }
+    return cast(pointwise(&operation, NULL, TENSORS(chance)), dtype_as_float(input->dtype));
 }
 
 static Tensor *bell_curve(Tensor *input, double height)

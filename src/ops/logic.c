@@ -24,39 +24,39 @@ Tensor *op_logical_xor_into(Tensor *into, Tensor *input, Tensor *other)
     return pointwise(&operation, into, TENSORS(input, other));
 }
 
+static Tensor *on_bits(Formula formula, Tensor *into, Tensor *input, Tensor *other)
+{
+    check_either_is_tensor(input, other);
+    return pointwise(&(Pointwise){"a bitwise operation", formula, NOT_FLOAT}, into,
+                     TENSORS(input, other));
+}
+
 Tensor *op_bitwise_not_into(Tensor *into, Tensor *input)
 {
-    static const Pointwise operation = {"bitwise_not", FORMULA_BITWISE_XOR, NOT_FLOAT};
-    Tensor *every_bit = input->dtype == WK_BOOL ? boolean(true) : integer(-1);
-    return pointwise(&operation, into, TENSORS(input, every_bit));
+    return op_bitwise_xor_into(into, input, input->dtype == WK_BOOL ? boolean(true) : integer(-1));
 }
 
 Tensor *op_bitwise_and_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    static const Pointwise operation = {"bitwise_and", FORMULA_BITWISE_AND, NOT_FLOAT};
-    return pointwise(&operation, into, TENSORS(input, other));
+    return on_bits(FORMULA_BITWISE_AND, into, input, other);
 }
 
 Tensor *op_bitwise_or_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    static const Pointwise operation = {"bitwise_or", FORMULA_BITWISE_OR, NOT_FLOAT};
-    return pointwise(&operation, into, TENSORS(input, other));
+    return on_bits(FORMULA_BITWISE_OR, into, input, other);
 }
 
 Tensor *op_bitwise_xor_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    static const Pointwise operation = {"bitwise_xor", FORMULA_BITWISE_XOR, NOT_FLOAT};
-    return pointwise(&operation, into, TENSORS(input, other));
+    return on_bits(FORMULA_BITWISE_XOR, into, input, other);
 }
 
 Tensor *op_bitwise_left_shift_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    static const Pointwise operation = {"bitwise_left_shift", FORMULA_SHIFT_LEFT, NOT_FLOAT};
-    return pointwise(&operation, into, TENSORS(input, other));
+    return on_bits(FORMULA_SHIFT_LEFT, into, input, other);
 }
 
 Tensor *op_bitwise_right_shift_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    static const Pointwise operation = {"bitwise_right_shift", FORMULA_SHIFT_RIGHT, NOT_FLOAT};
-    return pointwise(&operation, into, TENSORS(input, other));
+    return on_bits(FORMULA_SHIFT_RIGHT, into, input, other);
 }

@@ -104,6 +104,12 @@ Tensor *pointwise(const Pointwise *operation, Tensor *into, Tensors inputs)
     return apply(operation, into, inputs);
 }
 
+void check_either_is_tensor(const Tensor *input, const Tensor *other)
+{
+    if (input->is_number && other->is_number)
+        fail(WK_ERROR_TYPE, "both operands are plain numbers; make one of them a tensor");
+}
+
 Tensor *map(Formula formula, Tensors inputs)
 {
     Tensor *out = tensor_new_like(inputs.at[0], inputs.at[0]->dtype, device_of(inputs.at[0]));

@@ -56,6 +56,12 @@ static inline Tensor *saved_promoted(const Backward *step, int input)
                  saved->is_number);
 }
 
+/* `grad` where `input` lies strictly between two numbers, and 0 elsewhere. */
+Tensor *keep_between(Tensor *grad, Tensor *input, Tensor *low, Tensor *high);
+
+/* Fails if both are numbers, for the operations that PyTorch does not define on those alone. */
+void check_either_is_tensor(const Tensor *input, const Tensor *other);
+
 /* One formula over tensors that broadcast to the first, with its dtype. It is not recorded: this is
  * for a fused gradient while gradients are off. */
 Tensor *map(Formula formula, Tensors inputs);

@@ -65,6 +65,7 @@ Tensor *op_remainder_into(Tensor *into, Tensor *input, Tensor *other)
     static const Pointwise integers = {"remainder", FORMULA_INTEGER_REMAINDER, NOT_BOOL};
     static const Pointwise reals = {
         "remainder", FORMULA_REMAINDER, NOT_BOOL, remainder_backward, {0, NEEDS_A | NEEDS_B}};
+    check_either_is_tensor(input, other);
     Tensors inputs = TENSORS(input, other);
     return pointwise(dtype_is_float(result_type(inputs)) ? &reals : &integers, into, inputs);
 }

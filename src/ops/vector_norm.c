@@ -90,6 +90,8 @@ static Tensor *matrix_norm(Tensor *input, double order, Ints dim, bool keepdim, 
                            "vector_norm to treat the matrix as a vector",
                            order);
     Tensor *sums = op_vector_norm(input, 1, INTS(dim.at[isinf(order) != 0]), true, dtype);
+    if (sums->numel == 0 && order > 0)
+        return op_sum(sums, dim, keepdim, 0);
     return (order > 0 ? op_amax : op_amin)(sums, dim, keepdim);
 }
 

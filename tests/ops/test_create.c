@@ -28,6 +28,9 @@ TEST(ranges_leave_out_their_end)
     assert_same(range(wk_integer(5), wk_integer(0), wk_integer(-2)), longs(INTS(3), 5, 3, 1));
     assert_same(range(wk_integer(0), wk_real(0.35), wk_real(0.1)),
                 floats(INTS(4), 0, 0.1, 0.2, 0.3));
+    WK_OPTIONS(wk_arange, whole);
+    whole.dtype = WK_INT64;
+    assert_same(wk_arange(wk_real(-0.9), wk_real(2.1), &whole), longs(INTS(3), 0, 1, 2));
     wk_tensor top = wk_integer(INT64_MAX);
     assert_same(wk_sub(top, range(wk_integer(INT64_MAX - 2), top, WK_NONE), NULL),
                 longs(INTS(2), 2, 1));

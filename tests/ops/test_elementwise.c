@@ -359,6 +359,15 @@ static wk_tensor fixed_power(const wk_tensor *x)
     return wk_pow(x[0], wk_real(exponent));
 }
 
+static wk_tensor fixed_power_in_place_then_overwritten(const wk_tensor *x)
+{
+    wk_tensor y = wk_clone(x[0]);
+    keep_failure(wk_pow_(y, wk_real(exponent)));
+    keep_failure(wk_relu6_(y));
+    keep_failure(wk_neg_(y));
+    return y;
+}
+
 TEST(every_power_of_a_number_agrees_with_that_of_a_tensor)
 {
     wk_tensor x = random_values(WK_FLOAT64, INTS(5), 0.5, 2);
@@ -366,6 +375,7 @@ TEST(every_power_of_a_number_agrees_with_that_of_a_tensor)
         exponent = halves / 2.0;
         assert_close(fixed_power(&x), wk_pow(x, values_as(WK_FLOAT64, INTS(1), exponent)), 1e-14);
         assert_gradients(fixed_power, x);
+        assert_gradients(fixed_power_in_place_then_overwritten, x);
     }
     assert_same(wk_pow(longs(INTS(3), -2, 0, 3), wk_integer(3)), longs(INTS(3), -8, 0, 27));
     assert_failed(wk_pow(longs(INTS(1), 2), wk_integer(-1)), WK_ERROR_VALUE,
@@ -383,6 +393,16 @@ static wk_tensor maximum_with_zero(wk_tensor x)
     return wk_maximum(x, floats(EMPTY_INTS, 0));
 }
 
+static wk_tensor at_least_zero(wk_tensor x)
+{
+    return wk_clamp_min(x, wk_integer(0));
+}
+
+static wk_tensor between_tensors(wk_tensor x)
+{
+    return clamp_between((wk_tensor[]){x, floats(INTS(1), 0), floats(INTS(1), 2)});
+}
+
 static wk_tensor zeroth_power(wk_tensor x)
 {
     return wk_pow(x, floats(INTS(1), 0));
@@ -398,6 +418,12 @@ TEST(gradients_at_kinks)
     assert_same(gradient_at(wk_abs, floats(INTS(2), 0, -1)), floats(INTS(2), 0, -1));
     assert_same(gradient_at(maximum_with_zero, floats(INTS(3), -1, 0, 1)),
                 floats(INTS(3), 0, 0.5, 1));
+    assert_same(gradient_at(at_least_zero, floats(INTS(2), 0, 1)), floats(INTS(2), 0, 1));
+    assert_same(gradient_at(between_tensors, floats(INTS(3), 0, 1, 2)),
+                floats(INTS(3), 0.5, 1, 0.5));
+    assert_same(gradient_at(tensor_celu_half, floats(INTS(2), 0, NAN)), floats(INTS(2), 1, NAN));
+    assert_same(gradient_at(default_softshrink, floats(INTS(2), 0.5, 1)), floats(INTS(2), 0, 1));
+    assert_same(gradient_at(default_logit, floats(INTS(2), 0, 2)), floats(INTS(2), INFINITY, NAN));
     assert_same(gradient_at(wk_relu6, floats(INTS(3), 0, 3, 6)), floats(INTS(3), 0, 1, 0));
     assert_same(gradient_at(wk_hardswish, floats(INTS(2), -3, 3)), floats(INTS(2), 0, 1));
     assert_same(gradient_at(zeroth_power, floats(INTS(1), 0)), floats(INTS(1), 0));
@@ -454,6 +480,7 @@ TEST(elementwise_refusals)
     wk_tensor x = floats(INTS(2, 3), 1, 2, 3, 4, 5, 6), whole = longs(INTS(1), 1);
     assert_failed(wk_leaky_relu(whole, NULL), WK_ERROR_TYPE, "input is int64");
     assert_failed(wk_abs(wk_isnan(x)), WK_ERROR_TYPE, "bool");
+    assert_failed(wk_pow(wk_real(2), wk_real(3)), WK_ERROR_TYPE, "plain numbers");
     assert_failed(wk_clamp(x, NULL), WK_ERROR_VALUE, "give min, max or both");
     assert_failed(wk_clamp_min(values_as(WK_UINT8, INTS(1), 1), wk_integer(300)), WK_ERROR_VALUE,
                   "300");
