@@ -236,16 +236,20 @@ int64_t tensor_print(Tensor *tensor, const wk_format_options *options, char *tex
         return 0;
     Printer printer = {options, tensor, shown_elements(tensor, options), .text = text,
                        .capacity = capacity};
+    bool is_lost = current_call->failure.status == WK_ERROR_DEVICE_LOST;
+    if (is_lost) /* a debugger or a traceback must still be able to show it */
+        error_take();
     const Node *node = is_leaf(tensor) ? NULL : edge_of(tensor).node;
     locale_t plain = failed() ? NULL : newlocale(LC_ALL_MASK, "C", NULL);
     if (!plain)
         return fail(WK_ERROR_MEMORY, "there is no memory for the C locale; free some");
     locale_t hosts = uselocale(plain);
-    choose_style(&printer);
+    if (!is_lost)
+        choose_style(&printer);
     put(&printer, options->name);
     put_char(&printer, '(');
-    if (tensor->numel == 0)
-        put(&printer, "[]");
+    if (is_lost || tensor->numel == 0)
+        put(&printer, is_lost ? "<lost with its device>" : "[]");
     else
         put_block(&printer, 0, printer.length);
     put_remarks(&printer, node);
