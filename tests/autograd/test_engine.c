@@ -12,7 +12,8 @@ TEST(gradients_add_up_over_paths_and_passes)
 {
     wk_tensor x = tracked(floats(INTS(2), 1, 2)), y = wk_mul(x, x);
     wk_tensor loss = total(wk_add(wk_mul(y, x), y, NULL));
-    assert_ok(wk_backward_from(&loss, 1, NULL, 0, &(wk_grad_options){sizeof(wk_grad_options), .retain_graph = true}));
+    assert_ok(wk_backward_from(&loss, 1, NULL, 0,
+                               &(wk_grad_options){sizeof(wk_grad_options), .retain_graph = true}));
     assert_same(wk_get_grad(x), floats(INTS(2), 5, 16));
     assert_ok(wk_backward(loss));
     assert_same(wk_get_grad(x), floats(INTS(2), 10, 32));
@@ -23,7 +24,8 @@ TEST(two_leaves_never_share_one_gradient)
 {
     wk_tensor a = tracked(floats(INTS(2), 1, 2)), b = tracked(floats(INTS(2), 3, 4));
     wk_tensor sum = wk_add(a, b, NULL), weight = floats(INTS(2), 5, 6);
-    assert_ok(wk_backward_from(&sum, 1, NULL, 0, &(wk_grad_options){sizeof(wk_grad_options), &weight}));
+    assert_ok(
+        wk_backward_from(&sum, 1, NULL, 0, &(wk_grad_options){sizeof(wk_grad_options), &weight}));
     assert_ok(wk_zero_(wk_get_grad(a)));
     assert_same(wk_get_grad(b), floats(INTS(2), 5, 6));
     assert_same(weight, floats(INTS(2), 5, 6));
@@ -49,11 +51,13 @@ TEST(a_second_backward_is_refused_before_any_gradient_changes)
 
 TEST(misuse_of_backward_is_named)
 {
-    wk_tensor x = tracked(floats(INTS(2), 1, 2)), y = wk_square(x), weight = floats(INTS(3), 1, 2, 3);
+    wk_tensor x = tracked(floats(INTS(2), 1, 2)), y = wk_square(x),
+              weight = floats(INTS(3), 1, 2, 3);
     assert_error(wk_backward(y), WK_ERROR_SHAPE, "only for scalar outputs");
     assert_error(wk_backward(total(weight)), WK_ERROR_STATE, "does not require grad");
-    assert_error(wk_backward_from(&y, 1, NULL, 0, &(wk_grad_options){sizeof(wk_grad_options), &weight}),
-                 WK_ERROR_SHAPE, "its gradient has shape [3]");
+    assert_error(
+        wk_backward_from(&y, 1, NULL, 0, &(wk_grad_options){sizeof(wk_grad_options), &weight}),
+        WK_ERROR_SHAPE, "its gradient has shape [3]");
     assert_error(wk_set_requires_grad(longs(INTS(1), 1), true), WK_ERROR_TYPE, "int64");
     assert_error(wk_set_requires_grad(y, false), WK_ERROR_STATE, "detach");
     assert_error(wk_set_grad(x, weight), WK_ERROR_SHAPE, "must match");
@@ -75,7 +79,8 @@ TEST(writes_by_foreign_code_cannot_falsify_a_gradient)
 {
     float borrowed[] = {3, 4};
     wk_tensor x = tracked(floats(INTS(2), 1, 2)), own = floats(INTS(2), 5, 6);
-    wk_tensor foreign = wk_from_memory(borrowed, (int64_t[]){2}, NULL, 1, WK_FLOAT32, false, NULL, NULL);
+    wk_tensor foreign =
+        wk_from_memory(borrowed, (int64_t[]){2}, NULL, 1, WK_FLOAT32, false, NULL, NULL);
     wk_tensor loss = total(wk_mul(wk_mul(x, foreign), own));
     void *lent = NULL;
     wk_bool read_only = true;

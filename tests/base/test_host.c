@@ -37,7 +37,8 @@ TEST(the_host_hears_of_long_calls_and_warnings)
 {
     Seen seen = {0};
     wk_tensor small = floats(INTS(2), 1, 2), large = wk_ones(SIZES(300, 300), NULL);
-    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), &seen, begin_long_call, end_long_call, NULL, warn}));
+    assert_ok(wk_set_host(
+        &(wk_host){sizeof(wk_host), &seen, begin_long_call, end_long_call, NULL, warn}));
     wk_mse_loss(small, floats(INTS(2, 1), 1, 2), NULL);
     int begun_by_small = seen.begun;
     wk_matmul(large, large);

@@ -78,7 +78,8 @@ TEST(borrowed_memory_is_given_back_once_with_its_last_view)
 TEST(read_only_memory_is_never_written)
 {
     static const float data[] = {1, 2};
-    wk_tensor x = wk_from_memory((void *)data, (int64_t[]){2}, NULL, 1, WK_FLOAT32, true, NULL, NULL);
+    wk_tensor x =
+        wk_from_memory((void *)data, (int64_t[]){2}, NULL, 1, WK_FLOAT32, true, NULL, NULL);
     assert_error(wk_zero_(wk_select(x, 0, 1)), WK_ERROR_STATE, "read-only");
     assert_same(wk_neg(x), floats(INTS(2), -1, -2));
 }

@@ -115,6 +115,9 @@ wk_dtype dtype_from(PyObject *object);
 /* Makes a number from a Python or NumPy scalar. Returns 1, or 0 if `object` is none, or -1. */
 int number_from(PyObject *object, wk_tensor *number);
 
+/* Calls a function of one integer, and gives None. */
+PyObject *call_with_int(wk_status (*function)(int64_t), PyObject *argument);
+
 /* The handles of a sequence of tensors, which stay valid until tensor_array_free. */
 typedef struct TensorArray {
     PyObject *items;
@@ -145,7 +148,7 @@ extern PyTypeObject loan_type; /* buffers.c */
 
 extern PyMethodDef printing_functions[]; /* printing.c */
 
-extern PyMethodDef autograd_functions[], buffer_functions[], dlpack_functions[],
+extern PyMethodDef autograd_functions[], buffer_functions[], device_functions[], dlpack_functions[],
     sequence_functions[], setting_functions[];
 
 #endif

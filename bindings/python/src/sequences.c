@@ -125,12 +125,32 @@ static int64_t read_shape(Reader *reader, PyObject *object)
     return count;
 }
 
+/* Unlike a tensor's elements, numbers that the user wrote must fit. wk_full knows which do. */
+static bool check_range(const Element *elements, int64_t count, bool is_real, wk_dtype dtype)
+{
+    double lowest = 0, highest = 0;
+    for (int64_t i = 0; i < count && !isnan(lowest); i++) {
+        double value = is_real ? elements[i].real : (double)elements[i].integer;
+        lowest = value >= lowest ? lowest : value;
+        highest = value <= highest ? highest : value;
+    }
+    WK_OPTIONS(wk_full, options);
+    options.dtype = dtype;
+    wk_scope scope = wk_scope_begin();
+    wk_full(NULL, 0, is_real ? wk_real(lowest) : wk_integer((int64_t)lowest), &options);
+    wk_full(NULL, 0, wk_real(highest), &options);
+    return check(wk_scope_end(scope));
+}
+
 static PyObject *tensor_from_elements(const Reader *reader, const Element *elements, wk_dtype dtype)
 {
     bool is_real = reader->widest == WK_FLOAT64 || reader->widest == 0;
     WK_OPTIONS(wk_to, options);
     options.dtype = dtype ? dtype : reader->widest;
     if (!dtype && is_real && !check(wk_get_default_dtype(&options.dtype)))
+        return NULL;
+    bool may_overflow = dtype > WK_BOOL && dtype <= (is_real ? WK_INT64 : WK_INT32);
+    if (may_overflow && !check_range(elements, reader->next - elements, is_real, dtype))
         return NULL;
     wk_tensor wide = wk_from_data(elements, reader->shape, reader->ndim,
                                   is_real ? WK_FLOAT64 : WK_INT64, WK_CPU);

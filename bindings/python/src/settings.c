@@ -1,16 +1,9 @@
-/* The library's switches, generators and devices, which the package dresses in PyTorch's names. */
+/* The library's switches and generators, which the package dresses in PyTorch's names. */
 #include "binding.h"
 
 static PyObject *int_or_raise(wk_status status, const int64_t *value)
 {
     return check(status) ? PyLong_FromLongLong(*value) : NULL;
-}
-
-/* Calls a function of one integer. */
-static PyObject *with_int(wk_status (*function)(int64_t), PyObject *argument)
-{
-    int64_t value = PyLong_AsLongLong(argument);
-    return PyErr_Occurred() ? NULL : none_or_raise(function(value));
 }
 
 static PyObject *get_mode(PyObject *module UNUSED, PyObject *mode)
@@ -34,12 +27,12 @@ static PyObject *get_num_threads(PyObject *module UNUSED, PyObject *unused UNUSE
 
 static PyObject *set_num_threads(PyObject *module UNUSED, PyObject *count)
 {
-    return with_int(wk_set_num_threads, count);
+    return call_with_int(wk_set_num_threads, count);
 }
 
 static PyObject *set_memory_limit(PyObject *module UNUSED, PyObject *bytes)
 {
-    return with_int(wk_set_memory_limit, bytes);
+    return call_with_int(wk_set_memory_limit, bytes);
 }
 
 static PyObject *memory_usage(PyObject *module UNUSED, PyObject *unused UNUSED)
@@ -79,26 +72,6 @@ static PyObject *promote_types(PyObject *module UNUSED, PyObject *args)
         !check(wk_promote_types(first, second, &result)))
         return NULL;
     return Py_NewRef(PyTuple_GET_ITEM(classes.dtypes, result));
-}
-
-static PyObject *parse_device(PyObject *module UNUSED, PyObject *args)
-{
-    const char *name;
-    wk_device device = 0;
-    return PyArg_ParseTuple(args, "s", &name)
-               ? int_or_raise(wk_device_parse(name, &device), &device)
-               : NULL;
-}
-
-static PyObject *device_kind_name(PyObject *module UNUSED, PyObject *id)
-{
-    wk_device device = PyLong_AsLongLong(id);
-    return PyErr_Occurred() ? NULL : Py_BuildValue("z", wk_device_kind_name(device));
-}
-
-static PyObject *synchronize(PyObject *module UNUSED, PyObject *id)
-{
-    return with_int(wk_synchronize, id);
 }
 
 static PyObject *new_generator(PyObject *module UNUSED, PyObject *unused UNUSED)
@@ -141,9 +114,6 @@ PyMethodDef setting_functions[] = {
     {"get_default_dtype", get_default_dtype, METH_NOARGS, "The dtype of new float tensors."},
     {"set_default_dtype", set_default_dtype, METH_O, "Sets the dtype of new float tensors."},
     {"promote_types", promote_types, METH_VARARGS, "The smallest dtype that holds both."},
-    {"parse_device", parse_device, METH_VARARGS, "The number of a device with this name."},
-    {"device_kind_name", device_kind_name, METH_O, "The kind of the device with this number."},
-    {"synchronize", synchronize, METH_O, "Waits for the device with this number."},
     {"new_generator", new_generator, METH_NOARGS, "A new random generator."},
     {"default_generator", default_generator, METH_NOARGS, "The process-wide random generator."},
     {"get_generator_state", get_generator_state, METH_O, "A generator's seed and position."},

@@ -78,6 +78,12 @@ int number_from(PyObject *object, wk_tensor *number)
     return found;
 }
 
+PyObject *call_with_int(wk_status (*function)(int64_t), PyObject *argument)
+{
+    int64_t value = PyLong_AsLongLong(argument);
+    return PyErr_Occurred() ? NULL : none_or_raise(function(value));
+}
+
 /* A tuple keeps the tensors alive even if another thread changes the caller's list. */
 bool tensor_array_from(PyObject *sequence, bool allows_none, TensorArray *array)
 {

@@ -96,8 +96,31 @@ def clone(input: Tensor, *, memory_format: _types.memory_format | None = None) -
 
 
 # The rest is imported at first use, so that importing wick stays quick.
-_SUBMODULES = {"autograd", "linalg", "nn"}
+_SUBMODULES = {
+    "amp",
+    "autograd",
+    "backends",
+    "cuda",
+    "distributions",
+    "linalg",
+    "mps",
+    "nn",
+    "testing",
+    "utils",
+}
 _ELSEWHERE = {
+    "GradScaler": "amp",
+    "autocast": "amp",
+    "is_autocast_enabled": "amp",
+    "device_info": "_devices",
+    "get_float32_matmul_precision": "backends.cuda",
+    "set_float32_matmul_precision": "backends.cuda",
+    "are_deterministic_algorithms_enabled": "_switches",
+    "get_default_device": "_switches",
+    "get_num_interop_threads": "_switches",
+    "set_default_device": "_switches",
+    "set_num_interop_threads": "_switches",
+    "use_deterministic_algorithms": "_switches",
     "enable_grad": "autograd.grad_mode",
     "inference_mode": "autograd.grad_mode",
     "is_grad_enabled": "autograd.grad_mode",

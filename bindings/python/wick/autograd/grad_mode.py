@@ -25,7 +25,11 @@ def is_inference_mode_enabled() -> bool:
 
 
 class _Switch:
-    """A context for one of the thread's modes that is a decorator as well."""
+    """A context that gives one of the thread's modes a value, and is a decorator as well."""
+
+    _mode = MODE_GRAD
+    _value: int = False
+    _before: tuple[int, ...] = ()  # a stack, so that one context may be entered inside itself
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and callable(args[0]):  # as a decorator without parentheses
@@ -33,10 +37,13 @@ class _Switch:
         return super().__new__(cls)
 
     def __enter__(self) -> None:
-        raise NotImplementedError
+        before = _C.get_mode(self._mode)
+        _C.set_mode(self._mode, self._value)
+        self._before += (before,)
 
     def __exit__(self, *exception: object) -> None:
-        raise NotImplementedError
+        _C.set_mode(self._mode, self._before[-1])
+        self._before = self._before[:-1]
 
     def _fresh(self) -> _Switch:
         """Another context like this, since calls of a decorated function may overlap."""
@@ -73,36 +80,23 @@ class _Switch:
         return cast("_Function", switched_generator if is_generator else switched)
 
 
-class _GradSwitch(_Switch):
-    _enables = False
-    _before: tuple[int, ...] = ()  # a stack, so that one context may be entered inside itself
-
-    def __enter__(self) -> None:
-        self._before += (_C.get_mode(MODE_GRAD),)
-        _C.set_mode(MODE_GRAD, self._enables)
-
-    def __exit__(self, *exception: object) -> None:
-        _C.set_mode(MODE_GRAD, self._before[-1])
-        self._before = self._before[:-1]
-
-
-class no_grad(_GradSwitch):
+class no_grad(_Switch):
     """Operations inside are not recorded for backward."""
 
 
-class enable_grad(_GradSwitch):
+class enable_grad(_Switch):
     """Operations inside are recorded, even within `no_grad`."""
 
-    _enables = True
+    _value = True
 
 
-class set_grad_enabled(_GradSwitch):
+class set_grad_enabled(_Switch):
     """Switches recording at once. As a context or a decorator, it switches back afterwards."""
 
     def __init__(self, mode: bool) -> None:
-        self._enables = bool(mode)
+        self._value = bool(mode)
         self._outside: int | None = _C.get_mode(MODE_GRAD)
-        _C.set_mode(MODE_GRAD, self._enables)
+        _C.set_mode(MODE_GRAD, self._value)
 
     def _undo_construction(self) -> None:
         if self._outside is not None:
@@ -118,16 +112,16 @@ class set_grad_enabled(_GradSwitch):
         return super().__call__(function)
 
 
-class inference_mode(_GradSwitch):
+class inference_mode(_Switch):
     """The same as `no_grad`. Tensors that are made inside stay usable in gradients outside."""
 
     def __init__(self, mode: bool = True) -> None:
-        self._enables = not mode
+        self._value = not mode
 
     def __enter__(self) -> None:
         super().__enter__()
         self._was_inference = is_inference_mode_enabled()
-        _inference.enabled = not self._enables
+        _inference.enabled = not self._value
 
     def __exit__(self, *exception: object) -> None:
         _inference.enabled = self._was_inference
