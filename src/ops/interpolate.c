@@ -26,12 +26,6 @@ static Tensor *coordinates(const Resizing *resizing, const Tensor *input, double
     return scale(add(positions, real(shift)), resizing->ratio);
 }
 
-/* A column of 0 to `count` - 1, to be added to the first tap of each new slice. */
-static Tensor *tap_offsets(int64_t count, const Tensor *input)
-{
-    return op_unsqueeze(tensor_positions(count, device_of(input)), 1);
-}
-
 /* Keys's cubic convolution, whose slope at a distance of 1 is `slope`. */
 static Tensor *cubic_weights(Tensor *distance, double slope)
 {
@@ -51,7 +45,8 @@ static Taps filter_taps(const Resizing *resizing, const Tensor *input)
     double half = resizing->align_corners && !resizing->antialias ? 0 : 0.5;
     Tensor *centres = sub(coordinates(resizing, input, half), real(half));
     Tensor *first = add(op_floor(sub(centres, real(reach))), real(1));
-    Tensor *places = add(first, tap_offsets(real_to_integer(ceil(2 * reach)), input));
+    Tensor *offsets = tensor_positions(real_to_integer(ceil(2 * reach)), device_of(input));
+    Tensor *places = add(first, op_unsqueeze(offsets, 1));
     Tensor *distance = divide(op_abs(sub(places, centres)), real(stretch));
     Tensor *weights = is_cubic ? cubic_weights(distance, resizing->antialias ? -0.5 : -0.75)
                                : op_clamp_min(sub(real(1), distance), real(0));
@@ -64,16 +59,12 @@ static Taps filter_taps(const Resizing *resizing, const Tensor *input)
     return (Taps){positions, divide(weights, op_sum(weights, INTS(0), true, 0))};
 }
 
-/* The mean of the old slices that a new one touches. */
-static Taps area_taps(const Resizing *resizing, const Tensor *input)
+static Tensor *pooled(Tensor *input, const Resizing *resizing)
 {
-    Tensor *from = integer(resizing->from), *to = integer(resizing->to);
-    Tensor *starts = mul(tensor_positions(resizing->to, device_of(input)), from);
-    Tensor *first = op_floor_divide(starts, to);
-    Tensor *last = op_floor_divide(add(starts, integer(resizing->from - 1)), to);
-    Tensor *positions = add(first, tap_offsets(ceil_div(resizing->from, resizing->to) + 1, input));
-    Tensor *weights = cast(op_le(positions, last), input->dtype);
-    return (Taps){op_minimum(positions, last), divide(weights, op_sum(weights, INTS(0), true, 0))};
+    Tensor *lines = op_movedim(input, INTS(resizing->dim), INTS(-1));
+    Tensor *means = op_adaptive_avg_pool1d(op_flatten(lines, 1, -2), INTS(resizing->to));
+    means = op_unflatten(means, 1, ints_slice(shape_of(lines), 1, lines->ndim - 1));
+    return contiguous_clone(op_movedim(means, INTS(-1), INTS(resizing->dim)));
 }
 
 static Tensor *slices_at(Tensor *input, const Resizing *resizing, Tensor *positions)
@@ -93,8 +84,9 @@ static Tensor *resize(Tensor *input, const Resizing *resizing)
         double shift = resizing->mode == WK_INTERPOLATION_NEAREST_EXACT ? 0.5 : 0;
         return slices_at(input, resizing, cast(coordinates(resizing, input, shift), WK_INT64));
     }
-    Taps taps =
-        (resizing->mode == WK_INTERPOLATION_AREA ? area_taps : filter_taps)(resizing, input);
+    if (resizing->mode == WK_INTERPOLATION_AREA)
+        return pooled(input, resizing);
+    Taps taps = filter_taps(resizing, input);
     Tensor *weights = with_trailing_dims(taps.weights, input->ndim - 1 - resizing->dim),
            *sum = NULL;
     int64_t mark = temporaries_mark();

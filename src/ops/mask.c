@@ -31,8 +31,7 @@ Tensor *op_masked_fill_into(Tensor *into, Tensor *input, Tensor *mask, Tensor *v
 static Tensor *nonzero_positions(Tensor *input)
 {
     Tensor *mask = op_flatten(cast(input, WK_BOOL), 0, -1);
-    Tensor *ranks = tensor_new(shape_of(mask), WK_INT64, device_of(mask));
-    run_scan(REDUCE_SUM, ranks, mask, 0);
+    Tensor *ranks = op_cumsum(mask, 0, 0);
     int64_t count = mask->numel > 0 ? tensor_item_integer(op_select(ranks, 0, -1)) : 0;
     Tensor *slots = tensor_new_as(ranks, INTS(count + 1));
     run_scatter(COMBINE_ASSIGN, slots, tensor_positions(mask->numel, device_of(mask)),

@@ -71,13 +71,6 @@ Tensor *op_repeat_interleave(Tensor *input, int64_t repeats, MaybeInt dim, Maybe
                    shape_ints(&shape));
 }
 
-static Tensor *running_sum(Tensor *counts)
-{
-    Tensor *sums = tensor_new_as(counts, shape_of(counts));
-    run_scan(REDUCE_SUM, sums, counts, 0);
-    return sums;
-}
-
 /* A result's slice comes from the position that is the number of runs that have ended before it. */
 Tensor *op_repeat_interleave_each(Tensor *input, Tensor *repeats, MaybeInt dim,
                                   MaybeInt output_size)
@@ -97,8 +90,8 @@ Tensor *op_repeat_interleave_each(Tensor *input, Tensor *repeats, MaybeInt dim,
     int64_t total = tensor_item_integer(op_sum(repeats, NO_INTS, false, 0));
     check_output_size(output_size, total);
     Tensor *ends = op_scatter_value_(zeros_as(repeats, INTS(saturating_add(total, 1))), 0,
-                                     running_sum(repeats), integer(1), WK_SCATTER_MODE_ADD);
-    return op_index_select(input, at, running_sum(op_narrow(ends, 0, 0, total)));
+                                     op_cumsum(repeats, 0, 0), integer(1), WK_SCATTER_MODE_ADD);
+    return op_index_select(input, at, op_cumsum(op_narrow(ends, 0, 0, total), 0, 0));
 }
 
 Tensor *op_flip(Tensor *input, Ints dims)
