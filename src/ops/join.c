@@ -156,7 +156,7 @@ static List *divide_into(Tensor *input, Division division, const int64_t *sizes)
 {
     List *parts = list_new();
     Range range = {division.dim, 0, 0, 1, division.drops_dim};
-    for (int64_t i = 0; i < division.count && !failed(); i++) {
+    for (int64_t i = 0; i < division.count && !call_interrupted(); i++) {
         range.start += range.length;
         range.length = sizes ? sizes[i] : 1;
         list_append(parts, tape_view(range_of(input, range), input));

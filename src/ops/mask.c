@@ -26,17 +26,20 @@ Tensor *op_masked_fill_into(Tensor *into, Tensor *input, Tensor *mask, Tensor *v
     return pointwise(&operation, into, TENSORS(mask, cast(value, input->dtype), input));
 }
 
-/* The row-major positions of the elements that are not zero. Each goes to the slot of its rank,
- * counted from 1, and all others to slot 0. */
+Tensor *counts_up_to(Tensor *values, int64_t limit)
+{
+    Tensor *counts = zeros_as(values, INTS(saturating_add(limit, 1)));
+    op_scatter_value_(counts, 0, values, integer(1), WK_SCATTER_MODE_ADD);
+    return op_cumsum(op_narrow(counts, 0, 0, limit), 0, 0);
+}
+
+/* The row-major positions of the elements that are not zero. An element's rank is how many of those
+ * have come so far, so the one of rank k + 1 follows all elements of rank k or less. */
 static Tensor *nonzero_positions(Tensor *input)
 {
-    Tensor *mask = op_flatten(cast(input, WK_BOOL), 0, -1);
-    Tensor *ranks = op_cumsum(mask, 0, 0);
-    int64_t count = mask->numel > 0 ? tensor_item_integer(op_select(ranks, 0, -1)) : 0;
-    Tensor *slots = tensor_new_as(ranks, INTS(count + 1));
-    run_scatter(COMBINE_ASSIGN, slots, tensor_positions(mask->numel, device_of(mask)),
-                TENSORS(op_mul_(ranks, mask)), FAULT_INDEX);
-    return range_of(slots, (Range){0, 1, count, 1});
+    Tensor *ranks = op_cumsum(op_flatten(cast(input, WK_BOOL), 0, -1), 0, 0);
+    int64_t count = ranks->numel > 0 ? tensor_item_integer(op_select(ranks, 0, -1)) : 0;
+    return counts_up_to(ranks, count);
 }
 
 Tensor *nonzero_coordinates(Tensor *input)
@@ -44,9 +47,10 @@ Tensor *nonzero_coordinates(Tensor *input)
     Tensor *rest = nonzero_positions(input);
     Tensor *coordinates = tensor_new_as(rest, INTS(input->ndim, rest->numel));
     for (int dim = input->ndim - 1; dim > 0; dim--) {
-        Tensors division = TENSORS(rest, integer(input->shape[dim]));
-        run_map(FORMULA_INTEGER_FMOD, WK_INT64, op_select(coordinates, 0, dim), division);
-        run_map(FORMULA_INTEGER_DIV_TRUNC, WK_INT64, rest, division);
+        Tensor *size = integer(input->shape[dim]), *outer = op_div(rest, size, WK_ROUNDING_TRUNC);
+        run_map(FORMULA_SUB_SCALED, WK_INT64, op_select(coordinates, 0, dim),
+                TENSORS(rest, outer, size));
+        rest = outer;
     }
     if (input->ndim > 0)
         run_copy(op_select(coordinates, 0, 0), rest);

@@ -89,9 +89,7 @@ Tensor *op_repeat_interleave_each(Tensor *input, Tensor *repeats, MaybeInt dim,
         check_repeats(INTS(tensor_item_integer(op_amin(repeats, NO_INTS, false))));
     int64_t total = tensor_item_integer(op_sum(repeats, NO_INTS, false, 0));
     check_output_size(output_size, total);
-    Tensor *ends = op_scatter_value_(zeros_as(repeats, INTS(saturating_add(total, 1))), 0,
-                                     op_cumsum(repeats, 0, 0), integer(1), WK_SCATTER_MODE_ADD);
-    return op_index_select(input, at, op_cumsum(op_narrow(ends, 0, 0, total), 0, 0));
+    return op_index_select(input, at, counts_up_to(op_cumsum(repeats, 0, 0), total));
 }
 
 Tensor *op_flip(Tensor *input, Ints dims)

@@ -37,6 +37,9 @@ static inline Tensor *write_target(Tensor *into, Tensor *input)
     return into ? into : op_clone(input);
 }
 
+/* For each k below `limit`, how many of `values` are at most k. They lie from 0 to `limit`. */
+Tensor *counts_up_to(Tensor *values, int64_t limit);
+
 /* An int64 matrix with a row for each dimension of `input` and a column for each element that is
  * not zero, in row-major order. Waits for the device. */
 Tensor *nonzero_coordinates(Tensor *input);

@@ -1,15 +1,19 @@
 /* The triangles and diagonals of matrices. */
+#include <float.h>
+
 #include "ops/selection.h"
 
 /* op_le for a lower triangle, and op_ge for an upper. */
 typedef Tensor *Side(Tensor *diagonals, Tensor *limit);
 
+/* float32 is compared several times faster than int64, and is used while it counts exactly. */
 static Tensor *triangle_mask(Side *side, int64_t rows, int64_t columns, int64_t diagonal,
                              Device *device)
 {
-    Tensor *row = op_unsqueeze(tensor_positions(rows, device), 1);
+    DType dtype = saturating_add(rows, columns) <= 1 << FLT_MANT_DIG ? WK_FLOAT32 : WK_INT64;
     int64_t clamped = min_int(max_int(diagonal, -rows), columns);
-    return side(tensor_positions(columns, device), add(row, integer(clamped)));
+    Tensor *limits = add(op_unsqueeze(tensor_positions(rows, device), 1), integer(clamped));
+    return side(cast(tensor_positions(columns, device), dtype), cast(limits, dtype));
 }
 
 static Tensor *triangle(Side *side, Tensor *input, int64_t diagonal)

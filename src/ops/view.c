@@ -280,7 +280,7 @@ Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2)
     int64_t left = min_int(max_int(offset, 0), input->shape[column]);
     int64_t length = min_int(input->shape[row] - top, input->shape[column] - left);
     Layout layout = layout_of(input);
-    if (length > 0)
+    if (length > 0 && input->numel > 0)
         layout.offset += top * input->strides[row] + left * input->strides[column];
     for (int dim = input->ndim - 1; dim >= 0; dim--) {
         if (dim == row || dim == column) {

@@ -112,6 +112,7 @@ def test_signatures_that_only_python_has():
     assert agree(lambda library, x: x[library.where(x > 0)], (3, 4))
     assert agree(lambda library, x: x[(x > 0).nonzero(as_tuple=True)], (3, 4))
     assert agree(lambda library, x: x.split([1, 3], dim=1) + x.split(2), (3, 4))
+    assert agree(lambda library, x: library.split(x, split_size_or_sections=[1, 2]), (3, 4))
     assert wick.broadcast_shapes((2, 1), 3, ()) == (2, 3)
 
 
