@@ -157,6 +157,24 @@ TEST(one_hot_checks_its_labels)
     assert_failed(wk_one_hot(wk_narrow(labels, 0, 0, 0), NULL), WK_ERROR_VALUE, "not empty");
 }
 
+static wk_status label_and_find(void *labels)
+{
+    wk_tensor found = wk_nonzero(wk_one_hot(*(wk_tensor *)labels, NULL));
+    return wk_resize_(found, SIZES(40));
+}
+
+TEST(operations_without_gradients_survive_each_failed_allocation)
+{
+    wk_tensor labels = longs(INTS(2, 2), 2, 0, 1, 1);
+    fail_each_allocation(label_and_find, &labels);
+}
+
+TEST(a_scatter_that_multiplies_refuses_backward)
+{
+    wk_tensor out = combined(counting(3), tracked(counting(3)), WK_COMBINATION_PROD, true);
+    assert_error(wk_backward(wk_sum(out, NULL)), WK_ERROR_UNSUPPORTED, "has no gradient");
+}
+
 FUNCTION(gathered, wk_square(wk_gather(x[0], 1, x[1])))
 FUNCTION(taken_along, wk_take_along_dim(x[0], x[1], WITH(wk_take_along_dim, true, 1)))
 FUNCTION(selected, wk_square(wk_index_select(x[0], 1, x[1])))

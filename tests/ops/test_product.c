@@ -29,6 +29,7 @@ TEST(the_exact_products_do_not_broadcast)
     assert_same(wk_mv(matrix, vector), floats(INTS(2), 5, 14));
     assert_same(wk_dot(vector, vector), floats(EMPTY_INTS, 5));
     assert_failed(wk_mm(matrix, vector), WK_ERROR_SHAPE, "2 and 2 dimensions");
+    assert_failed(wk_dot(bools(INTS(1), 1), bools(INTS(1), 1)), WK_ERROR_UNSUPPORTED, "bool");
     assert_failed(wk_bmm(batch, counting(1, 3, 2)), WK_ERROR_SHAPE, "one batch size");
     assert_failed(wk_dot(vector, as_dtype(vector, WK_INT64)), WK_ERROR_TYPE, "the second is int64");
 }

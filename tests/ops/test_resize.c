@@ -95,10 +95,17 @@ FUNCTION(nearest, wk_interpolate(x[0], SIZES(5, 2), NULL))
 FUNCTION(bilinear, wk_square(wk_interpolate(x[0], SIZES(3, 2),
                                             WITH(wk_interpolate, WK_INTERPOLATION_BILINEAR))))
 
+FUNCTION(area, wk_interpolate(x[0], SIZES(3, 2), WITH(wk_interpolate, WK_INTERPOLATION_AREA)))
+FUNCTION(smoothed,
+         wk_interpolate(x[0], SIZES(1, 3),
+                        WITH(wk_interpolate, WK_INTERPOLATION_BICUBIC, .antialias = true)))
+
 TEST(padding_and_resizing_gradients)
 {
     assert_gradients(constant, signed_values(2, 3));
     assert_gradients(reflected, signed_values(1, 2, 3));
+    assert_gradients(area, signed_values(1, 2, 2, 3));
+    assert_gradients(smoothed, signed_values(1, 2, 1, 4));
     assert_gradients(nearest, signed_values(1, 2, 2, 3));
     assert_gradients(bilinear, signed_values(1, 2, 2, 3));
 }

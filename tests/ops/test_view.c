@@ -126,6 +126,8 @@ FUNCTION(diagonal, wk_diagonal(x[0], WITH(wk_diagonal, -1, 2, 1)))
 FUNCTION(windows_of_expanded, wk_windows(wk_expand(x[0], SIZES(2, 2, 3, 4)), 3, 2, 1))
 FUNCTION(overlapping, wk_as_strided(wk_contiguous(wk_clone(x[0])), SIZES(3, 4), SIZES(2, 1), NULL))
 
+FUNCTION(grid, wk_list_at(wk_meshgrid(x, 2, WITH(wk_meshgrid, WK_GRID_INDEXING_XY)), 0))
+
 static wk_tensor transposed_in_place(const wk_tensor *x)
 {
     wk_tensor y = wk_clone(x[0]), part = wk_select(y, 0, 1);
@@ -140,6 +142,7 @@ TEST(view_gradients)
     assert_gradients(ranges, signed_values(2, 3, 4));
     assert_gradients(diagonal, signed_values(2, 3, 4));
     assert_gradients(windows_of_expanded, signed_values(2, 3, 4));
+    assert_gradients(grid, signed_values(2), signed_values(3));
     assert_gradients(overlapping, signed_values(12));
     assert_gradients(transposed_in_place, signed_values(2, 3, 4));
 }

@@ -59,8 +59,13 @@ static int assign_positional(Arguments *arguments, const Declaration *declaratio
 
 static int find_parameter(const Declaration *declaration, const char *name)
 {
-    static const char *const synonyms[][2] = {
-        {"axis", "dim"}, {"axis", "dims"}, {"keepdims", "keepdim"}, {"x", "input"}, {"a", "input"}, {"split_size_or_sections", "split_size"}, {"split_size", "split_sizes"}};
+    static const char *const synonyms[][2] = {{"axis", "dim"},
+                                              {"axis", "dims"},
+                                              {"keepdims", "keepdim"},
+                                              {"x", "input"},
+                                              {"a", "input"},
+                                              {"split_size_or_sections", "split_size"},
+                                              {"split_size", "split_sizes"}};
     for (int index = 0; index < declaration->parameter_count; index++) {
         if (strcmp(declaration->parameters[index].name, name) == 0)
             return index;

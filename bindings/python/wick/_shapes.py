@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def tensordot(
-    a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2, out: Tensor | None = None
+    a: Tensor,
+    b: Tensor,
+    dims: int | tuple[Sequence[int], ...] | list[Sequence[int]] = 2,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Contracts the last `dims` dimensions of `a` with the first of `b`, or two lists of them."""
     if isinstance(dims, (tuple, list)):
