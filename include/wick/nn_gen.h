@@ -310,6 +310,22 @@ WK_API void wk_nn_linear_options_init(wk_nn_linear_options *options, int64_t siz
 WK_API wk_module wk_nn_linear(int64_t in_features, int64_t out_features,
     const wk_nn_linear_options *options);
 
+typedef struct wk_nn_bilinear_options {
+    int64_t size;
+    wk_bool bias; /* true */
+    wk_device device;
+    wk_dtype dtype;
+} wk_nn_bilinear_options;
+WK_API void wk_nn_bilinear_options_init(wk_nn_bilinear_options *options, int64_t size);
+
+/* `bilinear` with a "weight" and a "bias", from (input1, input2), where `input2` defaults to
+ * `input1`. */
+WK_API wk_module wk_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features,
+    const wk_nn_bilinear_options *options);
+
+/* Initialises the tensors of a bilinear layer: uniform within `1 / sqrt(in1_features)`. */
+WK_API WK_CHECKED wk_status wk_reset_bilinear(wk_tensor weight, wk_tensor bias);
+
 typedef struct wk_nn_conv1d_options {
     int64_t size;
     const int64_t *stride;

@@ -609,6 +609,44 @@ wk_module wk_nn_linear(int64_t in_features, int64_t out_features,
     return (wk_module){leave_with(&call, result)};
 }
 
+static const wk_nn_bilinear_options nn_bilinear_defaults = {
+    sizeof(wk_nn_bilinear_options),
+    .bias = true};
+
+void wk_nn_bilinear_options_init(wk_nn_bilinear_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_bilinear_defaults);
+}
+
+wk_module wk_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features,
+    const wk_nn_bilinear_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_bilinear");
+    wk_nn_bilinear_options chosen = nn_bilinear_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in1_features_in = in1_features;
+    int64_t in2_features_in = in2_features;
+    int64_t out_features_in = out_features;
+    bool bias_in = chosen.bias != 0;
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_bilinear(in1_features_in, in2_features_in,
+        out_features_in, bias_in, device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+wk_status wk_reset_bilinear(wk_tensor weight, wk_tensor bias)
+{
+    Call call;
+    library_enter(&call, "reset_bilinear");
+    Tensor *weight_in = take_tensor(weight, "weight");
+    Tensor *bias_in = take_optional_tensor(bias, "bias");
+    if (!failed())
+        op_reset_bilinear(weight_in, bias_in);
+    return leave(&call);
+}
+
 static const wk_nn_conv1d_options nn_conv1d_defaults = {
     sizeof(wk_nn_conv1d_options),
     .stride = (const int64_t[]){1},

@@ -2630,6 +2630,43 @@ wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options)
     return leave(&call);
 }
 
+static const wk_dropout3d_options dropout3d_defaults = {
+    sizeof(wk_dropout3d_options),
+    .p = 0.5,
+    .training = true};
+
+void wk_dropout3d_options_init(wk_dropout3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &dropout3d_defaults);
+}
+
+wk_tensor wk_dropout3d(wk_tensor input, const wk_dropout3d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout3d");
+    wk_dropout3d_options chosen = dropout3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    void *result = failed() ? NULL : op_dropout3d(input_in, p_in, training_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+wk_status wk_dropout3d_(wk_tensor input, const wk_dropout3d_options *options)
+{
+    Call call;
+    library_enter(&call, "dropout3d_");
+    wk_dropout3d_options chosen = dropout3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    double p_in = chosen.p;
+    bool training_in = chosen.training != 0;
+    if (!failed())
+        op_dropout3d_(input_in, p_in, training_in);
+    return leave(&call);
+}
+
 wk_tensor wk_einsum(const char *equation, const wk_tensor *operands, int64_t operands_count)
 {
     Call call;

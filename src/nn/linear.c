@@ -3,15 +3,25 @@
 
 #include "nn/module.h"
 
-void op_reset_linear(Tensor *weight, Tensor *bias)
+static void reset_uniform(Tensor *weight, Tensor *bias, int64_t fan_in)
 {
-    check_ndim(weight, 2, MAX_DIMS, "weight");
     check_float(bias, "bias");
-    int64_t fan_in = ints_product(ints_slice(shape_of(weight), 1, MAX_DIMS));
     double bound = fan_in > 0 ? 1 / sqrt((double)fan_in) : 0;
     op_init_uniform_(weight, -bound, bound, NULL);
     if (bias)
         op_init_uniform_(bias, -bound, bound, NULL);
+}
+
+void op_reset_linear(Tensor *weight, Tensor *bias)
+{
+    check_ndim(weight, 2, MAX_DIMS, "weight");
+    reset_uniform(weight, bias, ints_product(ints_slice(shape_of(weight), 1, MAX_DIMS)));
+}
+
+void op_reset_bilinear(Tensor *weight, Tensor *bias)
+{
+    if (check_ndim(weight, 3, 3, "weight"))
+        reset_uniform(weight, bias, size_of(weight, 1));
 }
 
 static Module *with_weight_and_bias(Module *module, Tensor *weight, Tensor *bias)
@@ -37,6 +47,25 @@ Module *op_nn_linear(int64_t in_features, int64_t out_features, bool bias, Devic
     return with_weight_and_bias(module_new(&layer, NULL, 0),
                                 placed(placement, INTS(out_features, in_features), true),
                                 placed(placement, INTS(out_features), bias));
+}
+
+static Results bilinear_forward(const Module *module UNUSED, Tensor *const *inputs, Tensor *const *tensors)
+{
+    return RESULTS(op_bilinear(inputs[0], inputs[1] ? inputs[1] : inputs[0], tensors[0], tensors[1]));
+}
+
+Module *op_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features, bool bias, Device *device, DType dtype)
+{
+    static const Layer layer = {"bilinear", CAST_REDUCED, NULL, 2, bilinear_forward};
+    Placement placement = {device, dtype};
+    check_at_least(in1_features, 0, "in1_features");
+    check_at_least(in2_features, 0, "in2_features");
+    check_at_least(out_features, 0, "out_features");
+    Module *module = module_new(&layer, NULL, 0);
+    Tensor *weight = placed(placement, INTS(out_features, in1_features, in2_features), true);
+    module_add_parameter(module, "weight", weight);
+    op_reset_bilinear(weight, module_add_parameter(module, "bias", placed(placement, INTS(out_features), bias)));
+    return module;
 }
 
 /* A constructor's arguments, and the same once they are checked. */

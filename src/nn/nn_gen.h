@@ -58,6 +58,9 @@ Tensor *op_init_orthogonal_(Tensor *tensor, double gain, Generator *generator);
 /* Linear, convolution and embedding layers */
 Module *op_nn_linear(int64_t in_features, int64_t out_features, bool bias, Device *device,
     DType dtype);
+Module *op_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features,
+    bool bias, Device *device, DType dtype);
+void op_reset_bilinear(Tensor *weight, Tensor *bias);
 Module *op_nn_conv1d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
     Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode, Device *device,
     DType dtype);

@@ -52,3 +52,10 @@ Tensor *op_dropout2d_into(Tensor *into, Tensor *input, double p, bool training)
     check_ndim(input, 2, MAX_DIMS, "input");
     return drop(into, input, p, training, 2);
 }
+
+Tensor *op_dropout3d_into(Tensor *into, Tensor *input, double p, bool training)
+{
+    if (!check_ndim(input, 4, 5, "input"))
+        return tensor_failed();
+    return drop(into, input, p, training, input->ndim - 3);
+}

@@ -530,6 +530,19 @@ static inline Tensor *op_dropout2d_(
 {
     return op_dropout2d_into(input, input, p, training);
 }
+Tensor *op_dropout3d_into(Tensor *into, Tensor *input, double p, bool training);
+static inline Tensor *op_dropout3d(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout3d_into(NULL, input, p, training);
+}
+static inline Tensor *op_dropout3d_(
+    Tensor *input, double p,
+    bool training)
+{
+    return op_dropout3d_into(input, input, p, training);
+}
 
 /* Einstein summation */
 Tensor *op_einsum(const char *equation, Tensors operands);

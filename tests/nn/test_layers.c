@@ -30,6 +30,18 @@ TEST(linear_starts_within_its_bound_and_follows_autocast)
     assert_int_equal(info_of(reduced).dtype, WK_BFLOAT16);
 }
 
+TEST(bilinear_starts_within_the_bound_of_its_first_input)
+{
+    wk_module layer = wk_nn_bilinear(25, 3, 8, NULL);
+    wk_tensor first = drawn(INTS(2, 25)), second = drawn(INTS(2, 3));
+    wk_tensor weight = member(layer, "weight", INTS(8, 25, 3));
+    double largest = item_of(wk_amax(wk_abs(weight), NULL));
+    assert_true(largest > 0.19 && largest <= 0.2000001);
+    WK_OPTIONS(wk_bilinear, options);
+    options.bias = member(layer, "bias", INTS(8));
+    assert_same(wk_list_at(wk_forward_all(layer, HANDLES(first, second)), 0), wk_bilinear(first, second, weight, &options));
+}
+
 TEST(convolutions_pass_on_their_settings)
 {
     wk_tensor images = drawn(INTS(2, 4, 5, 6));
@@ -199,7 +211,7 @@ static wk_status make_layers(void *context UNUSED)
 {
     wk_module layers[] = {wk_nn_conv1d(2, 3, SIZES(2), NULL), wk_nn_embedding(2, 3, NULL),
                           wk_nn_lstm(2, 3, NULL), wk_nn_multihead_attention(4, 2, NULL),
-                          wk_nn_prelu(NULL)};
+                          wk_nn_prelu(NULL), wk_nn_bilinear(2, 3, 4, NULL)};
     return wk_status_of(wk_nn_sequential(layers, COUNT_OF(layers), NULL));
 }
 
