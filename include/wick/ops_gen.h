@@ -1189,6 +1189,20 @@ WK_API wk_tensor wk_dropout2d(wk_tensor input, const wk_dropout2d_options *optio
 /* `dropout2d`, written into `input`. */
 WK_API WK_CHECKED wk_status wk_dropout2d_(wk_tensor input, const wk_dropout2d_options *options);
 
+typedef struct wk_dropout3d_options {
+    int64_t size;
+    double p; /* 0.5 */
+    wk_bool training; /* true */
+} wk_dropout3d_options;
+WK_API void wk_dropout3d_options_init(wk_dropout3d_options *options, int64_t size);
+
+/* `dropout` of whole channels of `[batch, channels, depth, height, width]`; the batch is
+ * optional. */
+WK_API wk_tensor wk_dropout3d(wk_tensor input, const wk_dropout3d_options *options);
+
+/* `dropout3d`, written into `input`. */
+WK_API WK_CHECKED wk_status wk_dropout3d_(wk_tensor input, const wk_dropout3d_options *options);
+
 /* Einstein summation */
 
 /* Multiplies the operands and sums over the labels that the output lacks, as in

@@ -49,12 +49,15 @@ Module *op_nn_linear(int64_t in_features, int64_t out_features, bool bias, Devic
                                 placed(placement, INTS(out_features), bias));
 }
 
-static Results bilinear_forward(const Module *module UNUSED, Tensor *const *inputs, Tensor *const *tensors)
+static Results bilinear_forward(const Module *module UNUSED, Tensor *const *inputs,
+                                Tensor *const *tensors)
 {
-    return RESULTS(op_bilinear(inputs[0], inputs[1] ? inputs[1] : inputs[0], tensors[0], tensors[1]));
+    return RESULTS(
+        op_bilinear(inputs[0], inputs[1] ? inputs[1] : inputs[0], tensors[0], tensors[1]));
 }
 
-Module *op_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features, bool bias, Device *device, DType dtype)
+Module *op_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_features, bool bias,
+                       Device *device, DType dtype)
 {
     static const Layer layer = {"bilinear", CAST_REDUCED, NULL, 2, bilinear_forward};
     Placement placement = {device, dtype};
@@ -64,7 +67,8 @@ Module *op_nn_bilinear(int64_t in1_features, int64_t in2_features, int64_t out_f
     Module *module = module_new(&layer, NULL, 0);
     Tensor *weight = placed(placement, INTS(out_features, in1_features, in2_features), true);
     module_add_parameter(module, "weight", weight);
-    op_reset_bilinear(weight, module_add_parameter(module, "bias", placed(placement, INTS(out_features), bias)));
+    op_reset_bilinear(
+        weight, module_add_parameter(module, "bias", placed(placement, INTS(out_features), bias)));
     return module;
 }
 

@@ -39,7 +39,8 @@ TEST(bilinear_starts_within_the_bound_of_its_first_input)
     assert_true(largest > 0.19 && largest <= 0.2000001);
     WK_OPTIONS(wk_bilinear, options);
     options.bias = member(layer, "bias", INTS(8));
-    assert_same(wk_list_at(wk_forward_all(layer, HANDLES(first, second)), 0), wk_bilinear(first, second, weight, &options));
+    assert_same(wk_list_at(wk_forward_all(layer, HANDLES(first, second)), 0),
+                wk_bilinear(first, second, weight, &options));
 }
 
 TEST(convolutions_pass_on_their_settings)
@@ -209,9 +210,12 @@ TEST(constructors_name_what_is_wrong)
 
 static wk_status make_layers(void *context UNUSED)
 {
-    wk_module layers[] = {wk_nn_conv1d(2, 3, SIZES(2), NULL), wk_nn_embedding(2, 3, NULL),
-                          wk_nn_lstm(2, 3, NULL), wk_nn_multihead_attention(4, 2, NULL),
-                          wk_nn_prelu(NULL), wk_nn_bilinear(2, 3, 4, NULL)};
+    wk_module layers[] = {wk_nn_conv1d(2, 3, SIZES(2), NULL),
+                          wk_nn_embedding(2, 3, NULL),
+                          wk_nn_lstm(2, 3, NULL),
+                          wk_nn_multihead_attention(4, 2, NULL),
+                          wk_nn_prelu(NULL),
+                          wk_nn_bilinear(2, 3, 4, NULL)};
     return wk_status_of(wk_nn_sequential(layers, COUNT_OF(layers), NULL));
 }
 

@@ -33,7 +33,9 @@ TEST(channel_dropout_keeps_channels_whole)
 {
     wk_tensor ones = wk_ones(SIZES(4, 25, 3), NULL);
     wk_tensor results[] = {wk_dropout1d(ones, NULL), wk_dropout2d(wk_unsqueeze(ones, 2), NULL),
-                           wk_dropout1d(wk_view(ones, SIZES(100, 3)), NULL), wk_dropout3d(wk_view(ones, SIZES(100, 3, 1, 1)), NULL), wk_dropout3d(wk_view(ones, SIZES(2, 50, 1, 3, 1)), NULL)};
+                           wk_dropout1d(wk_view(ones, SIZES(100, 3)), NULL),
+                           wk_dropout3d(wk_view(ones, SIZES(100, 3, 1, 1)), NULL),
+                           wk_dropout3d(wk_view(ones, SIZES(2, 50, 1, 3, 1)), NULL)};
     for (int r = 0; r < COUNT_OF(results); r++) {
         Array out = array_of(results[r]);
         int changes = 0;

@@ -2196,6 +2196,36 @@ static wk_status dropout2d__call(Word *words UNUSED, Word *results UNUSED)
         (wk_dropout2d_options *)&words[FIRST_OPTION]);
 }
 
+static const Parameter dropout3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"p", KIND_FLOAT, 0, OPTION(wk_dropout3d_options, p)},
+    {"training", KIND_BOOL, 0, OPTION(wk_dropout3d_options, training)},
+    {"inplace", KIND_INPLACE, 0, 0},
+};
+_Static_assert(sizeof(wk_dropout3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "dropout3d");
+static void dropout3d_defaults(Word *words)
+{
+    wk_dropout3d_options_init((wk_dropout3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_dropout3d_options));
+}
+static wk_status dropout3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_dropout3d((wk_tensor){words[0].bits},
+        (wk_dropout3d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter dropout3d__parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"p", KIND_FLOAT, 0, OPTION(wk_dropout3d_options, p)},
+    {"training", KIND_BOOL, 0, OPTION(wk_dropout3d_options, training)},
+};
+static wk_status dropout3d__call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_dropout3d_((wk_tensor){words[0].bits},
+        (wk_dropout3d_options *)&words[FIRST_OPTION]);
+}
+
 static const Parameter einsum_parameters[] = {
     {"equation", KIND_TEXT, IS_REQUIRED, 0},
     {"operands", KIND_TENSORS, IS_REQUIRED, 1},
@@ -6922,6 +6952,36 @@ static wk_status nn_linear_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter nn_bilinear_parameters[] = {
+    {"in1_features", KIND_INT, IS_REQUIRED, 0},
+    {"in2_features", KIND_INT, IS_REQUIRED, 1},
+    {"out_features", KIND_INT, IS_REQUIRED, 2},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_bilinear_options, bias)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_bilinear_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_bilinear_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_bilinear_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_bilinear");
+static void nn_bilinear_defaults(Word *words)
+{
+    wk_nn_bilinear_options_init((wk_nn_bilinear_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_bilinear_options));
+}
+static wk_status nn_bilinear_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_bilinear(words[0].integer, words[1].integer,
+        words[2].integer, (wk_nn_bilinear_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter reset_bilinear_parameters[] = {
+    {"weight", KIND_TENSOR, IS_REQUIRED, 0},
+    {"bias", KIND_TENSOR, IS_REQUIRED | IS_NULLABLE, 1},
+};
+static wk_status reset_bilinear_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_reset_bilinear((wk_tensor){words[0].bits}, (wk_tensor){words[1].bits});
+}
+
 static const Parameter nn_conv1d_parameters[] = {
     {"in_channels", KIND_INT, IS_REQUIRED, 0},
     {"out_channels", KIND_INT, IS_REQUIRED, 1},
@@ -8303,6 +8363,8 @@ enum {
     AT_dropout1d_,
     AT_dropout2d,
     AT_dropout2d_,
+    AT_dropout3d,
+    AT_dropout3d_,
     AT_einsum,
     AT_exp,
     AT_exp_,
@@ -8632,6 +8694,8 @@ enum {
     AT_init_kaiming_normal_,
     AT_init_orthogonal_,
     AT_nn_linear,
+    AT_nn_bilinear,
+    AT_reset_bilinear,
     AT_nn_conv1d,
     AT_nn_conv2d,
     AT_nn_conv_transpose1d,
@@ -9020,6 +9084,10 @@ const Declaration declarations[] = {
      dropout2d_parameters, 4, 0, KIND_TENSOR, false, false, false, true, {0}, dropout2d_defaults, dropout2d_call},
     {"dropout2d_", "(input: tensor, p: float = 0.5, training: bool = True)\n    `dropout2d`, written into `input`.",
      dropout2d__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, dropout2d_defaults, dropout2d__call},
+    {"dropout3d", "(input: tensor, p: float = 0.5, training: bool = True, inplace: inplace = False)\n    `dropout` of whole channels of `[batch, channels, depth, height, width]`; the batch is optional.",
+     dropout3d_parameters, 4, 0, KIND_TENSOR, false, false, false, true, {0}, dropout3d_defaults, dropout3d_call},
+    {"dropout3d_", "(input: tensor, p: float = 0.5, training: bool = True)\n    `dropout3d`, written into `input`.",
+     dropout3d__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, dropout3d_defaults, dropout3d__call},
     {"einsum", "(equation: text, operands: tensors)\n    Multiplies the operands and sums over the labels that the output lacks, as in `\"bij,bjk->bik\"`. A label may repeat and broadcast, and `...` stands for further dimensions. Operands are contracted from left to right.",
      einsum_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, einsum_call},
     {"exp", "(input: tensor)\n    e to the power of each element.",
@@ -9678,6 +9746,10 @@ const Declaration declarations[] = {
      init_orthogonal__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, init_orthogonal__defaults, init_orthogonal__call},
     {"nn_linear", "(in_features: int, out_features: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `linear` with a \"weight\" and a \"bias\".",
      nn_linear_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, nn_linear_defaults, nn_linear_call},
+    {"nn_bilinear", "(in1_features: int, in2_features: int, out_features: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `bilinear` with a \"weight\" and a \"bias\", from (input1, input2), where `input2` defaults to `input1`.",
+     nn_bilinear_parameters, 6, 0, KIND_HANDLE, false, false, false, false, {0}, nn_bilinear_defaults, nn_bilinear_call},
+    {"reset_bilinear", "(weight: tensor, bias: tensor)\n    Initialises the tensors of a bilinear layer: uniform within `1 / sqrt(in1_features)`.",
+     reset_bilinear_parameters, 2, 0, KIND_NONE, false, false, false, false, {0}, NULL, reset_bilinear_call},
     {"nn_conv1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv1d` with a \"weight\" and a \"bias\".",
      nn_conv1d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv1d_defaults, nn_conv1d_call},
     {"nn_conv2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv2d` with a \"weight\" and a \"bias\".",
@@ -10235,6 +10307,10 @@ const Export exports[] = {
     {"dropout2d", NAMESPACE_functional, 1, {AT_dropout2d}},
     {"dropout2d_", NAMESPACE_ops, 1, {AT_dropout2d_}},
     {"dropout2d_", NAMESPACE_functional, 1, {AT_dropout2d_}},
+    {"dropout3d", NAMESPACE_ops, 1, {AT_dropout3d}},
+    {"dropout3d", NAMESPACE_functional, 1, {AT_dropout3d}},
+    {"dropout3d_", NAMESPACE_ops, 1, {AT_dropout3d_}},
+    {"dropout3d_", NAMESPACE_functional, 1, {AT_dropout3d_}},
     {"einsum", NAMESPACE_ops, 1, {AT_einsum}},
     {"einsum", NAMESPACE_function, 1, {AT_einsum}},
     {"exp", NAMESPACE_ops, 1, {AT_exp}},
@@ -11021,6 +11097,8 @@ const Export exports[] = {
     {"init_orthogonal_", NAMESPACE_ops, 1, {AT_init_orthogonal_}},
     {"orthogonal_", NAMESPACE_init, 1, {AT_init_orthogonal_}},
     {"nn_linear", NAMESPACE_ops, 1, {AT_nn_linear}},
+    {"nn_bilinear", NAMESPACE_ops, 1, {AT_nn_bilinear}},
+    {"reset_bilinear", NAMESPACE_ops, 1, {AT_reset_bilinear}},
     {"nn_conv1d", NAMESPACE_ops, 1, {AT_nn_conv1d}},
     {"nn_conv2d", NAMESPACE_ops, 1, {AT_nn_conv2d}},
     {"nn_conv_transpose1d", NAMESPACE_ops, 1, {AT_nn_conv_transpose1d}},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wick._C import ops as _ops
 from wick._C.functional import *  # noqa: F403
+from wick.errors import _missing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from wick._tensor import Tensor
 
     _OutputSize = int | Sequence[int | None]
+else:
+
+    def __getattr__(name: str) -> object:
+        raise _missing(__name__, name)
 
 
 def _filled_in(output_size: _OutputSize, input: Tensor) -> Any:
