@@ -88,7 +88,8 @@ static void share_extremes(Tensor **saved, Tensor *old, Tensor *values, Tensor *
 {
     Tensor *stayed = cast(op_eq(old, result), result->dtype);
     Tensor *won = cast(op_eq(values, read_selection(result, selection, indices)), result->dtype);
-    Tensor *ties = write_selection(op_clone(stayed), selection, indices, COMBINE_ADD, won);
+    Tensor *ties = tensor_duplicate(stayed);
+    run_scatter(COMBINE_ADD, arranged(ties, selection), won, indices, selection->fault);
     saved[OLD_SHARE] = divide(stayed, ties);
     saved[VALUES_SHARE] = divide(won, read_selection(ties, selection, indices));
 }
