@@ -2334,18 +2334,26 @@ WK_API void wk_bernoulli__options_init(wk_bernoulli__options *options, int64_t s
 /* Fills `input` with ones, each with probability `p` or a half, and zeros. */
 WK_API WK_CHECKED wk_status wk_bernoulli_(wk_tensor input, const wk_bernoulli__options *options);
 
+typedef struct wk_random_below__options {
+    int64_t size;
+    wk_generator generator;
+} wk_random_below__options;
+WK_API void wk_random_below__options_init(wk_random_below__options *options, int64_t size);
+
+/* Fills `input` with integers from [0, to). */
+WK_API WK_CHECKED wk_status wk_random_below_(wk_tensor input, int64_t to,
+    const wk_random_below__options *options);
+
 typedef struct wk_random__options {
     int64_t size;
-    wk_bool has_from_;
-    int64_t from_;
+    int64_t from_; /* 0 */
     wk_bool has_to;
     int64_t to;
     wk_generator generator;
 } wk_random__options;
 WK_API void wk_random__options_init(wk_random__options *options, int64_t size);
 
-/* Fills `input` with integers from [from_, to). A single bound is the upper one. The defaults
- * are 0 and the end of the integers that the dtype holds exactly. */
+/* Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly. */
 WK_API WK_CHECKED wk_status wk_random_(wk_tensor input, const wk_random__options *options);
 
 typedef struct wk_normal_of_size_options {

@@ -5422,8 +5422,32 @@ wk_status wk_bernoulli_(wk_tensor input, const wk_bernoulli__options *options)
     return leave(&call);
 }
 
+static const wk_random_below__options random_below__defaults = {
+    sizeof(wk_random_below__options),
+    .generator = {WK_ABSENT}};
+
+void wk_random_below__options_init(wk_random_below__options *options, int64_t size)
+{
+    give_defaults(options, size, &random_below__defaults);
+}
+
+wk_status wk_random_below_(wk_tensor input, int64_t to, const wk_random_below__options *options)
+{
+    Call call;
+    library_enter(&call, "random_");
+    wk_random_below__options chosen = random_below__defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    int64_t to_in = to;
+    Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
+    if (!failed())
+        op_random_below_(input_in, to_in, generator_in);
+    return leave(&call);
+}
+
 static const wk_random__options random__defaults = {
     sizeof(wk_random__options),
+    .from_ = 0,
     .generator = {WK_ABSENT}};
 
 void wk_random__options_init(wk_random__options *options, int64_t size)
@@ -5438,7 +5462,7 @@ wk_status wk_random_(wk_tensor input, const wk_random__options *options)
     wk_random__options chosen = random__defaults;
     take_options(&chosen, sizeof chosen, options);
     Tensor *input_in = take_tensor(input, "input");
-    MaybeInt from__in = {chosen.has_from_ != 0, chosen.from_};
+    int64_t from__in = chosen.from_;
     MaybeInt to_in = {chosen.has_to != 0, chosen.to};
     Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
     if (!failed())

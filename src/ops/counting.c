@@ -5,9 +5,11 @@
 static Tensor *dictionary_order(Tensor *rows)
 {
     Tensor *order = tensor_positions(size_of(rows, 0), device_of(rows));
+    int64_t mark = temporaries_mark();
     for (int64_t column = size_of(rows, 1) - 1; column >= 0 && !failed(); column--) {
         Tensor *keys = op_index_select(op_select(rows, 1, column), 0, order);
-        order = op_index_select(order, 0, op_argsort(keys, 0, false));
+        order =
+            temporaries_release_except(mark, op_index_select(order, 0, op_argsort(keys, 0, false)));
     }
     return order;
 }
@@ -94,11 +96,12 @@ static Tensor *count_before(Tensor *sequence, Tensor *values, bool counts_equal)
 {
     int64_t size = size_of(sequence, -1);
     Tensor *counts = op_new_zeros(sequence, shape_of(values), WK_INT64, NULL);
-    for (int64_t bit = size > 0 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0; bit > 0;
-         bit /= 2) {
-        Tensor *probe = op_clamp_max(add(counts, integer(bit - 1)), integer(size - 1));
+    int64_t bit = size > 0 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0;
+    for (int64_t mark = temporaries_mark(); bit > 0; bit /= 2) {
+        Tensor *probe = op_clamp_max_(add(counts, integer(bit - 1)), integer(size - 1));
         Tensor *is_before = (counts_equal ? op_le : op_lt)(op_gather(sequence, -1, probe), values);
-        counts = op_where(is_before, add(probe, integer(1)), counts);
+        counts = temporaries_release_except(
+            mark, op_where(is_before, op_add_(probe, integer(1), NULL), counts));
     }
     return op_where(op_isnan(values), integer(size), counts);
 }

@@ -24,6 +24,12 @@ Tensor *op_logical_xor_into(Tensor *into, Tensor *input, Tensor *other)
     return pointwise(&operation, into, TENSORS(input, other));
 }
 
+/* Whether the logical operation, which is quicker, gives the same result. */
+static bool are_masks(const Tensor *input, const Tensor *other)
+{
+    return input->dtype == WK_BOOL && other->dtype == WK_BOOL && !input->is_number;
+}
+
 static Tensor *on_bits(Formula formula, Tensor *into, Tensor *input, Tensor *other)
 {
     check_either_is_tensor(input, other);
@@ -38,16 +44,22 @@ Tensor *op_bitwise_not_into(Tensor *into, Tensor *input)
 
 Tensor *op_bitwise_and_into(Tensor *into, Tensor *input, Tensor *other)
 {
+    if (are_masks(input, other))
+        return op_logical_and_into(into, input, other);
     return on_bits(FORMULA_BITWISE_AND, into, input, other);
 }
 
 Tensor *op_bitwise_or_into(Tensor *into, Tensor *input, Tensor *other)
 {
+    if (are_masks(input, other))
+        return op_logical_or_into(into, input, other);
     return on_bits(FORMULA_BITWISE_OR, into, input, other);
 }
 
 Tensor *op_bitwise_xor_into(Tensor *into, Tensor *input, Tensor *other)
 {
+    if (are_masks(input, other))
+        return op_logical_xor_into(into, input, other);
     return on_bits(FORMULA_BITWISE_XOR, into, input, other);
 }
 

@@ -1150,7 +1150,8 @@ Tensor *op_uniform_(Tensor *input, double from_, double to, Generator *generator
 Tensor *op_normal_(Tensor *input, double mean, double std, Generator *generator);
 Tensor *op_exponential_(Tensor *input, double lambd, Generator *generator);
 Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator);
-Tensor *op_random_(Tensor *input, MaybeInt from_, MaybeInt to, Generator *generator);
+Tensor *op_random_below_(Tensor *input, int64_t to, Generator *generator);
+Tensor *op_random_(Tensor *input, int64_t from_, MaybeInt to, Generator *generator);
 Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generator, DType dtype,
     Device *device);
 Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator);

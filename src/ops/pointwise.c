@@ -90,7 +90,8 @@ static Tensor *apply(const Pointwise *operation, Tensor *into, Tensors inputs)
     }
     if (is_recorded)
         saved[inputs.count] = choose_saved(operation, into, inputs, saved) ? out : NULL;
-    run_map(operation->formula, common, out, inputs);
+    bool is_logic = operation->domain == PREDICATE && common == WK_BOOL; /* float32 is quicker */
+    run_map(operation->formula, is_logic ? WK_FLOAT32 : common, out, inputs);
     if (!is_recorded)
         return out;
     RECORD(operation->name, operation->backward, TENSORS(out), inputs, {saved, inputs.count + 1});

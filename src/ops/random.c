@@ -137,26 +137,29 @@ static void check_integers_fit(int64_t lowest, int64_t highest, DType dtype)
              lowest, highest, dtype_name(dtype), bottom, top);
 }
 
-Tensor *op_random_(Tensor *input, MaybeInt from_, MaybeInt to, Generator *generator)
+Tensor *op_random_(Tensor *input, int64_t from_, MaybeInt to, Generator *generator)
 {
-    int64_t low = from_.is_present && to.is_present ? from_.value : 0;
-    MaybeInt high = to.is_present ? to : from_;
-    if (high.is_present && high.value <= low)
+    if (to.is_present && to.value <= from_)
         return fail_tensor(WK_ERROR_VALUE,
                            "there is no integer from %" PRId64 " up to %" PRId64
                            ", which is left out; raise the upper bound",
-                           low, high.value);
-    int64_t last = high.is_present ? high.value - 1 : highest_exact(input->dtype);
-    check_integers_fit(low, last, input->dtype);
-    return draw_into(input, DRAW_INTEGER, generator, integer(low),
+                           from_, to.value);
+    int64_t last = to.is_present ? to.value - 1 : max_int(from_, highest_exact(input->dtype));
+    check_integers_fit(from_, last, input->dtype);
+    return draw_into(input, DRAW_INTEGER, generator, integer(from_),
                      integer((int64_t)((uint64_t)last + 1)));
+}
+
+Tensor *op_random_below_(Tensor *input, int64_t to, Generator *generator)
+{
+    return op_random_(input, 0, SOME_INT(to), generator);
 }
 
 Tensor *op_randint(int64_t low, int64_t high, Ints size, Generator *generator, DType dtype,
                    Device *device)
 {
     Tensor *out = op_empty(size, dtype ? dtype : WK_INT64, device);
-    return op_random_(out, SOME_INT(low), SOME_INT(high), generator);
+    return op_random_(out, low, SOME_INT(high), generator);
 }
 
 Tensor *op_randint_below(int64_t high, Ints size, Generator *generator, DType dtype, Device *device)
@@ -167,8 +170,7 @@ Tensor *op_randint_below(int64_t high, Ints size, Generator *generator, DType dt
 Tensor *op_randint_like(Tensor *input, int64_t low, int64_t high, Generator *generator, DType dtype,
                         Device *device)
 {
-    return op_random_(op_empty_like(input, dtype, device), SOME_INT(low), SOME_INT(high),
-                      generator);
+    return op_random_(op_empty_like(input, dtype, device), low, SOME_INT(high), generator);
 }
 
 Tensor *op_randint_like_below(Tensor *input, int64_t high, Generator *generator, DType dtype,
@@ -182,7 +184,7 @@ Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device
 {
     if (dtype && n > 0)
         check_integers_fit(0, n - 1, dtype);
-    Tensor *keys = op_random_(op_empty(INTS(n), WK_INT64, device), NO_INT, NO_INT, generator);
+    Tensor *keys = op_random_(op_empty(INTS(n), WK_INT64, device), 0, NO_INT, generator);
     return cast(op_argsort(keys, 0, false), dtype);
 }
 

@@ -155,13 +155,13 @@ Tensor *op_logsumexp(Tensor *input, Ints dim, bool keepdim)
     return cast(out, dtype_as_float(input->dtype));
 }
 
-/* As in PyTorch, uint8 stays uint8. */
+/* Ones and zeros are quickest to combine as float32. As in PyTorch, uint8 stays uint8. */
 static Tensor *reduce_truth(Reduction reduction, Tensor *input, Ints dim, bool keepdim)
 {
     Reduced reduced = reduced_of(input, dim, keepdim);
     if (dim.at && dim.count == 0)
         reduced.dims = 0;
-    Tensor *out = reduce(reduction, cast(input, WK_BOOL), &reduced, WK_BOOL);
+    Tensor *out = cast(reduce(reduction, cast(input, WK_BOOL), &reduced, WK_FLOAT32), WK_BOOL);
     return input->dtype == WK_UINT8 ? cast(out, WK_UINT8) : out;
 }
 

@@ -70,9 +70,11 @@ Tensor *op_cumprod(Tensor *input, int64_t dim, DType dtype)
 static Tensor *running(Formula formula, Tensor *input, int dim)
 {
     Tensor *out = tensor_duplicate(input);
+    int64_t mark = temporaries_mark();
     for (int64_t reach = 1; reach < size_of(input, dim); reach *= 2) {
         Tensor *later = without_first(out, dim, reach);
         run_map(formula, out->dtype, later, TENSORS(later, first(out, dim, -reach)));
+        temporaries_release(mark);
     }
     return out;
 }
@@ -111,9 +113,11 @@ Tensor *op_diff(Tensor *input, int64_t n, int64_t dim, Tensor *prepend, Tensor *
         input = op_cat(TENSORS(prepend, input), along);
     if (append)
         input = op_cat(TENSORS(input, append), along);
+    int64_t mark = temporaries_mark();
     for (int64_t rounds = min_int(n, max_int(size_of(input, along), 1)); rounds > 0; rounds--) {
         Tensor *earlier = first(input, along, -1), *later = without_first(input, along, 1);
         input = input->dtype == WK_BOOL ? op_logical_xor(later, earlier) : sub(later, earlier);
+        input = temporaries_release_except(mark, input);
     }
     return input;
 }

@@ -35,14 +35,59 @@ static bool check_rank(const Tensor *input, int dim, int64_t k, int64_t lowest)
     return !failed();
 }
 
-/* The positions of `count` consecutive elements of the order along `dim`, from its place `start`.
- */
-static Tensor *places(Tensor *input, int dim, bool descending, int64_t start, int64_t count)
+/* The element that sorting would put first in each block of [rows, blocks, width]. */
+static Tensor *block_leaders(Tensor *blocks, bool descending)
 {
-    if (descending && start == 0 && count == 1)
+    if (descending || !dtype_is_float(blocks->dtype))
+        return (descending ? op_amax : op_amin)(blocks, INTS(2), false);
+    Tensor *is_nan = op_isnan(blocks);
+    Tensor *least = op_amin(op_where(is_nan, real(INFINITY), blocks), INTS(2), false);
+    return op_where(op_all(is_nan, INTS(2), false), real(NAN), least);
+}
+
+/* For each row, rising positions among which its first `count` elements must be: those of the
+ * `count` blocks of `width` with the best leaders, and those after the last whole block. */
+static Tensor *candidates(Tensor *rows, bool descending, int64_t count, int64_t width)
+{
+    int64_t height = size_of(rows, 0), size = size_of(rows, 1), whole = size - size % width;
+    Tensor *blocks = op_reshape(op_narrow(rows, 1, 0, whole), INTS(height, size / width, width));
+    Tensor *best =
+        op_narrow(op_argsort(block_leaders(blocks, descending), 1, descending), 1, 0, count);
+    Tensor *within = op_add(tensor_positions(width, device_of(rows)),
+                            op_unsqueeze(op_sort(best, 1, false).at[0], 2), integer(width));
+    Tensor *rest = op_arange(integer(whole), integer(size), NULL, 0, device_of(rows));
+    return op_cat(TENSORS(op_reshape(within, INTS(height, count * width)),
+                          op_expand(rest, INTS(height, size - whole))),
+                  1);
+}
+
+/* The positions of the first `count` elements of the order along `dim`. When they are few, two
+ * sorts of about sqrt(size * count) elements find them. */
+static Tensor *first_places(Tensor *input, int dim, bool descending, int64_t count)
+{
+    if (descending && count == 1)
         return op_argmax(input, SOME_INT(dim), true);
-    Tensor *order = op_argsort(input, dim, descending);
-    return input->ndim == 0 ? order : tensor_duplicate(op_narrow(order, dim, start, count));
+    int64_t size = size_of(input, dim),
+            width = (int64_t)sqrt((double)size / (double)max_int(count, 1));
+    if (width < 4) {
+        Tensor *order = op_argsort(input, dim, descending);
+        return input->ndim == 0 ? order : op_narrow(order, dim, 0, count);
+    }
+    Tensor *lines = op_transpose(op_detach(input), dim, -1);
+    Tensor *rows = op_reshape(lines, INTS(input->numel / size, size));
+    Tensor *positions = candidates(rows, descending, count, width);
+    Tensor *order = op_argsort(op_gather(rows, 1, positions), 1, descending);
+    Shape shape = shape_from(ints_slice(shape_of(lines), 0, lines->ndim - 1));
+    shape_append(&shape, count);
+    Tensor *places = op_gather(positions, 1, op_narrow(order, 1, 0, count));
+    return op_transpose(op_reshape(places, shape_ints(&shape)), dim, -1);
+}
+
+/* The position of the `k`th smallest element along `dim`, counting from 1. */
+static Tensor *kth_place(Tensor *input, int dim, int64_t k)
+{
+    Tensor *places = first_places(input, dim, false, k);
+    return input->ndim == 0 ? places : tensor_duplicate(op_narrow(places, dim, k - 1, 1));
 }
 
 Results op_topk(Tensor *input, int64_t k, int64_t dim, bool largest)
@@ -50,7 +95,8 @@ Results op_topk(Tensor *input, int64_t k, int64_t dim, bool largest)
     int along = dim_wrap(dim, input->ndim);
     if (!check_rank(input, along, k, 0))
         return results_failed();
-    return chosen_along(input, along, places(input, along, largest, 0, k), true);
+    return chosen_along(input, along, tensor_duplicate(first_places(input, along, largest, k)),
+                        true);
 }
 
 Results op_kthvalue(Tensor *input, int64_t k, int64_t dim, bool keepdim)
@@ -58,14 +104,14 @@ Results op_kthvalue(Tensor *input, int64_t k, int64_t dim, bool keepdim)
     int along = dim_wrap(dim, input->ndim);
     if (!check_rank(input, along, k, 1))
         return results_failed();
-    return chosen_along(input, along, places(input, along, false, k - 1, 1), keepdim);
+    return chosen_along(input, along, kth_place(input, along, k), keepdim);
 }
 
 Results op_median_along(Tensor *input, int64_t dim, bool keepdim)
 {
     int along = dim_wrap(dim, input->ndim);
     Tensor *is_nan = op_isnan(input), *first_nan = op_argmax(is_nan, SOME_INT(along), true);
-    Tensor *middle = places(input, along, false, (size_of(input, along) - 1) / 2, 1);
+    Tensor *middle = kth_place(input, along, (size_of(input, along) + 1) / 2);
     return chosen_along(input, along,
                         op_where(op_any(is_nan, INTS(along), true), first_nan, middle), keepdim);
 }

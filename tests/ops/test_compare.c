@@ -57,6 +57,8 @@ TEST(bits_stay_within_their_dtype)
     assert_same(wk_bitwise_and(x, wk_integer(10)), values_as(WK_INT8, INTS(2), 8, 0));
     assert_same(wk_bitwise_or(x, wk_integer(10)), values_as(WK_INT8, INTS(2), 14, -118));
     assert_same(wk_bitwise_xor(x, wk_integer(10)), values_as(WK_INT8, INTS(2), 6, -118));
+    assert_same(wk_bitwise_and(truths(0, 1, 1), truths(1, 0, 1)), truths(0, 0, 1));
+    assert_same(wk_bitwise_or(truths(0, 1, 1), truths(0, 0, 1)), truths(0, 1, 1));
     wk_tensor shifts = longs(INTS(3), 2, 64, -1);
     assert_same(wk_bitwise_left_shift(wk_integer(-12), shifts), longs(INTS(3), -48, 0, 0));
     assert_same(wk_bitwise_right_shift(wk_integer(-12), shifts), longs(INTS(3), -3, -1, -1));

@@ -20,6 +20,23 @@ TEST(sorting_is_stable_and_puts_nan_highest)
     assert_error(wk_kthvalue(x, 0, NULL, &values, &indices), WK_ERROR_INDEX, "k is 0");
 }
 
+TEST(the_first_few_of_many_are_those_that_sorting_gives)
+{
+    WK_OPTIONS(wk_topk, few);
+    WK_OPTIONS(wk_argsort, all);
+    for (int trial = 0; trial < 60; trial++) {
+        int64_t size = random_int(16, 150), k = random_int(0, 6);
+        wk_tensor x = random_values(WK_INT64, INTS(2, size, 3), -20, 20);
+        if (trial % 3 > 0) /* mostly NaN and infinity, or a few of them */
+            x = wk_rsqrt(wk_floor_divide(wk_add(x, wk_integer(trial % 3 == 1 ? -17 : 18), NULL),
+                                         wk_integer(2)));
+        few.dim = all.dim = 1;
+        few.largest = all.descending = trial % 2;
+        assert_ok(wk_topk(x, k, &few, &values, &indices));
+        assert_same(indices, wk_narrow(wk_argsort(x, &all), 1, 0, k));
+    }
+}
+
 TEST(the_median_is_the_lower_middle_value_or_nan)
 {
     assert_ok(
@@ -81,6 +98,8 @@ TEST(order_gradients)
     for (int i = 0; i < COUNT_OF(functions); i++)
         assert_gradients(functions[i], random_values(WK_FLOAT64, INTS(3, 4), -2, 2),
                          random_values(WK_FLOAT64, INTS(2), 0.1, 0.9));
+    assert_gradients(top_two, random_values(WK_FLOAT64, INTS(35), -2, 2));
+    assert_gradients(second_smallest, random_values(WK_FLOAT64, INTS(35), -2, 2));
 }
 
 TEST(unique_values_and_slices)

@@ -4559,9 +4559,26 @@ static wk_status bernoulli__call(Word *words UNUSED, Word *results UNUSED)
         (wk_bernoulli__options *)&words[FIRST_OPTION]);
 }
 
+static const Parameter random_below__parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"to", KIND_INT, IS_REQUIRED, 1},
+    {"generator", KIND_HANDLE, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_random_below__options, generator)},
+};
+_Static_assert(sizeof(wk_random_below__options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "random_below_");
+static void random_below__defaults(Word *words)
+{
+    wk_random_below__options_init((wk_random_below__options *)&words[FIRST_OPTION],
+        sizeof(wk_random_below__options));
+}
+static wk_status random_below__call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_random_below_((wk_tensor){words[0].bits}, words[1].integer,
+        (wk_random_below__options *)&words[FIRST_OPTION]);
+}
+
 static const Parameter random__parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
-    {"from_", KIND_INT, IS_NULLABLE, OPTION(wk_random__options, from_)},
+    {"from_", KIND_INT, 0, OPTION(wk_random__options, from_)},
     {"to", KIND_INT, IS_NULLABLE, OPTION(wk_random__options, to)},
     {"generator", KIND_HANDLE, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_random__options, generator)},
 };
@@ -8530,6 +8547,7 @@ enum {
     AT_normal_,
     AT_exponential_,
     AT_bernoulli_,
+    AT_random_below_,
     AT_random_,
     AT_normal_of_size,
     AT_normal,
@@ -9157,11 +9175,11 @@ const Declaration declarations[] = {
     {"one_hot", "(input: indices, num_classes: int = -1)\n    int64 zeros with a new last dimension that has a 1 at each label; -1 takes the largest plus 1.",
      one_hot_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, one_hot_defaults, one_hot_call},
     {"amax", "(input: tensor, dim: dims = None, keepdim: bool = False)\n    The largest values along `dim`. Equal ones share the gradient.",
-     amax_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, amax_defaults, amax_call},
+     amax_parameters, 3, 0, KIND_TENSOR, false, false, true, false, {0}, amax_defaults, amax_call},
     {"amin", "(input: tensor, dim: dims = None, keepdim: bool = False)\n    The smallest values along `dim`. Equal ones share the gradient.",
-     amin_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, amin_defaults, amin_call},
+     amin_parameters, 3, 0, KIND_TENSOR, false, false, true, false, {0}, amin_defaults, amin_call},
     {"aminmax", "(input: tensor, *, dim: dim = None, keepdim: bool = False)\n    `amin` and `amax`.",
-     aminmax_parameters, 3, 0, KIND_TUPLE, false, false, false, false, {"min", "max"}, aminmax_defaults, aminmax_call},
+     aminmax_parameters, 3, 0, KIND_TUPLE, false, false, true, false, {"min", "max"}, aminmax_defaults, aminmax_call},
     {"argmax", "(input: tensor, dim: dim = None, keepdim: bool = False)\n    Where the first largest value, or NaN, lies along `dim`, or else in row-major order.",
      argmax_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, argmax_defaults, argmax_call},
     {"argmin", "(input: tensor, dim: dim = None, keepdim: bool = False)\n    Where the first smallest value, or NaN, lies along `dim`, or else in row-major order.",
@@ -9418,7 +9436,9 @@ const Declaration declarations[] = {
      exponential__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, exponential__defaults, exponential__call},
     {"bernoulli_", "(input: tensor, p: operand = None, *, generator: generator = None)\n    Fills `input` with ones, each with probability `p` or a half, and zeros.",
      bernoulli__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, bernoulli__defaults, bernoulli__call},
-    {"random_", "(input: tensor, from_: int = None, to: int = None, *, generator: generator = None)\n    Fills `input` with integers from [from_, to). A single bound is the upper one. The defaults are 0 and the end of the integers that the dtype holds exactly.",
+    {"random_below_", "(input: tensor, to: int, *, generator: generator = None)\n    Fills `input` with integers from [0, to).",
+     random_below__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, random_below__defaults, random_below__call},
+    {"random_", "(input: tensor, from_: int = 0, to: int = None, *, generator: generator = None)\n    Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly.",
      random__parameters, 4, 0, KIND_SELF, false, false, false, false, {0}, random__defaults, random__call},
     {"normal_of_size", "(mean: float, std: float, size: shape, *, generator: generator = None, dtype: dtype = None, device: device = None)\n    Normal draws with one mean and standard deviation.",
      normal_of_size_parameters, 6, 0, KIND_TENSOR, true, false, false, false, {0}, normal_of_size_defaults, normal_of_size_call},
@@ -9427,7 +9447,7 @@ const Declaration declarations[] = {
     {"bernoulli", "(input: tensor, p: float = None, *, generator: generator = None)\n    Ones with the probabilities in `input`, or else `p`, and zeros. Its gradient is zero.",
      bernoulli_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, bernoulli_defaults, bernoulli_call},
     {"multinomial", "(input: tensor, num_samples: int, replacement: bool = False, *, generator: generator = None)\n    Draws positions from a list of weights, or from each row of them. Without `replacement`, those of weight 0 come only after all the others.",
-     multinomial_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, multinomial_defaults, multinomial_call},
+     multinomial_parameters, 4, 0, KIND_TENSOR, false, false, true, false, {0}, multinomial_defaults, multinomial_call},
     {"repeat", "(input: tensor, repeats: shape)\n    Copies of `input` side by side, `repeats` along each dimension; more of them add leading ones.",
      repeat_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, repeat_call},
     {"tile", "(input: tensor, dims: shape)\n    `repeat`, except that with fewer counts than dimensions the leading ones stay as they are.",
@@ -9551,7 +9571,7 @@ const Declaration declarations[] = {
     {"topk", "(input: tensor, k: int, dim: dim = -1, largest: bool = True, sorted: unused = True)\n    The first `k` results of `sort`, from the largest or the smallest.",
      topk_parameters, 5, 0, KIND_TUPLE, false, false, false, false, {"values", "indices"}, topk_defaults, topk_call},
     {"kthvalue", "(input: tensor, k: int, dim: dim = -1, keepdim: bool = False)\n    The `k`th smallest value along `dim`, counting from 1, and its position.",
-     kthvalue_parameters, 4, 0, KIND_TUPLE, false, false, false, false, {"values", "indices"}, kthvalue_defaults, kthvalue_call},
+     kthvalue_parameters, 4, 0, KIND_TUPLE, false, false, true, false, {"values", "indices"}, kthvalue_defaults, kthvalue_call},
     {"median", "(input: tensor)\n    The middle value, or the lower of the middle two. It is NaN if any is, or if there is none.",
      median_parameters, 1, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, median_call},
     {"median_along", "(input: tensor, dim: dim, keepdim: bool = False)\n    `median` along `dim`, and its position.",
@@ -10707,8 +10727,9 @@ const Export exports[] = {
     {"exponential_", NAMESPACE_method, 1, {AT_exponential_}},
     {"bernoulli_", NAMESPACE_ops, 1, {AT_bernoulli_}},
     {"bernoulli_", NAMESPACE_method, 1, {AT_bernoulli_}},
+    {"random_below_", NAMESPACE_ops, 1, {AT_random_below_}},
+    {"random_", NAMESPACE_method, 2, {AT_random_below_, AT_random_}},
     {"random_", NAMESPACE_ops, 1, {AT_random_}},
-    {"random_", NAMESPACE_method, 1, {AT_random_}},
     {"normal_of_size", NAMESPACE_ops, 1, {AT_normal_of_size}},
     {"normal", NAMESPACE_function, 2, {AT_normal_of_size, AT_normal}},
     {"normal", NAMESPACE_ops, 1, {AT_normal}},

@@ -222,8 +222,10 @@ class Tensor(_C.TensorBase):
     def _write_out(result: Any, out: Any, moved_from: Any = ()) -> Any:
         """What `out=` does with results, which may be elements moved from these arguments."""
         if not isinstance(result, Tensor):
+            if len({id(target) for target in out}) < len(out):
+                raise ArgumentError("out names one tensor twice; give each result its own")
             pairs = zip(result, out, strict=True)
-            return type(result)([Tensor._write_out(*pair) for pair in pairs])
+            return type(result)([Tensor._write_out(*pair, moved_from) for pair in pairs])
         if not isinstance(out, Tensor):
             raise DTypeError(f"out must be a Tensor, not {type(out).__name__}")
         if result.requires_grad:
