@@ -393,6 +393,10 @@ WK_API WK_CHECKED wk_status wk_schedule_lr(wk_schedule schedule, double epoch, d
 WK_API WK_CHECKED wk_status wk_schedule_momentum(wk_schedule schedule, double epoch,
     double *result);
 
+/* The epoch at which the current period began: 0 unless the schedule has warm restarts. */
+WK_API WK_CHECKED wk_status wk_schedule_last_restart(wk_schedule schedule, double epoch,
+    double *result);
+
 /* Its progress: "last_epoch", or a plateau's "best", "num_bad_epochs" or "cooldown_counter". */
 WK_API WK_CHECKED wk_status wk_schedule_get(wk_schedule schedule, const char *name, double *result);
 

@@ -789,6 +789,17 @@ wk_status wk_schedule_momentum(wk_schedule schedule, double epoch, double *resul
     return leave(&call);
 }
 
+wk_status wk_schedule_last_restart(wk_schedule schedule, double epoch, double *result)
+{
+    Call call;
+    library_enter(&call, "schedule_last_restart");
+    Schedule *schedule_in = take_object(schedule.bits, &schedule_type, "schedule");
+    double epoch_in = epoch;
+    if (take_pointer(result, "result"))
+        *result = op_schedule_last_restart(schedule_in, epoch_in);
+    return leave(&call);
+}
+
 wk_status wk_schedule_get(wk_schedule schedule, const char *name, double *result)
 {
     Call call;

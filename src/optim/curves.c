@@ -170,20 +170,33 @@ Schedule *op_cosine_annealing_lr(double T_max, double eta_min)
     return schedule_new(&curve, &cosine, sizeof cosine);
 }
 
+/* The length of the period that begins at the epoch `start`. */
+static double period_from(const Cosine *cosine, double start)
+{
+    return cosine->period + start * (cosine->growth - 1);
+}
+
+static double last_restart(const Schedule *schedule, double epoch)
+{
+    const Cosine *cosine = schedule->settings;
+    if (cosine->growth == 1)
+        return epoch - fmod(epoch, cosine->period);
+    double start = 0;
+    while (start + period_from(cosine, start) <= epoch)
+        start += period_from(cosine, start);
+    return start;
+}
+
 static double restarts_rate(const Schedule *schedule, double epoch, double base)
 {
     const Cosine *cosine = schedule->settings;
-    double period = cosine->period;
-    while (cosine->growth > 1 && epoch >= period) {
-        epoch -= period;
-        period *= cosine->growth;
-    }
-    return along_cosine(base, cosine->lowest, fmod(epoch, period) / period);
+    double start = last_restart(schedule, epoch);
+    return along_cosine(base, cosine->lowest, (epoch - start) / period_from(cosine, start));
 }
 
 Schedule *op_cosine_annealing_warm_restarts(int64_t T_0, int64_t T_mult, double eta_min)
 {
-    static const Curve curve = {restarts_rate};
+    static const Curve curve = {restarts_rate, .last_restart = last_restart};
     Cosine cosine = {positive((double)T_0, "T_0"), positive((double)T_mult, "T_mult"),
                      not_negative(eta_min, "eta_min")};
     return schedule_new(&curve, &cosine, sizeof cosine);

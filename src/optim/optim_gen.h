@@ -59,6 +59,7 @@ void op_schedule_attach(Schedule *schedule, Optimizer *optimizer);
 void op_schedule_step(Schedule *schedule, MaybeReal metric);
 double op_schedule_lr(Schedule *schedule, double epoch, double base_lr, MaybeReal lr);
 double op_schedule_momentum(Schedule *schedule, double epoch);
+double op_schedule_last_restart(Schedule *schedule, double epoch);
 double op_schedule_get(Schedule *schedule, const char *name);
 void op_schedule_set(Schedule *schedule, const char *name, double value);
 

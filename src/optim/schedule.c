@@ -53,6 +53,12 @@ double op_schedule_momentum(Schedule *schedule, double epoch)
     return check_epoch(epoch) && !failed() ? schedule->curve->momentum(schedule, epoch) : 0;
 }
 
+double op_schedule_last_restart(Schedule *schedule, double epoch)
+{
+    const Curve *curve = schedule->curve;
+    return check_epoch(epoch) && curve->last_restart ? curve->last_restart(schedule, epoch) : 0;
+}
+
 /* The setting of `rule` that is its momentum or beta1, or NULL after failing. */
 static const Setting *momentum_setting(const Rule *rule)
 {

@@ -13,6 +13,7 @@ typedef struct Curve {
     double (*next_rate)(const Schedule *schedule, double epoch, double base, double before);
 
     double (*momentum)(const Schedule *schedule, double epoch);
+    double (*last_restart)(const Schedule *schedule, double epoch);
 
     /* Sees each epoch's metric, before the rates are asked for. */
     void (*observe)(Schedule *schedule, double metric);

@@ -144,6 +144,8 @@ int tensor_visit_callbacks(PyObject *self, visitproc visit, void *argument); /* 
 
 bool operations_add_to(PyObject *module); /* operation.c */
 
+extern PyMethodDef optimizer_functions[]; /* optimizer.c */
+
 extern PyTypeObject loan_type; /* buffers.c */
 
 extern PyMethodDef printing_functions[]; /* printing.c */

@@ -105,6 +105,7 @@ _SUBMODULES = {
     "linalg",
     "mps",
     "nn",
+    "optim",
     "testing",
     "utils",
 }

@@ -141,6 +141,15 @@ def device_empty_cache(device: int, /) -> None: ...
 def get_allow_tf32() -> bool: ...
 def set_allow_tf32(allow: bool, /) -> None: ...
 
+# optimizer.c
+def optimizer_step(
+    algorithm: int,
+    groups: Iterable[dict[str, Any]],
+    state: dict[Any, Any],
+    closure: Callable[[], Any] | None,
+    /,
+) -> None: ...
+
 # settings.c
 def format_tensor(
     tensor: TensorBase,
