@@ -116,6 +116,18 @@ wk_status wk_list_size(wk_list list, int64_t *size)
     return leave(&call);
 }
 
+wk_status wk_list_items(wk_list list, const wk_tensor **items, int64_t *count)
+{
+    Call call;
+    library_enter(&call, "list_items");
+    List *found = handle_resolve(list.bits, &list_type, "list");
+    if (take_pointer(items, "items") && take_pointer(count, "count") && list_handles(found)) {
+        *items = found->handles;
+        *count = found->count;
+    }
+    return leave(&call);
+}
+
 wk_tensor wk_list_at(wk_list list, int64_t index)
 {
     Call call;

@@ -8,6 +8,7 @@ typedef struct List {
     Object object;
     Tensor **at; /* an entry may be NULL */
     int64_t count, capacity;
+    wk_tensor *handles; /* of the entries, once the host has asked for them */
 } List;
 
 extern const ObjectType list_type;
@@ -22,6 +23,9 @@ static inline Tensors list_tensors(const List *list)
 {
     return list ? (Tensors){list->at, list->count} : (Tensors){NULL, 0};
 }
+
+/* See wk_list_items. The list must not grow afterwards. NULL after failing. */
+const wk_tensor *list_handles(List *list);
 
 bool list_contains(const List *list, const Tensor *tensor);
 

@@ -113,6 +113,20 @@ TEST(a_layer_used_twice_has_its_parameters_once_at_any_depth)
     assert_same(wk_forward(twice, input), wk_forward(layer, wk_forward(layer, input)));
 }
 
+TEST(a_list_lends_its_tensors_for_as_long_as_it_lives)
+{
+    wk_module layer = wk_nn_linear(3, 2, NULL);
+    wk_scope scope = wk_scope_begin();
+    const wk_tensor *parameters;
+    int64_t count;
+    assert_ok(wk_list_items(wk_module_parameters(layer), &parameters, &count));
+    assert_int_equal(count, 2);
+    wk_tensor bias = parameters[1];
+    assert_int_equal(info_of(bias).numel, 2);
+    assert_ok(wk_scope_end(scope));
+    assert_failed(bias, WK_ERROR_HANDLE, "released");
+}
+
 TEST(each_part_needs_a_name_of_its_own)
 {
     static const char *const bad[] = {"one", "one one", "one.two three", "one two three"};
@@ -129,7 +143,11 @@ static wk_status life_of_a_model(void *input)
     wk_module model = model_new();
     WK_OPTIONS(wk_module_to, options);
     options.dtype = WK_FLOAT64;
+    const wk_tensor *parameters;
+    int64_t count;
     wk_status status = wk_status_of(wk_forward(model, *(wk_tensor *)input));
+    status = status ? status : wk_list_items(wk_module_parameters(model), &parameters, &count);
+    status = status ? status : wk_status_of(wk_adam(parameters, count, NULL));
     status = status ? status : wk_module_to(model, &options);
     return status ? status : wk_module_load_state(model, wk_module_state(model));
 }

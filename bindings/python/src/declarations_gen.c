@@ -8203,6 +8203,15 @@ static wk_status schedule_momentum_call(Word *words UNUSED, Word *results UNUSED
     return wk_schedule_momentum((wk_schedule){words[0].bits}, words[1].real, &results->real);
 }
 
+static const Parameter schedule_last_restart_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"epoch", KIND_FLOAT, IS_REQUIRED, 1},
+};
+static wk_status schedule_last_restart_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_schedule_last_restart((wk_schedule){words[0].bits}, words[1].real, &results->real);
+}
+
 static const Parameter schedule_get_parameters[] = {
     {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
     {"name", KIND_TEXT, IS_REQUIRED, 1},
@@ -8782,6 +8791,7 @@ enum {
     AT_schedule_step,
     AT_schedule_lr,
     AT_schedule_momentum,
+    AT_schedule_last_restart,
     AT_schedule_get,
     AT_schedule_set,
     DECLARATION_COUNT
@@ -9906,6 +9916,8 @@ const Declaration declarations[] = {
      schedule_lr_parameters, 4, 0, KIND_FLOAT, false, false, false, false, {0}, schedule_lr_defaults, schedule_lr_call},
     {"schedule_momentum", "(schedule: schedule, epoch: float)\n    The momentum at `epoch` of a schedule that cycles it.",
      schedule_momentum_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, schedule_momentum_call},
+    {"schedule_last_restart", "(schedule: schedule, epoch: float)\n    The epoch at which the current period began: 0 unless the schedule has warm restarts.",
+     schedule_last_restart_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, schedule_last_restart_call},
     {"schedule_get", "(schedule: schedule, name: text)\n    Its progress: \"last_epoch\", or a plateau's \"best\", \"num_bad_epochs\" or \"cooldown_counter\".",
      schedule_get_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, schedule_get_call},
     {"schedule_set", "(schedule: schedule, name: text, value: float)\n    Changes what `schedule_get` gives.",
@@ -11188,6 +11200,7 @@ const Export exports[] = {
     {"schedule_step", NAMESPACE_ops, 1, {AT_schedule_step}},
     {"schedule_lr", NAMESPACE_ops, 1, {AT_schedule_lr}},
     {"schedule_momentum", NAMESPACE_ops, 1, {AT_schedule_momentum}},
+    {"schedule_last_restart", NAMESPACE_ops, 1, {AT_schedule_last_restart}},
     {"schedule_get", NAMESPACE_ops, 1, {AT_schedule_get}},
     {"schedule_set", NAMESPACE_ops, 1, {AT_schedule_set}},
     {0},
