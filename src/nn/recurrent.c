@@ -95,6 +95,7 @@ static Module *stack_new(Recurrent settings, Placement placement)
                                    [UNIT_GRU] = {"gru", CAST_REDUCED, NULL, 2, stack_forward},
                                    [UNIT_LSTM] = {"lstm", CAST_REDUCED, NULL, 3, stack_forward}};
     Module *module = recurrent_new(&layers[settings.unit], &settings);
+    check_at_least(settings.input_size, 1, "input_size");
     check_at_least(settings.num_layers, 1, "num_layers");
     check_probability(settings.dropout, "dropout");
     if (check_at_least(settings.proj_size, 0, "proj_size") &&

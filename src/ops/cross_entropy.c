@@ -110,6 +110,7 @@ Tensor *op_nll_loss(Tensor *input, Tensor *target, Tensor *weight, int64_t ignor
                     int reduction)
 {
     Tensor *scores = take_scores(input, weight);
+    check_same_dtype(weight, "weight", input, "input");
     Labels labels = take_labels(target, scores, weight, ignore_index);
     Tensor *losses = op_neg(widened(pick(scores, labels.classes)));
     return cast(reduce_over_labels(losses, NULL, &labels, reduction), input->dtype);

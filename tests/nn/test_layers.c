@@ -200,6 +200,7 @@ TEST(constructors_name_what_is_wrong)
     assert_failed(wk_nn_linear(-1, 2, NULL), WK_ERROR_VALUE, "in_features is -1");
     assert_failed(wk_nn_conv2d(2, 2, SIZES(1, 2, 3), NULL), WK_ERROR_VALUE, "kernel_size is [1, 2");
     assert_failed(wk_nn_group_norm(3, 4, NULL), WK_ERROR_VALUE, "divisible");
+    assert_failed(wk_nn_lstm(0, 3, NULL), WK_ERROR_VALUE, "input_size is 0");
     assert_failed(wk_nn_lstm(3, 0, NULL), WK_ERROR_VALUE, "hidden_size is 0");
     assert_failed(wk_nn_gru(3, INT64_MAX, NULL), WK_ERROR_SHAPE, "");
     assert_failed(wk_nn_multihead_attention(5, 2, NULL), WK_ERROR_VALUE, "divisible");

@@ -95,6 +95,9 @@ TEST(cross_entropy_refuses_bad_targets)
     assert_failed(wk_cross_entropy(input, floats(INTS(2), 0, 1), NULL), WK_ERROR_SHAPE,
                   "convert class labels to int64");
     assert_failed(wk_nll_loss(input, floats(INTS(2), 0, 1), NULL), WK_ERROR_TYPE, "integers");
+    WK_OPTIONS(wk_nll_loss, options);
+    options.weight = floats(INTS(3), 1, 2, 3);
+    assert_failed(wk_nll_loss(input, longs(INTS(2), 0, 1), &options), WK_ERROR_TYPE, "weight");
 }
 
 static wk_tensor both_softmaxes(const wk_tensor *x)
