@@ -143,6 +143,7 @@ PyObject *tensor_tolist(PyObject *self, PyObject *unused);
 int tensor_visit_callbacks(PyObject *self, visitproc visit, void *argument); /* autograd.c */
 
 bool operations_add_to(PyObject *module); /* operation.c */
+bool forwarder_add_to(PyObject *module);  /* forwarder.c */
 
 extern PyMethodDef optimizer_functions[]; /* optimizer.c */
 

@@ -46,7 +46,7 @@ PyMODINIT_FUNC PyInit__C(void)
         is_sound = PyModule_AddType(module, *type) == 0;
     for (PyMethodDef *const *table = function_tables; is_sound && *table; table++)
         is_sound = PyModule_AddFunctions(module, *table) == 0;
-    if (!is_sound || !operations_add_to(module))
+    if (!is_sound || !operations_add_to(module) || !forwarder_add_to(module))
         Py_CLEAR(module);
     return module;
 }

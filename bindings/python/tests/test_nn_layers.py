@@ -3,6 +3,7 @@
 import copy
 import importlib
 import pickle
+import pkgutil
 
 import numpy as np
 import pytest
@@ -248,6 +249,32 @@ def test_parameters_go_to_a_vector_and_back_and_their_gradients_are_clipped():
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_number_is_not_taken_for_a_flag_nor_a_flag_for_a_number():
+    with pytest.raises(TypeError, match="batch_first must be a bool"):
+        nn.LSTM(2, 3, batch_first=1)
+    with pytest.raises(TypeError, match="dim must be an int"):
+        nn.Softmax(True)
+
+
+def test_initialisers_have_their_old_names_and_count_fans():
+    weight = nn.Conv2d(3, 5, (2, 4)).weight
+    assert nn.init.constant(weight, 2).sum().item() == 240
+    assert nn.init._calculate_fan_in_and_fan_out(weight) == (24, 40)
+
+
+def test_every_public_class_is_listed_under_its_file():
+    found = {"Buffer", "DataParallel", "Parameter"}
+    for file in pkgutil.iter_modules(nn.modules.__path__):
+        if not file.name.startswith("_"):
+            module = getattr(nn.modules, file.name)
+            for name, value in vars(module).items():
+                is_own = isinstance(value, type) and value.__module__ == module.__name__
+                if is_own and name[0] != "_" and hasattr(torch.nn, name):
+                    assert getattr(nn, name) is value
+                    found.add(name)
+    assert found == {name for name in dir(nn) if name[0].isupper()}
 
 
 def test_what_wick_lacks_is_named():

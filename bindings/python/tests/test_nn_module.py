@@ -1,5 +1,6 @@
 """Module and its containers: members, state, conversion, copying and printing."""
 
+import abc
 import copy
 import gc
 import pickle
@@ -69,6 +70,29 @@ def test_assigning_before_init_is_explained():
 
     with pytest.raises(AttributeError, match="__init__"):
         Forgetful()
+
+
+def test_a_module_is_an_ordinary_class():
+    class Base(nn.Module, abc.ABC):
+        @abc.abstractmethod
+        def forward(self, x): ...
+
+    class Wrapper(Base):
+        def __call__(self, x):
+            return super().__call__(x=x) + 1
+
+        def forward(self, x):
+            return self(x) if x is None else 2 * x
+
+    wrapper = Wrapper()
+    assert wrapper(3) == 7
+    with pytest.raises(RecursionError):
+        wrapper(None)
+    wrapper.forward = lambda x: -x
+    assert wrapper(3) == -2
+    with pytest.raises(TypeError, match="abstract"):
+        Base()
+    assert pickle.loads(pickle.dumps(nn.ELU(2), protocol=0)).alpha == 2
 
 
 def test_editing_the_tables_directly_takes_effect():

@@ -12,6 +12,9 @@ version: str
 
 class Handle: ...
 
+class Forwarder:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
 class Loan:
     @property
     def address(self) -> int: ...

@@ -1,18 +1,33 @@
-"""Layers and losses."""
+"""Layers and losses. Most are imported at first use, so that importing this stays quick."""
+
+import sys
 
 from wick.errors import _missing
 from wick.nn import functional as functional
-from wick.nn import init as init
 from wick.nn import modules as modules
-from wick.nn import parallel as parallel
-from wick.nn import utils as utils
-from wick.nn.modules import *  # noqa: F403
-from wick.nn.parallel import DataParallel as DataParallel
 from wick.nn.parameter import Buffer as Buffer
 from wick.nn.parameter import Parameter as Parameter
 
 TYPE_CHECKING = False
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from wick.nn import init as init
+    from wick.nn import parallel as parallel
+    from wick.nn import utils as utils
+    from wick.nn.modules import *  # noqa: F403
+    from wick.nn.parallel import DataParallel as DataParallel
+else:
+    _SUBMODULES = "functional", "init", "modules", "parallel", "utils"
+    __all__ = ["Buffer", "DataParallel", "Parameter", *modules.__all__, *_SUBMODULES]
 
     def __getattr__(name: str) -> object:
-        raise _missing(__name__, name)
+        if name not in __all__:
+            raise _missing(__name__, name)
+        if name in _SUBMODULES:
+            __import__(f"{__name__}.{name}")
+            return sys.modules[f"{__name__}.{name}"]
+        home = __getattr__("parallel") if name == "DataParallel" else modules
+        value = globals()[name] = getattr(home, name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

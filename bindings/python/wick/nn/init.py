@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if f"{name}_" in globals():  # the older spelling
+            return globals()[f"{name}_"]
         raise _missing(__name__, name)
 
 

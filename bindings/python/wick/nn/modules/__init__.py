@@ -1,222 +1,76 @@
-"""The modules, in files with PyTorch's names."""
+"""The modules, in files with PyTorch's names. Each file is imported at first use."""
 
-from wick.nn.modules.activation import (
-    CELU,
-    ELU,
-    GELU,
-    GLU,
-    SELU,
-    Hardshrink,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    Mish,
-    PReLU,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Softmax2d,
-    Softmin,
-    Softplus,
-    Softshrink,
-    Softsign,
-    Tanh,
-    Tanhshrink,
-    Threshold,
-)
-from wick.nn.modules.attention import MultiheadAttention
-from wick.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d
-from wick.nn.modules.container import (
-    ModuleDict,
-    ModuleList,
-    ParameterDict,
-    ParameterList,
-    Sequential,
-)
-from wick.nn.modules.conv import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
-from wick.nn.modules.distance import CosineSimilarity, PairwiseDistance
-from wick.nn.modules.dropout import Dropout, Dropout1d, Dropout2d, Dropout3d
-from wick.nn.modules.flatten import Flatten, Unflatten
-from wick.nn.modules.fold import Fold, Unfold
-from wick.nn.modules.instancenorm import InstanceNorm1d, InstanceNorm2d, InstanceNorm3d
-from wick.nn.modules.linear import Bilinear, Identity, Linear
-from wick.nn.modules.loss import (
-    BCELoss,
-    BCEWithLogitsLoss,
-    CosineEmbeddingLoss,
-    CrossEntropyLoss,
-    GaussianNLLLoss,
-    HuberLoss,
-    KLDivLoss,
-    L1Loss,
-    MarginRankingLoss,
-    MSELoss,
-    NLLLoss,
-    PoissonNLLLoss,
-    SmoothL1Loss,
-    TripletMarginLoss,
-)
-from wick.nn.modules.module import Module
-from wick.nn.modules.normalization import GroupNorm, LayerNorm, RMSNorm
-from wick.nn.modules.padding import (
-    CircularPad1d,
-    CircularPad2d,
-    CircularPad3d,
-    ConstantPad1d,
-    ConstantPad2d,
-    ConstantPad3d,
-    ReflectionPad1d,
-    ReflectionPad2d,
-    ReflectionPad3d,
-    ReplicationPad1d,
-    ReplicationPad2d,
-    ReplicationPad3d,
-    ZeroPad1d,
-    ZeroPad2d,
-    ZeroPad3d,
-)
-from wick.nn.modules.pixelshuffle import PixelShuffle, PixelUnshuffle
-from wick.nn.modules.pooling import (
-    AdaptiveAvgPool1d,
-    AdaptiveAvgPool2d,
-    AdaptiveMaxPool1d,
-    AdaptiveMaxPool2d,
-    AvgPool1d,
-    AvgPool2d,
-    MaxPool1d,
-    MaxPool2d,
-)
-from wick.nn.modules.rnn import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell, RNNCellBase
-from wick.nn.modules.sparse import Embedding
-from wick.nn.modules.transformer import (
-    Transformer,
-    TransformerDecoder,
-    TransformerDecoderLayer,
-    TransformerEncoder,
-    TransformerEncoderLayer,
-)
-from wick.nn.modules.upsampling import Upsample, UpsamplingBilinear2d, UpsamplingNearest2d
+import sys
 
-__all__ = [
-    "CELU",
-    "ELU",
-    "GELU",
-    "GLU",
-    "GRU",
-    "LSTM",
-    "RNN",
-    "SELU",
-    "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d",
-    "AdaptiveMaxPool1d",
-    "AdaptiveMaxPool2d",
-    "AvgPool1d",
-    "AvgPool2d",
-    "BCELoss",
-    "BCEWithLogitsLoss",
-    "BatchNorm1d",
-    "BatchNorm2d",
-    "BatchNorm3d",
-    "Bilinear",
-    "CircularPad1d",
-    "CircularPad2d",
-    "CircularPad3d",
-    "ConstantPad1d",
-    "ConstantPad2d",
-    "ConstantPad3d",
-    "Conv1d",
-    "Conv2d",
-    "ConvTranspose1d",
-    "ConvTranspose2d",
-    "CosineEmbeddingLoss",
-    "CosineSimilarity",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Dropout1d",
-    "Dropout2d",
-    "Dropout3d",
-    "Embedding",
-    "Flatten",
-    "Fold",
-    "GRUCell",
-    "GaussianNLLLoss",
-    "GroupNorm",
-    "Hardshrink",
-    "Hardsigmoid",
-    "Hardswish",
-    "Hardtanh",
-    "HuberLoss",
-    "Identity",
-    "InstanceNorm1d",
-    "InstanceNorm2d",
-    "InstanceNorm3d",
-    "KLDivLoss",
-    "L1Loss",
-    "LSTMCell",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSigmoid",
-    "LogSoftmax",
-    "MSELoss",
-    "MarginRankingLoss",
-    "MaxPool1d",
-    "MaxPool2d",
-    "Mish",
-    "Module",
-    "ModuleDict",
-    "ModuleList",
-    "MultiheadAttention",
-    "NLLLoss",
-    "PReLU",
-    "PairwiseDistance",
-    "ParameterDict",
-    "ParameterList",
-    "PixelShuffle",
-    "PixelUnshuffle",
-    "PoissonNLLLoss",
-    "RMSNorm",
-    "RNNBase",
-    "RNNCell",
-    "RNNCellBase",
-    "ReLU",
-    "ReLU6",
-    "ReflectionPad1d",
-    "ReflectionPad2d",
-    "ReflectionPad3d",
-    "ReplicationPad1d",
-    "ReplicationPad2d",
-    "ReplicationPad3d",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
-    "SmoothL1Loss",
-    "Softmax",
-    "Softmax2d",
-    "Softmin",
-    "Softplus",
-    "Softshrink",
-    "Softsign",
-    "Tanh",
-    "Tanhshrink",
-    "Threshold",
-    "Transformer",
-    "TransformerDecoder",
-    "TransformerDecoderLayer",
-    "TransformerEncoder",
-    "TransformerEncoderLayer",
-    "TripletMarginLoss",
-    "Unflatten",
-    "Unfold",
-    "Upsample",
-    "UpsamplingBilinear2d",
-    "UpsamplingNearest2d",
-    "ZeroPad1d",
-    "ZeroPad2d",
-    "ZeroPad3d",
-]  # fmt: skip
+from wick.errors import _missing
+
+_CLASSES_BY_FILE = {
+    "activation": "ReLU SELU SiLU Mish Hardsigmoid Hardswish LeakyReLU ELU CELU Threshold "
+    "Hardtanh ReLU6 Sigmoid Tanh LogSigmoid Softsign Tanhshrink GELU Softplus "
+    "Hardshrink Softshrink PReLU GLU Softmax LogSoftmax Softmin Softmax2d",
+    "attention": "MultiheadAttention",
+    "batchnorm": "BatchNorm1d BatchNorm2d BatchNorm3d",
+    "container": "Sequential ModuleList ModuleDict ParameterList ParameterDict",
+    "conv": "Conv1d Conv2d ConvTranspose1d ConvTranspose2d",
+    "distance": "CosineSimilarity PairwiseDistance",
+    "dropout": "Dropout Dropout1d Dropout2d Dropout3d",
+    "flatten": "Flatten Unflatten",
+    "fold": "Unfold Fold",
+    "instancenorm": "InstanceNorm1d InstanceNorm2d InstanceNorm3d",
+    "linear": "Identity Linear Bilinear",
+    "loss": "L1Loss MSELoss SmoothL1Loss HuberLoss NLLLoss CrossEntropyLoss BCELoss "
+    "BCEWithLogitsLoss KLDivLoss PoissonNLLLoss GaussianNLLLoss MarginRankingLoss "
+    "CosineEmbeddingLoss TripletMarginLoss",
+    "module": "Module",
+    "normalization": "LayerNorm RMSNorm GroupNorm",
+    "padding": "ConstantPad1d ConstantPad2d ConstantPad3d ZeroPad1d ZeroPad2d ZeroPad3d "
+    "ReflectionPad1d ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d "
+    "ReplicationPad3d CircularPad1d CircularPad2d CircularPad3d",
+    "pixelshuffle": "PixelShuffle PixelUnshuffle",
+    "pooling": "MaxPool1d MaxPool2d AvgPool1d AvgPool2d AdaptiveAvgPool1d AdaptiveAvgPool2d "
+    "AdaptiveMaxPool1d AdaptiveMaxPool2d",
+    "rnn": "RNNBase RNN GRU LSTM RNNCellBase RNNCell GRUCell LSTMCell",
+    "sparse": "Embedding",
+    "transformer": "TransformerEncoderLayer TransformerDecoderLayer TransformerEncoder "
+    "TransformerDecoder Transformer",
+    "upsampling": "Upsample UpsamplingNearest2d UpsamplingBilinear2d",
+    "utils": "",
+}
+_FILES = {name: file for file, names in _CLASSES_BY_FILE.items() for name in names.split()}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wick.nn.modules.activation import *  # noqa: F403
+    from wick.nn.modules.attention import *  # noqa: F403
+    from wick.nn.modules.batchnorm import *  # noqa: F403
+    from wick.nn.modules.container import *  # noqa: F403
+    from wick.nn.modules.conv import *  # noqa: F403
+    from wick.nn.modules.distance import *  # noqa: F403
+    from wick.nn.modules.dropout import *  # noqa: F403
+    from wick.nn.modules.flatten import *  # noqa: F403
+    from wick.nn.modules.fold import *  # noqa: F403
+    from wick.nn.modules.instancenorm import *  # noqa: F403
+    from wick.nn.modules.linear import *  # noqa: F403
+    from wick.nn.modules.loss import *  # noqa: F403
+    from wick.nn.modules.module import *  # noqa: F403
+    from wick.nn.modules.normalization import *  # noqa: F403
+    from wick.nn.modules.padding import *  # noqa: F403
+    from wick.nn.modules.pixelshuffle import *  # noqa: F403
+    from wick.nn.modules.pooling import *  # noqa: F403
+    from wick.nn.modules.rnn import *  # noqa: F403
+    from wick.nn.modules.sparse import *  # noqa: F403
+    from wick.nn.modules.transformer import *  # noqa: F403
+    from wick.nn.modules.upsampling import *  # noqa: F403
+else:
+    __all__ = list(_FILES)
+
+    def __getattr__(name: str) -> object:
+        file = _FILES.get(name, name)
+        if file not in _CLASSES_BY_FILE:
+            raise _missing(__name__, name)
+        __import__(f"{__name__}.{file}")
+        module = sys.modules[f"{__name__}.{file}"]
+        return module if name == file else getattr(module, name)
+
+    def __dir__() -> list[str]:
+        return [*_FILES, *_CLASSES_BY_FILE]

@@ -21,7 +21,8 @@ class Registry(dict[str, "Any"]):
 
     def __init__(self, owner: object, members: Any = ()) -> None:
         self._owner = ref(owner)
-        self.update(members)
+        if members:
+            self.update(members)
 
     def _attributes(self) -> dict[str, Any]:
         return getattr(self._owner(), "__dict__", {})

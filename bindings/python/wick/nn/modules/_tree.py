@@ -25,9 +25,8 @@ class Tree:
     _non_persistent_buffers_set: set[str]
 
     def __init__(self) -> None:
-        for table in _TABLES:
-            setattr(self, table, {})
-        self._non_persistent_buffers_set = set()
+        tables = {table: Registry(self) for table in _TABLES}
+        vars(self).update(tables, _non_persistent_buffers_set=set())
 
     if TYPE_CHECKING:
 
@@ -36,7 +35,11 @@ class Tree:
     # Registering
 
     def _table_of(self, name: str) -> str | None:
-        return next((table for table in _TABLES if name in vars(self).get(table, ())), None)
+        attributes = vars(self)
+        for table in _TABLES:
+            if name in attributes.get(table, ()):
+                return table
+        return None
 
     def _register(self, table: str, name: str, member: object) -> None:
         kind = {"_parameters": Parameter, "_buffers": Tensor, "_modules": Tree}[table]

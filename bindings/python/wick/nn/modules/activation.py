@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wick._C import ops
-from wick.errors import ArgumentError, ShapeError
+from wick.errors import ArgumentError, DTypeError, ShapeError
 from wick.nn import functional as F
 from wick.nn.modules._layer import Layer
 from wick.nn.modules.attention import MultiheadAttention as MultiheadAttention
@@ -229,6 +229,8 @@ class _AlongDim(Module):
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
+        if isinstance(dim, bool) or not (dim is None or hasattr(dim, "__index__")):
+            raise DTypeError(f"dim must be an int or None, not a {type(dim).__name__}")
         self.dim = dim
 
 

@@ -6,7 +6,7 @@ import builtins
 from collections import OrderedDict
 
 from wick import _types
-from wick._C import ops
+from wick._C import Forwarder, ops
 from wick._tensor import Tensor
 from wick.errors import DTypeError
 from wick.nn.modules import _hooks, _loading
@@ -32,33 +32,35 @@ def _indent(text: str) -> str:
     return text.replace("\n", "\n  ")
 
 
-class Module(Tree):
+class Module(Tree, Forwarder):
     """Subclass this, assign layers and parameters in `__init__`, and define `forward`."""
+
+    training: bool
 
     _version = 1  # of the state's layout, which a state dict records
     _versions_of_keys: ClassVar[dict[str, int]] = {}  # an older state dict may lack these
     _shown = ""  # the format of `extra_repr`, over the attributes
-    _has_hooks = False  # whether a hook was ever registered for a call
+    _has_hooks = False  # until it is set, Forwarder passes a call straight to `forward`
 
     def __init__(self) -> None:
         super().__init__()
-        self.training = True
-        self._forward_pre_hooks: Hooks = OrderedDict()
-        self._forward_hooks: Hooks = OrderedDict()
-        self._backward_pre_hooks: Hooks = OrderedDict()
-        self._backward_hooks: Hooks = OrderedDict()
-        self._state_dict_pre_hooks: Hooks = OrderedDict()
-        self._state_dict_hooks: Hooks = OrderedDict()
-        self._load_state_dict_pre_hooks: Hooks = OrderedDict()
-        self._load_state_dict_post_hooks: Hooks = OrderedDict()
+        vars(self).update(
+            training=True,
+            _forward_pre_hooks=OrderedDict(),
+            _forward_hooks=OrderedDict(),
+            _backward_pre_hooks=OrderedDict(),
+            _backward_hooks=OrderedDict(),
+            _state_dict_pre_hooks=OrderedDict(),
+            _state_dict_hooks=OrderedDict(),
+            _load_state_dict_pre_hooks=OrderedDict(),
+            _load_state_dict_post_hooks=OrderedDict(),
+        )
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._has_hooks:
-            return _hooks.call(self, args, kwargs)
-        return self.forward(*args, **kwargs)
+    def _call_with_hooks(self, /, *args: Any, **kwargs: Any) -> Any:
+        return _hooks.call(self, args, kwargs)
 
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Module, method)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wick._C import ops
-from wick.errors import ArgumentError
+from wick.errors import ArgumentError, DTypeError
 from wick.nn.modules._layer import Layer
 from wick.nn.utils.rnn import PackedSequence
 
@@ -49,10 +49,17 @@ class RNNBase(_Recurrent):
         dtype: DType | None = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
+        for name, flag in (("bias", bias), ("batch_first", batch_first)):
+            if not isinstance(flag, bool):
+                raise DTypeError(f"{name} must be a bool, not a {type(flag).__name__}")
         if isinstance(dropout, bool):
             raise ArgumentError(f"dropout must be a probability, not {dropout}")
         self.mode, self.num_layers, self.batch_first = mode, num_layers, batch_first
-        self.dropout, self.bidirectional, self.proj_size = float(dropout), bidirectional, proj_size
+        self.dropout, self.bidirectional, self.proj_size = (
+            float(dropout),
+            bool(bidirectional),
+            proj_size,
+        )
         layer = self._construct(device, dtype)
         kinds = _CELL_WEIGHTS[: 4 if bias else 2] + ("weight_hr",) * (proj_size > 0)
         self._all_weights = [
@@ -65,14 +72,16 @@ class RNNBase(_Recurrent):
 
     def _construct(self, device: Device, dtype: DType | None) -> Handle:
         sizes = self.input_size, self.hidden_size, self.num_layers
-        options: Any = self.bias, self.batch_first, self.dropout, bool(self.bidirectional)
+        flags = "bias", "batch_first", "dropout", "bidirectional"
+        options = {name: getattr(self, name) for name in flags}
+        options.update(device=device, dtype=dtype)
         if self.mode == "LSTM":
-            return ops.nn_lstm(*sizes, *options, self.proj_size, device, dtype)
+            return ops.nn_lstm(*sizes, proj_size=self.proj_size, **options)
         if self.proj_size:
             raise ArgumentError(f"only an LSTM has a proj_size, and this is a {self.mode}")
         if self.mode == "GRU":
-            return ops.nn_gru(*sizes, *options, device, dtype)
-        return ops.nn_rnn(*sizes, self.mode.removeprefix("RNN_").lower(), *options, device, dtype)
+            return ops.nn_gru(*sizes, **options)
+        return ops.nn_rnn(*sizes, self.mode.removeprefix("RNN_").lower(), **options)
 
     @property
     def all_weights(self) -> list[list[Parameter]]:
@@ -84,7 +93,7 @@ class RNNBase(_Recurrent):
     def _run(self, function: Callable[..., Any], input: Any, hx: Any) -> tuple[Any, ...]:
         """The output, of the same kind as `input`, followed by the last states."""
         weights = [getattr(self, name) for name in self._flat_weights_names]
-        options = self.bias, self.num_layers, self.dropout, self.training, bool(self.bidirectional)
+        options = self.bias, self.num_layers, self.dropout, self.training, self.bidirectional
         if not isinstance(input, PackedSequence):
             return tuple(function(input, hx, weights, *options, self.batch_first))
         order = {"batch_sizes": input.batch_sizes, "sorted_indices": input.sorted_indices}

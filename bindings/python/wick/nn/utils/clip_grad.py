@@ -1,10 +1,9 @@
-"""Treating a model's parameters, or their gradients, as one vector."""
+"""Clipping gradients."""
 
 from __future__ import annotations
 
 from wick._C import ops
 from wick._tensor import Tensor
-from wick.errors import ShapeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,18 +30,3 @@ def clip_grad_value_(
 ) -> None:
     """Clamps each element of the gradients to `[-clip_value, clip_value]`."""
     ops.clip_grad_value_(_listed(parameters), clip_value)
-
-
-def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
-    """All their elements in one row, through which gradients flow."""
-    return ops.cat([parameter.reshape(-1) for parameter in parameters])
-
-
-def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:
-    """Copies such a row back into them."""
-    parameters = list(parameters)
-    sizes = [parameter.numel() for parameter in parameters]
-    if vec.shape != (sum(sizes),):
-        raise ShapeError(f"vec has shape {list(vec.shape)}, but the parameters need [{sum(sizes)}]")
-    for parameter, part in zip(parameters, vec.detach().split(sizes), strict=True):
-        parameter.detach().copy_(part.reshape(parameter.shape))
