@@ -5,12 +5,21 @@
 #include "cpu/kernels.h"
 
 static CpuKernel *const kernels[KERNEL_COUNT] = {
-    [KERNEL_COPY] = cpu_copy,           [KERNEL_MAP] = cpu_map,
-    [KERNEL_REDUCE] = cpu_reduce,       [KERNEL_SCAN] = cpu_scan,
-    [KERNEL_SORT] = cpu_sort,           [KERNEL_GATHER] = cpu_gather,
-    [KERNEL_SCATTER] = cpu_scatter,     [KERNEL_RANDOM] = cpu_random,
-    [KERNEL_MATMUL] = cpu_matmul,       [KERNEL_WINDOW] = cpu_window,
+    [KERNEL_COPY] = cpu_copy,
+    [KERNEL_MAP] = cpu_map,
+    [KERNEL_REDUCE] = cpu_reduce,
+    [KERNEL_SCAN] = cpu_scan,
+    [KERNEL_SORT] = cpu_sort,
+    [KERNEL_GATHER] = cpu_gather,
+    [KERNEL_SCATTER] = cpu_scatter,
+    [KERNEL_RANDOM] = cpu_random,
+    [KERNEL_MATMUL] = cpu_matmul,
+    [KERNEL_WINDOW] = cpu_window,
     [KERNEL_OPTIMIZER] = cpu_optimizer,
+    [KERNEL_CONVOLVE] = cpu_convolve,
+    [KERNEL_AVG_POOL] = cpu_avg_pool,
+    [KERNEL_MAX_POOL] = cpu_max_pool,
+    [KERNEL_BATCH_NORM] = cpu_batch_norm,
 };
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)

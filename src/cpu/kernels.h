@@ -14,4 +14,9 @@ CpuKernel cpu_matmul, cpu_window;
 
 CpuKernel cpu_optimizer;
 
+CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_batch_norm;
+
+/* KERNEL_CONVOLVE with one channel and one filter in each group. */
+CpuKernel cpu_convolve_depthwise;
+
 #endif

@@ -1,5 +1,5 @@
-/* The three maps of convolution as matrix products, over as much of the batch at a time as keeps
- * the window's columns small. */
+/* The three maps of convolution: by the fused kernel, or else as matrix products over as much of
+ * the batch at a time as keeps the window's columns small. */
 #include "ops/convolve.h"
 
 /* Elements of columns: few enough for a CPU's cache, and enough to keep a GPU busy. */
@@ -90,6 +90,19 @@ static void add_to_weight(const Operands *part, Columns columns, const Window *w
         op_add_(part->weight, op_matmul(responses, seen), NULL);
 }
 
+/* `operands` are the kernel's. Returns false if there is none for them. */
+static bool run_fused(SlideTo target, Tensors operands, const Convolution *convolution)
+{
+    Launch launch;
+    if (!sliding_launch(&launch, KERNEL_CONVOLVE, target, &convolution->sliding, operands.at[0],
+                        operands.at[1]))
+        return false;
+    for (int64_t i = 2; i < operands.count; i++)
+        launch_read(&launch, dense(operands.at[i]));
+    launch_submit(&launch);
+    return true;
+}
+
 static void to_responses_backward(const Backward *step)
 {
     if (step->needs[0])
@@ -105,7 +118,8 @@ Tensor *convolve_to_responses(Tensor *images, Tensor *weight, Tensor *bias,
 {
     const int64_t *at = convolution->sliding.positions;
     Tensor *out = tensor_new_as(images, INTS(size_of(images, 0), size_of(weight, 0), at[0], at[1]));
-    for_each_part(write_responses, (Operands){images, out, weight, bias}, convolution);
+    if (!run_fused(SLIDE_TO_RESPONSES, TENSORS(out, images, weight, bias), convolution))
+        for_each_part(write_responses, (Operands){images, out, weight, bias}, convolution);
     return RECORD("convolution", to_responses_backward, TENSORS(out), TENSORS(images, weight, bias),
                   TENSORS(needed_for(weight, images), needed_for(images, weight)),
                   WITH_SETTINGS(*convolution));
@@ -125,7 +139,8 @@ Tensor *convolve_to_images(Tensor *responses, Tensor *weight, const Convolution 
     const int64_t *size = convolution->sliding.image;
     int64_t channels = saturating_mul(size_of(weight, 1), convolution->groups);
     Tensor *out = tensor_new_as(responses, INTS(size_of(responses, 0), channels, size[0], size[1]));
-    for_each_part(write_images, (Operands){out, responses, weight}, convolution);
+    if (!run_fused(SLIDE_TO_IMAGES, TENSORS(out, responses, weight), convolution))
+        for_each_part(write_images, (Operands){out, responses, weight}, convolution);
     return RECORD("convolution", to_images_backward, TENSORS(out), TENSORS(responses, weight),
                   TENSORS(needed_for(weight, responses), needed_for(responses, weight)),
                   WITH_SETTINGS(*convolution));
@@ -144,9 +159,12 @@ Tensor *convolve_to_weight(Tensor *images, Tensor *responses, const Convolution 
 {
     const int64_t *kernel = convolution->sliding.kernel;
     int64_t channels = size_of(images, 1) / convolution->groups;
-    Tensor *sum = tensor_full(INTS(size_of(responses, 1), channels, kernel[0], kernel[1]),
-                              dtype_for_arithmetic(images->dtype), device_of(images), integer(0));
-    for_each_part(add_to_weight, (Operands){images, responses, sum}, convolution);
+    Tensor *sum = tensor_new(INTS(size_of(responses, 1), channels, kernel[0], kernel[1]),
+                             dtype_for_arithmetic(images->dtype), device_of(images));
+    if (!run_fused(SLIDE_TO_WEIGHT, TENSORS(sum, images, responses), convolution)) {
+        run_copy(sum, integer(0));
+        for_each_part(add_to_weight, (Operands){images, responses, sum}, convolution);
+    }
     return RECORD("convolution", to_weight_backward, TENSORS(cast(sum, images->dtype)),
                   TENSORS(images, responses),
                   TENSORS(needed_for(responses, images), needed_for(images, responses)),

@@ -31,4 +31,10 @@ static inline Tensor *along_channels(Tensor *tensor, int ndim)
     return tensor && shape.ndim > 1 ? op_view(tensor, shape_ints(&shape)) : tensor;
 }
 
+/* `tensor`, or NULL, or a contiguous copy for a kernel to read. It is not recorded. */
+static inline Tensor *dense(Tensor *tensor)
+{
+    return tensor ? tensor_contiguous(tensor, tensor->dtype, device_of(tensor)) : NULL;
+}
+
 #endif

@@ -1,10 +1,6 @@
 /* The normalization layers. Half precision is computed in float32, and may have float32 parameters
  * and statistics. */
-#include "ops/layer.h"
-
-typedef struct Affine {
-    Tensor *weight, *bias; /* either may be NULL */
-} Affine;
+#include "ops/batch_norm.h"
 
 /* Statistics that broadcast against the input, and the input less the mean. */
 typedef struct Moments {
@@ -73,11 +69,6 @@ static bool check_channels(const Tensor *input, int least_ndim, Affine affine)
 
 /* Batch and instance normalization */
 
-typedef struct Running {
-    Tensor *mean, *variance; /* both or neither */
-    double momentum;
-} Running;
-
 static bool check_running(const Tensor *input, Running running, bool is_updated)
 {
     if (!running.mean != !running.variance || (!running.mean && !is_updated))
@@ -132,6 +123,14 @@ static Tensor *channel_norm(Tensor *input, Ints dims, Running running, Affine af
     return out;
 }
 
+Tensor *composed_batch_norm(Tensor *input, Running running, Affine affine, BatchNorm settings)
+{
+    Shape dims = dims_from(1, input->ndim);
+    dims.at[0] = 0;
+    return channel_norm(input, settings.is_training ? shape_ints(&dims) : NO_INTS, running, affine,
+                        settings.eps);
+}
+
 Tensor *op_batch_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,
                       Tensor *bias, bool training, double momentum, double eps)
 {
@@ -148,9 +147,9 @@ Tensor *op_batch_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, 
                            "training needs more than 1 value per channel, but input has shape %s; "
                            "use a larger batch, or drop the last one if it has one sample",
                            SHAPE_TEXT(input));
-    Shape dims = dims_from(1, input->ndim);
-    dims.at[0] = 0;
-    return channel_norm(input, training ? shape_ints(&dims) : NO_INTS, running, affine, eps);
+    BatchNorm settings = {eps, training};
+    Tensor *out = fused_batch_norm(input, running, affine, settings);
+    return out ? out : composed_batch_norm(input, running, affine, settings);
 }
 
 Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,

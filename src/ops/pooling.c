@@ -1,17 +1,6 @@
-/* Pooling: the largest value or the mean in each window, whether it slides or is adaptive. */
-#include <math.h>
-
-#include "ops/reduce.h"
-#include "ops/window.h"
-
-/* In columns, the dimensions that run over one window. */
-#define TAP_DIMS INTS(2, 3)
-
-static Tensor *reduce_taps(Reduction reduction, Tensor *columns, DType dtype)
-{
-    Reduced taps = reduced_of(columns, TAP_DIMS, false);
-    return reduce(reduction, columns, &taps, dtype);
-}
+/* The checks and the windows of pooling, whether they slide or are adaptive. pool.c reduces them.
+ */
+#include "ops/pool.h"
 
 static Tensor *take_images(Tensor *input, int axes)
 {
@@ -28,24 +17,6 @@ static Results results_like(Results pooled, const Tensor *input, int axes, bool 
 {
     return RESULTS(from_images(pooled.at[0], input, axes),
                    return_indices ? from_images(pooled.at[1], input, axes) : NULL);
-}
-
-/* The pixels [batch, channels, ...] of `images` at `indices` of that shape. */
-static Tensor *pixels_at(Tensor *images, Tensor *indices)
-{
-    Tensor *values = op_gather(op_flatten(images, 2, -1), 2, op_flatten(indices, 2, -1));
-    return op_view(values, shape_of(indices));
-}
-
-/* The maxima of `columns` and their indices. `pixels` [1, 1, kernel..., positions...] says where
- * each element of a channel's columns came from. Only the indices are kept for backward. */
-static Results pick_maxima(Tensor *images, Tensor *columns, Tensor *pixels)
-{
-    Tensor *taps = reduce_taps(REDUCE_ARGMAX, columns, WK_INT64);
-    Tensor *indices = tensor_new_as(taps, shape_of(taps));
-    Tensor *by_tap = op_permute(op_flatten(pixels, 2, 3), INTS(0, 1, 3, 4, 2));
-    run_gather(indices, by_tap, TENSORS(taps), FAULT_INDEX);
-    return RESULTS(pixels_at(images, indices), indices);
 }
 
 /* Sliding windows */
@@ -82,28 +53,6 @@ static Sliding take_sliding(const Tensor *images, int axes, SlidingArguments giv
     return sliding;
 }
 
-/* The padding wins only a tie among the lowest values, so it stands for its window's first pixel.
- */
-static Tensor *window_pixels(const Sliding *sliding, Device *device)
-{
-    int64_t count = saturating_mul(sliding->image[0], sliding->image[1]);
-    Tensor *image =
-        op_view(tensor_positions(count, device), INTS(1, 1, sliding->image[0], sliding->image[1]));
-    Tensor *pixels = columns_of(image, sliding, integer(count));
-    return op_where(op_lt(pixels, integer(count)), pixels, op_amin(pixels, TAP_DIMS, true));
-}
-
-/* The maxima, and their indices if those are asked for or backward needs them. */
-static Results sliding_maxima(Tensor *images, const Sliding *sliding, bool return_indices)
-{
-    Tensor *lowest = dtype_is_float(images->dtype) ? real(-INFINITY)
-                                                   : integer(dtype_lowest_integer(images->dtype));
-    Tensor *columns = columns_of(op_detach(images), sliding, lowest);
-    if (!return_indices && !is_tracked(images))
-        return RESULTS(reduce_taps(REDUCE_MAX, columns, images->dtype));
-    return pick_maxima(images, columns, window_pixels(sliding, device_of(images)));
-}
-
 static Results max_pool(Tensor *input, int axes, SlidingArguments given, bool ceil_mode,
                         bool return_indices)
 {
@@ -127,35 +76,6 @@ Results op_max_pool2d(Tensor *input, Ints kernel_size, Ints stride, Ints padding
 {
     return max_pool(input, 2, (SlidingArguments){kernel_size, stride, padding, dilation}, ceil_mode,
                     return_indices);
-}
-
-/* How many pixels each window holds. What hangs over the end of the padding never counts. */
-static Tensor *window_sizes(Sliding sliding, bool counts_padding, Device *device)
-{
-    bool are_whole = true;
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t *padding = &sliding.window.padding[axis];
-        if (counts_padding) {
-            sliding.image[axis] = saturating_add(sliding.image[axis], 2 * *padding);
-            *padding = 0;
-        }
-        int64_t last = (sliding.positions[axis] - 1) * sliding.window.stride[axis];
-        are_whole &= *padding == 0 && sliding.kernel[axis] <= sliding.image[axis] - last;
-    }
-    if (are_whole)
-        return integer(sliding.kernel[0] * sliding.kernel[1]);
-    Tensor *ones =
-        tensor_full(INTS(1, 1, sliding.image[0], sliding.image[1]), WK_UINT8, device, integer(1));
-    return reduce_taps(REDUCE_SUM, columns_of(ones, &sliding, integer(0)), WK_INT64);
-}
-
-/* Each window's sum over its `divisor`. Integers round towards zero. */
-static Tensor *sliding_means(Tensor *images, const Sliding *sliding, Tensor *divisor)
-{
-    Tensor *wide = cast(images, dtype_for_arithmetic(images->dtype));
-    Tensor *sums = op_sum(columns_of(wide, sliding, integer(0)), TAP_DIMS, false, 0);
-    int rounding = dtype_is_float(images->dtype) ? WK_ROUNDING_NONE : WK_ROUNDING_TRUNC;
-    return cast(op_div(sums, divisor, rounding), images->dtype);
 }
 
 static Tensor *avg_pool(Tensor *input, int axes, SlidingArguments given, bool ceil_mode,

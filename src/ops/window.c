@@ -75,6 +75,26 @@ Shape columns_shape(const Sliding *sliding, int64_t batch, int64_t channels)
                            sliding->positions[0], sliding->positions[1]));
 }
 
+bool sliding_launch(Launch *launch, Kernel kernel, SlideTo target, const Sliding *sliding,
+                    Tensor *out, Tensor *in)
+{
+    Slide slide = {0};
+    launch_init(launch, kernel, target, WK_FLOAT32);
+    for (int axis = 0; axis < 2; axis++) {
+        launch->ints[SLIDE_STRIDE + axis] = slide.stride[axis] = sliding->window.stride[axis];
+        launch->ints[SLIDE_PADDING + axis] = slide.padding[axis] = sliding->window.padding[axis];
+        launch->ints[SLIDE_DILATION + axis] = slide.dilation[axis] = sliding->window.dilation[axis];
+        launch->ints[SLIDE_KERNEL + axis] = slide.kernel[axis] = sliding->kernel[axis];
+        slide.image[axis] = sliding->image[axis];
+        slide.positions[axis] = sliding->positions[axis];
+    }
+    if (in->dtype != WK_FLOAT32 || out->numel == 0 || in->numel == 0 || !slide_is_compact(&slide))
+        return false;
+    launch_write(launch, out);
+    launch_read(launch, dense(in));
+    return launch_is_supported(launch);
+}
+
 static BackwardFunction unfold_backward, fold_backward;
 
 Tensor *columns_of(Tensor *images, const Sliding *sliding, Tensor *outside)

@@ -4,6 +4,7 @@
 #define WICK_OPS_WINDOW_H
 
 #include "ops/layer.h"
+#include "tensor/fused_image.h"
 
 /* Plain data, fit to be a node's settings. The padding is what comes before the image; the number
  * of positions decides how far the window goes beyond its end. */
@@ -50,5 +51,10 @@ Shape columns_shape(const Sliding *sliding, int64_t batch, int64_t channels);
 
 /* What the window sees, with the number `outside` for the padding. It is recorded. */
 Tensor *columns_of(Tensor *images, const Sliding *sliding, Tensor *outside);
+
+/* Starts a launch of a fused kernel that slides, with `out` and `in` as its first two operands.
+ * Returns false if there is no such kernel for them. */
+bool sliding_launch(Launch *launch, Kernel kernel, SlideTo target, const Sliding *sliding,
+                    Tensor *out, Tensor *in);
 
 #endif

@@ -66,6 +66,12 @@ typedef enum Kernel {
     /* The fused kernels, which fused.h describes. */
     KERNEL_OPTIMIZER,
 
+    /* And those that fused_image.h describes. */
+    KERNEL_CONVOLVE,
+    KERNEL_AVG_POOL,
+    KERNEL_MAX_POOL,
+    KERNEL_BATCH_NORM,
+
     KERNEL_COUNT
 } Kernel;
 

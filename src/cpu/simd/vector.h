@@ -90,6 +90,20 @@ INLINE void vector_store_first(float *to, Floats vector, int count)
 #endif
 }
 
+/* The same for any `count` that is not negative, of which they take what a vector holds. */
+INLINE Floats vector_load_some(const float *from, int64_t count)
+{
+    return count >= LANES ? vector_load(from) : vector_load_first(from, (int)count);
+}
+
+INLINE void vector_store_some(float *to, Floats vector, int64_t count)
+{
+    if (count >= LANES)
+        vector_store(to, vector);
+    else
+        vector_store_first(to, vector, (int)count);
+}
+
 /* a * b + c, rounded once where the processor can. The compiler never fuses by itself. */
 INLINE Floats vector_fma(Floats a, Floats b, Floats c)
 {

@@ -1,0 +1,26 @@
+/* Moving values between a stage, its plane of an image, and the columns of a matrix product. */
+#ifndef WICK_CPU_SIMD_STAGING_H
+#define WICK_CPU_SIMD_STAGING_H
+
+#include "cpu/isa.h"
+#include "cpu/stage.h"
+
+/* `columns` has a row for each tap, `stride` apart, with a value for each position of the patch. */
+typedef struct Staging {
+    /* Sets every value. Those of the padding then last through any number of loads. */
+    void (*fill)(const Stage *stage, float value);
+
+    void (*load)(const Stage *stage, const float *plane);
+
+    /* May also write STAGE_SLACK floats past the end of each row. */
+    void (*unfold)(const Stage *stage, float *columns, int64_t stride);
+
+    /* Adds each element of `columns`, times its tap's factor unless `factors` is NULL, to the pixel
+     * that it stands for. It spoils the stage. */
+    void (*fold)(const Stage *stage, float *plane, const float *columns, int64_t stride,
+                 const float *factors);
+} Staging;
+
+ISA_DECLARE(Staging, staging);
+
+#endif
