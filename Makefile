@@ -1,7 +1,7 @@
 # The everyday commands, in front of CMake. Each first installs what it needs and finds missing.
 #
 #   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
-#   make test    run every test, the C ones under ASan and UBSan
+#   make test    run every test: test-c, under ASan and UBSan, and test-python
 #   make bench   run the benchmarks
 #   make lint    check formatting, lint, types and generated files
 #   make check   check the Release builds, the installed library, and other platforms
@@ -18,6 +18,7 @@ CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross q
 DEBIAN_DATA = /usr/share/datasets/fashion-mnist
 DATA = $(DEBIAN_DATA)
 PYTHON = .venv/bin/python
+WITH_PYTHON = -DWICK_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 SANITIZERS = address,undefined
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
@@ -25,7 +26,7 @@ install = @tools/install-packages $(BUILD_PACKAGES) $(1)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/null
 c_files = git ls-files $(1) ':!*_gen.*'
 
-.PHONY: all run test bench lint check setup python-tools clean
+.PHONY: all run test test-c test-python extension bench lint check setup python-tools clean
 .NOTPARALLEL:
 
 all:
@@ -40,27 +41,39 @@ endif
 	cmake --build build/release --target fashion_mnist
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
-test:
+test: test-c test-python
+
+test-c:
 	$(call install,$(TEST_PACKAGES))
 	$(call configure,sanitized,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=$(SANITIZERS))
 	cmake --build build/sanitized
 	cd build/sanitized && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-bench: python-tools
+test-python: extension
+	$(call install,$(TEST_PACKAGES))
+	$(PYTHON) -m pytest --quiet
+
+# Built into bindings/python/wick, so that the package runs from the checkout.
+extension: python-tools
+	$(call install)
+	$(call configure,python,-DBUILD_TESTING=OFF $(WITH_PYTHON))
+	cmake --build build/python --target _C
+
+bench: extension
 	$(call install,$(BENCH_PACKAGES))
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
 	build/bench/bench/bench_matmul
-	for script in $(wildcard bench/*.py); do $(PYTHON) $$script || exit; done
+	for script in $(wildcard bench/*.py); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
 
 lint: python-tools
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
-	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON)
+	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
 	$(call c_files,'*.c') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
-	$(PYTHON) -m mypy --strict tools
+	$(PYTHON) -m mypy
 	$(PYTHON) tools/generate.py --check
 
 check: python-tools

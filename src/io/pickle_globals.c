@@ -205,6 +205,12 @@ static Value *rebuild_bytes(const Input *input UNUSED, const Value *arguments)
     return bytes;
 }
 
+static Value *refuse_tensor(const Input *input, const Value *arguments UNUSED)
+{
+    fail_unsupported(input, "has a sparse, nested or meta tensor; save a dense one with data");
+    return NULL;
+}
+
 static const struct {
     const char *name;
     Rebuilder *rebuild;
@@ -215,6 +221,9 @@ static const struct {
     {"torch._utils:_rebuild_parameter", rebuild_parameter},
     {"torch._utils:_rebuild_parameter_with_state", rebuild_parameter},
     {"torch._tensor:_rebuild_from_type_v2", rebuild_tensor_with_attributes},
+    {"torch._utils:_rebuild_sparse_tensor", refuse_tensor},
+    {"torch._utils:_rebuild_nested_tensor", refuse_tensor},
+    {"torch._utils:_rebuild_meta_tensor_no_storage", refuse_tensor},
     {"torch:Size", rebuild_size},
     {"torch:device", rebuild_device},
     {"collections:OrderedDict", rebuild_ordered_dict},

@@ -192,11 +192,12 @@ static Value *builtin(Machine *machine, const char *type, Value *contents)
     return call(machine, pickle_global(type), tuple_of(contents));
 }
 
-/* Python pops what it wrote twice in a cycle. Popping an object means that a call was made for its
- * effect, which the tree would lose. */
+/* Python pops what it wrote twice in a cycle. Popping an object that is nowhere else means that a
+ * call was made for its effect, which the tree would lose. */
 static void discard(Machine *machine)
 {
-    if (value_is(pop(machine), WK_VALUE_OBJECT))
+    const Value *value = pop(machine);
+    if (value_is(value, WK_VALUE_OBJECT) && !value->is_placed)
         fail_unsupported(machine->input, "has an object with a state setter, or one whose "
                                          "constructor's arguments contain it");
 }

@@ -152,6 +152,6 @@ extern PyTypeObject loan_type; /* buffers.c */
 extern PyMethodDef printing_functions[]; /* printing.c */
 
 extern PyMethodDef autograd_functions[], buffer_functions[], device_functions[], dlpack_functions[],
-    sequence_functions[], setting_functions[];
+    file_functions[], sequence_functions[], setting_functions[];
 
 #endif

@@ -106,6 +106,8 @@ _SUBMODULES = {
     "mps",
     "nn",
     "optim",
+    "safetensors",
+    "serialization",
     "testing",
     "utils",
 }
@@ -129,6 +131,8 @@ _ELSEWHERE = {
     "no_grad": "autograd.grad_mode",
     "set_grad_enabled": "autograd.grad_mode",
     "is_anomaly_enabled": "autograd.anomaly_mode",
+    "load": "serialization",
+    "save": "serialization",
 }
 
 
