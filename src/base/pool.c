@@ -30,9 +30,12 @@ static struct {
     _Atomic int wanted; /* `lanes`, for helpers that are not inside */
     _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t next_task;
     _Alignas(MEMORY_ALIGNMENT) _Atomic int sleepers;
+    _Atomic bool is_awaited; /* the caller sleeps until the last helper leaves */
     pthread_mutex_t mutex;
-    pthread_cond_t wake;
-} job = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    pthread_cond_t wake, done;
+} job = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+         .wake = PTHREAD_COND_INITIALIZER,
+         .done = PTHREAD_COND_INITIALIZER};
 
 /* Guarded by the lock. */
 static int thread_count;
@@ -63,6 +66,34 @@ static uint64_t wait_for_job(int lane, uint64_t last_job)
     return atomic_load(&job.gate);
 }
 
+static void signal_all(pthread_cond_t *condition)
+{
+    pthread_mutex_lock(&job.mutex);
+    pthread_cond_broadcast(condition);
+    pthread_mutex_unlock(&job.mutex);
+}
+
+/* On a busy machine a helper may lose its core in the middle of a task, and need the caller's. */
+static void wait_for_helpers(void)
+{
+    int64_t deadline = 0;
+    for (int turn = 1; atomic_load(&job.gate) & GATE_INSIDE; turn++) {
+        platform_relax();
+        if (turn % 64 != 0)
+            continue;
+        int64_t now = platform_nanoseconds();
+        deadline = deadline ? deadline : now + SPIN_NS;
+        if (now < deadline)
+            continue;
+        pthread_mutex_lock(&job.mutex);
+        atomic_store(&job.is_awaited, true);
+        while (atomic_load(&job.gate) & GATE_INSIDE)
+            pthread_cond_wait(&job.done, &job.mutex);
+        atomic_store(&job.is_awaited, false);
+        pthread_mutex_unlock(&job.mutex);
+    }
+}
+
 static void *help(void *argument)
 {
     int lane = (int)(intptr_t)argument;
@@ -76,6 +107,8 @@ static void *help(void *argument)
             while (lane < job.lanes && (task = atomic_fetch_add(&job.next_task, 1)) < work->tasks)
                 work->run(work->context, task, lane);
             atomic_fetch_sub(&job.gate, 1);
+            if (atomic_load(&job.is_awaited))
+                signal_all(&job.done);
         }
         last_job = gate / GATE_JOB;
     }
@@ -88,8 +121,10 @@ static void forget_helpers_in_child(void)
     is_busy = false;
     atomic_store(&job.gate, 0);
     atomic_store(&job.sleepers, 0);
+    atomic_store(&job.is_awaited, false);
     job.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     job.wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    job.done = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 }
 
 /* Helpers block every signal, which are the host's. If the system refuses a thread, the work is
@@ -133,11 +168,8 @@ static bool run_with_helpers(const Work *work, int lanes, Call *polled)
     atomic_store_explicit(&job.wanted, lanes, memory_order_relaxed);
     atomic_store_explicit(&job.next_task, 1, memory_order_relaxed);
     atomic_fetch_add(&job.gate, GATE_JOB + GATE_OPEN);
-    if (atomic_load(&job.sleepers) > 0) {
-        pthread_mutex_lock(&job.mutex);
-        pthread_cond_broadcast(&job.wake);
-        pthread_mutex_unlock(&job.mutex);
-    }
+    if (atomic_load(&job.sleepers) > 0)
+        signal_all(&job.wake);
 
     bool is_complete = true;
     for (int64_t task = 0; task < work->tasks; task = atomic_fetch_add(&job.next_task, 1)) {
@@ -149,8 +181,7 @@ static bool run_with_helpers(const Work *work, int lanes, Call *polled)
     }
 
     atomic_fetch_sub(&job.gate, GATE_OPEN);
-    while (atomic_load(&job.gate) & GATE_INSIDE)
-        platform_relax();
+    wait_for_helpers();
     return is_complete;
 }
 
