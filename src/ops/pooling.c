@@ -151,7 +151,7 @@ static bool find_tiling(const Tensor *images, const int64_t size[2], Sliding *sl
     *sliding = (Sliding){.window.dilation = {1, 1}, .axes = 2};
     for (int axis = 0; axis < 2; axis++) {
         int64_t pixels = size_of(images, 2 + axis);
-        if (size[axis] == 0 || pixels % size[axis] != 0)
+        if (pixels == 0 || size[axis] == 0 || pixels % size[axis] != 0)
             return false;
         sliding->kernel[axis] = sliding->window.stride[axis] = pixels / size[axis];
     }

@@ -171,3 +171,9 @@ TEST(pooling_gradients)
         assert_gradients(functions[i], signed_values(2, 6, 5));
     }
 }
+
+TEST(adaptive_pooling_refuses_an_image_with_no_pixels)
+{
+    assert_failed(wk_adaptive_avg_pool2d(wk_zeros(SIZES(1, 2, 0, 3), NULL), SIZES(2, 3)),
+                  WK_ERROR_SHAPE, "[1, 2, 0, 3]");
+}
