@@ -136,7 +136,8 @@ def internal_declaration(operation: Operation) -> str:
         )
     if twin:
         tensors = [p.name for p in operation.c_parameters if p.type in TENSORS]
-        before = f"    Tensor *before = in_place_input({names[0]}, TENSORS({', '.join(tensors)}));\n"
+        inputs = f"TENSORS({', '.join(tensors)})"
+        before = f"    Tensor *before = in_place_input({names[0]}, {inputs});\n"
         head_of_call = f"    return in_place_result({names[0]}, {internal_name(twin)}"
         return inline(before + call(head_of_call, ["before", *names[1:]], ");"))
     if "pointwise" in operation.flags:

@@ -23,7 +23,7 @@ def python(*arguments, **environment):
 
 
 def test_another_thread_runs_during_a_long_call_and_ctrl_c_ends_it():
-    """The product would take minutes. The timer's thread can send the signal only without the GIL."""
+    """The product would take minutes, and the timer's thread needs the GIL to send the signal."""
     row = wick.ones(1, 1).expand(4096, 2**18)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
@@ -81,7 +81,8 @@ def test_a_killed_gpu_worker_is_an_exception_and_the_next_tensor_works():
 def test_importing_wick_needs_neither_numpy_nor_pytorch():
     done = python(
         "-c",
-        "import sys, wick.nn, wick.optim, wick.utils.data; print({'numpy', 'torch'} & {*sys.modules})",
+        "import sys, wick.nn, wick.optim, wick.utils.data; "
+ "print({'numpy', 'torch'} & {*sys.modules})",
     )
     assert done.stdout == "set()\n", done.stderr
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
+    from typing_extensions import Self
+
     from wick._creation import Device
     from wick.autograd.graph import HookHandle, Node
 
@@ -107,6 +109,9 @@ class Tensor(_C.TensorBase):
 
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.is_floating_point
+
+    def is_signed(self) -> builtins.bool:
+        return self.dtype.is_signed
 
     def is_complex(self) -> builtins.bool:
         return False
@@ -251,7 +256,7 @@ class Tensor(_C.TensorBase):
         name = self._grad_fn_name
         return None if name is None else Node(name)
 
-    def requires_grad_(self, requires_grad: builtins.bool = True) -> Any:
+    def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
         self.requires_grad = requires_grad
         return self
 

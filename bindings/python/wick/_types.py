@@ -118,6 +118,8 @@ class device:
 
     def __init__(self, type: device | str | int, index: int | None = None) -> None:
         name = f"cuda:{type}" if isinstance(type, int) else str(type)
+        if name == "auto":
+            name = str(device_of(_C.parse_device(name)))
         if index is not None and ":" in name:
             raise ArgumentError(
                 f"the device {name!r} has an index already, so {index} is one too many"

@@ -1,7 +1,7 @@
 """wick's exceptions.
 
-PyTorch raises RuntimeError for some bad arguments and ValueError, TypeError or IndexError for others
-of the same sort. These derive from both, so that a handler written for either one works.
+PyTorch raises RuntimeError for some bad arguments and ValueError, TypeError or IndexError for
+others of the same sort. These derive from both, so that a handler written for either one works.
 """
 
 from __future__ import annotations

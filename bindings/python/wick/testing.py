@@ -64,7 +64,8 @@ def _difference(actual: Tensor, expected: Tensor, rtol: float, atol: float, equa
     gaps = (a.double() - b.double()).abs().masked_fill(~wrong, 0)
     worst = tuple((wrong & ~(gaps < gaps.max())).nonzero()[0].tolist())
     return (
-        f"Tensor-likes are not close!\n\nMismatched elements: {wrong.sum().item()} / {wrong.numel()}\n"
+        "Tensor-likes are not close!\n\n"
+        f"Mismatched elements: {wrong.sum().item()} / {wrong.numel()}\n"
         f"Greatest absolute difference: {gaps[worst].item()} at index {worst}, between "
         f"{a[worst].item()} and {b[worst].item()} (rtol={rtol} and atol={atol} allowed)"
     )

@@ -32,7 +32,7 @@ def _flat_output(func: Callable[..., Any], inputs: Sequence[Any]) -> Tensor:
 def _numerical(
     func: Callable[..., Any], inputs: Sequence[Any], tensor: Tensor, eps: float
 ) -> Tensor:
-    """The Jacobian [outputs, elements]. The tensor itself is nudged, since `func` may close over it."""
+    """The Jacobian [outputs, elements]. It nudges the tensor itself, which `func` may hold."""
     columns, data = [], tensor.detach()
     original = data.clone()
     try:
@@ -80,7 +80,8 @@ def gradcheck(
             continue
         if raise_exception:
             raise GradcheckError(
-                f"Jacobian mismatch for input {position},\nnumerical:{numerical}\nanalytical:{analytical}"
+                f"Jacobian mismatch for input {position},\n"
+                f"numerical:{numerical}\nanalytical:{analytical}"
             )
         return False
     return True
