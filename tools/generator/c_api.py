@@ -51,9 +51,7 @@ def public_members(parameter: Parameter) -> list[str]:
     if kind in ELEMENTS:
         return [f"const {ELEMENTS[kind]} *{name}", f"int64_t {name}_count"]
     if kind in SCALARS:
-        return [f"wk_bool has_{name}"] * has_flag(parameter) + [
-            f"{SCALARS[kind][0]} {name}"
-        ]
+        return [f"wk_bool has_{name}"] * has_flag(parameter) + [f"{SCALARS[kind][0]} {name}"]
     if kind == "text":
         return [f"const char *{name}"]
     if parameter.enum:
@@ -81,9 +79,7 @@ def prototype(operation: Operation, prefix: str, tail: str) -> str:
         parameters.append(f"{VALUE_RESULTS[operation.result]} *result")
     result = HANDLE_RESULTS.get(operation.result, "wk_status")
     checked = "WK_CHECKED " if prefix and result == "wk_status" else ""
-    return call(
-        f"{prefix}{checked}{result} wk_{operation.name}", parameters or ["void"], tail
-    )
+    return call(f"{prefix}{checked}{result} wk_{operation.name}", parameters or ["void"], tail)
 
 
 def options_struct(operation: Operation) -> str:
@@ -99,23 +95,17 @@ def options_struct(operation: Operation) -> str:
 
 def public_header(group: Group) -> str:
     parts = [
-        "#include <wick/tensor.h>"
-        if group.name == "ops"
-        else f"#include <wick/{group.name}.h>"
+        "#include <wick/tensor.h>" if group.name == "ops" else f"#include <wick/{group.name}.h>"
     ]
     for enum in (enum for family in group.families for enum in family.enums):
-        constants = ",\n".join(
-            f"    {enum.constant(member)}" for member in enum.members
-        )
+        constants = ",\n".join(f"    {enum.constant(member)}" for member in enum.members)
         parts.append(f"typedef int64_t wk_{enum.name};\nenum {{\n{constants}\n}};")
     for family in group.families:
         parts.append(comment(family.title))
         for operation in family.operations:
             if operation.options and not operation.twin_of:
                 parts.append(options_struct(operation))
-            parts.append(
-                f"{comment(operation.doc)}\n{prototype(operation, 'WK_API ', ';')}"
-            )
+            parts.append(f"{comment(operation.doc)}\n{prototype(operation, 'WK_API ', ';')}")
     job = "Options may be NULL for the defaults; WK_OPTIONS declares a struct that holds them."
     return c_file(job, parts, f"WICK_{group.name.upper()}_GEN_H")
 
@@ -131,9 +121,7 @@ def internal_declaration(operation: Operation) -> str:
         return call(f"static inline {head}", parameters, f"\n{{\n{body}\n}}")
 
     if twin and "pointwise" in twin.flags:
-        return inline(
-            call(f"    return {internal_name(twin)}_into", [names[0], *names], ";")
-        )
+        return inline(call(f"    return {internal_name(twin)}_into", [names[0], *names], ";"))
     if twin:
         tensors = [p.name for p in operation.c_parameters if p.type in TENSORS]
         inputs = f"TENSORS({', '.join(tensors)})"
@@ -153,9 +141,7 @@ def internal_header(group: Group) -> str:
     for family in group.families:
         lines = [comment(family.title), *map(internal_declaration, family.operations)]
         parts.append("\n".join(lines))
-    job = (
-        "The declared functions as the inside calls them, with every argument in place."
-    )
+    job = "The declared functions as the inside calls them, with every argument in place."
     return c_file(job, parts, f"WICK_{group.name.upper()}_{group.name.upper()}_GEN_H")
 
 
@@ -238,12 +224,8 @@ def wrapper(operation: Operation) -> str:
     arguments = [f"{p.name}_in" for p in operation.c_parameters]
     name, result = internal_name(operation), operation.result
     if result in HANDLE_RESULTS:
-        lines.append(
-            call(f"    void *result = failed() ? NULL : {name}", arguments, ";")
-        )
-        lines.append(
-            f"    return ({HANDLE_RESULTS[result]}){{leave_with(&call, result)}};"
-        )
+        lines.append(call(f"    void *result = failed() ? NULL : {name}", arguments, ";"))
+        lines.append(f"    return ({HANDLE_RESULTS[result]}){{leave_with(&call, result)}};")
     elif result == "tuple":
         count, places = (
             len(operation.fields),
@@ -257,19 +239,13 @@ def wrapper(operation: Operation) -> str:
             )
         )
         lines.append(f"    wk_tensor *const places[] = {{{places}}};")
-        lines.append(
-            f"    return leave_with_all(&call, (Tensors){{results.at, {count}}}, places);"
-        )
+        lines.append(f"    return leave_with_all(&call, (Tensors){{results.at, {count}}}, places);")
     else:
         returns_value = result in VALUE_RESULTS
         lines.append(
-            '    if (take_pointer(result, "result"))'
-            if returns_value
-            else "    if (!failed())"
+            '    if (take_pointer(result, "result"))' if returns_value else "    if (!failed())"
         )
-        lines.append(
-            call(f"        {'*result = ' * returns_value}{name}", arguments, ";")
-        )
+        lines.append(call(f"        {'*result = ' * returns_value}{name}", arguments, ";"))
         lines.append("    return leave(&call);")
     return "\n".join([prototype(operation, "", ""), "{", *lines, "}"])
 

@@ -169,9 +169,12 @@ def read_operation(paragraph: str, enums: dict[str, Enum]) -> Operation:
     assert isinstance(function, ast.FunctionDef)
     given = function.args
     defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults
-    parameters = [read_parameter(*pair, False, enums) for pair in zip(given.args, defaults, strict=True)]
+    parameters = [
+        read_parameter(*pair, False, enums) for pair in zip(given.args, defaults, strict=True)
+    ]
     parameters += [
-        read_parameter(*pair, True, enums) for pair in zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        read_parameter(*pair, True, enums)
+        for pair in zip(given.kwonlyargs, given.kw_defaults, strict=True)
     ]
     flags = frozenset(word for word in words if not word.startswith("as="))
     aliases = [name for word in words if word.startswith("as=") for name in word[3:].split(",")]

@@ -72,7 +72,8 @@ def signatures(operation: Operation, is_method: bool) -> list[str]:
     def written(chosen: list[Parameter]) -> list[str]:
         names = [p.name + "_" * keyword.iskeyword(p.name) for p in chosen]
         return [
-            f"{name}: {annotation(p)}{' = ...' * p.is_option}" for name, p in zip(names, chosen, strict=True)
+            f"{name}: {annotation(p)}{' = ...' * p.is_option}"
+            for name, p in zip(names, chosen, strict=True)
         ]
 
     keywords = written(named)

@@ -82,7 +82,7 @@ def test_importing_wick_needs_neither_numpy_nor_pytorch():
     done = python(
         "-c",
         "import sys, wick.nn, wick.optim, wick.utils.data; "
- "print({'numpy', 'torch'} & {*sys.modules})",
+        "print({'numpy', 'torch'} & {*sys.modules})",
     )
     assert done.stdout == "set()\n", done.stderr
 

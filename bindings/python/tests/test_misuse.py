@@ -15,7 +15,11 @@ from wick._C import ops
 
 SEED, CALLS = os.environ.get("WICK_TEST_SEED", "0"), int(os.environ.get("WICK_TEST_CALLS", "60"))
 NAMES = [name for name in vars(ops) if not name.startswith("_")]
-DTYPES = [wick.float32] * 8 + [wick.int64] * 3 + [wick.float64, wick.float16, wick.bool, wick.uint8, wick.int32]
+DTYPES = (
+    [wick.float32] * 8
+    + [wick.int64] * 3
+    + [wick.float64, wick.float16, wick.bool, wick.uint8, wick.int32]
+)
 INTS = [0, 1, 1, 1, 2, 2, 3, -1, -1, -2, 4, 7] * 3 + [17, 2**31, 2**62, 2**63 - 1, -(2**63)]
 FLOATS = [0.0, 0.1, 0.5, 1.0, 2.0] * 3 + [-1.0, 1e-300, 1e300, float("inf"), float("nan")]
 
@@ -25,7 +29,10 @@ class Arguments:
 
     def __init__(self, rng):
         self.rng, self.made = rng, []
-        self.rank, self.sizes = rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 16]), rng.sample([0, 1, 2, 2, 3, 3, 4], 2)
+        self.rank, self.sizes = (
+            rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 16]),
+            rng.sample([0, 1, 2, 2, 3, 3, 4], 2),
+        )
 
     def tensor(self, dtype=None):
         rng = self.rng
@@ -33,7 +40,9 @@ class Arguments:
             return rng.choice(self.made)
         rank = self.rank if rng.random() < 0.6 else rng.randrange(5)
         shape = [rng.choice(self.sizes) if dim < 5 else 1 for dim in range(rank)]
-        tensor = (wick.rand(shape) * rng.choice([1, 2, 2, -3, 1e30])).to(dtype or rng.choice(DTYPES))
+        tensor = (wick.rand(shape) * rng.choice([1, 2, 2, -3, 1e30])).to(
+            dtype or rng.choice(DTYPES)
+        )
         if rank and rng.random() < 0.3:
             tensor = tensor.transpose(0, -1) if rng.random() < 0.6 else tensor[:1].expand(shape)
         if tensor.is_floating_point() and rng.random() < 0.5:
@@ -57,7 +66,9 @@ class Arguments:
             "bool inplace": lambda: rng.random() < 0.5,
             "dtype": lambda: rng.choice(DTYPES),
             "device": lambda: "cpu",
-            "text": lambda: "".join(rng.choices(["i", "j", "k", ",", "...", "->", ".", "é"], k=count)),
+            "text": lambda: "".join(
+                rng.choices(["i", "j", "k", ",", "...", "->", ".", "é"], k=count)
+            ),
             "generator": wick.Generator,
             "module": lambda: ops.nn_linear(2, 3),
             "modules": lambda: [ops.nn_relu()] * count,
