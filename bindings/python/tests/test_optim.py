@@ -137,6 +137,22 @@ def test_a_subclass_keeps_its_own_state():
     }
 
 
+def test_hooks_surround_the_step():
+    def run(library):
+        p = library.ones(1, requires_grad=True)
+        p.grad, seen = library.ones(1), []
+        sgd = library.optim.SGD([p], lr=0.25)
+        first = sgd.register_step_pre_hook(lambda o, args, kwargs: (args, {"closure": lambda: 7}))
+        sgd.register_step_post_hook(lambda o, args, kwargs: seen.append((p.item(), len(args))))
+        seen.append(sgd.step())
+        first.remove()
+        seen.append(sgd.step())
+        copy.deepcopy(sgd).step()
+        return seen
+
+    assert run(wick) == run(torch)
+
+
 def test_a_refused_step_changes_nothing():
     a, b, _ = parameters = start(wick)
     adam = wick.optim.Adam([{"params": [a]}, {"params": [b]}])

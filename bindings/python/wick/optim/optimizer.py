@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wick._C import ops
 from wick._tensor import Tensor
+
+if TYPE_CHECKING:
+    from wick.nn.modules._hooks import Hook, RemovableHandle
 
 Group: TypeAlias = dict[str, Any]
 ParamsT: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
@@ -94,8 +97,27 @@ class Optimizer:
         ]
         self.__setstate__({"state": state, "param_groups": groups})
 
+    def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(optimizer, args, kwargs)` before each step. It may return new arguments."""
+        return self._add_step_hook(hook, "before")
+
+    def register_step_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(optimizer, args, kwargs)` after each step."""
+        return self._add_step_hook(hook, "after")
+
+    def _add_step_hook(self, hook: Callable[..., Any], when: str) -> RemovableHandle:
+        from wick.nn.modules._hooks import Hook, add
+
+        if not isinstance(self.step, _HookedStep):
+            vars(self)["step"] = _HookedStep(self)
+        return add(getattr(self.step, when), Hook(hook))
+
     def _parameters(self) -> list[Tensor]:
         return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no hooks."""
+        return {name: value for name, value in vars(self).items() if name != "step"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -106,6 +128,24 @@ class Optimizer:
             lines += [""] * (index > 0) + [f"Parameter Group {index}"]
             lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
         return "\n".join([*lines, ")"])
+
+
+class _HookedStep:
+    """Stands in for the `step` of an optimizer that has hooks, so that others pay nothing."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer, self.step = optimizer, optimizer.step
+        self.before: OrderedDict[int, Hook] = OrderedDict()
+        self.after: OrderedDict[int, Hook] = OrderedDict()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        args = (self.optimizer, *args)
+        for hook in list(self.before.values()):
+            args, kwargs = hook.function(self.optimizer, args, kwargs) or (args, kwargs)
+        loss = self.step(*args[1:], **kwargs)
+        for hook in list(self.after.values()):
+            hook.function(self.optimizer, args, kwargs)
+        return loss
 
 
 def _split_names(params: Any) -> tuple[list[Tensor], list[str]]:
