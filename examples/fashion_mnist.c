@@ -73,7 +73,8 @@ static int64_t batch_size_at(Dataset data, int64_t first)
 }
 
 /* Returns the mean loss. */
-static double train_epoch(wk_module model, wk_optimizer optimizer, wk_schedule schedule, Dataset data)
+static double train_epoch(wk_module model, wk_optimizer optimizer, wk_schedule schedule,
+                          Dataset data)
 {
     wk_scope epoch = wk_scope_begin();
     wk_tensor order = wk_randperm(data.count, NULL);
@@ -124,7 +125,8 @@ static double accuracy(wk_module model, Dataset data)
         wk_scope step = wk_scope_begin();
         int64_t size = batch_size_at(data, first), correct;
         wk_tensor logits = classify(model, wk_narrow(data.images, 0, first, size));
-        wk_tensor hits = wk_eq(wk_argmax(logits, &per_image), wk_narrow(data.labels, 0, first, size));
+        wk_tensor hits =
+            wk_eq(wk_argmax(logits, &per_image), wk_narrow(data.labels, 0, first, size));
         check(wk_item_integer(wk_sum(hits, NULL), &correct));
         total += correct;
         check(wk_scope_end(step));

@@ -244,7 +244,7 @@ typedef struct wk_step_lr_options {
 WK_API void wk_step_lr_options_init(wk_step_lr_options *options, int64_t size);
 
 /* Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`. */
-WK_API wk_schedule wk_step_lr(int64_t step_size, const wk_step_lr_options *options);
+WK_API wk_schedule wk_step_lr(double step_size, const wk_step_lr_options *options);
 
 typedef struct wk_multi_step_lr_options {
     int64_t size;
@@ -253,7 +253,7 @@ typedef struct wk_multi_step_lr_options {
 WK_API void wk_multi_step_lr_options_init(wk_multi_step_lr_options *options, int64_t size);
 
 /* Multiplies the rate by `gamma` at each of the epochs `milestones`. */
-WK_API wk_schedule wk_multi_step_lr(const int64_t *milestones, int64_t milestones_count,
+WK_API wk_schedule wk_multi_step_lr(const double *milestones, int64_t milestones_count,
     const wk_multi_step_lr_options *options);
 
 /* Multiplies the rate by `gamma` every epoch. */
@@ -263,7 +263,7 @@ typedef struct wk_linear_lr_options {
     int64_t size;
     double start_factor; /* 0.3333333333333333 */
     double end_factor; /* 1.0 */
-    int64_t total_iters; /* 5 */
+    double total_iters; /* 5.0 */
 } wk_linear_lr_options;
 WK_API void wk_linear_lr_options_init(wk_linear_lr_options *options, int64_t size);
 
@@ -273,7 +273,7 @@ WK_API wk_schedule wk_linear_lr(const wk_linear_lr_options *options);
 typedef struct wk_constant_lr_options {
     int64_t size;
     double factor; /* 0.3333333333333333 */
-    int64_t total_iters; /* 5 */
+    double total_iters; /* 5.0 */
 } wk_constant_lr_options;
 WK_API void wk_constant_lr_options_init(wk_constant_lr_options *options, int64_t size);
 
@@ -282,7 +282,7 @@ WK_API wk_schedule wk_constant_lr(const wk_constant_lr_options *options);
 
 typedef struct wk_polynomial_lr_options {
     int64_t size;
-    int64_t total_iters; /* 5 */
+    double total_iters; /* 5.0 */
     double power; /* 1.0 */
 } wk_polynomial_lr_options;
 WK_API void wk_polynomial_lr_options_init(wk_polynomial_lr_options *options, int64_t size);

@@ -457,13 +457,13 @@ void wk_step_lr_options_init(wk_step_lr_options *options, int64_t size)
     give_defaults(options, size, &step_lr_defaults);
 }
 
-wk_schedule wk_step_lr(int64_t step_size, const wk_step_lr_options *options)
+wk_schedule wk_step_lr(double step_size, const wk_step_lr_options *options)
 {
     Call call;
     library_enter(&call, "step_lr");
     wk_step_lr_options chosen = step_lr_defaults;
     take_options(&chosen, sizeof chosen, options);
-    int64_t step_size_in = step_size;
+    double step_size_in = step_size;
     double gamma_in = chosen.gamma;
     void *result = failed() ? NULL : op_step_lr(step_size_in, gamma_in);
     return (wk_schedule){leave_with(&call, result)};
@@ -478,14 +478,14 @@ void wk_multi_step_lr_options_init(wk_multi_step_lr_options *options, int64_t si
     give_defaults(options, size, &multi_step_lr_defaults);
 }
 
-wk_schedule wk_multi_step_lr(const int64_t *milestones, int64_t milestones_count,
+wk_schedule wk_multi_step_lr(const double *milestones, int64_t milestones_count,
     const wk_multi_step_lr_options *options)
 {
     Call call;
     library_enter(&call, "multi_step_lr");
     wk_multi_step_lr_options chosen = multi_step_lr_defaults;
     take_options(&chosen, sizeof chosen, options);
-    Ints milestones_in = take_ints(milestones, milestones_count, "milestones");
+    Reals milestones_in = take_reals(milestones, milestones_count, "milestones");
     double gamma_in = chosen.gamma;
     void *result = failed() ? NULL : op_multi_step_lr(milestones_in, gamma_in);
     return (wk_schedule){leave_with(&call, result)};
@@ -504,7 +504,7 @@ static const wk_linear_lr_options linear_lr_defaults = {
     sizeof(wk_linear_lr_options),
     .start_factor = 0.3333333333333333,
     .end_factor = 1.0,
-    .total_iters = 5};
+    .total_iters = 5.0};
 
 void wk_linear_lr_options_init(wk_linear_lr_options *options, int64_t size)
 {
@@ -519,7 +519,7 @@ wk_schedule wk_linear_lr(const wk_linear_lr_options *options)
     take_options(&chosen, sizeof chosen, options);
     double start_factor_in = chosen.start_factor;
     double end_factor_in = chosen.end_factor;
-    int64_t total_iters_in = chosen.total_iters;
+    double total_iters_in = chosen.total_iters;
     void *result = failed() ? NULL : op_linear_lr(start_factor_in, end_factor_in, total_iters_in);
     return (wk_schedule){leave_with(&call, result)};
 }
@@ -527,7 +527,7 @@ wk_schedule wk_linear_lr(const wk_linear_lr_options *options)
 static const wk_constant_lr_options constant_lr_defaults = {
     sizeof(wk_constant_lr_options),
     .factor = 0.3333333333333333,
-    .total_iters = 5};
+    .total_iters = 5.0};
 
 void wk_constant_lr_options_init(wk_constant_lr_options *options, int64_t size)
 {
@@ -541,14 +541,14 @@ wk_schedule wk_constant_lr(const wk_constant_lr_options *options)
     wk_constant_lr_options chosen = constant_lr_defaults;
     take_options(&chosen, sizeof chosen, options);
     double factor_in = chosen.factor;
-    int64_t total_iters_in = chosen.total_iters;
+    double total_iters_in = chosen.total_iters;
     void *result = failed() ? NULL : op_constant_lr(factor_in, total_iters_in);
     return (wk_schedule){leave_with(&call, result)};
 }
 
 static const wk_polynomial_lr_options polynomial_lr_defaults = {
     sizeof(wk_polynomial_lr_options),
-    .total_iters = 5,
+    .total_iters = 5.0,
     .power = 1.0};
 
 void wk_polynomial_lr_options_init(wk_polynomial_lr_options *options, int64_t size)
@@ -562,7 +562,7 @@ wk_schedule wk_polynomial_lr(const wk_polynomial_lr_options *options)
     library_enter(&call, "polynomial_lr");
     wk_polynomial_lr_options chosen = polynomial_lr_defaults;
     take_options(&chosen, sizeof chosen, options);
-    int64_t total_iters_in = chosen.total_iters;
+    double total_iters_in = chosen.total_iters;
     double power_in = chosen.power;
     void *result = failed() ? NULL : op_polynomial_lr(total_iters_in, power_in);
     return (wk_schedule){leave_with(&call, result)};

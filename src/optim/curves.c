@@ -1,6 +1,5 @@
 /* Each kind of schedule: its settings, its formula and its constructor. */
 #include <math.h>
-#include <string.h>
 
 #include "optim/schedule.h"
 
@@ -43,14 +42,15 @@ static double along_cosine(double start, double end, double share)
 
 typedef struct Steps {
     double gamma, period;
-    int64_t count, milestones[];
+    int64_t count;
+    double milestones[];
 } Steps;
 
 static double steps_taken(const Steps *steps, double epoch)
 {
     double taken = steps->period > 0 ? floor(fmax(epoch, 0) / steps->period) : 0;
     for (int64_t i = 0; i < steps->count; i++)
-        taken += steps->milestones[i] >= 0 && (double)steps->milestones[i] <= epoch;
+        taken += steps->milestones[i] >= 0 && steps->milestones[i] <= epoch;
     return taken;
 }
 
@@ -66,33 +66,34 @@ static double steps_next(const Schedule *schedule, double epoch, double base UNU
     return before * pow(steps->gamma, steps_taken(steps, epoch) - steps_taken(steps, epoch - 1));
 }
 
-static Schedule *steps_new(double gamma, double period, Ints milestones)
+static Schedule *steps_new(double gamma, double period, Reals milestones)
 {
     static const Curve curve = {steps_rate, steps_next};
-    int64_t bytes = saturating_mul(milestones.count, sizeof(int64_t));
+    int64_t bytes = saturating_mul(milestones.count, sizeof(double));
     not_negative(gamma, "gamma");
     Schedule *schedule = schedule_new(&curve, NULL, saturating_add(sizeof(Steps), bytes));
     if (schedule) {
         Steps *steps = schedule->settings;
         *steps = (Steps){gamma, period, milestones.count};
-        memcpy(steps->milestones, milestones.at, (size_t)bytes);
+        for (int64_t i = 0; i < milestones.count; i++)
+            steps->milestones[i] = milestones.at[i];
     }
     return schedule;
 }
 
-Schedule *op_step_lr(int64_t step_size, double gamma)
+Schedule *op_step_lr(double step_size, double gamma)
 {
-    return steps_new(gamma, positive((double)step_size, "step_size"), EMPTY_INTS);
+    return steps_new(gamma, positive(step_size, "step_size"), (Reals){0});
 }
 
-Schedule *op_multi_step_lr(Ints milestones, double gamma)
+Schedule *op_multi_step_lr(Reals milestones, double gamma)
 {
     return steps_new(gamma, 0, milestones);
 }
 
 Schedule *op_exponential_lr(double gamma)
 {
-    return steps_new(gamma, 1, EMPTY_INTS);
+    return steps_new(gamma, 1, (Reals){0});
 }
 
 /* Ramps: a factor that goes from `start` to `end` in `length` epochs, and stays there. */
@@ -116,25 +117,25 @@ static double ramp_next(const Schedule *schedule, double epoch, double base, dou
                       : ramp_rate(schedule, epoch, base);
 }
 
-static Schedule *ramp_new(double start, double end, int64_t total_iters, double power)
+static Schedule *ramp_new(double start, double end, double total_iters, double power)
 {
     static const Curve curve = {ramp_rate, ramp_next};
-    Ramp ramp = {start, end, not_negative((double)total_iters, "total_iters"), power};
+    Ramp ramp = {start, end, not_negative(total_iters, "total_iters"), power};
     return schedule_new(&curve, &ramp, sizeof ramp);
 }
 
-Schedule *op_linear_lr(double start_factor, double end_factor, int64_t total_iters)
+Schedule *op_linear_lr(double start_factor, double end_factor, double total_iters)
 {
     fraction(positive(start_factor, "start_factor"), "start_factor");
     return ramp_new(start_factor, fraction(end_factor, "end_factor"), total_iters, 1);
 }
 
-Schedule *op_constant_lr(double factor, int64_t total_iters)
+Schedule *op_constant_lr(double factor, double total_iters)
 {
     return ramp_new(fraction(factor, "factor"), 1, total_iters, 0);
 }
 
-Schedule *op_polynomial_lr(int64_t total_iters, double power)
+Schedule *op_polynomial_lr(double total_iters, double power)
 {
     return ramp_new(1, 0, total_iters, not_negative(power, "power"));
 }

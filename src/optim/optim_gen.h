@@ -39,12 +39,12 @@ void op_optimizer_zero_grad(Optimizer *optimizer);
 void op_zero_grad(Tensors parameters, bool set_to_none);
 
 /* Schedules */
-Schedule *op_step_lr(int64_t step_size, double gamma);
-Schedule *op_multi_step_lr(Ints milestones, double gamma);
+Schedule *op_step_lr(double step_size, double gamma);
+Schedule *op_multi_step_lr(Reals milestones, double gamma);
 Schedule *op_exponential_lr(double gamma);
-Schedule *op_linear_lr(double start_factor, double end_factor, int64_t total_iters);
-Schedule *op_constant_lr(double factor, int64_t total_iters);
-Schedule *op_polynomial_lr(int64_t total_iters, double power);
+Schedule *op_linear_lr(double start_factor, double end_factor, double total_iters);
+Schedule *op_constant_lr(double factor, double total_iters);
+Schedule *op_polynomial_lr(double total_iters, double power);
 Schedule *op_cosine_annealing_lr(double T_max, double eta_min);
 Schedule *op_cosine_annealing_warm_restarts(int64_t T_0, int64_t T_mult, double eta_min);
 Schedule *op_cyclic_lr(double base_lr, double max_lr, double step_size_up,

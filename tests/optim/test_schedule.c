@@ -35,7 +35,7 @@ static void check_rates(wk_schedule schedule, const double *rates, int count)
 TEST(each_curve_gives_its_rates)
 {
     assert_rates(wk_step_lr(2, NULL), 1, 1, 0.1, 0.1, 0.01);
-    assert_rates(wk_multi_step_lr(SIZES(3, 1, 3), NULL), 1, 0.1, 0.1, 0.001, 0.001);
+    assert_rates(wk_multi_step_lr(ARRAY(double, 3, 0.5, 3), NULL), 1, 0.1, 0.1, 0.001, 0.001);
     assert_rates(wk_exponential_lr(0.5), 1, 0.5, 0.25);
     assert_rates(wk_linear_lr(NULL), 5 / 15., 7 / 15., 9 / 15., 11 / 15., 13 / 15., 1, 1);
     assert_rates(wk_constant_lr(NULL), 1 / 3., 1 / 3., 1 / 3., 1 / 3., 1 / 3., 1, 1);

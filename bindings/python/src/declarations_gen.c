@@ -7948,7 +7948,7 @@ static wk_status zero_grad_call(Word *words UNUSED, Word *results UNUSED)
 }
 
 static const Parameter step_lr_parameters[] = {
-    {"step_size", KIND_INT, IS_REQUIRED, 0},
+    {"step_size", KIND_FLOAT, IS_REQUIRED, 0},
     {"gamma", KIND_FLOAT, 0, OPTION(wk_step_lr_options, gamma)},
 };
 _Static_assert(sizeof(wk_step_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "step_lr");
@@ -7959,13 +7959,13 @@ static void step_lr_defaults(Word *words)
 }
 static wk_status step_lr_call(Word *words UNUSED, Word *results UNUSED)
 {
-    results->bits = wk_step_lr(words[0].integer,
+    results->bits = wk_step_lr(words[0].real,
         (wk_step_lr_options *)&words[FIRST_OPTION]).bits;
     return WK_OK;
 }
 
 static const Parameter multi_step_lr_parameters[] = {
-    {"milestones", KIND_INTS, IS_REQUIRED, 0},
+    {"milestones", KIND_FLOATS, IS_REQUIRED, 0},
     {"gamma", KIND_FLOAT, 0, OPTION(wk_multi_step_lr_options, gamma)},
 };
 _Static_assert(sizeof(wk_multi_step_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "multi_step_lr");
@@ -7993,7 +7993,7 @@ static wk_status exponential_lr_call(Word *words UNUSED, Word *results UNUSED)
 static const Parameter linear_lr_parameters[] = {
     {"start_factor", KIND_FLOAT, 0, OPTION(wk_linear_lr_options, start_factor)},
     {"end_factor", KIND_FLOAT, 0, OPTION(wk_linear_lr_options, end_factor)},
-    {"total_iters", KIND_INT, 0, OPTION(wk_linear_lr_options, total_iters)},
+    {"total_iters", KIND_FLOAT, 0, OPTION(wk_linear_lr_options, total_iters)},
 };
 _Static_assert(sizeof(wk_linear_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "linear_lr");
 static void linear_lr_defaults(Word *words)
@@ -8010,7 +8010,7 @@ static wk_status linear_lr_call(Word *words UNUSED, Word *results UNUSED)
 
 static const Parameter constant_lr_parameters[] = {
     {"factor", KIND_FLOAT, 0, OPTION(wk_constant_lr_options, factor)},
-    {"total_iters", KIND_INT, 0, OPTION(wk_constant_lr_options, total_iters)},
+    {"total_iters", KIND_FLOAT, 0, OPTION(wk_constant_lr_options, total_iters)},
 };
 _Static_assert(sizeof(wk_constant_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "constant_lr");
 static void constant_lr_defaults(Word *words)
@@ -8026,7 +8026,7 @@ static wk_status constant_lr_call(Word *words UNUSED, Word *results UNUSED)
 }
 
 static const Parameter polynomial_lr_parameters[] = {
-    {"total_iters", KIND_INT, 0, OPTION(wk_polynomial_lr_options, total_iters)},
+    {"total_iters", KIND_FLOAT, 0, OPTION(wk_polynomial_lr_options, total_iters)},
     {"power", KIND_FLOAT, 0, OPTION(wk_polynomial_lr_options, power)},
 };
 _Static_assert(sizeof(wk_polynomial_lr_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "polynomial_lr");
@@ -9886,17 +9886,17 @@ const Declaration declarations[] = {
      optimizer_zero_grad_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, optimizer_zero_grad_call},
     {"zero_grad", "(parameters: tensors, set_to_none: bool = True)\n    Drops the gradients of `parameters`, or fills them with 0.",
      zero_grad_parameters, 2, 0, KIND_NONE, false, false, false, false, {0}, zero_grad_defaults, zero_grad_call},
-    {"step_lr", "(step_size: int, gamma: float = 0.1)\n    Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`.",
+    {"step_lr", "(step_size: float, gamma: float = 0.1)\n    Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`.",
      step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, step_lr_defaults, step_lr_call},
-    {"multi_step_lr", "(milestones: ints, gamma: float = 0.1)\n    Multiplies the rate by `gamma` at each of the epochs `milestones`.",
+    {"multi_step_lr", "(milestones: floats, gamma: float = 0.1)\n    Multiplies the rate by `gamma` at each of the epochs `milestones`.",
      multi_step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, multi_step_lr_defaults, multi_step_lr_call},
     {"exponential_lr", "(gamma: float)\n    Multiplies the rate by `gamma` every epoch.",
      exponential_lr_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, exponential_lr_call},
-    {"linear_lr", "(start_factor: float = 0.3333333333333333, end_factor: float = 1.0, total_iters: int = 5)\n    Scales the rate by a factor that goes from `start_factor` to `end_factor` in a straight line.",
+    {"linear_lr", "(start_factor: float = 0.3333333333333333, end_factor: float = 1.0, total_iters: float = 5.0)\n    Scales the rate by a factor that goes from `start_factor` to `end_factor` in a straight line.",
      linear_lr_parameters, 3, 0, KIND_HANDLE, false, false, false, false, {0}, linear_lr_defaults, linear_lr_call},
-    {"constant_lr", "(factor: float = 0.3333333333333333, total_iters: int = 5)\n    Scales the rate by `factor` for the first `total_iters` epochs.",
+    {"constant_lr", "(factor: float = 0.3333333333333333, total_iters: float = 5.0)\n    Scales the rate by `factor` for the first `total_iters` epochs.",
      constant_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, constant_lr_defaults, constant_lr_call},
-    {"polynomial_lr", "(total_iters: int = 5, power: float = 1.0)\n    Scales the rate by `(1 - epoch / total_iters) ** power`, down to 0.",
+    {"polynomial_lr", "(total_iters: float = 5.0, power: float = 1.0)\n    Scales the rate by `(1 - epoch / total_iters) ** power`, down to 0.",
      polynomial_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, polynomial_lr_defaults, polynomial_lr_call},
     {"cosine_annealing_lr", "(T_max: float, eta_min: float = 0.0)\n    Follows a cosine, which reaches `eta_min` after `T_max` epochs.",
      cosine_annealing_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, cosine_annealing_lr_defaults, cosine_annealing_lr_call},
