@@ -141,6 +141,7 @@ static void put_element(Printer *printer)
 
 /* The next block that spans the dimensions from `dim` on, whose bracket is in column `indent`.
  * It recurses once for each dimension. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static void put_block(Printer *printer, int dim, int64_t indent)
 {
     if (dim == printer->shown->ndim) {

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+
 import wick
 
 VALUES = np.random.default_rng(0).normal(size=(3, 4)).astype(np.float32)

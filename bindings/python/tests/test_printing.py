@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+
 import wick
 
 SHAPES = [(), (0,), (2, 0), (30,), (3, 4), (2, 3, 11), (1001,), (7, 2, 90), (1, 2, 1, 2)]
