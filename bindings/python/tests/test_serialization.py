@@ -251,6 +251,24 @@ def test_a_whole_module_gives_the_same_outputs(writer, reader):
     np.testing.assert_allclose(loaded(batch(reader)).tolist(), expected, rtol=1e-5, atol=1e-6)
 
 
+def scale_output(module, args, kwargs, output):
+    return output * 3
+
+
+@pytest.mark.parametrize("writer", [wick, torch])
+def test_a_whole_module_keeps_its_hooks(writer):
+    model = writer.nn.Identity()
+    model.register_forward_hook(scale_output, with_kwargs=True)
+    assert passed(model, writer, wick, weights_only=False)(wick.ones(1)).tolist() == [3]
+
+
+def test_a_module_with_an_old_backward_hook_is_refused():
+    model = torch.nn.Identity()
+    model.register_backward_hook(scale_output)
+    with pytest.raises(UnsupportedError, match="register_backward_hook"):
+        passed(model, torch, wick, weights_only=False)
+
+
 @directions
 def test_training_resumes_from_a_checkpoint(writer, reader):
     def start(lib):

@@ -88,7 +88,7 @@ def _classify(obj: Any) -> tuple[Kind, Any]:
 
     parts = _reduce(obj)
     if isinstance(parts, str):
-        module = pickle.whichmodule(obj, parts)
+        module = pickle.whichmodule(obj, parts)  # type: ignore[attr-defined]
         _check_importable(obj, module, parts)
         owner, _, name = parts.rpartition(".")
         if owner:  # protocol 2 has no dotted names
@@ -163,7 +163,7 @@ class Decoder:
 
     def __init__(self, allowed: Mapping[str, object] | None) -> None:
         self._allowed = allowed
-        self._made: dict[int, object] = {}
+        self._made: dict[int, Any] = {}
         self._begun: set[int] = set()
 
     def decode(self, value: _C.Handle) -> Any:

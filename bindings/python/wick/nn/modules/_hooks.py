@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     Hooks = OrderedDict[int, "Hook"]
 
 _keys = count()
+_TABLES = (
+    "_forward_pre_hooks",
+    "_forward_hooks",
+    "_backward_pre_hooks",
+    "_backward_hooks",
+    "_state_dict_pre_hooks",
+    "_state_dict_hooks",
+    "_load_state_dict_post_hooks",
+)
 
 
 class Hook:
@@ -50,6 +59,20 @@ def add(hooks: Hooks, hook: Hook, prepend: bool = False) -> RemovableHandle:
     hooks[key] = hook
     hooks.move_to_end(key, last=not prepend)
     return RemovableHandle(hooks, key)
+
+
+def adopt_saved(state: dict[str, Any]) -> bool:
+    """Wraps the hooks in a module that PyTorch saved, which are bare functions with their options
+    in other tables. Returns whether there were any."""
+    has_bare_hooks = False
+    for table in _TABLES:
+        for key, function in list(state.get(table, {}).items()):
+            if not isinstance(function, Hook):
+                with_kwargs = key in state.get(f"{table}_with_kwargs", ())
+                always_call = key in state.get(f"{table}_always_called", ())
+                state[table][key] = Hook(function, with_kwargs, always_call)
+                has_bare_hooks = True
+    return has_bare_hooks
 
 
 def functions(hooks: Hooks) -> list[Callable[..., Any]]:

@@ -8,7 +8,7 @@ from collections import OrderedDict
 from wick import _types
 from wick._C import Forwarder, ops
 from wick._tensor import Tensor
-from wick.errors import DTypeError
+from wick.errors import DTypeError, UnsupportedError
 from wick.nn.modules import _hooks, _loading
 from wick.nn.modules._hooks import Hook, RemovableHandle
 from wick.nn.modules._tree import Tree
@@ -98,6 +98,12 @@ class Module(Tree, Forwarder):
                 parameter.grad.detach_().zero_()
 
     # Hooks of a call
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state.get("_is_full_backward_hook") is False and self._backward_hooks:
+            raise UnsupportedError("the saved module has a hook from register_backward_hook")
+        self._has_hooks |= _hooks.adopt_saved(state)
 
     def _add_hook(self, hooks: Hooks, hook: Hook, prepend: bool) -> RemovableHandle:
         self._has_hooks = True
