@@ -23,6 +23,7 @@ enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, CU_STREAM_NON_BLOCKIN
     X(int, cuStreamCreate, (void **, unsigned)) \
     X(int, cuStreamSynchronize, (void *)) \
     X(int, cuMemAlloc_v2, (void **, size_t)) \
+    X(int, cuMemHostRegister_v2, (void *, size_t, unsigned)) \
     X(int, cuMemFree_v2, (void *)) \
     X(int, cuMemcpyHtoDAsync_v2, (void *, const void *, size_t, void *)) \
     X(int, cuMemcpyDtoHAsync_v2, (void *, void *, size_t, void *)) \
@@ -99,6 +100,12 @@ static bool open_device(int index, DeviceFacts *facts)
     return workspace || !facts->library[0];
 }
 
+/* If it is refused, reads are only slower. */
+static void expect_reads(void *data, size_t bytes)
+{
+    cuMemHostRegister_v2(data, bytes, 0);
+}
+
 static bool wait_until_idle(void)
 {
     return CALL(cuStreamSynchronize, stream);
@@ -156,7 +163,8 @@ static bool multiply(const Product *product, void *const *buffers)
 const Driver cuda_driver = {.start = start,
                             .describe = describe,
                             .open = open_device,
-                            .allocate = allocate,
+                            .expect_reads = expect_reads,
+.allocate = allocate,
                             .release = release,
                             .write = write_buffer,
                             .read = read_buffer,

@@ -17,6 +17,9 @@ typedef struct Driver {
     bool (*describe)(int index, DeviceFacts *facts);
     bool (*open)(int index, DeviceFacts *facts); /* adds the library */
 
+    /* Says where every read will go, so that the driver may lock those pages. May be NULL. */
+    void (*expect_reads)(void *data, size_t bytes);
+
     void *(*allocate)(int64_t bytes);
     bool (*release)(void *buffer);
 

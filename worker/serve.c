@@ -16,6 +16,7 @@ typedef struct Table {
     int64_t count;
 } Table;
 
+static Shared *shared;
 static const Driver *driver;
 static Table buffers, kernels;
 static uint64_t device_key;    /* tells this device and driver from others in the cache */
@@ -70,6 +71,8 @@ static bool open_device(const Command *command, const void *fingerprint, Reply *
     DeviceFacts *facts = &reply->facts;
     if (!describe(command->subject, reply) || !driver->open((int)command->subject, facts))
         return false;
+    if (driver->expect_reads)
+        driver->expect_reads(shared->staging, sizeof shared->staging);
     device_key = hash_text(hash_text(hash_text(0, PROTOCOL), facts->name), facts->driver);
     self_test_key = hash_bytes(hash_text(device_key, facts->library), fingerprint,
                                (size_t)command->payload_bytes);
@@ -117,7 +120,7 @@ static bool compile(const char *source, Reply *reply)
 }
 
 /* The commands that cannot be refused. */
-static bool obey(Shared *shared, const Command *command)
+static bool obey(const Command *command)
 {
     const void *payload = command + 1;
     void *named[MOST_BUFFERS];
@@ -163,11 +166,11 @@ static bool grant(const Command *command, Reply *reply)
 }
 
 /* `end` is the position after the command. */
-static void run(Shared *shared, const Command *command, int64_t end)
+static void run(const Command *command, int64_t end)
 {
     if (command->operation)
         atomic_store_explicit(&shared->operation, command->operation, memory_order_relaxed);
-    if (command->kind < COMMAND_DESCRIBE && !obey(shared, command))
+    if (command->kind < COMMAND_DESCRIBE && !obey(command))
         give_up(last_complaint());
     if (!command_has_reply(command->kind))
         return;
@@ -178,7 +181,7 @@ static void run(Shared *shared, const Command *command, int64_t end)
     reply->checksum = reply_checksum(reply);
 }
 
-static void wait_for_command(Shared *shared, int64_t position)
+static void wait_for_command(int64_t position)
 {
     int64_t start = platform_nanoseconds();
     while (shared->written == position && platform_nanoseconds() - start < SPIN_NANOSECONDS)
@@ -196,15 +199,16 @@ static void wait_for_command(Shared *shared, int64_t position)
     }
 }
 
-void serve(Shared *shared, const Driver *chosen)
+void serve(Shared *memory, const Driver *chosen)
 {
+    shared = memory;
     driver = chosen;
     for (int64_t position = 0;;) {
         if (shared->written == position)
-            wait_for_command(shared, position);
+            wait_for_command(position);
         const Command *command = (const Command *)(shared->ring + position % RING_BYTES);
         position += command_bytes(command);
-        run(shared, command, position);
+        run(command, position);
         shared->finished = position;
         int64_t wanted = shared->wake_host;
         if (wanted > 0 && wanted <= position && atomic_exchange(&shared->wake_host, 0))

@@ -5,6 +5,6 @@
 #include "driver.h"
 
 /* Runs the host's commands, until it goes or the driver fails at one that cannot be refused. */
-_Noreturn void serve(Shared *shared, const Driver *chosen);
+_Noreturn void serve(Shared *memory, const Driver *chosen);
 
 #endif

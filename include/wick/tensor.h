@@ -52,7 +52,8 @@ WK_API WK_CHECKED wk_status wk_get_default_dtype(wk_dtype *dtype);
 typedef int64_t wk_device;
 enum { WK_CPU = 1 << 16, WK_CUDA = 2 << 16, WK_OPENCL = 3 << 16, WK_MPS = 4 << 16 };
 
-/* Reads "cpu", "opencl", "cuda:1" and the like. It does not check that the device exists. */
+/* Reads "cpu", "opencl", "cuda:1" and the like. It does not check that the device exists.
+ * "auto" is what wk_best_device gives. */
 WK_API WK_CHECKED wk_status wk_device_parse(const char *name, wk_device *device);
 
 /* "cpu", "cuda", "opencl" or "mps", or NULL if `device` is not one. */

@@ -1,6 +1,9 @@
 /* The functions of <wick/tensor.h> that describe dtypes, devices, tensors, lists and generators. */
+#include <string.h>
+
 #include "api/api.h"
 #include "autograd/tape.h"
+#include "gpu/gpu.h"
 #include "tensor/generator.h"
 #include "tensor/list.h"
 
@@ -50,7 +53,7 @@ wk_status wk_device_parse(const char *name, wk_device *device)
     Call call;
     library_enter(&call, "device");
     if (take_pointer(name, "name") && take_pointer(device, "device"))
-        *device = device_parse(name);
+        *device = strcmp(name, "auto") == 0 ? gpu_best() : device_parse(name);
     return leave(&call);
 }
 

@@ -6,6 +6,9 @@
 #include "base/call.h"
 #include "gpu/process.h"
 
+/* How the message about a lost worker ends. */
+#define LOSS_ADVICE ". Its tensors are gone; new ones will start a new worker"
+
 typedef struct Channel {
     Process process;
     const char *name;          /* what it leads to, for messages */

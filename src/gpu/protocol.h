@@ -95,6 +95,7 @@ typedef struct Reply {
 
 /* Positions count bytes since the start, and never wrap. */
 typedef struct Shared {
+    char staging[MOST_PAYLOAD_BYTES]; /* first, so that it has whole pages to itself */
     _Alignas(128) _Atomic int64_t written;
     _Alignas(128) _Atomic int64_t finished;
     _Atomic int32_t operation;               /* the last that the worker has begun */
@@ -102,8 +103,7 @@ typedef struct Shared {
     _Atomic int32_t worker_sleeps;
     _Atomic int32_t worker_has_ended; /* set by the monitor */
     _Alignas(128) Reply reply;
-    _Alignas(128) char staging[MOST_PAYLOAD_BYTES];
-    char ring[RING_BYTES];
+    _Alignas(128) char ring[RING_BYTES];
 } Shared;
 
 /* What the monitor sends when the worker has ended. */

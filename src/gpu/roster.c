@@ -42,6 +42,9 @@ bool take_device_failure(char *reason)
     if (status != WK_ERROR_DEVICE && status != WK_ERROR_DEVICE_LOST)
         return false;
     snprintf(reason, MESSAGE_SIZE, "%s", strstr(error_text(error_take()), ": ") + 2);
+    char *advice = strstr(reason, LOSS_ADVICE);
+    if (advice)
+        *advice = '\0';
     return true;
 }
 

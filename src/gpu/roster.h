@@ -36,7 +36,7 @@ Gpu *roster_find(wk_device id);
 Session *roster_session(Gpu *gpu);
 
 /* If the call has failed because of a device or its driver, clears that failure, writes its
- * message to `reason`, which has MESSAGE_SIZE, and returns true. */
+ * cause to `reason`, which has MESSAGE_SIZE, and returns true. */
 bool take_device_failure(char *reason);
 
 #endif

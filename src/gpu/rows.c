@@ -7,8 +7,8 @@ enum {
     COALESCED_ITEMS = 32,
     ELEMENTS_PER_LANE = 4,
     ELEMENTS_PER_SHARED_LANE = 16, /* fewer are not worth a second pass */
-    CHUNK = 32,
-    MOST_SCAN_LEVELS = 13, /* CHUNK to this power exceeds any length */
+    CHUNK = 16,
+    MOST_SCAN_LEVELS = 16, /* CHUNK to this power exceeds any length */
     FIRST_WAYS = 32,
     LATER_WAYS = 4
 };
@@ -19,6 +19,12 @@ static int64_t power_of_two_from(int64_t count, int64_t most)
     while (power < count && power < most)
         power *= 2;
     return power;
+}
+
+/* Whether neighbours in a row lie closer together than neighbouring rows do. */
+static bool is_row_compact(const Operand *operand, int outer_dims)
+{
+    return operand->strides[operand->ndim - 1] <= operand->strides[outer_dims - 1];
 }
 
 /* The first `outer_dims` of `like`, and then `length`. */
@@ -35,7 +41,7 @@ static int64_t start_reduce(Pass *pass, const Launch *launch, int reduction, con
     int outer_dims = launch->operands[0].ndim;
     pass_init(pass, SOURCE_REDUCE, reduction, launch->arithmetic, operand_shape(in), outer_dims);
     int64_t rows = pass->arguments.rows, length = pass->arguments.length;
-    bool are_adjacent = rows == 1 || in->strides[in->ndim - 1] <= in->strides[outer_dims - 1];
+    bool are_adjacent = rows == 1 || is_row_compact(in, outer_dims);
     int64_t least_rows = are_adjacent ? 1 : power_of_two_from(rows, COALESCED_ITEMS);
     int64_t lanes = power_of_two_from(ceil_div(length, ELEMENTS_PER_LANE), GROUP_SIZE / least_rows);
     pass->arguments.settings[REDUCE_LANES] = lanes;
@@ -88,6 +94,7 @@ static void scan_pass(const Launch *launch, const Operand *const *views, int64_t
     pass_init(&pass, SOURCE_SCAN, launch->variant, launch->arithmetic, operand_shape(views[1]),
               views[1]->ndim - 1);
     pass.arguments.settings[SCAN_CHUNK] = chunk;
+    pass.arguments.settings[SCAN_CHUNKS_ARE_ADJACENT] = is_row_compact(views[1], pass.arguments.outer_dims);
     pass.arguments.settings[SCAN_WRITES_TOTALS] = writes_totals;
     for (int i = 0; i < 3; i++)
         pass_add(&pass, views[i]);
@@ -101,8 +108,7 @@ void gpu_scan(const Launch *launch)
 {
     const Operand *out = &launch->operands[0];
     int dim = out->ndim - 1, top = 0;
-    bool has_rows_enough =
-        ints_product(ints_slice(operand_shape(out), 0, dim)) >= BUSY_GROUPS * COALESCED_ITEMS;
+    bool has_rows_enough = !is_row_compact(&launch->operands[1], dim) && ints_product(ints_slice(operand_shape(out), 0, dim)) >= BUSY_GROUPS * COALESCED_ITEMS;
     Operand levels[MOST_SCAN_LEVELS];
     levels[0] = launch->operands[1];
     for (; !failed() && !has_rows_enough && levels[top].shape[dim] > CHUNK; top++) {

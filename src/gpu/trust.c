@@ -29,6 +29,7 @@ static void run_check(Gpu *gpu, void (*check)(Device *device, bool has_float64))
     int64_t mark = temporaries_mark();
     check(&gpu->device, gpu->facts.has_float64);
     temporaries_release(mark);
+    gpu->session->peak_bytes = 0; /* the user's figures start here */
 }
 
 /* Only a flawless result is remembered, so every process is warned of anything less. */

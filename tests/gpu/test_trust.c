@@ -34,6 +34,7 @@ static void assert_refused(const char *reason)
     assert_false(info.is_usable);
     assert_int_equal(info.worker_pid, 0);
     assert_non_null(strstr(info.self_test, reason));
+    assert_null(strstr(info.self_test, "new worker"));
     shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
 }
 
@@ -156,6 +157,10 @@ TEST(the_questions_about_devices_check_their_arguments)
     assert_error(wk_device_count(WK_CUDA, NULL), WK_ERROR_VALUE, "count is NULL");
     assert_error(wk_get_device_info(-1, &info), WK_ERROR_DEVICE, "is not a device");
     assert_error(wk_best_device(NULL), WK_ERROR_VALUE, "device is NULL");
+    wk_device best, named;
+    assert_ok(wk_best_device(&best));
+    assert_ok(wk_device_parse("auto", &named));
+    assert_int_equal(named, best);
     wk_bool allows = true;
     assert_ok(wk_get_allow_tf32(&allows));
     assert_false(allows);

@@ -37,7 +37,7 @@ typedef struct Arguments {
 
 /* Each kernel's settings, which its file explains. */
 enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };
-enum { SCAN_CHUNK, SCAN_WRITES_TOTALS };
+enum { SCAN_CHUNK, SCAN_CHUNKS_ARE_ADJACENT, SCAN_WRITES_TOTALS };
 enum { SORT_RUN, SORT_SPAN };
 enum { GATHER_SIZE, GATHER_STRIDE, GATHER_FAULT };
 enum { MATMUL_DEPTH };
