@@ -8,4 +8,6 @@ set(compiler_sources ${worker_sources})
 list(FILTER compiler_sources INCLUDE REGEX "/(cache|driver|nvidia|nvrtc)\\.c$")
 target_sources(test_gpu PRIVATE ${compiler_sources})
 target_include_directories(test_gpu PRIVATE ${PROJECT_SOURCE_DIR}/worker)
-target_compile_definitions(test_gpu PRIVATE TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+find_library(OCLGRIND_LIBRARY oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+target_compile_definitions(test_gpu PRIVATE TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+                                            OCLGRIND_LIBRARY="${OCLGRIND_LIBRARY}")

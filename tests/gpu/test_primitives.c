@@ -4,7 +4,6 @@
 
 #include "check/cases.h"
 #include "fixture.h"
-#include "gpu/roster.h"
 
 static bool has_float64(void)
 {
@@ -168,78 +167,6 @@ INTERNAL_TEST(rows_with_nans_infinities_and_ties_match_the_cpu)
 {
     for (int variant = 0; variant <= REDUCE_ARGMIN + 2; variant++)
         try(special_rows_case, WK_FLOAT32, variant);
-}
-
-/* Enough elements for each special program, and not a whole number of groups. */
-static void large_case(Trial *trial)
-{
-    trial->name = "a large launch";
-    enum { ROWS = 13999, COLUMNS = 41 };
-    Tensor *values = trial_input(trial, INTS(ROWS + COLUMNS), WK_FLOAT32, (Range){-1, 1});
-    int64_t step = values->strides[0], strides[] = {step, step, step, step, step, step};
-    Tensor *in = tensor_view(values, INTS(ROWS, COLUMNS), strides, values->offset);
-    Tensor *out = tensor_full(shape_of(in), WK_FLOAT32, trial->device, real(1));
-    Tensor *indices = trial_input(trial, INTS(ROWS, 1), WK_INT64, (Range){0, ROWS});
-    Tensor *columns = tensor_view(out, INTS(COLUMNS, ROWS), (int64_t[]){1, COLUMNS}, 0);
-    Tensor *windows =
-        tensor_view(out, INTS(1, 1, 1, COLUMNS, 1, ROWS), (int64_t[]){0, 0, 0, 1, 0, COLUMNS}, 0);
-    trial->roundings = trial->variant == KERNEL_REDUCE ? ROWS : COLUMNS;
-    switch (trial->variant) {
-    case KERNEL_MAP:
-        run_map(FORMULA_ADD_SCALED, WK_FLOAT32, out, TENSORS(in, out, real(0.3)));
-        break;
-    case KERNEL_REDUCE:
-        run_reduce(REDUCE_SUM, trial_output(trial, INTS(COLUMNS), WK_FLOAT32), in, 1);
-        run_reduce(REDUCE_ARGMAX, trial_output(trial, EMPTY_INTS, WK_INT64), in, 3);
-        return;
-    case KERNEL_SCAN:
-        run_scan(REDUCE_SUM, out, in, 1);
-        break;
-    case KERNEL_SORT:
-        run_sort(SORT_DESCENDING, out, tensor_new(shape_of(in), WK_INT64, trial->device), in, 1);
-        break;
-    case KERNEL_GATHER:
-        run_gather(out, tensor_view(values, INTS(COLUMNS, ROWS), strides, 0), TENSORS(indices),
-                   FAULT_INDEX);
-        break;
-    case KERNEL_SCATTER:
-        run_scatter(COMBINE_ADD, columns, in, TENSORS(indices), FAULT_INDEX);
-        break;
-    case KERNEL_MATMUL:
-        run_matmul(out, tensor_view(values, INTS(ROWS, 67), (int64_t[]){step, 0}, 0),
-                   tensor_view(values, INTS(67, COLUMNS), strides, 0), NULL);
-        break;
-    case KERNEL_WINDOW:
-        run_unfold(windows, tensor_view(values, INTS(1, 1, 1, ROWS), strides, 0),
-                   &(Window){{1, 1}, {0, COLUMNS / 2}, {1, 1}}, real(7));
-        break;
-    case KERNEL_RANDOM:
-        run_random(DRAW_NORMAL, out, &(Generator){.seed = 5}, real(0), real(1));
-        break;
-    }
-    trial_watch(trial, out);
-}
-
-INTERNAL_TEST(large_launches_match_the_cpu)
-{
-    for (int kernel = KERNEL_COPY; kernel <= KERNEL_RANDOM; kernel++)
-        try(large_case, WK_FLOAT32, kernel);
-}
-
-/* It takes 4 GiB and moments on a GPU, but minutes on a processor. */
-INTERNAL_TEST(counts_beyond_32_bits_do_not_wrap)
-{
-    const int64_t count = (INT64_C(1) << 32) + 5;
-    const DeviceFacts *facts = &gpu_of(test_device())->facts;
-    if (!facts->is_gpu || facts->largest_buffer < count)
-        skip();
-    Tensor *bytes = tensor_full(INTS(count), WK_INT8, test_device(), integer(1));
-    run_copy(tensor_view(bytes, EMPTY_INTS, NULL, count - 2), integer(2));
-    Tensor *result = tensor_new(EMPTY_INTS, WK_INT64, test_device());
-    run_reduce(REDUCE_SUM, result, bytes, 1);
-    assert_int_equal(tensor_item_integer(result), count + 1);
-    run_reduce(REDUCE_ARGMAX, result, bytes, 1);
-    assert_int_equal(tensor_item_integer(result), count - 2);
 }
 
 static void many_dimensions_case(Trial *trial)

@@ -1,0 +1,110 @@
+/* Every kernel at sizes that are too large for the self-test, and small enough for a simulator. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "check/trial.h"
+#include "fixture.h"
+#include "gpu/roster.h"
+
+static int64_t rows, columns;
+
+/* The variant is a Kernel, whose operands have about so many elements. */
+static void sized_case(Trial *trial)
+{
+    trial->name = "a kernel";
+    Tensor *values = trial_input(trial, INTS(rows + columns), WK_FLOAT32, (Range){-1, 1});
+    int64_t step = values->strides[0], strides[] = {step, step, step, step, step, step};
+    Tensor *in = tensor_view(values, INTS(rows, columns), strides, values->offset);
+    Tensor *out = tensor_full(shape_of(in), WK_FLOAT32, trial->device, real(1));
+    Tensor *indices = trial_input(trial, INTS(rows, 1), WK_INT64, (Range){0, (double)rows});
+    Tensor *target = tensor_view(out, INTS(columns, rows), (int64_t[]){1, columns}, 0);
+    Tensor *windows =
+        tensor_view(out, INTS(1, 1, 1, columns, 1, rows), (int64_t[]){0, 0, 0, 1, 0, columns}, 0);
+    trial->roundings = trial->variant == KERNEL_REDUCE ? rows : columns;
+    switch (trial->variant) {
+    case KERNEL_MAP:
+        run_map(FORMULA_ADD_SCALED, WK_FLOAT32, out, TENSORS(in, out, real(0.3)));
+        break;
+    case KERNEL_REDUCE:
+        run_reduce(REDUCE_SUM, trial_output(trial, INTS(columns), WK_FLOAT32), in, 1);
+        run_reduce(REDUCE_ARGMAX, trial_output(trial, EMPTY_INTS, WK_INT64), in, 3);
+        return;
+    case KERNEL_SCAN:
+        run_scan(REDUCE_SUM, out, in, 1);
+        break;
+    case KERNEL_SORT:
+        run_sort(SORT_DESCENDING, out, tensor_new(shape_of(in), WK_INT64, trial->device), in, 1);
+        break;
+    case KERNEL_GATHER:
+        run_gather(out, tensor_view(values, INTS(columns, rows), strides, 0), TENSORS(indices),
+                   FAULT_INDEX);
+        break;
+    case KERNEL_SCATTER:
+        run_scatter(COMBINE_ADD, target, in, TENSORS(indices), FAULT_INDEX);
+        break;
+    case KERNEL_MATMUL:
+        run_matmul(out, tensor_view(values, INTS(rows, 67), (int64_t[]){step, 0}, 0),
+                   tensor_view(values, INTS(67, columns), strides, 0), NULL);
+        break;
+    case KERNEL_WINDOW:
+        run_unfold(windows, tensor_view(values, INTS(1, 1, 1, rows), strides, 0),
+                   &(Window){{1, 1}, {0, columns / 2}, {1, 1}}, real(7));
+        break;
+    case KERNEL_RANDOM:
+        run_random(DRAW_NORMAL, out, &(Generator){.seed = 5}, real(0), real(1));
+        break;
+    }
+    trial_watch(trial, out);
+}
+
+static void try_every_kernel(Device *device)
+{
+    for (int kernel = KERNEL_COPY; kernel <= KERNEL_RANDOM; kernel++)
+        trial_run(sized_case, device, WK_FLOAT32, kernel, (uint64_t)random_int(0, INT32_MAX));
+    assert_ok(take_call_status());
+}
+
+/* Enough elements for the special programs, and not a whole number of groups. */
+INTERNAL_TEST(large_launches_match_the_cpu)
+{
+    rows = 13999;
+    columns = 41;
+    try_every_kernel(test_device());
+}
+
+/* PoCL forgives both. Oclgrind interprets, too slowly for the self-test, and lacks some of the
+ * instructions that an optimiser would use. */
+ISOLATED_TEST(no_kernel_races_or_strays_under_oclgrind)
+{
+    if (access(OCLGRIND_LIBRARY, R_OK) != 0)
+        skip();
+    fresh_folder("oclgrind");
+    setenv("OCL_ICD_VENDORS", OCLGRIND_LIBRARY, true);
+    setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", true);
+    setenv("OCLGRIND_DATA_RACES", "1", true);
+    setenv("OCLGRIND_CHECK_API", "1", true);
+    setenv("OCLGRIND_LOG", TEST_FOLDER "/scratch/oclgrind/log", true);
+    Gpu *gpu = roster_find(WK_OPENCL);
+    assert_ok(take_call_status());
+    assert_non_null(strstr(gpu->facts.name, "Oclgrind"));
+    rows = 11;
+    columns = 35;
+    try_every_kernel(&gpu->device);
+    shell("head -40 \"$OCLGRIND_LOG\" && [ ! -s \"$OCLGRIND_LOG\" ]");
+}
+
+/* It takes 4 GiB and moments on a GPU, but minutes on a processor. */
+INTERNAL_TEST(counts_beyond_32_bits_do_not_wrap)
+{
+    const int64_t count = (INT64_C(1) << 32) + 5;
+    const DeviceFacts *facts = &gpu_of(test_device())->facts;
+    if (!facts->is_gpu || facts->largest_buffer < count)
+        skip();
+    Tensor *bytes = tensor_full(INTS(count), WK_INT8, test_device(), integer(1));
+    run_copy(tensor_view(bytes, EMPTY_INTS, NULL, count - 2), integer(2));
+    Tensor *result = tensor_new(EMPTY_INTS, WK_INT64, test_device());
+    run_reduce(REDUCE_SUM, result, bytes, 1);
+    assert_int_equal(tensor_item_integer(result), count + 1);
+    run_reduce(REDUCE_ARGMAX, result, bytes, 1);
+    assert_int_equal(tensor_item_integer(result), count - 2);
+}
