@@ -9,3 +9,8 @@ endif()
 add_executable(bench_matmul matmul.c machine.c)
 target_include_directories(bench_matmul SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_link_libraries(bench_matmul PRIVATE wick_internal ${OPENBLAS_LIBRARY})
+
+add_executable(bench_gpu gpu.c)
+target_link_libraries(bench_gpu PRIVATE wick_internal)
+add_dependencies(bench_gpu wick-worker)
+set_target_properties(bench_gpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # by the worker

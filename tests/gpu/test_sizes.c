@@ -6,13 +6,15 @@
 #include "fixture.h"
 #include "gpu/roster.h"
 
+enum { DEPTH = 67 }; /* of the product */
+
 static int64_t rows, columns;
 
 /* The variant is a Kernel, whose operands have about so many elements. */
 static void sized_case(Trial *trial)
 {
     trial->name = "a kernel";
-    Tensor *values = trial_input(trial, INTS(rows + columns), WK_FLOAT32, (Range){-1, 1});
+    Tensor *values = trial_input(trial, INTS(rows + columns + DEPTH), WK_FLOAT32, (Range){-1, 1});
     int64_t step = values->strides[0], strides[] = {step, step, step, step, step, step};
     Tensor *in = tensor_view(values, INTS(rows, columns), strides, values->offset);
     Tensor *out = tensor_full(shape_of(in), WK_FLOAT32, trial->device, real(1));
@@ -43,8 +45,8 @@ static void sized_case(Trial *trial)
         run_scatter(COMBINE_ADD, target, in, TENSORS(indices), FAULT_INDEX);
         break;
     case KERNEL_MATMUL:
-        run_matmul(out, tensor_view(values, INTS(rows, 67), (int64_t[]){step, 0}, 0),
-                   tensor_view(values, INTS(67, columns), strides, 0), NULL);
+        run_matmul(out, tensor_view(values, INTS(rows, DEPTH), (int64_t[]){step, 0}, 0),
+                   tensor_view(values, INTS(DEPTH, columns), strides, 0), NULL);
         break;
     case KERNEL_WINDOW:
         run_unfold(windows, tensor_view(values, INTS(1, 1, 1, rows), strides, 0),
