@@ -110,7 +110,6 @@ static void become_worker(pid_t monitor_pid, const int *output)
                             MONITOR_DESCRIPTOR};
     for (int i = 0; i < COUNT_OF(unwanted); i++)
         close(unwanted[i]);
-    fcntl(BELL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
 }
 
 void monitor_fork_worker(Shared *shared, pid_t host)

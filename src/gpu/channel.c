@@ -121,7 +121,8 @@ static void lose(Channel *channel, const char *cause)
     else if (is_known)
         snprintf(ending, sizeof ending, "exited with status %d", WEXITSTATUS(status));
     snprintf(channel->loss, MESSAGE_SIZE,
-             "%s was lost: its worker %s (last operation: %s; the driver's last words: \"%.*s\")" LOSS_ADVICE,
+             "%s was lost: its worker %s (last operation: %s; the driver's last words: "
+             "\"%.*s\")" LOSS_ADVICE,
              channel->name, cause ? cause : ending, operation, (int)sizeof obituary.last_words,
              obituary.last_words);
 }

@@ -215,7 +215,7 @@ static void run_program(Process *process, const char *path, const char *driver, 
 {
     char host[16];
     snprintf(host, sizeof host, "%d", (int)getpid());
-    const char *arguments[] = {dynamic_loader(), path, PROTOCOL, driver, host, NULL};
+    const char *arguments[] = {dynamic_loader(), path, (PROTOCOL), driver, host, NULL};
     pid_t pid;
     int error = spawn(&pid, (char *const *)arguments + 1, theirs);
     if (error == EACCES && arguments[0]) /* some installers drop the permission to run */

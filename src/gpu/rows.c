@@ -94,7 +94,8 @@ static void scan_pass(const Launch *launch, const Operand *const *views, int64_t
     pass_init(&pass, SOURCE_SCAN, launch->variant, launch->arithmetic, operand_shape(views[1]),
               views[1]->ndim - 1);
     pass.arguments.settings[SCAN_CHUNK] = chunk;
-    pass.arguments.settings[SCAN_CHUNKS_ARE_ADJACENT] = is_row_compact(views[1], pass.arguments.outer_dims);
+    pass.arguments.settings[SCAN_CHUNKS_ARE_ADJACENT] =
+        is_row_compact(views[1], pass.arguments.outer_dims);
     pass.arguments.settings[SCAN_WRITES_TOTALS] = writes_totals;
     for (int i = 0; i < 3; i++)
         pass_add(&pass, views[i]);
@@ -108,7 +109,9 @@ void gpu_scan(const Launch *launch)
 {
     const Operand *out = &launch->operands[0];
     int dim = out->ndim - 1, top = 0;
-    bool has_rows_enough = !is_row_compact(&launch->operands[1], dim) && ints_product(ints_slice(operand_shape(out), 0, dim)) >= BUSY_GROUPS * COALESCED_ITEMS;
+    bool has_rows_enough =
+        !is_row_compact(&launch->operands[1], dim) &&
+        ints_product(ints_slice(operand_shape(out), 0, dim)) >= BUSY_GROUPS * COALESCED_ITEMS;
     Operand levels[MOST_SCAN_LEVELS];
     levels[0] = launch->operands[1];
     for (; !failed() && !has_rows_enough && levels[top].shape[dim] > CHUNK; top++) {
