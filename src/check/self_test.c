@@ -2,6 +2,7 @@
 #include "check/self_test.h"
 
 #include "check/cases.h"
+#include "check/fused_cases.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
 
@@ -32,4 +33,11 @@ void check_large_products(Device *device, bool has_float64)
         for (int variant = 0; variant < LARGE_PRODUCT_VARIANTS && !failed(); variant++)
             trial_run(large_product_case, device, dtype, variant, (uint64_t)variant);
     }
+}
+
+void check_fused(Device *device, Kernel kernel)
+{
+    FusedCase fused = fused_case_of(kernel);
+    for (int variant = 0; variant < fused.variants && !failed(); variant++)
+        trial_run(fused.run, device, WK_FLOAT32, variant, (uint64_t)variant);
 }

@@ -4,11 +4,15 @@
 #define WICK_CHECK_SELF_TEST_H
 
 #include "tensor/device.h"
+#include "tensor/kernels.h"
 
 /* Every variant of every primitive in each type of arithmetic, and the reporting of faults. */
 void check_primitives(Device *device, bool has_float64);
 
 /* The products that a vendor's library would take over. */
 void check_large_products(Device *device, bool has_float64);
+
+/* Every variant of a fused kernel. It does nothing for a kernel that no device has. */
+void check_fused(Device *device, Kernel kernel);
 
 #endif

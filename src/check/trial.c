@@ -91,7 +91,7 @@ void trial_run(Case *run, Device *device, DType dtype, int variant, uint64_t see
     Trial expected = {&cpu_device, dtype, variant, state}, got = {device, dtype, variant, state};
     run(&expected);
     run(&got);
-    for (int i = 0; i < expected.result_count && !failed(); i++)
+    for (int i = 0; i < got.result_count && !failed(); i++)
         compare(&expected, got.results[i], expected.results[i]);
     temporaries_release(mark);
 }

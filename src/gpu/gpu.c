@@ -2,16 +2,19 @@
 #include "gpu/gpu.h"
 
 #include "gpu/allocator.h"
-#include "gpu/primitives.h"
+#include "gpu/fused.h"
 #include "gpu/trust.h"
 
 static SelfTest self_test;
 
 static GpuKernel *const kernels[KERNEL_COUNT] = {
-    [KERNEL_COPY] = gpu_copy,       [KERNEL_MAP] = gpu_map,       [KERNEL_REDUCE] = gpu_reduce,
-    [KERNEL_SCAN] = gpu_scan,       [KERNEL_SORT] = gpu_sort,     [KERNEL_GATHER] = gpu_gather,
-    [KERNEL_SCATTER] = gpu_scatter, [KERNEL_MATMUL] = gpu_matmul, [KERNEL_WINDOW] = gpu_window,
-    [KERNEL_RANDOM] = gpu_random};
+    [KERNEL_COPY] = gpu_copy,           [KERNEL_MAP] = gpu_map,
+    [KERNEL_REDUCE] = gpu_reduce,       [KERNEL_SCAN] = gpu_scan,
+    [KERNEL_SORT] = gpu_sort,           [KERNEL_GATHER] = gpu_gather,
+    [KERNEL_SCATTER] = gpu_scatter,     [KERNEL_MATMUL] = gpu_matmul,
+    [KERNEL_WINDOW] = gpu_window,       [KERNEL_RANDOM] = gpu_random,
+    [KERNEL_OPTIMIZER] = gpu_optimizer,
+};
 
 /* The device `id` with its verdict, or NULL after failing. */
 static Gpu *find_and_test(wk_device id)
@@ -31,9 +34,9 @@ static Device *gpu_open(wk_device id)
     return failed() ? NULL : &gpu->device;
 }
 
-static bool gpu_supports(Device *device UNUSED, const Launch *launch)
+static bool gpu_supports(Device *device, const Launch *launch)
 {
-    return kernels[launch->kernel] != NULL;
+    return kernels[launch->kernel] && !gpu_of(device)->is_distrusted[launch->kernel];
 }
 
 static void gpu_run(Device *device UNUSED, const Launch *launch)

@@ -5,12 +5,14 @@
 #include <wick/device.h>
 
 #include "tensor/device.h"
+#include "tensor/kernels.h"
 
 /* Each compares a device with the CPU, and fails with WK_ERROR_DEVICE where they differ. They come
  * from the layer above. */
 typedef struct SelfTest {
     void (*primitives)(Device *device, bool has_float64);
     void (*large_products)(Device *device, bool has_float64);
+    void (*fused)(Device *device, Kernel kernel);
 } SelfTest;
 
 extern const Backend gpu_backend;

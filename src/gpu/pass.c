@@ -6,6 +6,8 @@ enum { NARROW_LIMIT = 1 << 30 };
 
 _Static_assert((int)VIEW_DIMS == (int)MAX_DIMS, "a view has room for any tensor");
 _Static_assert(sizeof(Arguments) + (VIEW_COUNT + 1) * sizeof(uint64_t) <= 1024, "OpenCL's limit");
+_Static_assert(sizeof(FusedArguments) + (FUSED_VIEW_COUNT + 1) * sizeof(uint64_t) <= 1024, "too");
+_Static_assert((int)SETTING_COUNT == (int)MAX_SETTINGS, "a pass has room for a launch's settings");
 
 void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints shape, int outer_dims)
 {
@@ -21,21 +23,23 @@ void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints sh
         arguments->shape[dim] = shape.at[dim];
 }
 
+/* Sets those two members of an absent view, and returns the operand's block if it has one. */
+static Block *locate(const Operand *operand, int64_t *dtype, int64_t *offset)
+{
+    if (!operand || operand->access == ACCESS_ABSENT || failed())
+        return NULL;
+    bool is_immediate = operand->access == ACCESS_IMMEDIATE;
+    *dtype = is_immediate ? VIEW_IMMEDIATE : operand->dtype;
+    *offset = is_immediate ? operand->immediate.int64 : operand->offset;
+    return is_immediate ? NULL : block_of(operand_storage(operand));
+}
+
 void pass_add(Pass *pass, const Operand *operand)
 {
     int number = pass->view_count++;
     View *view = &pass->arguments.views[number];
-    if (!operand || operand->access == ACCESS_ABSENT || failed())
-        return;
-    if (operand->access == ACCESS_IMMEDIATE) {
-        view->dtype = VIEW_IMMEDIATE;
-        view->offset = operand->immediate.int64;
-        return;
-    }
-    pass->blocks[number] = block_of(operand_storage(operand));
-    view->dtype = operand->dtype;
-    view->offset = operand->offset;
-    for (int dim = 0; dim < operand->ndim; dim++)
+    pass->blocks[number] = locate(operand, &view->dtype, &view->offset);
+    for (int dim = 0; pass->blocks[number] && dim < operand->ndim; dim++)
         view->strides[dim] = operand->strides[dim];
 }
 
@@ -60,28 +64,79 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
     return program;
 }
 
+/* What is sent, for either kind of pass. */
+typedef struct Dispatch {
+    Program program;
+    Block *const *blocks;
+    int view_count;
+    const void *arguments;
+    int64_t argument_bytes, groups;
+    int32_t operation;
+    bool can_fault;
+} Dispatch;
+
 /* A device has one live session at most, so blocks that are all alive have the same. */
-void pass_run(const Pass *pass, int64_t items, int64_t elements)
+static void dispatch_send(const Dispatch *dispatch)
 {
-    Command command = {
-        COMMAND_LAUNCH, pass->arguments.operation, .count = ceil_div(items, GROUP_SIZE),
-        .payload_bytes = sizeof pass->arguments, .buffer_count = pass->view_count + 1};
+    Command command = {COMMAND_LAUNCH, dispatch->operation, .count = dispatch->groups,
+                       .payload_bytes = dispatch->argument_bytes,
+                       .buffer_count = dispatch->view_count + 1};
     Session *session = NULL;
     for (int i = 0; i < command.buffer_count; i++) {
-        const Block *block = i < pass->view_count ? pass->blocks[i] : NULL;
+        const Block *block = i < dispatch->view_count ? dispatch->blocks[i] : NULL;
         command.buffers[i] = block ? block->buffer : FAULT_BUFFER;
         if (block && channel_check(&block->session->channel))
             session = block->session;
     }
     if (failed() || !session)
         return;
-    Program program = choose_program(pass, items, elements);
-    if (program_needs_float64(&program) && !session->facts.has_float64)
+    if (program_needs_float64(&dispatch->program) && !session->facts.has_float64)
         fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
              session->channel.name);
-    command.subject = session_kernel(session, &program);
-    if (channel_send(&session->channel, &command, &pass->arguments))
-        session->risky_launches += pass->can_fault;
+    command.subject = session_kernel(session, &dispatch->program);
+    if (channel_send(&session->channel, &command, dispatch->arguments))
+        session->risky_launches += dispatch->can_fault;
+}
+
+void pass_run(const Pass *pass, int64_t items, int64_t elements)
+{
+    if (!failed())
+        dispatch_send(&(Dispatch){choose_program(pass, items, elements), pass->blocks,
+                                  pass->view_count, &pass->arguments, sizeof pass->arguments,
+                                  ceil_div(items, GROUP_SIZE), pass->arguments.operation,
+                                  pass->can_fault});
+}
+
+void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launch *launch,
+                     Ints shape)
+{
+    *pass = (FusedPass){source, {launch->variant, operation_number()}, .view_count = view_count};
+    for (int i = 0; i < SETTING_COUNT; i++) {
+        pass->arguments.shape[i] = i < shape.count ? shape.at[i] : 1;
+        pass->arguments.settings[i] = launch->ints[i];
+        pass->arguments.reals[i] = (float)launch->reals[i];
+    }
+    for (int i = 0; i < launch->operand_count; i++)
+        fused_pass_set(pass, i, &launch->operands[i]);
+}
+
+void fused_pass_set(FusedPass *pass, int view, const Operand *operand)
+{
+    FusedView *place = &pass->arguments.views[view];
+    *place = (FusedView){VIEW_ABSENT};
+    pass->blocks[view] = locate(operand, &place->dtype, &place->offset);
+    for (int dim = 0; pass->blocks[view] && dim < min_int(operand->ndim, FUSED_DIMS); dim++)
+        place->strides[dim] = operand->strides[dim];
+}
+
+void fused_pass_run(const FusedPass *pass, int64_t groups)
+{
+    Program program = {pass->source, WK_FLOAT32};
+    for (int i = 0; i < pass->view_count; i++)
+        program.has_float64_views |= pass->arguments.views[i].dtype == WK_FLOAT64;
+    dispatch_send(&(Dispatch){program, pass->blocks, pass->view_count, &pass->arguments,
+                              sizeof pass->arguments, groups, pass->arguments.operation,
+                              pass->can_fault});
 }
 
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype)

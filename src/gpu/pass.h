@@ -30,6 +30,25 @@ static inline bool is_worth_specializing(int64_t elements)
 /* Queues the pass with at least so many items, unless the call has failed. */
 void pass_run(const Pass *pass, int64_t items, int64_t elements);
 
+/* The same for a fused kernel, whose one program has float32 arithmetic. */
+typedef struct FusedPass {
+    Source source;
+    FusedArguments arguments;
+    Block *blocks[FUSED_VIEW_COUNT];
+    int view_count;
+    bool can_fault;
+} FusedPass;
+
+/* Starts a pass of a kernel that takes `view_count` views, of which the first are the operands of
+ * `launch`. It has that launch's variant, ints and reals, and whatever sizes `shape` lists. */
+void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launch *launch,
+                     Ints shape);
+
+/* Replaces a view. Only the first FUSED_DIMS strides reach the kernel. */
+void fused_pass_set(FusedPass *pass, int view, const Operand *operand);
+
+void fused_pass_run(const FusedPass *pass, int64_t groups);
+
 /* Uninitialised, contiguous memory on the device of `neighbor`, which the call holds. */
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype);
 

@@ -7,18 +7,21 @@
 #include "base/error.h"
 #include "base/object.h"
 #include "gpu/protocol.h"
+#include "tensor/fused.h"
 
 /* The files in kernels/, which the build embeds. */
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
     embedded_reduce[], embedded_scan[], embedded_sort[], embedded_gather[], embedded_scatter[],
     embedded_matmul[], embedded_window[], embedded_random[];
+extern const char embedded_optimizer[];
 
 static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MAP] = embedded_map,       [SOURCE_REDUCE] = embedded_reduce,
     [SOURCE_SCAN] = embedded_scan,     [SOURCE_SORT] = embedded_sort,
     [SOURCE_GATHER] = embedded_gather, [SOURCE_SCATTER] = embedded_scatter,
     [SOURCE_MATMUL] = embedded_matmul, [SOURCE_WINDOW] = embedded_window,
-    [SOURCE_RANDOM] = embedded_random};
+    [SOURCE_RANDOM] = embedded_random, [SOURCE_OPTIMIZER] = embedded_optimizer,
+};
 
 static const struct {
     const char *body;
@@ -41,7 +44,11 @@ static const struct {
     NAMED(REDUCE_SUM_SQUARES), NAMED(REDUCE_PRODUCT), NAMED(REDUCE_MAX), NAMED(REDUCE_ARGMAX),
     NAMED(SORT_ASCENDING), NAMED(WINDOW_UNFOLD), NAMED(DRAW_UNIFORM), NAMED(DRAW_NORMAL),
     NAMED(COMBINE_ADD), NAMED(COMBINE_MULTIPLY), NAMED(COMBINE_MAX), NAMED(COMBINE_MIN),
-    NAMED(FAULT_WRAPPING_INDEX), NAMED(FAULT_ZERO_DIVISOR)};
+    NAMED(FAULT_WRAPPING_INDEX), NAMED(FAULT_ZERO_DIVISOR),
+    NAMED(UPDATE_SGD), NAMED(UPDATE_ADAM), NAMED(UPDATE_SIGN), NAMED(UPDATE_COUPLED_DECAY),
+    NAMED(UPDATE_DECOUPLED_DECAY), NAMED(UPDATE_DAMPENING), NAMED(UPDATE_SMOOTHING),
+    NAMED(UPDATE_EPS),
+};
 /* clang-format on */
 
 /* With no room, it only measures. */

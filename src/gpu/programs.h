@@ -16,8 +16,14 @@ typedef enum Source {
     SOURCE_MATMUL,
     SOURCE_WINDOW,
     SOURCE_RANDOM,
+
+    /* The fused kernels, which have one program each, in float32. */
+    SOURCE_OPTIMIZER,
+
     SOURCE_COUNT
 } Source;
+
+enum { FIRST_FUSED_SOURCE = SOURCE_RANDOM + 1 };
 
 /* A copy is the map with one more formula. */
 enum { FORMULA_IDENTITY = FORMULA_COUNT };

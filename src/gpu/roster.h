@@ -17,7 +17,8 @@ typedef struct Gpu {
     Verdict verdict;
     char self_test[MESSAGE_SIZE]; /* the verdict in words */
     bool uses_library;
-    Thread *tester; /* while the self-test runs, and in which process */
+    bool is_distrusted[KERNEL_COUNT]; /* the fused kernels that failed the self-test */
+    Thread *tester;                   /* while the self-test runs, and in which process */
     pid_t tester_pid;
 } Gpu;
 

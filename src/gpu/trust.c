@@ -32,6 +32,26 @@ static void run_check(Gpu *gpu, void (*check)(Device *device, bool has_float64))
     gpu->session->peak_bytes = 0; /* the user's figures start here */
 }
 
+/* Returns whether all are right. One that kills the worker is only wrong: another will start. */
+static bool check_fused_kernels(Gpu *gpu, const SelfTest *test)
+{
+    char reason[MESSAGE_SIZE];
+    bool are_right = true;
+    for (Kernel kernel = KERNEL_RANDOM + 1; kernel < KERNEL_COUNT && !failed(); kernel++) {
+        gpu->is_distrusted[kernel] = false;
+        test->fused(&gpu->device, kernel);
+        if (!take_device_failure(reason))
+            continue;
+        gpu->is_distrusted[kernel] = true;
+        are_right = false;
+        snprintf(gpu->self_test, MESSAGE_SIZE, "passed without a fused kernel: %.*s",
+                 MOST_REASON_BYTES, reason);
+        host_warn("%s will use the plain form of a fused kernel that failed its self-test: %s",
+                  gpu->device.name, reason);
+    }
+    return are_right;
+}
+
 /* Only a flawless result is remembered, so every process is warned of anything less. */
 static void examine(Gpu *gpu, const SelfTest *test)
 {
@@ -47,6 +67,7 @@ static void examine(Gpu *gpu, const SelfTest *test)
         channel_close(&gpu->session->channel);
         return;
     }
+    bool is_flawless = facts.is_trusted || check_fused_kernels(gpu, test);
     gpu->uses_library = facts.library[0];
     if (!facts.is_trusted && gpu->uses_library)
         run_check(gpu, test->large_products);
@@ -56,7 +77,7 @@ static void examine(Gpu *gpu, const SelfTest *test)
         gpu->uses_library = false;
         host_warn("%s will use wick's own matrix product, since %s failed its self-test: %s",
                   gpu->device.name, facts.library, reason);
-    } else if (!facts.is_trusted && !failed()) {
+    } else if (!facts.is_trusted && is_flawless && !failed()) {
         channel_send(&gpu->session->channel, &(Command){COMMAND_TRUST}, NULL);
     }
     gpu->verdict = failed() ? VERDICT_NONE : VERDICT_TRUSTED;

@@ -103,6 +103,10 @@ INTERNAL_TEST(every_kernel_compiles_as_cuda)
     const DType types[] = {WK_INT64, WK_FLOAT32, WK_FLOAT64};
     const struct Form form = {1, 2, 3, {WK_FLOAT16, WK_INT64, WK_INT64, WK_INT64}, true};
     for (Source source = 0; source < SOURCE_COUNT; source++) {
+        if ((int)source >= FIRST_FUSED_SOURCE) {
+            assert_compiles((Program){source, WK_FLOAT32}, version);
+            continue;
+        }
         int count = source == SOURCE_GATHER ? 1 : COUNT_OF(types);
         for (int i = 0; i < count; i++)
             assert_compiles((Program){source, types[i]}, version);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/fused_cases.h"
 #include "check/self_test.h"
 #include "fixture.h"
 #include "gpu/roster.h"
@@ -85,6 +86,25 @@ ISOLATED_TEST(a_wrong_library_gives_way_to_the_plain_kernel_with_one_warning)
     host_run_deferred_work();
     assert_int_equal(warning_count, 1);
     assert_non_null(strstr(last_warning, "fakeBLAS failed its self-test"));
+}
+
+ISOLATED_TEST(each_wrong_fused_kernel_gives_way_to_its_twin_with_one_warning)
+{
+    meet_untested("wrong_fused");
+    Device *device = test_device();
+    assert_works(device);
+    assert_non_null(strstr(gpu_describe(test_device_id()).self_test, "without a fused kernel"));
+    int count = 0;
+    for (Kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+        count += fused_case_of(kernel).variants > 0;
+        assert_int_equal(gpu_of(device)->is_distrusted[kernel], fused_case_of(kernel).variants > 0);
+        check_fused(device, kernel);
+        assert_ok(take_call_status());
+    }
+    host_run_deferred_work();
+    assert_int_equal(warning_count, count);
+    assert_non_null(strstr(last_warning, "the plain form of a fused kernel"));
+    shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
 }
 
 static wk_bool always(void *context UNUSED)

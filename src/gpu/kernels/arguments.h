@@ -35,6 +35,22 @@ typedef struct Arguments {
     View views[VIEW_COUNT];
 } Arguments;
 
+/* A fused kernel has more views, of fewer dimensions. Its members are named as those above, so that
+ * the same macros serve both. */
+enum { FUSED_VIEW_COUNT = 15, FUSED_DIMS = 4 };
+
+typedef struct FusedView {
+    int64_t dtype, offset, strides[FUSED_DIMS];
+} FusedView;
+
+typedef struct FusedArguments {
+    int32_t variant, operation;
+    int64_t shape[SETTING_COUNT];
+    int64_t settings[SETTING_COUNT];
+    float reals[SETTING_COUNT];
+    FusedView views[FUSED_VIEW_COUNT];
+} FusedArguments;
+
 /* Each kernel's settings, which its file explains. */
 enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };
 enum { SCAN_CHUNK, SCAN_CHUNKS_ARE_ADJACENT, SCAN_WRITES_TOTALS };
@@ -42,6 +58,9 @@ enum { SORT_RUN, SORT_SPAN };
 enum { GATHER_SIZE, GATHER_STRIDE, GATHER_FAULT };
 enum { MATMUL_DEPTH };
 enum { WINDOW_STRIDE = 0, WINDOW_PADDING = 2, WINDOW_DILATION = 4, WINDOW_IMAGE = 6 };
+enum { UPDATE_IS_NESTEROV, UPDATE_STAGE };
+enum { STAGE_WHOLE, STAGE_COUNT_STEP, STAGE_UPDATE };
+enum { UPDATE_SQUARE_WEIGHT = 6, UPDATE_LOG_SMOOTHING }; /* reals */
 
 /* The first fault since the library last cleared it. */
 typedef struct FaultWord {

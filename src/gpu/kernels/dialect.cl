@@ -28,6 +28,7 @@ typedef unsigned long long uint64_t;
 #define group_number() ((int64_t)blockIdx.x)
 #define item_in_group() ((int)threadIdx.x)
 #define synchronize_group() __syncthreads()
+#define synchronize_memory() __syncthreads()
 #define compare_and_swap atomicCAS
 #define multiply_high __umulhi
 #define float_from_bits __uint_as_float
@@ -75,6 +76,7 @@ FUNCTION uint16_t float_to_float16(float wide)
 #define group_number() ((int64_t)get_group_id(0))
 #define item_in_group() ((int)get_local_id(0))
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define synchronize_memory() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define compare_and_swap atomic_cmpxchg
 #define multiply_high mul_hi
 #define float_from_bits as_float

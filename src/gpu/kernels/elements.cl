@@ -18,6 +18,7 @@ typedef GLOBAL uint8_t *Memory;
 
 /* A kernel's parameters are one Memory for each of its views, and then these. */
 #define LAST_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE Arguments arguments
+#define LAST_FUSED_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE FusedArguments arguments
 
 /* A special program has these as constants. */
 #if IS_SPECIAL
@@ -46,6 +47,11 @@ typedef int64_t Count;
 #define STRIDE(view, dim) ((Count)arguments.views[view].strides[dim])
 #define SETTING(name) arguments.settings[name]
 #define HAS(view) (DTYPE(view) != VIEW_ABSENT)
+
+/* For fused kernels: where a view begins, its first element if it is float32, and a real setting. */
+#define OFFSET(view) ((Count)arguments.views[view].offset)
+#define FLOATS(memory, view) ((GLOBAL float *)(memory) + OFFSET(view))
+#define REAL(name) arguments.reals[name]
 
 FUNCTION Count item_number(void)
 {

@@ -3,6 +3,7 @@
  *   wrong, abort, hang, fail             what it does in place of a launch
  *   uncompilable, crash_at_start, small  it has no compiler, cannot start, or has little memory
  *   wrong_library                        it has a library of products, which does nothing
+ *   wrong_fused                          its fused kernels do nothing
  *
  * A launch goes wrong if it is a matrix product, once the file FAKE_TRIGGER exists if that is set.
  * Each compilation adds a line to the file FAKE_LOG. */
@@ -107,7 +108,8 @@ static void *load(Binary binary)
 /* No other kernel with four views has floating point in its third, and two inner dimensions. */
 static bool is_product(const Command *command, const Arguments *arguments)
 {
-    return command->buffer_count == 5 && arguments->ndim == arguments->outer_dims + 2 &&
+    return command->payload_bytes == sizeof *arguments && command->buffer_count == 5 &&
+           arguments->ndim == arguments->outer_dims + 2 &&
            arguments->views[0].dtype == WK_FLOAT32 && arguments->views[2].dtype == WK_FLOAT32;
 }
 
@@ -125,6 +127,8 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
         while (is("hang"))
             pause();
     }
+    if (command->payload_bytes == sizeof(FusedArguments) && is("wrong_fused"))
+        return true;
     return real->launch(kernel, command, buffers, arguments);
 }
 

@@ -1,0 +1,22 @@
+/* A case for each fused kernel that devices have. */
+#ifndef WICK_CHECK_FUSED_CASES_H
+#define WICK_CHECK_FUSED_CASES_H
+
+#include "check/trial.h"
+#include "tensor/kernels.h"
+
+/* It is run in float32, and must pass on a device that lacks the kernel too. */
+typedef struct FusedCase {
+    Case *run;
+    int variants; /* 0 if there is no case */
+} FusedCase;
+
+FusedCase fused_case_of(Kernel kernel);
+
+/* Watches `output`, and the gradients of `inputs`, which were tracked, under a random weight. */
+void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs);
+
+/* A trial_input of the trial's dtype, from -1 to 1, that requires a gradient. */
+Tensor *tracked_input(Trial *trial, Ints shape);
+
+#endif

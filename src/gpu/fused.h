@@ -1,0 +1,9 @@
+/* The fused kernels that devices have, as passes. Each has a case in check/fused_cases.c. */
+#ifndef WICK_GPU_FUSED_H
+#define WICK_GPU_FUSED_H
+
+#include "gpu/primitives.h"
+
+GpuKernel gpu_optimizer;
+
+#endif
