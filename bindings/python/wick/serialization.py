@@ -24,7 +24,7 @@ _safe_globals: list[_Global] = []
 
 
 def add_safe_globals(safe_globals: Iterable[_Global]) -> None:
-    """Lets `load` use these classes and functions. A pair gives the name that files have for one."""
+    """Lets `load` use these classes and functions. A pair gives the name that a file uses."""
     _safe_globals.extend(safe_globals)
 
 
@@ -69,7 +69,7 @@ def save(
     pickle_protocol: int = DEFAULT_PROTOCOL,
     _use_new_zipfile_serialization: bool = True,
 ) -> None:
-    """Saves `obj` to a path or a binary file object. A failure leaves an old file at the path whole.
+    """Saves `obj` to a path or a binary file object. A failure leaves an older file whole.
 
     The file is always in the zip format with protocol 2, which PyTorch reads with `weights_only`.
     """
