@@ -16,6 +16,9 @@ add_compile_options(
   -fno-strict-aliasing # a storage's bytes are read as whatever dtype views them
   -ffp-contract=off # results must not depend on what the compiler chooses to fuse
   -fno-math-errno)
+if(CMAKE_C_COMPILER_ID MATCHES "Clang")
+  add_compile_options(-Wno-enum-float-conversion) # an enum is how C names a whole number
+endif()
 if(WICK_WERROR)
   add_compile_options(-Werror)
 endif()

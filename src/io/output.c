@@ -91,8 +91,8 @@ static int create_draft(char *path, char *draft, const struct stat *old)
     if (descriptor >= 0 && old) {
         bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                            fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-        mode_t allowed = keeps_group ? 0777 : 0707 | (old->st_mode & 07) << 3;
-        fchmod(descriptor, old->st_mode & allowed);
+        unsigned allowed = keeps_group ? 0777 : 0707 | (old->st_mode & 07) << 3;
+        fchmod(descriptor, (mode_t)(old->st_mode & allowed));
     }
     return descriptor;
 }
