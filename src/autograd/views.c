@@ -104,11 +104,21 @@ static Tensor *owner_of(Tensor *target)
     return base && base->storage == target->storage ? base : target;
 }
 
+/* Whether a write to `tensor` could go unheard by another tensor. Not if the only ones that are left
+ * on its storage are it and its `new_views`, as when an operation's result is a view of its own
+ * temporary. */
+static bool is_untracked(Tensor *tensor, int new_views)
+{
+    if (tensor->storage->object.references == 1 + new_views)
+        tensor->history.is_untracked_view = false;
+    return tensor->history.is_untracked_view;
+}
+
 Tensor *tape_view(Tensor *view, Tensor *input)
 {
     if (failed())
         return tensor_failed();
-    if (!grad_is_enabled() || input->history.is_untracked_view) {
+    if (!grad_is_enabled() || is_untracked(input, 1)) {
         view->history.is_untracked_view = true;
     } else {
         Tensor *base = owner_of(input);
@@ -151,7 +161,7 @@ bool tape_begin_write(Tensor *target, Tensors sources)
     if (!dtype_is_float(target->dtype) ||
         (!is_tracked(owner_of(target)) && !any_is_tracked(sources)))
         return false;
-    if (target->history.is_untracked_view)
+    if (is_untracked(target, 0))
         return fail(
             WK_ERROR_STATE,
             "the tensor is a view that was made with gradients off or by a custom function, "

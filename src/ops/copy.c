@@ -41,8 +41,6 @@ Tensor *op_detach(Tensor *input)
 
 Tensor *op_detach_(Tensor *input)
 {
-    if (input->history.base)
-        return fail_tensor(WK_ERROR_STATE, "a view cannot be detached in place; use detach");
     forget_history(input);
     return input;
 }

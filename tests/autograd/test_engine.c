@@ -136,6 +136,17 @@ TEST(nothing_is_recorded_while_gradients_are_off)
     assert_error(wk_copy_(view, wk_select(x, 0, 0)), WK_ERROR_STATE, "made with gradients off");
 }
 
+TEST(a_result_from_while_gradients_were_off_can_be_written_to_once_they_are_on)
+{
+    wk_tensor x = tracked(floats(INTS(2), 1, 2));
+    assert_ok(wk_set_mode(WK_MODE_GRAD, false));
+    wk_tensor result = wk_matmul(wk_ones(SIZES(3, 2, 2), NULL), wk_ones(SIZES(2, 2), NULL));
+    assert_ok(wk_set_mode(WK_MODE_GRAD, true));
+    assert_ok(wk_mul_(wk_select(result, 0, 1), x));
+    assert_ok(wk_backward(total(result)));
+    assert_same(wk_get_grad(x), floats(INTS(2), 4, 4));
+}
+
 TEST(a_retained_gradient_follows_writes_in_place)
 {
     wk_tensor x = tracked(floats(INTS(2), 1, 2)), y = wk_clone(x);

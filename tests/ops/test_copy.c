@@ -41,7 +41,9 @@ TEST(writes_that_would_spoil_a_gradient_are_refused)
     assert_error(wk_zero_(leaf), WK_ERROR_STATE, "a leaf that requires grad");
     assert_error(wk_zero_(wk_select(leaf, 0, 1)), WK_ERROR_STATE, "a view of a leaf");
     assert_same(leaf, counting(2, 3));
-    assert_error(wk_detach_(wk_t(result)), WK_ERROR_STATE, "a view cannot be detached");
+    wk_tensor view = wk_t(result);
+    assert_ok(wk_detach_(view));
+    assert_true(!info_of(view).requires_grad && info_of(result).requires_grad);
 
     assert_ok(wk_set_mode(WK_MODE_GRAD, false));
     wk_tensor unseen = wk_select(result, 0, 0);
