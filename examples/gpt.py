@@ -25,7 +25,7 @@ class Block(nn.Module):
         )
         seen = F.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.mix(seen.transpose(1, 2).flatten(2))
-        return x.add(self.mlp(x))
+        return torch.add(x, self.mlp(x))
 
 
 class GPT(nn.Module):

@@ -104,9 +104,9 @@ static Tensor *owner_of(Tensor *target)
     return base && base->storage == target->storage ? base : target;
 }
 
-/* Whether a write to `tensor` could go unheard by another tensor. Not if the only ones that are left
- * on its storage are it and its `new_views`, as when an operation's result is a view of its own
- * temporary. */
+/* Whether a write to `tensor` could go unheard by another tensor. Not if the only ones that are
+ * left on its storage are it and its `new_views`, as when an operation's result is a view of its
+ * own temporary. */
 static bool is_untracked(Tensor *tensor, int new_views)
 {
     if (tensor->storage->object.references == 1 + new_views)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import math
+import operator
 
 from wick import _C
 from wick.errors import ArgumentError, DTypeError
@@ -173,7 +174,7 @@ class Size(tuple[int, ...]):
     __slots__ = ()
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
-        return super().__new__(cls, (range(size).stop for size in sizes))
+        return super().__new__(cls, map(operator.index, sizes))
 
     def numel(self) -> int:
         return math.prod(self)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import wick
-from wick import Tensor, _C, _types
+from wick import _C, Tensor, _types
 from wick.autograd.grad_mode import _Switch
 from wick.errors import StateError
 

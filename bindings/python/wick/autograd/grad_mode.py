@@ -5,10 +5,13 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Generator
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from wick import _C
 from wick._types import MODE_GRAD
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IS_GENERATOR = 0x20  # a code object's flag; `inspect`, which names it, is slow to import
@@ -31,9 +34,9 @@ class _Switch:
     _value: int = False
     _before: tuple[int, ...] = ()  # a stack, so that one context may be entered inside itself
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         if len(args) == 1 and callable(args[0]):  # as a decorator without parentheses
-            return cls()(args[0])
+            return cast("Self", cls()(args[0]))
         return super().__new__(cls)
 
     def __enter__(self) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 import wick
 from wick import _C, _creation, _devices, _types
 from wick.cuda import amp as amp
-from wick.errors import OutOfMemoryError as OutOfMemoryError
-from wick.errors import UnsupportedError, _missing
+from wick.errors import OutOfMemoryError as OutOfMemoryError, UnsupportedError, _missing
 
 _Device = _types.device | str | int | None
 

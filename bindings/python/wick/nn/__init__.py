@@ -3,16 +3,12 @@
 import sys
 
 from wick.errors import _missing
-from wick.nn import functional as functional
-from wick.nn import modules as modules
-from wick.nn.parameter import Buffer as Buffer
-from wick.nn.parameter import Parameter as Parameter
+from wick.nn import functional as functional, modules as modules
+from wick.nn.parameter import Buffer as Buffer, Parameter as Parameter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wick.nn import init as init
-    from wick.nn import parallel as parallel
-    from wick.nn import utils as utils
+    from wick.nn import init as init, parallel as parallel, utils as utils
     from wick.nn.modules import *  # noqa: F403
     from wick.nn.parallel import DataParallel as DataParallel
 else:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from wick import Generator
+from wick import Generator, Tensor
 from wick.utils.data.collate import default_collate, default_convert
 from wick.utils.data.dataset import Dataset, IterableDataset
 from wick.utils.data.fetch import Fetcher
@@ -48,7 +48,7 @@ class DataLoader(Generic[_Sample]):
 
     def __init__(
         self,
-        dataset: Dataset[_Sample] | Any,
+        dataset: Dataset[_Sample] | Sequence[_Sample] | Tensor,
         batch_size: int | None = 1,
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
