@@ -1,6 +1,7 @@
 /* Which case goes with each fused kernel, what they share, and the optimizer's. */
 #include "check/fused_cases.h"
 
+#include "check/images.h"
 #include "ops/op.h"
 #include "tensor/fused.h"
 #include "tensor/launch.h"
@@ -73,6 +74,10 @@ FusedCase fused_case_of(Kernel kernel)
 {
     static const FusedCase cases[KERNEL_COUNT] = {
         [KERNEL_OPTIMIZER] = {optimizer_case, 2 * (UPDATE_RMSPROP + 1)},
+        [KERNEL_CONVOLVE] = {convolution_case, CONVOLUTION_VARIANTS},
+        [KERNEL_AVG_POOL] = {avg_pool_case, POOL_VARIANTS},
+        [KERNEL_MAX_POOL] = {max_pool_case, POOL_VARIANTS},
+        [KERNEL_BATCH_NORM] = {batch_norm_case, BATCH_NORM_VARIANTS},
     };
     return cases[kernel];
 }

@@ -5,5 +5,7 @@
 #include "gpu/primitives.h"
 
 GpuKernel gpu_optimizer;
+GpuKernel gpu_convolve, gpu_batch_norm;
+GpuKernel gpu_planes; /* both kinds of pooling, and depthwise convolution */
 
 #endif

@@ -8,12 +8,21 @@
 static SelfTest self_test;
 
 static GpuKernel *const kernels[KERNEL_COUNT] = {
-    [KERNEL_COPY] = gpu_copy,           [KERNEL_MAP] = gpu_map,
-    [KERNEL_REDUCE] = gpu_reduce,       [KERNEL_SCAN] = gpu_scan,
-    [KERNEL_SORT] = gpu_sort,           [KERNEL_GATHER] = gpu_gather,
-    [KERNEL_SCATTER] = gpu_scatter,     [KERNEL_MATMUL] = gpu_matmul,
-    [KERNEL_WINDOW] = gpu_window,       [KERNEL_RANDOM] = gpu_random,
+    [KERNEL_COPY] = gpu_copy,
+    [KERNEL_MAP] = gpu_map,
+    [KERNEL_REDUCE] = gpu_reduce,
+    [KERNEL_SCAN] = gpu_scan,
+    [KERNEL_SORT] = gpu_sort,
+    [KERNEL_GATHER] = gpu_gather,
+    [KERNEL_SCATTER] = gpu_scatter,
+    [KERNEL_MATMUL] = gpu_matmul,
+    [KERNEL_WINDOW] = gpu_window,
+    [KERNEL_RANDOM] = gpu_random,
     [KERNEL_OPTIMIZER] = gpu_optimizer,
+    [KERNEL_CONVOLVE] = gpu_convolve,
+    [KERNEL_AVG_POOL] = gpu_planes,
+    [KERNEL_MAX_POOL] = gpu_planes,
+    [KERNEL_BATCH_NORM] = gpu_batch_norm,
 };
 
 /* The device `id` with its verdict, or NULL after failing. */

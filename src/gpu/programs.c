@@ -8,19 +8,29 @@
 #include "base/object.h"
 #include "gpu/protocol.h"
 #include "tensor/fused.h"
+#include "tensor/fused_image.h"
 
 /* The files in kernels/, which the build embeds. */
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
     embedded_reduce[], embedded_scan[], embedded_sort[], embedded_gather[], embedded_scatter[],
     embedded_matmul[], embedded_window[], embedded_random[];
 extern const char embedded_optimizer[];
+extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
 
 static const char *const sources[SOURCE_COUNT] = {
-    [SOURCE_MAP] = embedded_map,       [SOURCE_REDUCE] = embedded_reduce,
-    [SOURCE_SCAN] = embedded_scan,     [SOURCE_SORT] = embedded_sort,
-    [SOURCE_GATHER] = embedded_gather, [SOURCE_SCATTER] = embedded_scatter,
-    [SOURCE_MATMUL] = embedded_matmul, [SOURCE_WINDOW] = embedded_window,
-    [SOURCE_RANDOM] = embedded_random, [SOURCE_OPTIMIZER] = embedded_optimizer,
+    [SOURCE_MAP] = embedded_map,
+    [SOURCE_REDUCE] = embedded_reduce,
+    [SOURCE_SCAN] = embedded_scan,
+    [SOURCE_SORT] = embedded_sort,
+    [SOURCE_GATHER] = embedded_gather,
+    [SOURCE_SCATTER] = embedded_scatter,
+    [SOURCE_MATMUL] = embedded_matmul,
+    [SOURCE_WINDOW] = embedded_window,
+    [SOURCE_RANDOM] = embedded_random,
+    [SOURCE_OPTIMIZER] = embedded_optimizer,
+    [SOURCE_CONVOLVE] = embedded_convolve,
+    [SOURCE_PLANES] = embedded_planes,
+    [SOURCE_BATCH_NORM] = embedded_batch_norm,
 };
 
 static const struct {
@@ -48,6 +58,13 @@ static const struct {
     NAMED(UPDATE_SGD), NAMED(UPDATE_ADAM), NAMED(UPDATE_SIGN), NAMED(UPDATE_COUPLED_DECAY),
     NAMED(UPDATE_DECOUPLED_DECAY), NAMED(UPDATE_DAMPENING), NAMED(UPDATE_SMOOTHING),
     NAMED(UPDATE_EPS),
+    NAMED(SLIDE_TO_RESPONSES), NAMED(SLIDE_TO_WEIGHT), NAMED(SLIDE_STRIDE), NAMED(SLIDE_PADDING),
+    NAMED(SLIDE_DILATION), NAMED(SLIDE_KERNEL), NAMED(STATISTIC_MEAN), NAMED(STATISTIC_VARIANCE),
+    NAMED(STATISTIC_FACTOR), NAMED(STATISTIC_SCALE), NAMED(SUM_OF_GRAD),
+    NAMED(SUM_OF_GRAD_BY_STANDARD), NAMED(BATCH_NORM_FORWARD), NAMED(BATCH_NORM_TRACK),
+    NAMED(BATCH_NORM_IN), NAMED(BATCH_NORM_STATISTICS), NAMED(BATCH_NORM_WEIGHT),
+    NAMED(BATCH_NORM_BIAS), NAMED(BATCH_NORM_MEAN), NAMED(BATCH_NORM_VARIANCE),
+    NAMED(BATCH_NORM_GRAD), NAMED(BATCH_NORM_GRAD_IN),
 };
 /* clang-format on */
 
@@ -95,6 +112,9 @@ static void add_program(Text *text, const Program *program)
         program->arithmetic, program_needs_float64(program), program->is_special);
     if (program->is_special)
         add_form(text, &program->form);
+    else
+        add(text, "#define IS_NARROW %d\n",
+            program->source >= SOURCE_CONVOLVE && program->source <= SOURCE_BATCH_NORM);
     for (int i = 0; i < COUNT_OF(constants); i++)
         add(text, "#define %s %d\n", constants[i].name, constants[i].value);
     if (program->source == SOURCE_MAP)

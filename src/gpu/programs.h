@@ -20,6 +20,11 @@ typedef enum Source {
     /* The fused kernels, which have one program each, in float32. */
     SOURCE_OPTIMIZER,
 
+    /* And those whose operands are small enough for 32-bit counts. */
+    SOURCE_CONVOLVE,
+    SOURCE_PLANES,
+    SOURCE_BATCH_NORM,
+
     SOURCE_COUNT
 } Source;
 

@@ -71,7 +71,7 @@ static bool suits_kernel(const Tensor *running)
 
 Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNorm settings)
 {
-    if (input->numel == 0 || dtype_for_arithmetic(input->dtype) != WK_FLOAT32 ||
+    if (!has_image_size(input) || dtype_for_arithmetic(input->dtype) != WK_FLOAT32 ||
         !suits_kernel(running.mean) || !suits_kernel(running.variance))
         return NULL;
     Tensor *wide = widened(input), *weight = widened(affine.weight), *bias = widened(affine.bias);

@@ -6,6 +6,12 @@
 
 #include "tensor/launch.h"
 
+/* Whether `tensor` may be an operand: it has elements, but few enough to count in 30 bits. */
+static inline bool has_image_size(const Tensor *tensor)
+{
+    return tensor->numel > 0 && tensor->numel < 1 << 30;
+}
+
 /* Three kernels slide a window over images[n, c, h, w], and have responses[n, f, oh, ow] for its
  * positions. Their variant says what they write, and so how their operands begin. */
 typedef enum SlideTo {

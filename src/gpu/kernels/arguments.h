@@ -62,6 +62,12 @@ enum { UPDATE_IS_NESTEROV, UPDATE_STAGE };
 enum { STAGE_WHOLE, STAGE_COUNT_STEP, STAGE_UPDATE };
 enum { UPDATE_SQUARE_WEIGHT = 6, UPDATE_LOG_SMOOTHING }; /* reals */
 
+/* A sliding window's shape, and the immediate view that says into how many parts it cuts a sum. */
+enum { SLIDE_BATCH, SLIDE_GROUPS, SLIDE_CHANNELS, SLIDE_FILTERS, SLIDE_IMAGE, SLIDE_POSITIONS = 6 };
+enum { SLIDE_PARTS = 4 };
+enum { PLANES_MAXIMA = 3 };      /* added to the variant */
+enum { NORM_SUMS_ITS_PART = 1 }; /* a setting */
+
 /* The first fault since the library last cleared it. */
 typedef struct FaultWord {
     int32_t kind, operation;

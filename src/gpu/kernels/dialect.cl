@@ -18,6 +18,7 @@ typedef unsigned long long uint64_t;
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL __shared__
+#define IN_LOCAL /* what a pointer to LOCAL memory points to */
 #if __CUDA_ARCH__ >= 700
 #define BY_VALUE const __grid_constant__
 #else
@@ -71,6 +72,7 @@ FUNCTION uint16_t float_to_float16(float wide)
 #define FUNCTION static inline
 #define GLOBAL __global
 #define LOCAL __local
+#define IN_LOCAL __local
 #define BY_VALUE const
 
 #define group_number() ((int64_t)get_group_id(0))

@@ -25,7 +25,6 @@ typedef GLOBAL uint8_t *Memory;
 #define BATCH SPECIAL_BATCH
 #else
 #define BATCH 1
-#define IS_NARROW 0
 #define VARIANT arguments.variant
 #define OUTER_DIMS arguments.outer_dims
 #define NDIM arguments.ndim
@@ -210,6 +209,22 @@ FUNCTION value add_exactly(value total, value term, value *excess)
     value error = (sum - total) - corrected;
     *excess = error - error == K(0) ? error : K(0); /* infinities have none */
     return sum;
+}
+
+/* The sum of every item's term, in a fixed order. `shared` has room for one of each. */
+FUNCTION value sum_over_group(IN_LOCAL value *shared, value term)
+{
+    int item = item_in_group();
+    shared[item] = term;
+    synchronize_group();
+    for (int distance = GROUP_SIZE / 2; distance > 0; distance /= 2) {
+        if (item < distance)
+            shared[item] += shared[item + distance];
+        synchronize_group();
+    }
+    value total = shared[0];
+    synchronize_group();
+    return total;
 }
 
 FUNCTION void report(GLOBAL FaultWord *fault, int kind, int operation, int64_t index, int64_t size)

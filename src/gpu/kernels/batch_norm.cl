@@ -1,0 +1,131 @@
+/* Batch normalization of [batch, channels, length], where a group has one of the parts of a
+ * channel. It sums over its part, and then maps it. If there are several parts, those are two
+ * passes, with each part's sums kept in between. Tracking is left to one item of the group.
+ *
+ * Every variant passes every barrier: after one that is conditional, PoCL takes the wrong branches.
+ */
+
+enum { PARTIALS = BATCH_NORM_VARIANCE + 1 };
+
+typedef struct Part {
+    Count channel, channels, length, number, parts;
+    Count count, first, step; /* of the channel's elements, and of those that are this item's */
+} Part;
+
+typedef struct Sums {
+    float plain, weighted;
+} Sums;
+
+FUNCTION Count place_of(Part part, Count element)
+{
+    Count within = peel(&element, part.length);
+    return (element * part.channels + part.channel) * part.length + within;
+}
+
+/* Squares are taken about the mean of a sample, so that they lose few bits. */
+FUNCTION float sample(Part part, GLOBAL const float *in)
+{
+    Count taken = lesser(part.count, GROUP_SIZE), item = item_in_group();
+    return item < taken ? in[place_of(part, item * divide(part.count, taken))] / K(taken) : K(0);
+}
+
+/* Of g and of g * (in - center), where g is the gradient or, without one, in - center. */
+FUNCTION Sums sum_part(Part part, GLOBAL const float *in, GLOBAL const float *grad, float center)
+{
+    Sums sums = {K(0), K(0)}, excess = sums;
+    for (Count element = part.first; element < part.count; element += part.step) {
+        Count at = place_of(part, element);
+        float centered = in[at] - center, term = grad ? grad[at] : centered;
+        sums.plain = add_exactly(sums.plain, term, &excess.plain);
+        sums.weighted = add_exactly(sums.weighted, term * centered, &excess.weighted);
+    }
+    return sums;
+}
+
+/* out = (in - center) * scale + shift + grad * grad_scale, less a term whose operand is absent. */
+FUNCTION void map_part(Part part, GLOBAL float *out, GLOBAL const float *in, float center,
+                       float scale, float shift, GLOBAL const float *grad, float grad_scale)
+{
+    for (Count element = part.first; element < part.count; element += part.step) {
+        Count at = place_of(part, element);
+        float result = grad ? fma(grad[at], grad_scale, shift) : shift;
+        out[at] = in ? fma(in[at] - center, scale, result) : result;
+    }
+}
+
+FUNCTION void track(GLOBAL float *running, float latest, float momentum)
+{
+    *running = fma(momentum, latest, (K(1) - momentum) * *running);
+}
+
+#define ROW_OF(table, row) (table)[(row)*part.channels + part.channel]
+#define OF_CHANNEL(memory, view) FLOATS(memory, view)[part.channel]
+
+KERNEL run(Memory out_or_sums, Memory in_view, Memory statistics_view, Memory weight_or_grad,
+           Memory bias_or_grad_in, Memory means, Memory variances, Memory partials,
+           LAST_FUSED_PARAMETERS)
+{
+    LOCAL float shared[GROUP_SIZE];
+    GLOBAL float *out = FLOATS(out_or_sums, 0), *in = FLOATS(in_view, BATCH_NORM_IN);
+    GLOBAL float *statistics = FLOATS(statistics_view, BATCH_NORM_STATISTICS);
+    Part part = {(Count)group_number(), SIZE(1), SIZE(2), 0, SIZE(3), SIZE(0) * SIZE(2)};
+    int item = item_in_group();
+    part.number = peel(&part.channel, part.parts);
+    part.first = part.number * GROUP_SIZE + item;
+    part.step = part.parts * GROUP_SIZE;
+    bool is_forward = VARIANT == BATCH_NORM_FORWARD, is_given = HAS(BATCH_NORM_MEAN);
+    GLOBAL const float *grad = is_forward ? 0 : FLOATS(weight_or_grad, BATCH_NORM_GRAD);
+    GLOBAL Sums *kept = (GLOBAL Sums *)partials + part.channel * part.parts;
+
+    float center = sum_over_group(shared, is_forward && !is_given ? sample(part, in) : K(0));
+    if (!is_forward)
+        center = ROW_OF(statistics, STATISTIC_MEAN);
+    else if (center - center != K(0))
+        center = K(0);
+    Sums sums = {K(0), K(0)};
+    if (SETTING(NORM_SUMS_ITS_PART))
+        sums = sum_part(part, in, grad, center);
+    else if (HAS(PARTIALS) && item < part.parts)
+        sums = kept[item];
+    sums.plain = sum_over_group(shared, sums.plain);
+    sums.weighted = sum_over_group(shared, sums.weighted);
+
+    if (VARIANT == BATCH_NORM_TRACK) {
+        if (item == 0 && fault->kind == 0) {
+            track(out + part.channel, center, REAL(0));
+            track(in + part.channel, ROW_OF(statistics, STATISTIC_VARIANCE) * REAL(1), REAL(0));
+        }
+    } else if (SETTING(NORM_SUMS_ITS_PART) && part.parts > 1) {
+        if (item == 0)
+            kept[part.number] = sums;
+    } else if (is_forward) {
+        float error = sums.plain / K(part.count), mean = center + error;
+        float variance = sums.weighted / K(part.count) - error * error;
+        variance = variance < K(0) ? K(0) : variance;
+        if (is_given) {
+            mean = OF_CHANNEL(means, BATCH_NORM_MEAN);
+            variance = OF_CHANNEL(variances, BATCH_NORM_VARIANCE);
+        }
+        float factor = K(1) / sqrt(variance + REAL(0)), scale = factor;
+        scale *= HAS(BATCH_NORM_WEIGHT) ? OF_CHANNEL(weight_or_grad, BATCH_NORM_WEIGHT) : K(1);
+        if (part.first == 0) {
+            ROW_OF(statistics, STATISTIC_MEAN) = mean;
+            ROW_OF(statistics, STATISTIC_VARIANCE) = variance;
+            ROW_OF(statistics, STATISTIC_FACTOR) = factor;
+            ROW_OF(statistics, STATISTIC_SCALE) = scale;
+        }
+        float bias = HAS(BATCH_NORM_BIAS) ? OF_CHANNEL(bias_or_grad_in, BATCH_NORM_BIAS) : K(0);
+        map_part(part, out, in, mean, scale, bias, 0, K(0));
+    } else {
+        float factor = ROW_OF(statistics, STATISTIC_FACTOR), by_standard = sums.weighted * factor;
+        float scale = ROW_OF(statistics, STATISTIC_SCALE), each = -scale / K(part.count);
+        bool was_own = SETTING(0);
+        if (part.first == 0) {
+            ROW_OF(out, SUM_OF_GRAD) = sums.plain;
+            ROW_OF(out, SUM_OF_GRAD_BY_STANDARD) = by_standard;
+        }
+        if (HAS(BATCH_NORM_GRAD_IN))
+            map_part(part, FLOATS(bias_or_grad_in, BATCH_NORM_GRAD_IN), was_own ? in : 0, center,
+                     each * factor * by_standard, was_own ? each * sums.plain : K(0), grad, scale);
+    }
+}
