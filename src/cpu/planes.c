@@ -75,6 +75,14 @@ static void spread_task(void *context, int64_t task, int lane)
     }
 }
 
+/* Asks for the start of a plane that no processor would foresee. */
+static void prefetch_plane(const float *plane, int64_t floats)
+{
+    enum { LINE_FLOATS = 16, MOST_FLOATS = 256 };
+    for (int64_t at = 0; at < min_int(floats, MOST_FLOATS); at += LINE_FLOATS)
+        __builtin_prefetch(plane + at);
+}
+
 /* Here a task is a channel of the whole batch. */
 static void correlate_task(void *context, int64_t channel, int lane)
 {
@@ -86,6 +94,9 @@ static void correlate_task(void *context, int64_t channel, int lane)
         Stage stage = stage_at(plan, patch, scratch);
         ISA_TABLE(staging)->fill(&stage, 0);
         for (int64_t plane = channel; plane < planes->count; plane += plan->slide.groups) {
+            int64_t next = min_int(plane + plan->slide.groups, planes->count - 1);
+            prefetch_plane(planes->images + next * plan->pixels, plan->pixels);
+            prefetch_plane(planes->responses + next * plan->positions, plan->positions);
             ISA_TABLE(staging)->load(&stage, planes->images + plane * plan->pixels);
             ISA_TABLE(plane_loops)
                 ->correlate(&stage, sums,

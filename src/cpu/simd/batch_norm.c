@@ -13,6 +13,9 @@ typedef struct Run {
 
 INLINE void add_terms(Run *run, const NormStrip *strip, int64_t at, int count, bool has_grad)
 {
+    prefetch(strip->in + at, strip->stride);
+    if (has_grad)
+        prefetch(strip->grad + at, strip->stride);
     Floats centered = vector_load_some(strip->in + at, count) - vector_load(strip->center);
     if (count < LANES)
         centered = vector_pick(vector_first_lanes(count), centered, (Floats){0});
@@ -60,8 +63,9 @@ static void apply(const NormStrip *strip)
     Floats shift = vector_load(strip->shift), grad_scale = vector_load(strip->grad_scale);
     const float *in = strip->in, *grad = strip->grad;
     float *out = strip->out;
-    for (int64_t row = 0; row < strip->rows; row++) {
-        for (int64_t at = row * strip->stride, end = at + strip->width; at < end; at += LANES) {
+    for (int64_t row = 0, stride = strip->stride; row < strip->rows; row++) {
+        for (int64_t at = row * stride, end = at + strip->width; at < end; at += LANES) {
+            prefetch(out + at, stride);
             Floats result = shift;
             if (grad)
                 result = vector_fma(vector_load_some(grad + at, end - at), grad_scale, result);

@@ -37,6 +37,17 @@ typedef struct Rows {
     int64_t rows, count, pitch, width, phase_floats;
 } Rows;
 
+/* Part of a vector is slow to store, so the last of a row overlaps the one before it. */
+INLINE void copy_wide(Rows part)
+{
+    int64_t last = part.count - LANES;
+    for (; part.rows > 0; part.rows--, part.staged += part.pitch, part.pixels += part.width) {
+        for (int64_t x = 0; x < last; x += LANES)
+            vector_store(part.staged + x, vector_load(part.pixels + x));
+        vector_store(part.staged + last, vector_load(part.pixels + last));
+    }
+}
+
 INLINE void move_adjacent(Rows part, Direction direction)
 {
     for (; part.rows > 0; part.rows--, part.staged += part.pitch, part.pixels += part.width) {
@@ -104,7 +115,10 @@ INLINE void move(const Stage *stage, float *plane, Direction direction)
     part.pixels = plane + (origin[0] + begin[0]) * width + origin[1] + begin[1];
     if (stride == 1) {
         part.staged += begin[1];
-        move_adjacent(part, direction);
+        if (direction == INTO_STAGE && part.count >= LANES)
+            copy_wide(part);
+        else
+            move_adjacent(part, direction);
     } else if (stride == 2) {
         part.staged += (begin[1] >> 1) + (begin[1] & 1) * part.phase_floats;
         move_alternate(part, begin[1] & 1 ? 1 - part.phase_floats : part.phase_floats, direction);
