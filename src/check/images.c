@@ -47,8 +47,9 @@ static Planes start_sliding(Trial *trial, Launch *launch, Kernel kernel, SlideTo
         window[SLIDE_DILATION] = trial_pick(trial, 1, 2);
         window[SLIDE_PADDING] = trial_pick(trial, 0, 1);
         planes.responses.at[2 + axis] = positions;
-        planes.images.at[2 + axis] = (positions - 1) * window[SLIDE_STRIDE] + (taps - 1) * window[SLIDE_DILATION] +
-                                     1 - 2 * window[SLIDE_PADDING];
+        planes.images.at[2 + axis] = (positions - 1) * window[SLIDE_STRIDE] +
+                                     (taps - 1) * window[SLIDE_DILATION] + 1 -
+                                     2 * window[SLIDE_PADDING];
     }
     return planes;
 }
@@ -100,10 +101,13 @@ void avg_pool_case(Trial *trial)
 {
     trial->name = "avg_pool";
     Launch launch;
-    Planes planes = start_sliding(trial, &launch, KERNEL_AVG_POOL, (SlideTo)trial->variant, INTS(2, 3, 3));
+    Planes planes =
+        start_sliding(trial, &launch, KERNEL_AVG_POOL, (SlideTo)trial->variant, INTS(2, 3, 3));
     bool is_forward = trial->variant == SLIDE_TO_RESPONSES;
-    add_operand(trial, &launch, values(trial, shape_ints(is_forward ? &planes.responses : &planes.images)));
-    add_operand(trial, &launch, values(trial, shape_ints(is_forward ? &planes.images : &planes.responses)));
+    add_operand(trial, &launch,
+                values(trial, shape_ints(is_forward ? &planes.responses : &planes.images)));
+    add_operand(trial, &launch,
+                values(trial, shape_ints(is_forward ? &planes.images : &planes.responses)));
     launch.reals[0] = (double)trial_pick(trial, 2, 7);
     trial->roundings = launch.ints[SLIDE_KERNEL] * launch.ints[SLIDE_KERNEL + 1];
     submit(trial, &launch);
@@ -115,14 +119,17 @@ void max_pool_case(Trial *trial)
     static const float pixels[] = {-1, 0, 0, 1, 1, -INFINITY, -INFINITY, -INFINITY, -INFINITY, NAN};
     trial->name = "max_pool";
     Launch launch;
-    Planes planes = start_sliding(trial, &launch, KERNEL_MAX_POOL, SLIDE_TO_RESPONSES, INTS(2, 3, 3));
+    Planes planes =
+        start_sliding(trial, &launch, KERNEL_MAX_POOL, SLIDE_TO_RESPONSES, INTS(2, 3, 3));
     Ints shape = shape_ints(&planes.responses);
     Tensor *images = values(trial, shape_ints(&planes.images));
     Tensor *choices = values_in(trial, shape_of(images), WK_INT64, (Range){0, COUNT_OF(pixels)});
     run_gather(images, tensor_from_data(pixels, INTS(COUNT_OF(pixels)), WK_FLOAT32, trial->device),
                TENSORS(choices), FAULT_INDEX);
-    Tensor *maxima = values(trial, shape), *indices = values_in(trial, shape, WK_INT32, (Range){0, 1});
-    launch_write(&launch, trial->variant == SLIDE_TO_RESPONSES ? trial_watch(trial, maxima) : maxima);
+    Tensor *maxima = values(trial, shape),
+           *indices = values_in(trial, shape, WK_INT32, (Range){0, 1});
+    launch_write(&launch,
+                 trial->variant == SLIDE_TO_RESPONSES ? trial_watch(trial, maxima) : maxima);
     launch_read(&launch, images);
     launch_write(&launch, trial_watch(trial, indices));
     submit(trial, &launch);
@@ -164,7 +171,8 @@ void batch_norm_case(Trial *trial)
         launch_write(&launch, trial_watch(trial, statistics));
         for (int i = BATCH_NORM_WEIGHT; i <= BATCH_NORM_VARIANCE; i++) {
             bool is_given = i < BATCH_NORM_MEAN ? is_own || trial_pick(trial, 0, 1) : !is_own;
-            launch_read(&launch, is_given ? values_in(trial, INTS(channels), WK_FLOAT32, positive) : NULL);
+            launch_read(&launch,
+                        is_given ? values_in(trial, INTS(channels), WK_FLOAT32, positive) : NULL);
         }
     } else {
         add_operand(trial, &launch, values(trial, INTS(SUM_COUNT, channels)));

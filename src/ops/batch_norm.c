@@ -29,7 +29,7 @@ static void batch_norm_backward(const Backward *step)
     launch.ints[0] = settings->is_training;
     launch_write(&launch, sums);
     launch_read(&launch, by_channel(input));
-    launch_read(&launch, step->saved[STATISTICS]);
+    launch_read(&launch, dense(step->saved[STATISTICS]));
     launch_read(&launch, by_channel(step->grad));
     launch_write(&launch, by_channel(step->input_grads[INPUT]));
     launch_submit(&launch);

@@ -94,7 +94,8 @@ static void add_to_weight(const Operands *part, Columns columns, const Window *w
 static bool run_fused(SlideTo target, Tensors operands, const Convolution *convolution)
 {
     Launch launch;
-    if (!has_image_size(operands.at[2]) || !sliding_launch(&launch, KERNEL_CONVOLVE, target, &convolution->sliding, operands.at[0],
+    if (!has_image_size(operands.at[2]) ||
+        !sliding_launch(&launch, KERNEL_CONVOLVE, target, &convolution->sliding, operands.at[0],
                         operands.at[1]))
         return false;
     for (int64_t i = 2; i < operands.count; i++)

@@ -131,6 +131,20 @@ Tensor *composed_batch_norm(Tensor *input, Running running, Affine affine, Batch
                         settings.eps);
 }
 
+static Tensor *batch_norm(Tensor *input, Running running, Affine affine, BatchNorm settings)
+{
+    Tensor *out = fused_batch_norm(input, running, affine, settings);
+    return out ? out : composed_batch_norm(input, running, affine, settings);
+}
+
+/* Standardizes each of `count` runs of consecutive elements, as the channels of one sample. */
+static Tensor *norm_by_runs(Tensor *input, int64_t count, Affine affine, double eps)
+{
+    Tensor *runs = op_reshape(input, INTS(1, count, input->numel / max_int(count, 1)));
+    Tensor *out = batch_norm(runs, (Running){0}, affine, (BatchNorm){eps, true});
+    return tape_unview(op_reshape(out, shape_of(input)));
+}
+
 Tensor *op_batch_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,
                       Tensor *bias, bool training, double momentum, double eps)
 {
@@ -147,9 +161,7 @@ Tensor *op_batch_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, 
                            "training needs more than 1 value per channel, but input has shape %s; "
                            "use a larger batch, or drop the last one if it has one sample",
                            SHAPE_TEXT(input));
-    BatchNorm settings = {eps, training};
-    Tensor *out = fused_batch_norm(input, running, affine, settings);
-    return out ? out : composed_batch_norm(input, running, affine, settings);
+    return batch_norm(input, running, affine, (BatchNorm){eps, training});
 }
 
 Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_var, Tensor *weight,
@@ -164,6 +176,12 @@ Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_va
                            "each channel of a sample needs more than 1 spatial element, but input "
                            "has shape %s; use a larger input, or group_norm",
                            SHAPE_TEXT(input));
+    if (!running.mean && input->numel > 0) {
+        Ints batch = INTS(input->shape[0]);
+        Affine repeated = {weight ? op_repeat(weight, batch) : NULL,
+                           bias ? op_repeat(bias, batch) : NULL};
+        return norm_by_runs(input, input->shape[0] * input->shape[1], repeated, eps);
+    }
     Shape dims = dims_from(2, input->ndim);
     return channel_norm(input, use_input_stats ? shape_ints(&dims) : NO_INTS, running, affine, eps);
 }
@@ -172,9 +190,7 @@ Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_va
 
 static Tensor *group_norm(Tensor *input, int64_t groups, Affine affine, double eps)
 {
-    int64_t each = ints_product(ints_slice(shape_of(input), 1, input->ndim)) / groups;
-    Tensor *by_group = op_reshape(input, INTS(size_of(input, 0), groups, each));
-    Tensor *values = op_reshape(standardized(moments_of(by_group, INTS(2)), eps), shape_of(input));
+    Tensor *values = norm_by_runs(widened(input), size_of(input, 0) * groups, (Affine){0}, eps);
     return apply_affine(values, affine_by_channel(affine, input->ndim), input->dtype);
 }
 

@@ -59,7 +59,7 @@ static void maxima_backward(const Backward *step)
     Launch launch;
     if (!is_tracked(step->grad) && sliding_launch(&launch, KERNEL_MAX_POOL, SLIDE_TO_IMAGES,
                                                   step->settings, out, step->grad)) {
-        launch_read(&launch, indices);
+        launch_read(&launch, dense(indices));
         launch_submit(&launch);
         step->input_grads[0] = out;
     } else {

@@ -1,7 +1,7 @@
 /* Convolution, pooling and batch normalization on a device, through the operations. */
+#include "check/fused_cases.h"
 #include "fixture.h"
 #include "ops/layer.h"
-#include "check/fused_cases.h"
 
 /* The variant is the number of groups. There are many tiles, and every layer has a gradient. */
 static void network_case(Trial *trial)
@@ -28,7 +28,8 @@ INTERNAL_TEST(running_statistics_are_not_written_until_a_fault_has_been_reported
 {
     Device *device = test_device();
     Tensor *input = tensor_full(INTS(3, 1), WK_FLOAT32, device, real(8));
-    Tensor *mean = zeros_as(input, INTS(1)), *variance = tensor_full(INTS(1), WK_FLOAT32, device, real(4));
+    Tensor *mean = zeros_as(input, INTS(1)),
+           *variance = tensor_full(INTS(1), WK_FLOAT32, device, real(4));
     run_gather(tensor_new_as(mean, EMPTY_INTS), mean, TENSORS(integer(1)), FAULT_INDEX);
     op_batch_norm(input, mean, variance, NULL, NULL, true, 0.25, 1e-5);
     tensor_item(mean);

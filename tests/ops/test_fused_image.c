@@ -251,6 +251,23 @@ INTERNAL_TEST(fused_batch_norm_matches_its_twin_at_any_length)
     check(batch_norm_of(INTS(0, 3, 2), true));
 }
 
+static Results norm_of_runs(const Problem *p, Tensor *const *inputs)
+{
+    return RESULTS(
+        p->flag ? op_group_norm(inputs[0], 2, inputs[1], inputs[2], 0.01)
+                : op_instance_norm(inputs[0], NULL, NULL, inputs[1], inputs[2], true, 0.1, 0.01));
+}
+
+INTERNAL_TEST(fused_group_and_instance_norm_match_their_twins)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        Problem problem = batch_norm_of(INTS(3, 4, 5, 7), turn % 2);
+        problem.compute = norm_of_runs;
+        problem.is_second_order = turn >= 2;
+        check(problem);
+    }
+}
+
 INTERNAL_TEST(fused_batch_norm_keeps_a_small_variance_about_a_large_mean)
 {
     Tensor *input = random_strided(INTS(50, 2, 301), WK_FLOAT32, 9999, 10001);
