@@ -1,7 +1,7 @@
 /* Convolution, pooling and batch normalization on a device, through the operations. */
 #include "check/fused_cases.h"
 #include "fixture.h"
-#include "ops/layer.h"
+#include "ops/op.h"
 
 /* The variant is the number of groups. There are many tiles, and every layer has a gradient. */
 static void network_case(Trial *trial)
