@@ -69,67 +69,87 @@ void cublas_start(int major, DeviceFacts *facts)
 /* The library's matrices: the two factors, the addend, and the result. */
 enum { FIRST, SECOND, ADDEND, RESULT, ROLE_COUNT };
 
+/* Making a plan takes longer than a small product does, so the latest ones are kept. */
+enum { PLAN_SLOTS = 512 };
+
 typedef struct Plan {
-    void *operation;
-    void *addresses[ROLE_COUNT], *layouts[ROLE_COUNT];
+    Product form; /* in which each offset has become the alignment that it allows, in bytes */
+    void *operation, *layouts[ROLE_COUNT];
+    Heuristic best;
 } Plan;
 
-static bool plan_matrix(Plan *plan, int role, const Product *product, void *const *buffers)
+static const int matrix_in_role[ROLE_COUNT] = {[FIRST] = 2, [SECOND] = 1};
+
+static bool plan_matrix(Plan *plan, int role)
 {
     static const int types[] = {[WK_FLOAT16] = REAL_16,
                                 [WK_BFLOAT16] = REAL_BRAIN_16,
                                 [WK_FLOAT32] = REAL_32,
                                 [WK_FLOAT64] = REAL_64};
-    int which = role == FIRST ? 2 : role == SECOND ? 1 : 0;
-    const struct Matrix *matrix = &product->matrices[which];
+    const struct Matrix *matrix = &plan->form.matrices[matrix_in_role[role]];
     bool transposes = matrix->is_column_major;
-    plan->addresses[role] = (char *)buffers[which] + matrix->offset * product->element_size;
-    int64_t steps = matrix->offset | (product->batch > 1 ? matrix->batch_stride : 0);
-    uint32_t alignment = 1U << __builtin_ctzll(steps * product->element_size | FULL_ALIGNMENT);
     void **layout = &plan->layouts[role];
-    return CALL(cublasLtMatrixLayoutCreate, layout, types[product->dtype],
+    return CALL(cublasLtMatrixLayoutCreate, layout, types[plan->form.dtype],
                 transposes ? matrix->rows : matrix->columns,
                 transposes ? matrix->columns : matrix->rows, matrix->leading_stride) &&
-           SET(MatrixLayout, *layout, LAYOUT_BATCH, int32_t, (int32_t)product->batch) &&
+           SET(MatrixLayout, *layout, LAYOUT_BATCH, int32_t, (int32_t)plan->form.batch) &&
            SET(MatrixLayout, *layout, LAYOUT_BATCH_STRIDE, int64_t, matrix->batch_stride) &&
-           SET(MatmulPreference, preference, PREFER_ALIGNMENT_OF_FIRST + role, uint32_t,
-               alignment) &&
-           (role >= ADDEND || SET(MatmulDesc, plan->operation, OPERATION_TRANSPOSES_FIRST + role,
-                                  int32_t, transposes));
+           SET(MatmulPreference, preference, PREFER_ALIGNMENT_OF_FIRST + role, uint32_t, (uint32_t)matrix->offset) &&
+           (role >= ADDEND ||
+            SET(MatmulDesc, plan->operation, OPERATION_TRANSPOSES_FIRST + role, int32_t, transposes));
 }
 
-static bool run_plan(const Plan *plan, const Product *product, void *workspace, void *stream)
+/* A failure ends the worker, so no plan is ever met half made. */
+static bool remake_plan(Plan *plan, const Product *form)
 {
-    const float singles[] = {1, product->accumulates};
-    const double doubles[] = {1, product->accumulates};
-    bool is_double = product->dtype == WK_FLOAT64;
-    void *const *at = plan->addresses, *const *layouts = plan->layouts;
-    Heuristic best;
-    int found = 0;
-    return CALL(cublasLtMatmulAlgoGetHeuristic, handle, plan->operation, layouts[FIRST],
-                layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &best, &found) &&
-           (found > 0 || complain("cuBLASLt has no algorithm for this product")) &&
-           CALL(cublasLtMatmul, handle, plan->operation,
-                is_double ? (const void *)&doubles[0] : &singles[0], at[FIRST], layouts[FIRST],
-                at[SECOND], layouts[SECOND], is_double ? (const void *)&doubles[1] : &singles[1],
-                at[ADDEND], layouts[ADDEND], at[RESULT], layouts[RESULT], best.algorithm, workspace,
-                CUBLAS_WORKSPACE_BYTES, stream);
+    if (plan->operation) {
+        for (int role = 0; role < ROLE_COUNT; role++)
+            cublasLtMatrixLayoutDestroy(plan->layouts[role]);
+        cublasLtMatmulDescDestroy(plan->operation);
+    }
+    *plan = (Plan){*form};
+    bool is_double = form->dtype == WK_FLOAT64;
+    bool is_tf32 = form->dtype == WK_FLOAT32 && form->allows_tf32;
+    int compute = is_double ? COMPUTE_64 : is_tf32 ? COMPUTE_TF32 : COMPUTE_32, found = 0;
+    bool is_sound = CALL(cublasLtMatmulDescCreate, &plan->operation, compute, is_double ? REAL_64 : REAL_32);
+    for (int role = 0; role < ROLE_COUNT && is_sound; role++)
+        is_sound = plan_matrix(plan, role);
+    void *const *layouts = plan->layouts;
+    return is_sound &&
+           CALL(cublasLtMatmulAlgoGetHeuristic, handle, plan->operation, layouts[FIRST],
+                layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &plan->best, &found) &&
+           (found > 0 || complain("cuBLASLt has no algorithm for this product"));
+}
+
+static const Plan *find_plan(const Product *product)
+{
+    static Plan plans[PLAN_SLOTS];
+    Product form = *product;
+    for (int i = 0; i < COUNT_OF(form.matrices); i++) {
+        struct Matrix *matrix = &form.matrices[i];
+        int64_t steps = matrix->offset | (form.batch > 1 ? matrix->batch_stride : 0);
+        matrix->offset = 1 << __builtin_ctzll(steps * form.element_size | FULL_ALIGNMENT);
+    }
+    Plan *plan = &plans[hash_bytes(0, &form, sizeof form) % PLAN_SLOTS];
+    return memcmp(&plan->form, &form, sizeof form) == 0 || remake_plan(plan, &form) ? plan : NULL;
 }
 
 bool cublas_multiply(const Product *product, void *const *buffers, void *workspace, void *stream)
 {
-    bool is_double = product->dtype == WK_FLOAT64;
-    bool is_tf32 = product->dtype == WK_FLOAT32 && product->allows_tf32;
-    int compute = is_double ? COMPUTE_64 : is_tf32 ? COMPUTE_TF32 : COMPUTE_32;
-    Plan plan = {0};
-    if (!CALL(cublasLtMatmulDescCreate, &plan.operation, compute, is_double ? REAL_64 : REAL_32))
+    const Plan *plan = find_plan(product);
+    if (!plan)
         return false;
-    bool is_sound = true;
-    for (int role = 0; role < ROLE_COUNT && is_sound; role++)
-        is_sound = plan_matrix(&plan, role, product, buffers);
-    is_sound = is_sound && run_plan(&plan, product, workspace, stream);
-    for (int role = 0; role < ROLE_COUNT && plan.layouts[role]; role++)
-        cublasLtMatrixLayoutDestroy(plan.layouts[role]);
-    cublasLtMatmulDescDestroy(plan.operation);
-    return is_sound;
+    void *at[ROLE_COUNT], *const *layouts = plan->layouts;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        int which = matrix_in_role[role];
+        at[role] = (char *)buffers[which] + product->matrices[which].offset * product->element_size;
+    }
+    static const float singles[] = {0, 1};
+    static const double doubles[] = {0, 1};
+    bool is_double = product->dtype == WK_FLOAT64;
+    const void *one = is_double ? (const void *)&doubles[1] : &singles[1];
+    const void *zero = is_double ? (const void *)&doubles[0] : &singles[0];
+    return CALL(cublasLtMatmul, handle, plan->operation, one, at[FIRST], layouts[FIRST], at[SECOND],
+                layouts[SECOND], product->accumulates ? one : zero, at[ADDEND], layouts[ADDEND],
+                at[RESULT], layouts[RESULT], plan->best.algorithm, workspace, CUBLAS_WORKSPACE_BYTES, stream);
 }

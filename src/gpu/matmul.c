@@ -4,7 +4,7 @@
 #include "gpu/roster.h"
 
 /* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
-enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 48, MOST_LIBRARY_BATCH = 65535 };
+enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 32, MOST_LIBRARY_BATCH = 65535 };
 
 bool gpu_allows_tf32;
 
@@ -60,7 +60,7 @@ void gpu_matmul(const Launch *launch)
     int64_t multiplications = saturating_mul(ints_product(operand_shape(out)), depth);
     Product product;
     const Gpu *gpu = gpu_of(operand_storage(out)->device);
-    if (gpu->uses_library &&
+    if (gpu->uses_library && gpu->session->facts.library[0] &&
         (multiplications >= LIBRARY_MULTIPLICATIONS || depth >= LIBRARY_DEPTH) &&
         describe_product(gpu, launch, &product)) {
         multiply_by_library(launch, &product);

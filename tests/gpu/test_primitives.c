@@ -35,6 +35,24 @@ INTERNAL_TEST(large_products_match_the_cpu_in_every_layout)
         try(large_product_case, (DType)random_int(WK_INT64, last_dtype()), variant);
 }
 
+/* More forms than a library keeps plans for, each met twice at different alignments. */
+static void small_product_case(Trial *trial)
+{
+    trial->name = "a product of slices";
+    int64_t m = trial->variant % 25 + 1, k = trial->variant / 25 + 32;
+    trial->roundings = k;
+    Tensor *values = trial_input(trial, INTS(m * k + k * 8 + 8), trial->dtype, (Range){-1, 1});
+    Tensor *a = tensor_view(values, INTS(m, k), (int64_t[]){k, 1}, trial_pick(trial, 0, 8));
+    Tensor *b = tensor_view(values, INTS(k, 8), (int64_t[]){1, k}, trial_pick(trial, 0, 8));
+    run_matmul(trial_watch(trial, tensor_new_as(a, INTS(m, 8))), a, b, NULL);
+}
+
+INTERNAL_TEST(products_of_many_forms_and_alignments_match_the_cpu)
+{
+    for (int variant = 0; variant < 2 * 600; variant++)
+        try(small_product_case, variant / 2 % 2 ? WK_FLOAT32 : WK_FLOAT16, variant / 2);
+}
+
 static Tensor *from_list(Trial *trial, const void *values, int64_t count, DType given, DType dtype)
 {
     return tensor_contiguous(tensor_from_data(values, INTS(count), given, &cpu_device), dtype,

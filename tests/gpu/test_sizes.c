@@ -76,10 +76,8 @@ INTERNAL_TEST(large_launches_match_the_cpu)
 
 /* PoCL forgives both. Oclgrind interprets, too slowly for the self-test, and lacks some of the
  * instructions that an optimiser would use. */
-ISOLATED_TEST(no_kernel_races_or_strays_under_oclgrind)
+static void try_under_oclgrind(void)
 {
-    if (access(OCLGRIND_LIBRARY, R_OK) != 0)
-        skip();
     fresh_folder("oclgrind");
     setenv("OCL_ICD_VENDORS", OCLGRIND_LIBRARY, true);
     setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", true);
@@ -93,6 +91,13 @@ ISOLATED_TEST(no_kernel_races_or_strays_under_oclgrind)
     columns = 35;
     try_every_kernel(&gpu->device);
     shell("head -40 \"$OCLGRIND_LOG\" && [ ! -s \"$OCLGRIND_LOG\" ]");
+}
+
+INTERNAL_TEST(no_kernel_races_or_strays_under_oclgrind)
+{
+    if (access(OCLGRIND_LIBRARY, R_OK) != 0)
+        skip();
+    run_isolated(__func__, try_under_oclgrind);
 }
 
 /* It takes 4 GiB and moments on a GPU, but minutes on a processor. */
