@@ -82,6 +82,7 @@ static void list_devices(Roster *roster, wk_device kind, Selection selection)
                 gpu->facts.has_float64 = false;
                 gpu->facts.largest_buffer = min_int(gpu->facts.largest_buffer, MAC_LARGEST_BUFFER);
             }
+            gpu->device.lacks_float64 = !gpu->facts.has_float64;
         }
     }
 }

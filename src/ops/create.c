@@ -81,10 +81,10 @@ Tensor *op_eye(int64_t n, MaybeInt m, DType dtype, Device *device)
     return out;
 }
 
-/* Ranges are worked out in float64 and then rounded, except on a device that may lack it. */
+/* Ranges are worked out in float64 and then rounded, except on a device that lacks it. */
 static DType range_arithmetic(const Tensor *out)
 {
-    return device_of(out) == &cpu_device || out->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32;
+    return device_of(out)->lacks_float64 && out->dtype != WK_FLOAT64 ? WK_FLOAT32 : WK_FLOAT64;
 }
 
 /* `value` as a plain number, cut to an integer if `is_whole`. */

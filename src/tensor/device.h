@@ -36,6 +36,7 @@ struct Device {
     const Backend *backend;
     wk_device id;
     char name[16]; /* "cpu", "cuda:0" */
+    bool lacks_float64;
 };
 
 extern Device cpu_device;

@@ -4,6 +4,7 @@
 
 #include "check/cases.h"
 #include "fixture.h"
+#include "ops/ops_gen.h"
 
 static bool has_float64(void)
 {
@@ -230,6 +231,15 @@ INTERNAL_TEST(a_copy_keeps_every_bit)
     Tensor *halves = tensor_from_data(given, INTS(COUNT_OF(given)), WK_FLOAT16, test_device());
     tensor_to_data(tensor_duplicate(halves), got, WK_FLOAT16);
     assert_memory_equal(got, given, sizeof given);
+}
+
+/* In float32 this element would come out just under 1, and be cut to 0. */
+INTERNAL_TEST(ranges_are_worked_out_in_float64_where_there_is_any)
+{
+    if (!has_float64())
+        skip();
+    Tensor *range = op_linspace(integer(4), integer(-3), 50, WK_INT64, test_device());
+    assert_int_equal(tensor_item_integer(tensor_view(range, EMPTY_INTS, NULL, 21)), 1);
 }
 
 static Tensor *indices_on(Device *device, Ints values)

@@ -153,6 +153,7 @@ ISOLATED_TEST(an_opencl_device_stands_in_for_a_mac_within_its_limits)
     Device *mps = device_open(WK_MPS);
     assert_works(mps);
     assert_string_equal(mps->name, "mps:0");
+    assert_true(mps->lacks_float64);
     assert_int_equal(gpu_best(), gpu_count(WK_CUDA) > 0 ? WK_CUDA : WK_MPS);
 
     tensor_new(INTS((INT64_C(2) << 30) + 1), WK_INT8, mps);
