@@ -35,7 +35,7 @@ static Tensor *uniform(Ints shape)
 #define WORKLOADS(X)                                                                               \
     X(copy, 2, run_copy(out, a))                                                                   \
     X(tiny_add, 0, run_map(FORMULA_ADD, WK_FLOAT32, tiny, TENSORS(tiny, tiny)))                    \
-    X(small_matmul, 0, run_matmul(corner(out), corner(a), corner(b), NULL)) \
+    X(small_matmul, 0, run_matmul(corner(out), corner(a), corner(b), NULL))                        \
     X(item, 0, tensor_item(total))                                                                 \
     X(add, 3, run_map(FORMULA_ADD, WK_FLOAT32, out, TENSORS(a, b)))                                \
     X(add_row, 2, run_map(FORMULA_ADD, WK_FLOAT32, out, TENSORS(a, row)))                          \

@@ -94,9 +94,10 @@ static bool plan_matrix(Plan *plan, int role)
                 transposes ? matrix->columns : matrix->rows, matrix->leading_stride) &&
            SET(MatrixLayout, *layout, LAYOUT_BATCH, int32_t, (int32_t)plan->form.batch) &&
            SET(MatrixLayout, *layout, LAYOUT_BATCH_STRIDE, int64_t, matrix->batch_stride) &&
-           SET(MatmulPreference, preference, PREFER_ALIGNMENT_OF_FIRST + role, uint32_t, (uint32_t)matrix->offset) &&
-           (role >= ADDEND ||
-            SET(MatmulDesc, plan->operation, OPERATION_TRANSPOSES_FIRST + role, int32_t, transposes));
+           SET(MatmulPreference, preference, PREFER_ALIGNMENT_OF_FIRST + role, uint32_t,
+               (uint32_t)matrix->offset) &&
+           (role >= ADDEND || SET(MatmulDesc, plan->operation, OPERATION_TRANSPOSES_FIRST + role,
+                                  int32_t, transposes));
 }
 
 /* A failure ends the worker, so no plan is ever met half made. */
@@ -111,13 +112,15 @@ static bool remake_plan(Plan *plan, const Product *form)
     bool is_double = form->dtype == WK_FLOAT64;
     bool is_tf32 = form->dtype == WK_FLOAT32 && form->allows_tf32;
     int compute = is_double ? COMPUTE_64 : is_tf32 ? COMPUTE_TF32 : COMPUTE_32, found = 0;
-    bool is_sound = CALL(cublasLtMatmulDescCreate, &plan->operation, compute, is_double ? REAL_64 : REAL_32);
+    bool is_sound =
+        CALL(cublasLtMatmulDescCreate, &plan->operation, compute, is_double ? REAL_64 : REAL_32);
     for (int role = 0; role < ROLE_COUNT && is_sound; role++)
         is_sound = plan_matrix(plan, role);
     void *const *layouts = plan->layouts;
     return is_sound &&
            CALL(cublasLtMatmulAlgoGetHeuristic, handle, plan->operation, layouts[FIRST],
-                layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &plan->best, &found) &&
+                layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &plan->best,
+                &found) &&
            (found > 0 || complain("cuBLASLt has no algorithm for this product"));
 }
 
@@ -151,5 +154,6 @@ bool cublas_multiply(const Product *product, void *const *buffers, void *workspa
     const void *zero = is_double ? (const void *)&doubles[0] : &singles[0];
     return CALL(cublasLtMatmul, handle, plan->operation, one, at[FIRST], layouts[FIRST], at[SECOND],
                 layouts[SECOND], product->accumulates ? one : zero, at[ADDEND], layouts[ADDEND],
-                at[RESULT], layouts[RESULT], plan->best.algorithm, workspace, CUBLAS_WORKSPACE_BYTES, stream);
+                at[RESULT], layouts[RESULT], plan->best.algorithm, workspace,
+                CUBLAS_WORKSPACE_BYTES, stream);
 }

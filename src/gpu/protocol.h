@@ -69,7 +69,7 @@ typedef struct Product {
     struct Matrix {
         int64_t offset, rows, columns;
         int64_t leading_stride, batch_stride; /* in elements, as is the offset */
-        int64_t is_column_major; /* never so for `out` */
+        int64_t is_column_major;              /* never so for `out` */
     } matrices[3];
     int64_t dtype, element_size, batch;
     int64_t accumulates, allows_tf32; /* no bools: without padding, products compare as bytes */
