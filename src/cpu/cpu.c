@@ -20,6 +20,8 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_AVG_POOL] = cpu_avg_pool,
     [KERNEL_MAX_POOL] = cpu_max_pool,
     [KERNEL_BATCH_NORM] = cpu_batch_norm,
+    [KERNEL_RECUR] = cpu_recur,
+    [KERNEL_RECUR_BACKWARD] = cpu_recur,
 };
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)

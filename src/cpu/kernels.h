@@ -19,4 +19,6 @@ CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_batch_norm;
 /* KERNEL_CONVOLVE with one channel and one filter in each group. */
 CpuKernel cpu_convolve_depthwise;
 
+CpuKernel cpu_recur;
+
 #endif

@@ -83,3 +83,13 @@ Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed
     *state = rounded(*state);
     return op_cat(list_tensors(steps), 0);
 }
+
+Ints equal_batches(int64_t steps, int64_t batch)
+{
+    int64_t *sizes = temporary_array(steps, sizeof *sizes);
+    if (!sizes)
+        return EMPTY_INTS;
+    for (int64_t time = 0; time < steps; time++)
+        sizes[time] = batch;
+    return (Ints){sizes, steps};
+}

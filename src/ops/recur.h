@@ -3,8 +3,7 @@
 #define WICK_OPS_RECUR_H
 
 #include "ops/layer.h"
-
-typedef enum CellKind { CELL_TANH, CELL_RELU, CELL_GRU, CELL_LSTM } CellKind;
+#include "tensor/fused_recurrent.h"
 
 /* The biases and the projection `weight_hr` may be NULL. */
 typedef struct Cell {
@@ -17,16 +16,17 @@ typedef struct State {
     Tensor *hidden, *memory;
 } State;
 
-static inline int64_t gate_count(CellKind kind)
-{
-    return kind == CELL_LSTM ? 4 : kind == CELL_GRU ? 3 : 1;
-}
-
 /* The state after one step on `input` [batch, features]. */
 State recur_once(const Cell *cell, Tensor *input, State state);
 
 /* Runs over `rows` [all steps' rows, features], of which each step has `batch_sizes`, for the first
  * so many sequences. Replaces `state` by each sequence's last, and gives a hidden state a row. */
 Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state);
+
+/* The same by fused kernels, or NULL if there are none for this case. */
+Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state);
+
+/* The batch sizes of sequences that all have one length. Empty after failing. */
+Ints equal_batches(int64_t steps, int64_t batch);
 
 #endif

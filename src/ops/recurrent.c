@@ -1,5 +1,5 @@
 /* Recurrent cells and stacks: their checks, and the arrangement of layers, directions and states.
- * recur.c computes one layer. */
+ * recur.c and recur_fused.c compute one layer. */
 #include "ops/recur.h"
 #include "ops/sequence.h"
 
@@ -204,7 +204,8 @@ static Tensor *run_layers(const Layers *layers, Tensor *rows, Ints batch_sizes, 
             int64_t index = layer * directions + direction;
             Cell cell = cell_at(layers, index);
             State state = {hiddens->at[index], memories ? memories->at[index] : NULL};
-            outputs[direction] = recur(&cell, rows, batch_sizes, direction == 1, &state);
+            Tensor *fused = recur_fused(&cell, rows, batch_sizes, direction == 1, &state);
+            outputs[direction] = fused ? fused : recur(&cell, rows, batch_sizes, direction == 1, &state);
             object_assign(&hiddens->at[index], state.hidden);
             if (memories)
                 object_assign(&memories->at[index], state.memory);
@@ -250,12 +251,7 @@ static Tensor *run_padded(const Layers *layers, Tensor *steps, State *states)
     int64_t length = size_of(steps, 0), batch = size_of(steps, 1);
     if (length == 0)
         return fail_tensor(WK_ERROR_SHAPE, "input has no time steps; give it at least one");
-    int64_t *batch_sizes = temporary_array(length, sizeof *batch_sizes);
-    if (!batch_sizes)
-        return tensor_failed();
-    for (int64_t time = 0; time < length; time++)
-        batch_sizes[time] = batch;
-    Tensor *rows = run_layers(layers, op_flatten(steps, 0, 1), (Ints){batch_sizes, length}, states);
+    Tensor *rows = run_layers(layers, op_flatten(steps, 0, 1), equal_batches(length, batch), states);
     return op_view(rows, INTS(length, batch, size_of(rows, 1)));
 }
 

@@ -72,6 +72,10 @@ typedef enum Kernel {
     KERNEL_MAX_POOL,
     KERNEL_BATCH_NORM,
 
+    /* Those of fused_recurrent.h. */
+    KERNEL_RECUR,
+    KERNEL_RECUR_BACKWARD,
+
     KERNEL_COUNT
 } Kernel;
 

@@ -1,0 +1,63 @@
+/* The contracts of the kernels that take a recurrent layer through time. What does not depend on the
+ * step before is left to ordinary products over all the steps at once.
+ *
+ * Their variant is a CellKind, and ints[0] is whether the layer begins at the last step. All
+ * operands are float32, contiguous and apart. Below, H is the hidden size, and G is gate_count. */
+#ifndef WICK_TENSOR_FUSED_RECURRENT_H
+#define WICK_TENSOR_FUSED_RECURRENT_H
+
+#include <stdint.h>
+
+/* With x for the input's share of a gate, and s for the state's, weight * h + bias:
+ *     tanh, relu   h = tanh(x + s), or max(x + s, 0)
+ *     GRU          r, z = sigmoid(x + s);  n = tanh(x + r * s);  h = n + z * (h - n)
+ *     LSTM         i, f, g, o = sigmoid(x + s), but tanh for g;  c = f * c + i * g;  h = o * tanh(c)
+ */
+typedef enum CellKind { CELL_TANH, CELL_RELU, CELL_GRU, CELL_LSTM } CellKind;
+
+static inline int64_t gate_count(CellKind kind)
+{
+    return kind == CELL_LSTM ? 4 : kind == CELL_GRU ? 3 : 1;
+}
+
+/* The operands of both kernels, which are written up to RECUR_STATE. */
+enum {
+    /* KERNEL_RECUR: [steps, batch, H], h after each step.
+     * KERNEL_RECUR_BACKWARD: [steps, batch, grad_slots * H], the gradients of each gate's x, and
+     * for a GRU then those of its s, which differ. */
+    RECUR_OUT,
+
+    /* [state_slots, batch, H]: h and then c, before the first step. They become those after the
+     * last. Backward, it is their gradients, from after the last step to before the first. */
+    RECUR_STATE,
+
+    /* [steps, batch, trace_slots * H], which begins with each gate's x. KERNEL_RECUR replaces those
+     * by the gates' values, and adds the h that the step began with, and then an LSTM's c likewise
+     * or the s of a GRU's n. If no gradient is wanted it may be G * H wide, and is then only read.
+     */
+    RECUR_TRACE,
+
+    /* [G * H, H] */
+    RECUR_WEIGHT,
+
+    /* KERNEL_RECUR: the bias [G * H]. KERNEL_RECUR_BACKWARD: the gradient of h after each step,
+     * [steps, batch, H]. Either may be absent. */
+    RECUR_ADDEND
+};
+
+static inline int64_t state_slots(CellKind kind)
+{
+    return kind == CELL_LSTM ? 2 : 1;
+}
+
+static inline int64_t trace_slots(CellKind kind)
+{
+    return gate_count(kind) + (gate_count(kind) > 1 ? 2 : 1);
+}
+
+static inline int64_t grad_slots(CellKind kind)
+{
+    return gate_count(kind) * (kind == CELL_GRU ? 2 : 1);
+}
+
+#endif
