@@ -8,9 +8,9 @@
 #include "cpu/simd/packing.h"
 
 enum {
-    MOST_ROWS = 64,       /* of a task, whose step should stay in the cache */
-    PANEL_TERMS = 256,    /* of the part of the weight that all its rows use in turn */
-    PANEL_FLOATS = 4096,  /* at least, in such a part */
+    MOST_ROWS = 64,      /* of a task, whose step should stay in the cache */
+    PANEL_TERMS = 256,   /* of the part of the weight that all its rows use in turn */
+    PANEL_FLOATS = 4096, /* at least, in such a part */
     USES_WORTH_PACKING = 8,
     TERMS_PER_NS = 64,
     CELLS_PER_NS = 1,
@@ -149,8 +149,8 @@ void cpu_recur(const Launch *launch, void *const *data)
     job.keeps_trace = trace->shape[2] == trace_slots(job.kind) * job.size;
     float *panels = prepare_weight(&job);
 
-    int64_t step_ns = saturating_mul(
-        job.batch, job.terms * job.columns / TERMS_PER_NS + job.size / CELLS_PER_NS);
+    int64_t step_ns =
+        saturating_mul(job.batch, job.terms * job.columns / TERMS_PER_NS + job.size / CELLS_PER_NS);
     int lanes = pool_lanes(job.batch, saturating_mul(job.steps, step_ns));
     job.tasks = min_int(job.batch, round_up(ceil_div(job.batch, MOST_ROWS), lanes));
     if (!is_backward) {

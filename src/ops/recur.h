@@ -24,7 +24,8 @@ State recur_once(const Cell *cell, Tensor *input, State state);
 Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state);
 
 /* The same by fused kernels, or NULL if there are none for this case. */
-Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state);
+Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed,
+                    State *state);
 
 /* The batch sizes of sequences that all have one length. Empty after failing. */
 Ints equal_batches(int64_t steps, int64_t batch);

@@ -40,7 +40,8 @@ static Tensor *joined_state(const Layer *layer, const Tensor *like, Tensor *cons
 {
     int64_t slots = state_slots(layer->kind);
     Ints shape = INTS(slots, layer->batch, layer->size);
-    Tensor *state = parts[0] && parts[slots - 1] ? tensor_new_as(like, shape) : zeros_as(like, shape);
+    Tensor *state =
+        parts[0] && parts[slots - 1] ? tensor_new_as(like, shape) : zeros_as(like, shape);
     for (int64_t slot = 0; slot < slots; slot++) {
         if (parts[slot])
             run_copy(state_part(layer, state, slot), parts[slot]);
@@ -81,12 +82,14 @@ static void layer_backward(const Backward *step)
     Tensor *trace = dense(step->saved[TRACE]), **grads = step->input_grads;
     Tensor *shares = new_slots(layer, trace, grad_slots(layer->kind));
     Tensor *state = joined_state(layer, trace, &step->grads[LAST_HIDDEN]);
+    Tensor *given = dense(step->grads[OUTPUT]);
     Launch launch;
     begin_launch(&launch, KERNEL_RECUR_BACKWARD, layer, shares);
     launch_write(&launch, state);
     launch_read(&launch, trace);
     launch_read(&launch, dense(step->saved[WEIGHT_HH]));
-    launch_read(&launch, dense(step->grads[OUTPUT]));
+    launch_read(&launch,
+                given ? op_view(given, INTS(layer->steps, layer->batch, layer->size)) : NULL);
     launch_submit(&launch);
 
     int64_t gates = gate_count(layer->kind);
@@ -110,7 +113,8 @@ static void layer_backward(const Backward *step)
 static void layer_twin(Tensor *const *inputs, const void *settings, Tensor **outputs)
 {
     const Layer *layer = settings;
-    Cell cell = {layer->kind, inputs[WEIGHT_IH], inputs[WEIGHT_HH], inputs[BIAS_IH], inputs[BIAS_HH]};
+    Cell cell = {layer->kind, inputs[WEIGHT_IH], inputs[WEIGHT_HH], inputs[BIAS_IH],
+                 inputs[BIAS_HH]};
     State state = {inputs[HIDDEN], inputs[MEMORY]};
     outputs[OUTPUT] = recur(&cell, inputs[ROWS], equal_batches(layer->steps, layer->batch),
                             layer->is_reversed, &state);
@@ -126,14 +130,16 @@ static bool suits_kernel(const Cell *cell, const Tensor *rows, Ints batch_sizes)
            batch_sizes.at[0] == batch_sizes.at[batch_sizes.count - 1];
 }
 
-Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state)
+Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed,
+                    State *state)
 {
     if (!suits_kernel(cell, rows, batch_sizes))
         return NULL;
     Layer layer = {cell->kind, is_reversed, batch_sizes.count, batch_sizes.at[0],
                    size_of(cell->weight_hh, 1)};
-    Tensor *saved[] = {rows,          state->hidden, state->memory, cell->weight_ih, cell->weight_hh,
-                       cell->bias_ih, cell->bias_hh, NULL};
+    Tensor *saved[] = {
+        rows,          state->hidden, state->memory, cell->weight_ih, cell->weight_hh,
+        cell->bias_ih, cell->bias_hh, NULL};
     Tensors inputs = {saved, TRACE};
     int64_t gates = gate_count(layer.kind);
     Tensor *out = new_slots(&layer, rows, 1);
@@ -143,7 +149,8 @@ Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_re
         return NULL;
 
     Tensor *last = joined_state(&layer, rows, &saved[HIDDEN]);
-    saved[TRACE] = new_slots(&layer, rows, any_is_tracked(inputs) ? trace_slots(layer.kind) : gates);
+    saved[TRACE] =
+        new_slots(&layer, rows, any_is_tracked(inputs) ? trace_slots(layer.kind) : gates);
     run_matmul(slots_of(&layer, saved[TRACE], 0, gates), rows, transposed(cell->weight_ih),
                cell->bias_ih);
     launch_write(&launch, last);

@@ -205,7 +205,8 @@ static Tensor *run_layers(const Layers *layers, Tensor *rows, Ints batch_sizes, 
             Cell cell = cell_at(layers, index);
             State state = {hiddens->at[index], memories ? memories->at[index] : NULL};
             Tensor *fused = recur_fused(&cell, rows, batch_sizes, direction == 1, &state);
-            outputs[direction] = fused ? fused : recur(&cell, rows, batch_sizes, direction == 1, &state);
+            outputs[direction] =
+                fused ? fused : recur(&cell, rows, batch_sizes, direction == 1, &state);
             object_assign(&hiddens->at[index], state.hidden);
             if (memories)
                 object_assign(&memories->at[index], state.memory);
@@ -251,7 +252,8 @@ static Tensor *run_padded(const Layers *layers, Tensor *steps, State *states)
     int64_t length = size_of(steps, 0), batch = size_of(steps, 1);
     if (length == 0)
         return fail_tensor(WK_ERROR_SHAPE, "input has no time steps; give it at least one");
-    Tensor *rows = run_layers(layers, op_flatten(steps, 0, 1), equal_batches(length, batch), states);
+    Tensor *rows =
+        run_layers(layers, op_flatten(steps, 0, 1), equal_batches(length, batch), states);
     return op_view(rows, INTS(length, batch, size_of(rows, 1)));
 }
 

@@ -1,5 +1,5 @@
-/* The contracts of the kernels that take a recurrent layer through time. What does not depend on the
- * step before is left to ordinary products over all the steps at once.
+/* The contracts of the kernels that take a recurrent layer through time. What does not depend on
+ * the step before is left to ordinary products over all the steps at once.
  *
  * Their variant is a CellKind, and ints[0] is whether the layer begins at the last step. All
  * operands are float32, contiguous and apart. Below, H is the hidden size, and G is gate_count. */
@@ -11,7 +11,8 @@
 /* With x for the input's share of a gate, and s for the state's, weight * h + bias:
  *     tanh, relu   h = tanh(x + s), or max(x + s, 0)
  *     GRU          r, z = sigmoid(x + s);  n = tanh(x + r * s);  h = n + z * (h - n)
- *     LSTM         i, f, g, o = sigmoid(x + s), but tanh for g;  c = f * c + i * g;  h = o * tanh(c)
+ *     LSTM         i, f, g, o = sigmoid(x + s), but tanh for g;  c = f * c + i * g;  h = o *
+ * tanh(c)
  */
 typedef enum CellKind { CELL_TANH, CELL_RELU, CELL_GRU, CELL_LSTM } CellKind;
 
@@ -20,7 +21,7 @@ static inline int64_t gate_count(CellKind kind)
     return kind == CELL_LSTM ? 4 : kind == CELL_GRU ? 3 : 1;
 }
 
-/* The operands of both kernels, which are written up to RECUR_STATE. */
+/* The operands of both kernels. They write the first two, and KERNEL_RECUR the third. */
 enum {
     /* KERNEL_RECUR: [steps, batch, H], h after each step.
      * KERNEL_RECUR_BACKWARD: [steps, batch, grad_slots * H], the gradients of each gate's x, and

@@ -1,0 +1,134 @@
+/* The fused recurrent layers on the CPU, against their plain twin. */
+#include "base/memory.h"
+#include "base/pool.h"
+#include "calls.h"
+#include "support/kernels.h"
+#include "support/layers.h"
+#include "support/tensors.h"
+
+static void check_layer(LayerCase layer)
+{
+    int threads = pool_thread_count();
+    FOR_EACH_ISA {
+        pool_set_thread_count(1);
+        Tensor *alone = fused_results(&layer, &cpu_device);
+        pool_set_thread_count(3);
+        assert_same_bits(fused_results(&layer, &cpu_device), alone);
+        assert_matches_twin(&layer, alone);
+    }
+    pool_set_thread_count(threads);
+}
+
+INTERNAL_TEST(small_fused_layers_match_their_twins)
+{
+    for (int turn = 0; turn < 40; turn++)
+        check_layer(random_layer((CellKind)(turn % 4), random_int(1, 4), random_int(1, 7),
+                                 random_int(1, 19)));
+}
+
+INTERNAL_TEST(fused_layers_share_many_sequences_among_threads)
+{
+    for (CellKind kind = CELL_TANH; kind <= CELL_LSTM; kind++)
+        check_layer(random_layer(kind, 5, random_int(193, 210), random_int(3, 13)));
+}
+
+INTERNAL_TEST(fused_layers_take_a_wide_weight_in_panels)
+{
+    LayerCase layers[] = {random_layer(CELL_LSTM, 3, 7, 77), random_layer(CELL_GRU, 2, 5, 91),
+                          random_layer(CELL_TANH, 3, 4, 261)};
+    for (int i = 0; i < COUNT_OF(layers); i++) {
+        layers[i].is_tracked = true;
+        check_layer(layers[i]);
+    }
+}
+
+INTERNAL_TEST(fused_gates_saturate_and_pass_on_nan)
+{
+    const double extremes[] = {-1e4, 1e4, 88.5, -88.5, NAN};
+    for (int turn = 0; turn < 4 * COUNT_OF(extremes); turn++) {
+        LayerCase layer = random_layer((CellKind)(turn % 4), 2, 3, 5);
+        layer.is_tracked = layer.kind != CELL_RELU;
+        layer.inputs[5] = tensor_full(
+            INTS(gate_count(layer.kind) * 5), WK_FLOAT32, &cpu_device,
+            real(layer.kind == CELL_RELU ? -fabs(extremes[turn / 4]) : extremes[turn / 4]));
+        check_layer(layer);
+    }
+}
+
+INTERNAL_TEST(a_fused_layer_survives_each_failed_allocation)
+{
+    for (CellKind kind = CELL_GRU; kind <= CELL_LSTM; kind++) {
+        LayerCase layer = random_layer(kind, 3, 4, 5);
+        layer.is_tracked = true;
+        bool has_failed = true;
+        for (int64_t count = 0, mark = temporaries_mark(); has_failed; count++) {
+            memory_fail_after(count);
+            fused_results(&layer, &cpu_device);
+            has_failed = memory_fail_after(-1) < 0;
+            assert_int_equal(take_call_status(), has_failed ? WK_ERROR_MEMORY : WK_OK);
+            temporaries_release(mark);
+        }
+    }
+}
+
+enum { INPUT, WEIGHT_IH, WEIGHT_HH, INPUT_COUNT };
+
+/* The output of an LSTM with no biases and no given state. */
+static wk_tensor lstm_of(const wk_tensor *x)
+{
+    WK_OPTIONS(wk_lstm, options);
+    options.has_biases = false;
+    options.batch_first = true;
+    wk_tensor out, hidden, memory;
+    assert_ok(wk_lstm(x[INPUT], NULL, 0, x + WEIGHT_IH, 2, &options, &out, &hidden, &memory));
+    return out;
+}
+
+static wk_tensor grad_of_squares(wk_tensor value, wk_tensor input, bool again)
+{
+    wk_grad_options options = {sizeof options, NULL, true, again};
+    wk_tensor total = wk_sum(wk_mul(value, value), NULL);
+    return wk_list_at(wk_grad(&total, 1, &input, 1, &options), 0);
+}
+
+/* The same inputs in float32, which is fused, and in float64, which is not. */
+static void make_inputs(int64_t batch, wk_tensor *fused, wk_tensor *plain)
+{
+    const Ints shapes[] = {INTS(batch, 4, 2), INTS(20, 2), INTS(20, 5)};
+    for (int i = 0; i < INPUT_COUNT; i++) {
+        wk_tensor values = random_values(WK_FLOAT32, shapes[i], -1, 1);
+        plain[i] = tracked(wk_to(values, WITH(wk_to, .dtype = WK_FLOAT64)));
+        fused[i] = tracked(values);
+    }
+}
+
+TEST(a_fused_layer_has_a_second_derivative)
+{
+    wk_tensor x[2][INPUT_COUNT], second[2];
+    make_inputs(3, x[0], x[1]);
+    for (int i = 0; i < 2; i++) {
+        wk_tensor first = grad_of_squares(lstm_of(x[i]), x[i][INPUT], true);
+        second[i] = grad_of_squares(first, x[i][WEIGHT_HH], false);
+    }
+    assert_close(second[0], wk_to(second[1], WITH(wk_to, .dtype = WK_FLOAT32)), 1e-5);
+}
+
+TEST(the_output_of_a_fused_layer_may_be_changed_in_place)
+{
+    wk_tensor x[2][INPUT_COUNT], grads[2];
+    make_inputs(3, x[0], x[1]);
+    for (int i = 0; i < 2; i++) {
+        wk_tensor out = lstm_of(x[i]);
+        assert_ok(wk_mul_(out, wk_real(3)));
+        grads[i] = grad_of_squares(out, x[i][WEIGHT_HH], false);
+    }
+    assert_close(grads[0], wk_to(grads[1], WITH(wk_to, .dtype = WK_FLOAT32)), 1e-5);
+}
+
+TEST(a_layer_with_no_sequences_has_zero_gradients)
+{
+    wk_tensor fused[INPUT_COUNT], plain[INPUT_COUNT];
+    make_inputs(0, fused, plain);
+    assert_same(grad_of_squares(lstm_of(fused), fused[WEIGHT_HH], false),
+                wk_mul(fused[WEIGHT_HH], wk_real(0)));
+}
