@@ -78,6 +78,7 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_AVG_POOL] = {avg_pool_case, POOL_VARIANTS},
         [KERNEL_MAX_POOL] = {max_pool_case, POOL_VARIANTS},
         [KERNEL_BATCH_NORM] = {batch_norm_case, BATCH_NORM_VARIANTS},
+        [KERNEL_RECUR] = {recurrent_case, RECURRENT_VARIANTS},
     };
     return cases[kernel];
 }

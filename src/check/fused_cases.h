@@ -13,6 +13,10 @@ typedef struct FusedCase {
 
 FusedCase fused_case_of(Kernel kernel);
 
+/* Both recurrent kernels. The variants are each CellKind, and then a layer too wide for a group. */
+enum { RECURRENT_VARIANTS = 5 };
+Case recurrent_case;
+
 /* Watches `output`, and the gradients of `inputs`, which were tracked, under a random weight. */
 void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs);
 

@@ -7,5 +7,6 @@
 GpuKernel gpu_optimizer;
 GpuKernel gpu_convolve, gpu_batch_norm;
 GpuKernel gpu_planes; /* both kinds of pooling, and depthwise convolution */
+GpuKernel gpu_recur;
 
 #endif

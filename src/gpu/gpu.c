@@ -23,6 +23,8 @@ static GpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_AVG_POOL] = gpu_planes,
     [KERNEL_MAX_POOL] = gpu_planes,
     [KERNEL_BATCH_NORM] = gpu_batch_norm,
+    [KERNEL_RECUR] = gpu_recur,
+    [KERNEL_RECUR_BACKWARD] = gpu_recur,
 };
 
 /* The device `id` with its verdict, or NULL after failing. */

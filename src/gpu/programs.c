@@ -9,6 +9,7 @@
 #include "gpu/protocol.h"
 #include "tensor/fused.h"
 #include "tensor/fused_image.h"
+#include "tensor/fused_recurrent.h"
 
 /* The files in kernels/, which the build embeds. */
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
@@ -16,6 +17,7 @@ extern const char embedded_dialect[], embedded_arguments[], embedded_elements[],
     embedded_matmul[], embedded_window[], embedded_random[];
 extern const char embedded_optimizer[];
 extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
+extern const char embedded_recur[];
 
 static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MAP] = embedded_map,
@@ -31,6 +33,7 @@ static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_CONVOLVE] = embedded_convolve,
     [SOURCE_PLANES] = embedded_planes,
     [SOURCE_BATCH_NORM] = embedded_batch_norm,
+    [SOURCE_RECUR] = embedded_recur,
 };
 
 static const struct {
@@ -65,6 +68,7 @@ static const struct {
     NAMED(BATCH_NORM_IN), NAMED(BATCH_NORM_STATISTICS), NAMED(BATCH_NORM_WEIGHT),
     NAMED(BATCH_NORM_BIAS), NAMED(BATCH_NORM_MEAN), NAMED(BATCH_NORM_VARIANCE),
     NAMED(BATCH_NORM_GRAD), NAMED(BATCH_NORM_GRAD_IN),
+    NAMED(CELL_TANH), NAMED(CELL_GRU), NAMED(CELL_LSTM),
 };
 /* clang-format on */
 

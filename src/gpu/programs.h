@@ -19,6 +19,7 @@ typedef enum Source {
 
     /* The fused kernels, which have one program each, in float32. */
     SOURCE_OPTIMIZER,
+    SOURCE_RECUR,
 
     /* And those whose operands are small enough for 32-bit counts. */
     SOURCE_CONVOLVE,

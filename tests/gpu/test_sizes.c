@@ -2,9 +2,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "check/fused_cases.h"
 #include "check/trial.h"
 #include "fixture.h"
 #include "gpu/roster.h"
+#include "tensor/fused_recurrent.h"
 
 enum { DEPTH = 67 }; /* of the product */
 
@@ -89,6 +91,8 @@ static void try_under_oclgrind(void)
     assert_non_null(strstr(gpu->facts.name, "Oclgrind"));
     rows = 11;
     columns = 35;
+    trial_run(recurrent_case, &gpu->device, WK_FLOAT32, CELL_GRU, 0);
+    trial_run(recurrent_case, &gpu->device, WK_FLOAT32, CELL_LSTM, 0);
     try_every_kernel(&gpu->device);
     shell("head -40 \"$OCLGRIND_LOG\" && [ ! -s \"$OCLGRIND_LOG\" ]");
 }

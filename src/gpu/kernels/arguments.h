@@ -15,6 +15,9 @@ enum { SPECIAL_BATCH = 4 };
 /* The side of the square of a matrix product that one group computes. */
 enum { TILE = 64 };
 
+/* The side of the square of a recurrent layer's product that one item computes. */
+enum { RECUR_PATCH = 4 };
+
 /* What a view has in place of a dtype if it has no buffer. */
 enum { VIEW_IMMEDIATE = -1, VIEW_ABSENT = 0 };
 
@@ -61,6 +64,16 @@ enum { WINDOW_STRIDE = 0, WINDOW_PADDING = 2, WINDOW_DILATION = 4, WINDOW_IMAGE 
 enum { UPDATE_IS_NESTEROV, UPDATE_STAGE };
 enum { STAGE_WHOLE, STAGE_COUNT_STEP, STAGE_UPDATE };
 enum { UPDATE_SQUARE_WEIGHT = 6, UPDATE_LOG_SMOOTHING }; /* reals */
+enum {
+    RECUR_IS_BACKWARD,
+    RECUR_GOES_DOWN,
+    RECUR_FIRST_TURN,
+    RECUR_END_TURN,
+    RECUR_KEPT_SLOTS,
+    RECUR_UNITS,
+    RECUR_SEQUENCES,
+    RECUR_LANES
+};
 
 /* A sliding window's shape, and the immediate view that says into how many parts it cuts a sum. */
 enum { SLIDE_BATCH, SLIDE_GROUPS, SLIDE_CHANNELS, SLIDE_FILTERS, SLIDE_IMAGE, SLIDE_POSITIONS = 6 };
