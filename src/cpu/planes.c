@@ -171,8 +171,35 @@ static int64_t count_taps(const Launch *launch)
     return launch->ints[SLIDE_KERNEL] * launch->ints[SLIDE_KERNEL + 1];
 }
 
+/* With no stride, the images are themselves responses, to the reversed window. Those sums stay in
+ * registers. */
+static void weigh_in_reverse(const Launch *launch, void *const *data)
+{
+    int64_t taps = count_taps(launch), count = launch->operands[0].shape[1] * taps;
+    const float *weight = data[slide_roles(launch).weight];
+    Planes planes = {
+        .weight = temporary_array(count, sizeof(float)), .weight_stride = taps, .divisor = 1};
+    for (int64_t first = 0; planes.weight && first < count; first += taps) {
+        for (int64_t tap = 0; tap < taps; tap++)
+            planes.weight[first + tap] = weight[first + taps - 1 - tap];
+    }
+    Launch reversed = *launch;
+    reversed.variant = SLIDE_TO_RESPONSES;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t *window = reversed.ints + axis;
+        window[SLIDE_PADDING] =
+            (window[SLIDE_KERNEL] - 1) * window[SLIDE_DILATION] - window[SLIDE_PADDING];
+    }
+    run_planes(&planes, &reversed, data, weigh_task);
+}
+
 void cpu_convolve_depthwise(const Launch *launch, void *const *data)
 {
+    if (launch->variant == SLIDE_TO_IMAGES && launch->ints[SLIDE_STRIDE] == 1 &&
+        launch->ints[SLIDE_STRIDE + 1] == 1) {
+        weigh_in_reverse(launch, data);
+        return;
+    }
     Planes planes = {.weight = data[slide_roles(launch).weight],
                      .bias = launch->variant == SLIDE_TO_RESPONSES ? data[SLIDE_BIAS] : NULL,
                      .weight_stride = count_taps(launch),

@@ -176,6 +176,7 @@ INTERNAL_TEST(fused_convolution_matches_its_twin_across_tiles_blocks_and_parts)
     check(convolution_of(INTS(2, 4, 1, 2301), INTS(6, 2, 1, 5), 2, 3));
     check(convolution_of(INTS(3, 19, 5, 31), INTS(16, 19, 1, 1), 1, 0));
     check(convolution_of(INTS(2, 4, 51, 45), INTS(4, 1, 3, 3), 1, 1));
+    check(convolution_of(INTS(2, 3, 5, 6), INTS(3, 1, 2, 3), 1, 3));
     check(convolution_of(INTS(1, 2, 1, 4203), INTS(2, 1, 1, 4), 2, 1));
 }
 
