@@ -23,4 +23,6 @@ void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs);
 /* A trial_input of the trial's dtype, from -1 to 1, that requires a gradient. */
 Tensor *tracked_input(Trial *trial, Ints shape);
 
+Case softmax_case, cross_entropy_case, layer_norm_case, attention_case; /* row_cases.c */
+
 #endif

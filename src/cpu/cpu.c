@@ -22,6 +22,10 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_BATCH_NORM] = cpu_batch_norm,
     [KERNEL_RECUR] = cpu_recur,
     [KERNEL_RECUR_BACKWARD] = cpu_recur,
+    [KERNEL_SOFTMAX] = cpu_softmax,
+    [KERNEL_CROSS_ENTROPY] = cpu_cross_entropy,
+    [KERNEL_LAYER_NORM] = cpu_layer_norm,
+    [KERNEL_ATTENTION] = cpu_attention,
 };
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)

@@ -20,5 +20,6 @@ CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_batch_norm;
 CpuKernel cpu_convolve_depthwise;
 
 CpuKernel cpu_recur;
+CpuKernel cpu_softmax, cpu_cross_entropy, cpu_layer_norm, cpu_attention;
 
 #endif

@@ -8,5 +8,6 @@ GpuKernel gpu_optimizer;
 GpuKernel gpu_convolve, gpu_batch_norm;
 GpuKernel gpu_planes; /* both kinds of pooling, and depthwise convolution */
 GpuKernel gpu_recur;
+GpuKernel gpu_softmax, gpu_cross_entropy, gpu_layer_norm, gpu_attention; /* fused_rows.c */
 
 #endif

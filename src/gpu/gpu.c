@@ -25,6 +25,10 @@ static GpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_BATCH_NORM] = gpu_batch_norm,
     [KERNEL_RECUR] = gpu_recur,
     [KERNEL_RECUR_BACKWARD] = gpu_recur,
+    [KERNEL_SOFTMAX] = gpu_softmax,
+    [KERNEL_CROSS_ENTROPY] = gpu_cross_entropy,
+    [KERNEL_LAYER_NORM] = gpu_layer_norm,
+    [KERNEL_ATTENTION] = gpu_attention,
 };
 
 /* The device `id` with its verdict, or NULL after failing. */

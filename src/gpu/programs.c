@@ -10,6 +10,7 @@
 #include "tensor/fused.h"
 #include "tensor/fused_image.h"
 #include "tensor/fused_recurrent.h"
+#include "tensor/fused_rows.h"
 
 /* The files in kernels/, which the build embeds. */
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
@@ -18,6 +19,8 @@ extern const char embedded_dialect[], embedded_arguments[], embedded_elements[],
 extern const char embedded_optimizer[];
 extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
 extern const char embedded_recur[];
+extern const char embedded_teams[], embedded_softmax[], embedded_cross_entropy[],
+    embedded_layer_norm[], embedded_attention[];
 
 static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MAP] = embedded_map,
@@ -34,6 +37,10 @@ static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_PLANES] = embedded_planes,
     [SOURCE_BATCH_NORM] = embedded_batch_norm,
     [SOURCE_RECUR] = embedded_recur,
+    [SOURCE_SOFTMAX] = embedded_softmax,
+    [SOURCE_CROSS_ENTROPY] = embedded_cross_entropy,
+    [SOURCE_LAYER_NORM] = embedded_layer_norm,
+    [SOURCE_ATTENTION] = embedded_attention,
 };
 
 static const struct {
@@ -69,6 +76,9 @@ static const struct {
     NAMED(BATCH_NORM_BIAS), NAMED(BATCH_NORM_MEAN), NAMED(BATCH_NORM_VARIANCE),
     NAMED(BATCH_NORM_GRAD), NAMED(BATCH_NORM_GRAD_IN),
     NAMED(CELL_TANH), NAMED(CELL_GRU), NAMED(CELL_LSTM),
+    NAMED(ROWS_FORWARD), NAMED(ROWS_BACKWARD), NAMED(ROWS_LENGTH), NAMED(ROWS_INNER),
+    NAMED(ROWS_MODE), NAMED(ROWS_IGNORED_LABEL), NAMED(SOFTMAX_MASKED), NAMED(SOFTMAX_LOG),
+    NAMED(ENTROPY_EACH), NAMED(ENTROPY_MEAN), NAMED(FAULT_LABEL),
 };
 /* clang-format on */
 
@@ -123,8 +133,10 @@ static void add_program(Text *text, const Program *program)
         add(text, "#define %s %d\n", constants[i].name, constants[i].value);
     if (program->source == SOURCE_MAP)
         add_formulas(text, program);
-    add(text, "%s%s%s%s", embedded_dialect, embedded_arguments, embedded_elements,
-        sources[program->source]);
+    add(text, "%s%s%s", embedded_dialect, embedded_arguments, embedded_elements);
+    if (program->source >= SOURCE_SOFTMAX && program->source <= SOURCE_ATTENTION)
+        add(text, "%s", embedded_teams);
+    add(text, "%s", sources[program->source]);
 }
 
 const char *program_source(const Program *program)

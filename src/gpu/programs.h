@@ -20,6 +20,10 @@ typedef enum Source {
     /* The fused kernels, which have one program each, in float32. */
     SOURCE_OPTIMIZER,
     SOURCE_RECUR,
+    SOURCE_SOFTMAX,
+    SOURCE_CROSS_ENTROPY,
+    SOURCE_LAYER_NORM,
+    SOURCE_ATTENTION,
 
     /* And those whose operands are small enough for 32-bit counts. */
     SOURCE_CONVOLVE,

@@ -18,7 +18,7 @@ static Tensor *masked(Tensor *scores, Tensor *mask)
 }
 
 /* Half precision is computed in float32, where the scores cannot overflow. */
-Results attend(const Attention *attention, bool wants_weights)
+Tensor *attention_weights(const Attention *attention)
 {
     Tensor *query = attention->query, *key = attention->key;
     int64_t mark = temporaries_mark();
@@ -30,9 +30,17 @@ Results attend(const Attention *attention, bool wants_weights)
         scores = masked(scores, causal_mask(size_of(query, -2), size_of(key, -2), device_of(key)));
     scores = temporaries_release_except(mark, scores);
     Tensor *weights = temporaries_release_except(mark, masked_softmax(scores));
-    weights = op_dropout(weights, attention->dropout, true);
-    return RESULTS(cast(op_matmul(weights, widened(attention->value)), query->dtype),
-                   wants_weights ? cast(weights, query->dtype) : NULL);
+    return op_dropout(weights, attention->dropout, true);
+}
+
+/* The output comes the same way whether or not the weights are wanted, and so has the same bits. */
+Results attend(const Attention *attention, bool wants_weights)
+{
+    DType dtype = attention->query->dtype;
+    Tensor *out = fused_attention(attention);
+    Tensor *weights = wants_weights || !out ? attention_weights(attention) : NULL;
+    return RESULTS(out ? out : cast(op_matmul(weights, widened(attention->value)), dtype),
+                   wants_weights ? cast(weights, dtype) : NULL);
 }
 
 bool check_mask_dtype(const Tensor *mask, const char *name)
@@ -54,11 +62,6 @@ static Tensor *for_each_head(Tensor *shared, const char *name, const Tensor *que
                            "the heads of %s %s, in dimension -3, must divide those of query %s",
                            name, SHAPE_TEXT(shared), SHAPE_TEXT(query));
     return op_repeat_interleave(shared, heads / own, SOME_INT(-3), NO_INT);
-}
-
-static Ints leading_sizes(const Tensor *tensor)
-{
-    return ints_slice(shape_of(tensor), 0, tensor->ndim - 2);
 }
 
 static bool check_attention(const Attention *attention)

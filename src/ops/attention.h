@@ -14,6 +14,16 @@ typedef struct Attention {
 /* The output, and the weights after dropout if they are wanted. Both are recorded. */
 Results attend(const Attention *attention, bool wants_weights);
 
+/* Its two parts. The weights are composed, and at least float32. The fused output is NULL where
+ * KERNEL_ATTENTION does not apply. */
+Tensor *attention_weights(const Attention *attention);
+Tensor *fused_attention(const Attention *attention);
+
+static inline Ints leading_sizes(const Tensor *tensor)
+{
+    return ints_slice(shape_of(tensor), 0, tensor->ndim - 2);
+}
+
 /* [queries, keys], true where the key comes no later than the query. */
 Tensor *causal_mask(int64_t queries, int64_t keys, Device *device);
 

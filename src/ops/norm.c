@@ -1,6 +1,7 @@
 /* The normalization layers. Half precision is computed in float32, and may have float32 parameters
  * and statistics. */
 #include "ops/batch_norm.h"
+#include "ops/layer_norm.h"
 
 /* Statistics that broadcast against the input, and the input less the mean. */
 typedef struct Moments {
@@ -210,8 +211,8 @@ Tensor *op_group_norm(Tensor *input, int64_t num_groups, Tensor *weight, Tensor 
     return group_norm(input, num_groups, affine, eps);
 }
 
-/* Checks the arguments of a norm over the last dimensions, and gives those. */
-static Shape take_last_dims(const Tensor *input, Ints normalized_shape, Affine affine)
+/* Checks the arguments of a norm over the last dimensions, and gives the first of those. */
+static int take_last_dims(const Tensor *input, Ints normalized_shape, Affine affine)
 {
     int64_t first = input->ndim - normalized_shape.count;
     Ints last = ints_slice(shape_of(input), first, input->ndim);
@@ -222,27 +223,34 @@ static Shape take_last_dims(const Tensor *input, Ints normalized_shape, Affine a
     check_float(input, "input");
     check_parameter(affine.weight, "weight", input, normalized_shape, "normalized_shape");
     check_parameter(affine.bias, "bias", input, normalized_shape, "normalized_shape");
-    return dims_from(input->ndim - (int)last.count, input->ndim);
+    return input->ndim - (int)last.count;
+}
+
+Tensor *composed_layer_norm(Tensor *input, Affine affine, LayerNorm settings)
+{
+    Shape dims = dims_from(settings.first_dim, input->ndim);
+    Tensor *wide = widened(input);
+    Moments moments =
+        settings.is_centered
+            ? moments_of(wide, shape_ints(&dims))
+            : (Moments){NULL, op_mean(op_square(wide), shape_ints(&dims), true, 0), wide};
+    return apply_affine(standardized(moments, settings.eps), affine, input->dtype);
 }
 
 Tensor *op_layer_norm(Tensor *input, Ints normalized_shape, Tensor *weight, Tensor *bias,
                       double eps)
 {
     Affine affine = {weight, bias};
-    Shape dims = take_last_dims(input, normalized_shape, affine);
-    Tensor *values = standardized(moments_of(input, shape_ints(&dims)), eps);
-    return apply_affine(values, affine, input->dtype);
+    return layer_norm(input, affine,
+                      (LayerNorm){eps, take_last_dims(input, normalized_shape, affine), true});
 }
 
 Tensor *op_rms_norm(Tensor *input, Ints normalized_shape, Tensor *weight, MaybeReal eps)
 {
     Affine affine = {weight};
-    Shape dims = take_last_dims(input, normalized_shape, affine);
+    int first_dim = take_last_dims(input, normalized_shape, affine);
     if (failed())
         return tensor_failed();
-    Tensor *wide = widened(input);
-    Moments about_zero = {NULL, op_mean(op_square(wide), shape_ints(&dims), true, 0), wide};
-    Tensor *values =
-        standardized(about_zero, eps.is_present ? eps.value : dtype_epsilon(wide->dtype));
-    return apply_affine(values, affine, input->dtype);
+    double least = eps.is_present ? eps.value : dtype_epsilon(dtype_for_arithmetic(input->dtype));
+    return layer_norm(input, affine, (LayerNorm){least, first_dim, false});
 }

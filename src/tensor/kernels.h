@@ -76,6 +76,12 @@ typedef enum Kernel {
     KERNEL_RECUR,
     KERNEL_RECUR_BACKWARD,
 
+    /* Those of fused_rows.h. */
+    KERNEL_SOFTMAX,
+    KERNEL_CROSS_ENTROPY,
+    KERNEL_LAYER_NORM,
+    KERNEL_ATTENTION,
+
     KERNEL_COUNT
 } Kernel;
 

@@ -2,6 +2,7 @@
 #include "check/fused_cases.h"
 #include "fixture.h"
 #include "gpu/roster.h"
+#include "ops/ops_gen.h"
 #include "tensor/fused.h"
 #include "tensor/launch.h"
 
@@ -16,6 +17,24 @@ INTERNAL_TEST(every_fused_kernel_is_trusted_and_matches_the_cpu)
         if (gpu_of(device)->is_distrusted[kernel])
             fail_test("%s", gpu_of(device)->self_test);
     }
+}
+
+/* So many that each has one item, and the weight's gradient is summed in many parts. */
+static void many_rows_case(Trial *trial)
+{
+    trial->name = "many rows";
+    trial->roundings = 2400;
+    Tensor *input = tracked_input(trial, INTS(480, 5, 37)),
+           *weight = tracked_input(trial, INTS(37));
+    Tensor *labels = trial_input(trial, INTS(480, 37), WK_INT64, (Range){0, 5});
+    Tensor *scores = op_log_softmax(op_layer_norm(input, INTS(37), weight, NULL, 0.01), 1, 0);
+    watch_with_gradients(trial, op_cross_entropy(scores, labels, NULL, -1, WK_REDUCTION_SUM, 0),
+                         TENSORS(input, weight));
+}
+
+INTERNAL_TEST(the_row_kernels_match_the_cpu_on_many_rows)
+{
+    trial_run(many_rows_case, test_device(), WK_FLOAT32, 0, 0);
 }
 
 INTERNAL_TEST(an_optimizer_writes_nothing_until_a_fault_has_been_reported)
@@ -45,4 +64,13 @@ INTERNAL_TEST(an_optimizer_writes_nothing_until_a_fault_has_been_reported)
         launch_submit(&launch);
         assert_true(tensor_item(step) == 2 && tensor_item(first) == 0.75);
     }
+}
+
+INTERNAL_TEST(a_bad_label_is_named_at_the_next_read_and_the_device_goes_on)
+{
+    Device *device = test_device();
+    Tensor *labels = tensor_from_data((int64_t[]){1, 3}, INTS(2), WK_INT64, device);
+    tensor_item(op_cross_entropy(filled(device, 1), labels, NULL, -1, WK_REDUCTION_MEAN, 0));
+    assert_call_failed(WK_ERROR_INDEX, "label 3 is out of range for 3 classes");
+    assert_works(device);
 }

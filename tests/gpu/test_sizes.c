@@ -6,6 +6,8 @@
 #include "check/trial.h"
 #include "fixture.h"
 #include "gpu/roster.h"
+#include "ops/ops_gen.h"
+#include "tensor/fused.h"
 #include "tensor/fused_recurrent.h"
 
 enum { DEPTH = 67 }; /* of the product */
@@ -78,7 +80,7 @@ INTERNAL_TEST(large_launches_match_the_cpu)
 
 /* PoCL forgives both. Oclgrind interprets, too slowly for the self-test, and lacks some of the
  * instructions that an optimiser would use. */
-static void try_under_oclgrind(void)
+static void try_under_oclgrind(void (*try_kernels)(Device *device))
 {
     fresh_folder("oclgrind");
     setenv("OCL_ICD_VENDORS", OCLGRIND_LIBRARY, true);
@@ -89,19 +91,58 @@ static void try_under_oclgrind(void)
     Gpu *gpu = roster_find(WK_OPENCL);
     assert_ok(take_call_status());
     assert_non_null(strstr(gpu->facts.name, "Oclgrind"));
+    try_kernels(&gpu->device);
+    shell("head -40 \"$OCLGRIND_LOG\" && [ ! -s \"$OCLGRIND_LOG\" ]");
+}
+
+static void grind_primitives(void)
+{
     rows = 11;
     columns = 35;
-    trial_run(recurrent_case, &gpu->device, WK_FLOAT32, CELL_GRU, 0);
-    trial_run(recurrent_case, &gpu->device, WK_FLOAT32, CELL_LSTM, 0);
-    try_every_kernel(&gpu->device);
-    shell("head -40 \"$OCLGRIND_LOG\" && [ ! -s \"$OCLGRIND_LOG\" ]");
+    try_under_oclgrind(try_every_kernel);
+}
+
+/* Attention over two tiles of keys, then each of the other kernels along rows. */
+static void row_kernels_case(Trial *trial)
+{
+    trial->name = "the row kernels";
+    trial->roundings = 33;
+    Tensor *query = tracked_input(trial, INTS(3, 2)), *key = tracked_input(trial, INTS(33, 2));
+    Tensor *value = tracked_input(trial, INTS(33, 9)), *weight = tracked_input(trial, INTS(9));
+    Tensor *labels = trial_input(trial, INTS(3), WK_INT64, (Range){0, 9});
+    Tensor *seen =
+        op_scaled_dot_product_attention(query, key, value, NULL, 0, false, SOME_REAL(1), false);
+    Tensor *scores = op_softmax(op_layer_norm(seen, INTS(9), weight, NULL, 0.1), 1, 0);
+    watch_with_gradients(trial, op_cross_entropy(scores, labels, NULL, -1, WK_REDUCTION_MEAN, 0),
+                         TENSORS(query, key, value, weight));
+}
+
+static void try_fused_kernels(Device *device)
+{
+    trial_run(recurrent_case, device, WK_FLOAT32, CELL_GRU, 0);
+    trial_run(recurrent_case, device, WK_FLOAT32, CELL_LSTM, 0);
+    trial_run(row_kernels_case, device, WK_FLOAT32, 0, 0);
+    trial_run(fused_case_of(KERNEL_OPTIMIZER).run, device, WK_FLOAT32, 2 * UPDATE_ADAM, 0);
+    assert_ok(take_call_status());
+}
+
+static void grind_fused_kernels(void)
+{
+    try_under_oclgrind(try_fused_kernels);
 }
 
 INTERNAL_TEST(no_kernel_races_or_strays_under_oclgrind)
 {
     if (access(OCLGRIND_LIBRARY, R_OK) != 0)
         skip();
-    run_isolated(__func__, try_under_oclgrind);
+    run_isolated(__func__, grind_primitives);
+}
+
+INTERNAL_TEST(no_fused_kernel_races_or_strays_under_oclgrind)
+{
+    if (access(OCLGRIND_LIBRARY, R_OK) != 0)
+        skip();
+    run_isolated(__func__, grind_fused_kernels);
 }
 
 /* It takes 4 GiB and moments on a GPU, but minutes on a processor. */

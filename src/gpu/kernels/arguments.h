@@ -74,6 +74,11 @@ enum {
     RECUR_SEQUENCES,
     RECUR_LANES
 };
+enum { ROWS_TEAM = 6, ROWS_PARTS };
+enum { ROWS_ADD_PARTS = 2 }; /* a third variant */
+
+/* The columns that a group sums for a layer norm's parameters; the side of attention's tiles. */
+enum { STRIP_WIDTH = 32, ATTENTION_BLOCK = 32 };
 
 /* A sliding window's shape, and the immediate view that says into how many parts it cuts a sum. */
 enum { SLIDE_BATCH, SLIDE_GROUPS, SLIDE_CHANNELS, SLIDE_FILTERS, SLIDE_IMAGE, SLIDE_POSITIONS = 6 };

@@ -16,6 +16,7 @@ typedef unsigned long long uint64_t;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
 #define FUNCTION static __device__ __forceinline__
+#define INLINED FUNCTION
 #define GLOBAL
 #define LOCAL __shared__
 #define IN_LOCAL /* what a pointer to LOCAL memory points to */
@@ -70,6 +71,8 @@ FUNCTION uint16_t float_to_float16(float wide)
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define FUNCTION static inline
+/* PoCL's compiler crashes on the row kernels unless their functions are inlined first. */
+#define INLINED FUNCTION __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local
 #define IN_LOCAL __local

@@ -3,7 +3,8 @@
 
 enum { PARAMETER, GRAD, LR, MOMENTUM, STATE };
 
-#define STATE_AT(memory, slot) (HAS(STATE + slot) ? FLOATS(memory, STATE + slot) : (GLOBAL float *)0)
+#define STATE_AT(memory, slot) \
+    (HAS(STATE + slot) ? FLOATS(memory, STATE + slot) : (GLOBAL float *)0)
 
 KERNEL run(Memory parameters, Memory grads, Memory lrs, Memory momenta, Memory first, Memory second,
            Memory third, Memory fourth, LAST_FUSED_PARAMETERS)
@@ -21,7 +22,8 @@ KERNEL run(Memory parameters, Memory grads, Memory lrs, Memory momenta, Memory f
     GLOBAL float *mean = is_adam ? STATE_AT(second, 1) : STATE_AT(fourth, 3);
     GLOBAL float *square = is_adam ? STATE_AT(third, 2) : STATE_AT(second, 1);
     GLOBAL float *largest = is_adam ? STATE_AT(fourth, 3) : 0;
-    float lr = OPERAND(lrs, LR, OFFSET(LR)), momentum = OPERAND(momenta, MOMENTUM, OFFSET(MOMENTUM));
+    float lr = OPERAND(lrs, LR, OFFSET(LR)),
+          momentum = OPERAND(momenta, MOMENTUM, OFFSET(MOMENTUM));
     float rate = is_adam ? lr / -expm1(step * log(momentum)) : lr;
     float root_scale = is_adam ? 1.0F / sqrt(-expm1(step * REAL(UPDATE_LOG_SMOOTHING))) : 1.0F;
     float mean_weight = is_adam ? 1.0F - momentum : REAL(UPDATE_SQUARE_WEIGHT);
@@ -46,6 +48,7 @@ KERNEL run(Memory parameters, Memory grads, Memory lrs, Memory momenta, Memory f
             buffer[i] = b;
             g = SETTING(UPDATE_IS_NESTEROV) ? g + momentum * b : b;
         }
-        FLOATS(parameters, PARAMETER)[i] = (1.0F - lr * REAL(UPDATE_DECOUPLED_DECAY)) * p - rate * g;
+        FLOATS(parameters, PARAMETER)
+        [i] = (1.0F - lr * REAL(UPDATE_DECOUPLED_DECAY)) * p - rate * g;
     }
 }

@@ -1,0 +1,75 @@
+/* The cases of the fused kernels that work along rows, each through its operation and its gradient.
+ */
+#include "check/fused_cases.h"
+#include "ops/op.h"
+
+/* Three dimensions, of which the second is short or, if `is_large`, shared by a whole group. */
+static Shape rows_shape(Trial *trial, bool is_large, int64_t inner)
+{
+    int64_t outer = is_large ? trial_pick(trial, 8, 9) : trial_pick(trial, 60, 90);
+    return (Shape){
+        3, {outer, is_large ? trial_pick(trial, 520, 600) : trial_pick(trial, 2, 11), inner}};
+}
+
+/* The variant's bits take the logarithm, and long rows that lie apart. */
+void softmax_case(Trial *trial)
+{
+    trial->name = "softmax";
+    Shape shape = rows_shape(trial, trial->variant & 2, trial->variant & 2 ? 2 : 1);
+    trial->roundings = 4;
+    Tensor *input = tracked_input(trial, shape_ints(&shape));
+    watch_with_gradients(trial, (trial->variant & 1 ? op_log_softmax : op_softmax)(input, 1, 0),
+                         TENSORS(input));
+}
+
+/* The variants are each reduction, small, and then large with weights. */
+void cross_entropy_case(Trial *trial)
+{
+    trial->name = "cross_entropy";
+    bool is_large = trial->variant >= 3;
+    Shape shape = rows_shape(trial, is_large, trial->variant % 2 + 1);
+    trial->roundings = 4;
+    Tensor *input = tracked_input(trial, shape_ints(&shape));
+    Tensor *labels = trial_input(trial, INTS(shape.at[0], shape.at[2]), WK_INT64,
+                                 (Range){-1, (double)shape.at[1]});
+    Tensor *weight =
+        is_large ? trial_input(trial, INTS(shape.at[1]), trial->dtype, (Range){0.5, 2}) : NULL;
+    watch_with_gradients(trial, op_cross_entropy(input, labels, weight, -1, trial->variant % 3, 0),
+                         TENSORS(input));
+}
+
+/* The variants have long rows, many rows, and the root-mean-square norm with no weight. */
+void layer_norm_case(Trial *trial)
+{
+    trial->name = "layer_norm";
+    int64_t rows = trial->variant == 1 ? trial_pick(trial, 130, 200) : trial_pick(trial, 2, 5);
+    int64_t length = trial->variant == 0 ? trial_pick(trial, 130, 170) : trial_pick(trial, 9, 23);
+    trial->roundings = rows;
+    Tensor *input = tracked_input(trial, INTS(rows, length));
+    Tensor *weight = tracked_input(trial, INTS(length)), *bias = tracked_input(trial, INTS(length));
+    if (trial->variant == 2)
+        watch_with_gradients(trial, op_rms_norm(input, INTS(length), NULL, SOME_REAL(0.01)),
+                             TENSORS(input));
+    else
+        watch_with_gradients(trial, op_layer_norm(input, INTS(length), weight, bias, 0.01),
+                             TENSORS(input, weight, bias));
+}
+
+/* The variants are causal, with a bool mask that hides some whole rows, and with an added one. */
+void attention_case(Trial *trial)
+{
+    trial->name = "attention";
+    int64_t queries = trial_pick(trial, 33, 45),
+            keys = trial->variant == 1 ? 3 : trial_pick(trial, 33, 70);
+    int64_t features = trial_pick(trial, 3, 40), value_features = trial_pick(trial, 3, 40);
+    int64_t batch = trial->variant == 1 ? 2 : 1, heads = trial->variant == 2 ? 1 : 2;
+    trial->roundings = 16;
+    Tensor *query = tracked_input(trial, INTS(batch, heads, queries, features));
+    Tensor *key = tracked_input(trial, INTS(batch, 1, keys, features));
+    Tensor *value = tracked_input(trial, INTS(batch, heads, keys, value_features));
+    Tensor *mask = trial_input(trial, INTS(batch, 1, queries, keys),
+                               trial->variant == 1 ? WK_BOOL : trial->dtype, (Range){0, 2});
+    Tensor *out = op_scaled_dot_product_attention(query, key, value, trial->variant ? mask : NULL,
+                                                  0, trial->variant == 0, SOME_REAL(0.4), false);
+    watch_with_gradients(trial, out, TENSORS(query, key, value));
+}

@@ -1,0 +1,117 @@
+/* Launching KERNEL_ATTENTION, and recording it. */
+#include "ops/attention.h"
+#include "ops/rows.h"
+
+/* The node saves its inputs, and then the rest of these. */
+enum { QUERY, KEY, VALUE, MASK, STATISTICS, OUT };
+
+typedef struct Settings {
+    double scale;
+    bool is_causal;
+} Settings;
+
+/* A new [leading..., length of `like`, features]. If `like` has its heads side by side,
+ * as after splitting a projection, so has this, and joining them again copies nothing. */
+static Tensor *new_heads(Ints leading, const Tensor *like, int64_t features)
+{
+    Shape shape = shape_from(leading);
+    int64_t length = size_of(like, -2), strides[MAX_DIMS];
+    shape_extend(&shape, INTS(length, features));
+    Tensor *plain = tensor_new_as(like, shape_ints(&shape));
+    int ndim = like->ndim;
+    if (failed() || ndim != plain->ndim || ndim < 3 || like->strides[ndim - 3] == 0 ||
+        like->strides[ndim - 3] >= like->strides[ndim - 2])
+        return plain;
+    shape_strides(shape_of(plain), strides);
+    strides[ndim - 3] = features;
+    strides[ndim - 2] = features * shape.at[ndim - 3];
+    return tensor_view(plain, shape_of(plain), strides, 0);
+}
+
+static Tensor *with_dense_features(Tensor *tensor)
+{
+    return tensor->ndim > 0 && tensor->strides[tensor->ndim - 1] != 1 ? tensor_duplicate(tensor)
+                                                                      : tensor;
+}
+
+/* Adds the operands that both directions have. */
+static void start_attention(Launch *launch, RowsDirection direction, const Settings *settings,
+                            Tensor *result, Tensor *const *saved)
+{
+    launch_init(launch, KERNEL_ATTENTION, (int)direction, WK_FLOAT32);
+    launch->ints[0] = settings->is_causal;
+    launch->reals[0] = settings->scale;
+    launch_write(launch, result);
+    for (int i = QUERY; i <= VALUE; i++)
+        launch_read(launch, with_dense_features(saved[i]));
+    operand_broadcast(launch_read(launch, saved[MASK]),
+                      INTS(size_of(result, -4), size_of(result, -3), size_of(result, -2),
+                           size_of(saved[KEY], -2)),
+                      0);
+    (direction == ROWS_FORWARD ? launch_write : launch_read)(launch, dense(saved[STATISTICS]));
+}
+
+static void spread_over_heads(Launch *launch, const Tensor *result)
+{
+    for (int i = 0; i < launch->operand_count; i++)
+        operand_broadcast(&launch->operands[i], INTS(size_of(result, -4), size_of(result, -3)), 2);
+}
+
+static void attention_backward(const Backward *step)
+{
+    Tensor *const *saved = step->saved, **grads = step->input_grads;
+    for (int i = QUERY; i <= VALUE; i++)
+        grads[i] = new_heads(leading_sizes(step->grad), saved[i], size_of(saved[i], -1));
+    Launch launch;
+    start_attention(&launch, ROWS_BACKWARD, step->settings, grads[QUERY], saved);
+    launch_read(&launch, with_dense_features(saved[OUT]));
+    launch_read(&launch, with_dense_features(step->grad));
+    launch_write(&launch, grads[KEY]);
+    launch_write(&launch, grads[VALUE]);
+    spread_over_heads(&launch, step->grad);
+    launch_submit(&launch);
+}
+
+static void attention_twin(Tensor *const *inputs, const void *context, Tensor **outputs)
+{
+    const Settings *settings = context;
+    Attention attention = {inputs[QUERY], inputs[KEY],         inputs[VALUE],
+                           inputs[MASK],  settings->is_causal, settings->scale};
+    outputs[0] = op_matmul(attention_weights(&attention), inputs[VALUE]);
+}
+
+static bool suits_kernel(const Attention *attention)
+{
+    const Tensor *mask = attention->mask;
+    return attention->dropout == 0 && !is_tracked(mask) && !(mask && mask->ndim == 0) &&
+           suits_row_kernels(attention->query) && suits_row_kernels(attention->key) &&
+           suits_row_kernels(attention->value);
+}
+
+Tensor *fused_attention(const Attention *attention)
+{
+    if (!suits_kernel(attention))
+        return NULL;
+    Shape leading = shape_from(leading_sizes(attention->query));
+    shape_broadcast(&leading, leading_sizes(attention->key));
+    shape_broadcast(&leading, leading_sizes(attention->value));
+    if (leading.ndim > 2)
+        return NULL;
+    Tensor *query = widened(attention->query), *mask = attention->mask;
+    Tensor *out = new_heads(shape_ints(&leading), query, size_of(attention->value, -1));
+    shape_extend(&leading, INTS(2, size_of(query, -2)));
+    Tensors saved = TENSORS(query, widened(attention->key), widened(attention->value),
+                            mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask,
+                            tensor_new_as(query, shape_ints(&leading)), out);
+    Settings settings = {attention->scale, attention->is_causal};
+    Launch launch;
+    start_attention(&launch, ROWS_FORWARD, &settings, out, saved.at);
+    spread_over_heads(&launch, out);
+    if (!launch_is_supported(&launch))
+        return NULL;
+    launch_submit(&launch);
+    return cast(RECORD("scaled_dot_product_attention", attention_backward, TENSORS(out),
+                       {saved.at, STATISTICS}, saved, WITH_SETTINGS(settings),
+                       .twin = attention_twin),
+                attention->query->dtype);
+}
