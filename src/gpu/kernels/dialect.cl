@@ -71,8 +71,13 @@ FUNCTION uint16_t float_to_float16(float wide)
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define FUNCTION static inline
-/* PoCL's compiler crashes on the row kernels unless their functions are inlined first. */
+/* PoCL's compiler crashes on the row kernels unless their functions are inlined first, and Oclgrind
+ * cannot load them if they are. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
 #define INLINED FUNCTION __attribute__((always_inline))
+#else
+#define INLINED FUNCTION
+#endif
 #define GLOBAL __global
 #define LOCAL __local
 #define IN_LOCAL __local
