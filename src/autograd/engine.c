@@ -82,6 +82,9 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
     call_unpin();
 }
 
+/* NOLINTBEGIN(misc-no-recursion): a twin is differentiated by a pass of its own, whose nodes are
+ * simpler than its own, so passes nest only as deep as operations are composed. */
+
 /* A fused gradient cannot be differentiated, so this differentiates the plain twin. Each input
  * starts afresh as a clone, lest one that depends on another be counted twice. */
 static void differentiate_twin(const Engine *engine, const Backward *step)
@@ -294,6 +297,8 @@ List *engine_grad(const Pass *pass)
                     plan->grads[plan->tasks[targets[i].task].first_grad + targets[i].edge.output]);
     return failed() ? NULL : grads;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 void engine_backward(const Pass *pass)
 {

@@ -28,13 +28,13 @@ void forget_history(Tensor *tensor);
  * so a graph that outlives a leaf is no cycle and no danger. NULL after failing. */
 Node *accumulator_of(Tensor *tensor);
 
-/* Whether a tensor that is to become the gradient in `accumulator` lies in memory as it should. */
-bool accumulator_accepts(const Node *accumulator, const Tensor *grad);
+/* Whether a tensor that is to become the gradient in an accumulator lies in memory as it should. */
+bool accumulator_accepts(const Node *node, const Tensor *grad);
 
 /* An uninitialised tensor that does. */
-Tensor *accumulator_new_grad(const Node *accumulator);
+Tensor *accumulator_new_grad(const Node *node);
 
 /* Whether its leaf has stopped requiring a gradient since the graph was recorded. */
-bool accumulator_is_frozen(const Node *accumulator);
+bool accumulator_is_frozen(const Node *node);
 
 #endif

@@ -25,9 +25,9 @@ static inline int handle_kind(uint64_t bits)
     return (int)(bits >> 56);
 }
 
-/* Adds an owner to the handle of `object`, which gets one if it had none. NULL gives WK_ABSENT.
+/* Adds an owner to the handle of an object, which gets one if it had none. NULL gives WK_ABSENT.
  * If this fails or the call has failed, gives the failed handle. */
-uint64_t handle_export(void *object);
+uint64_t handle_export(void *pointer);
 
 /* The object behind `bits`, held by the call. Any `type` is accepted if it is NULL. Otherwise
  * returns NULL after failing with a message about `argument`, or with a failed handle's error. */

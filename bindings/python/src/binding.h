@@ -134,8 +134,8 @@ void tensor_array_free(TensorArray *array);
 extern PyNumberMethods tensor_number_methods; /* operators.c */
 PyObject *tensor_compare(PyObject *self, PyObject *other, int operation);
 
-PyObject *tensor_get_item(PyObject *self, PyObject *key); /* indexing.c */
-int tensor_set_item(PyObject *self, PyObject *key, PyObject *value);
+PyObject *tensor_get_item(PyObject *self, PyObject *index); /* indexing.c */
+int tensor_set_item(PyObject *self, PyObject *index, PyObject *value);
 
 PyObject *tensor_item(PyObject *self, PyObject *unused); /* sequences.c */
 PyObject *tensor_tolist(PyObject *self, PyObject *unused);

@@ -150,8 +150,9 @@ static PyObject *operation_call(PyObject *self, PyObject *const *args, size_t fl
     bool is_settled = false;
     int outcome = 0;
     for (int attempt = 0; outcome == 0 && attempt < 2 * export->count; attempt++) {
-        const Declaration *declaration = &declarations[export->overloads[attempt % export->count]];
         call.is_lenient = attempt >= export->count;
+        const Declaration *declaration =
+            &declarations[export->overloads[call.is_lenient ? attempt - export->count : attempt]];
         outcome = arguments_parse(&arguments, declaration, &call);
         if (outcome > 0) {
             result = finish(run(declaration, export->name, &arguments), declaration, &arguments);

@@ -1,4 +1,4 @@
-/* Between tensors and nested lists of Python numbers. Recursion is as deep as a tensor's shape. */
+/* Between tensors and nested lists of Python numbers. */
 #include "binding.h"
 
 typedef union Element {
@@ -25,6 +25,7 @@ PyObject *tensor_item(PyObject *self, PyObject *unused UNUSED)
     return element_to_object(element, info.dtype);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): at most WK_MAX_DIMS deep */
 static PyObject *nest(const wk_tensor_info *info, int dim, const Element **next)
 {
     if (dim == info->ndim)
@@ -88,6 +89,7 @@ static bool read_number(Reader *reader, PyObject *object)
     return !PyErr_Occurred();
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): at most WK_MAX_DIMS deep */
 static bool read_items(Reader *reader, PyObject *object, int dim)
 {
     bool is_number = PyFloat_CheckExact(object) || PyLong_Check(object);
