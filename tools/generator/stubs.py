@@ -23,6 +23,7 @@ ANNOTATIONS = {
     "device": "_types.device | str | builtins.int",
     "text": "str",
     "enum": "str",
+    "legacy": "builtins.bool",
     "unused": "object",
     "unsupported": "object",
     **dict.fromkeys(INTEGERS, "builtins.int"),

@@ -59,24 +59,30 @@ static int assign_positional(Arguments *arguments, const Declaration *declaratio
 
 static int find_parameter(const Declaration *declaration, const char *name)
 {
+    for (int index = 0; index < declaration->parameter_count; index++) {
+        if (strcmp(declaration->parameters[index].name, name) == 0)
+            return index;
+    }
+    return -1;
+}
+
+/* The parameter that a keyword names, or else stands for as it does in PyTorch. */
+static int find_keyword(const Declaration *declaration, const char *name)
+{
     static const char *const synonyms[][2] = {{"axis", "dim"},
                                               {"axis", "dims"},
                                               {"keepdims", "keepdim"},
                                               {"x", "input"},
                                               {"a", "input"},
                                               {"split_size_or_sections", "split_size"},
+                                              {"split_size_or_sections", "split_sizes"},
                                               {"split_size", "split_sizes"}};
-    for (int index = 0; index < declaration->parameter_count; index++) {
-        if (strcmp(declaration->parameters[index].name, name) == 0)
-            return index;
+    int index = find_parameter(declaration, name);
+    for (size_t i = 0; index < 0 && i < sizeof synonyms / sizeof *synonyms; i++) {
+        if (strcmp(synonyms[i][0], name) == 0)
+            index = find_parameter(declaration, synonyms[i][1]);
     }
-    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++) {
-        int index =
-            strcmp(synonyms[i][0], name) == 0 ? find_parameter(declaration, synonyms[i][1]) : -1;
-        if (index >= 0)
-            return index;
-    }
-    return -1;
+    return index;
 }
 
 /* The keywords that many operations share. Pinning and memory formats do not change values, and the
@@ -108,7 +114,7 @@ static int assign_keyword(Arguments *arguments, const Declaration *declaration, 
     const char *name = PyUnicode_AsUTF8(keyword);
     if (!name)
         return -1;
-    int index = find_parameter(declaration, name);
+    int index = find_keyword(declaration, name);
     if (index < 0)
         return assign_common(arguments, declaration, name, value);
     if (arguments->objects[index])
@@ -118,10 +124,19 @@ static int assign_keyword(Arguments *arguments, const Declaration *declaration, 
     return 1;
 }
 
+static int override_reduction(Arguments *arguments, const Declaration *declaration)
+{
+    const Parameter *parameter = &declaration->parameters[find_parameter(declaration, "reduction")];
+    PyObject *name = PyUnicode_FromString(arguments->legacy_reduction);
+    arguments->kept[arguments->kept_count++] = name;
+    return name ? argument_convert(arguments, parameter, name, false) : -1;
+}
+
 int arguments_parse(Arguments *arguments, const Declaration *declaration, const PythonCall *call)
 {
     memset(arguments->objects, 0, declaration->parameter_count * sizeof(PyObject *));
     arguments->out = NULL;
+    arguments->legacy_reduction = NULL;
     arguments->requires_grad = arguments->in_place = false;
     arguments->number_count = arguments->block_count = arguments->kept_count =
         arguments->room_used = 0;
@@ -142,7 +157,8 @@ int arguments_parse(Arguments *arguments, const Declaration *declaration, const 
             outcome = arguments_refuse(arguments, WK_ERROR_TYPE, "is missing its argument '%s'",
                                        parameter->name, NULL);
     }
-    return outcome;
+    return outcome > 0 && arguments->legacy_reduction ? override_reduction(arguments, declaration)
+                                                      : outcome;
 }
 
 void arguments_free(Arguments *arguments)

@@ -150,6 +150,19 @@ static int convert_inplace(const Context *context, PyObject *object, Word *word 
     return found;
 }
 
+/* `size_average` comes before `reduce`, which overrides it only when it is false. */
+static int convert_legacy(const Context *context, PyObject *object, Word *word UNUSED)
+{
+    Word flag = {0};
+    int found = convert_bool(context, object, &flag);
+    const char **reduction = &context->arguments->legacy_reduction;
+    if (!flag.integer)
+        *reduction = strcmp(context->parameter->name, "reduce") == 0 ? "none" : "sum";
+    else if (!*reduction)
+        *reduction = "mean";
+    return found;
+}
+
 static int convert_unused(const Context *context UNUSED, PyObject *object UNUSED, Word *word UNUSED)
 {
     return 1;
@@ -245,6 +258,7 @@ static const struct {
     [KIND_TEXT] = {convert_text, MUST_BE("a str")},
     [KIND_ENUM] = {convert_enum, "argument '%s' is a %s that is not among its choices"},
     [KIND_INPLACE] = {convert_inplace, MUST_BE("a bool")},
+    [KIND_LEGACY] = {convert_legacy, MUST_BE("a bool")},
     [KIND_UNUSED] = {convert_unused, ""},
     [KIND_UNSUPPORTED] = {convert_unsupported, "does not support the argument '%s'; leave it out"},
 };

@@ -34,6 +34,7 @@ typedef enum Kind {
     KIND_TEXT,
     KIND_ENUM,
     KIND_INPLACE,
+    KIND_LEGACY,
     KIND_UNUSED,
     KIND_UNSUPPORTED,
 

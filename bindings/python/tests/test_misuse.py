@@ -63,7 +63,7 @@ class Arguments:
             "ints dims shape": lambda: rng.choices(INTS, k=count),
             "float": lambda: rng.choice(FLOATS),
             "floats": lambda: rng.choices(FLOATS, k=count),
-            "bool inplace": lambda: rng.random() < 0.5,
+            "bool inplace legacy": lambda: rng.random() < 0.5,
             "dtype": lambda: rng.choice(DTYPES),
             "device": lambda: "cpu",
             "text": lambda: "".join(

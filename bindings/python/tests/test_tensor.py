@@ -251,7 +251,7 @@ def test_arguments_may_be_spread_named_or_overloaded():
         (lambda x: x.unsqueeze(0.5), TypeError, "'dim' must be an int, not float"),
         (lambda x: wick.cat([x, None]), TypeError, "sequence of Tensors"),
         (lambda x: x.div(x, rounding_mode="up"), ValueError, "none|trunc|floor"),
-        (lambda x: wick.nn.functional.mse_loss(x, x, reduce=False), NotImplementedError, "reduce"),
+        (lambda x: wick.autograd.grad(x, x, is_grads_batched=True), NotImplementedError, "batched"),
         (lambda x: wick.Tensor.neg(), TypeError, "needs a tensor"),
         (lambda x: wick.fft, AttributeError, "wick.fft"),
     ],
@@ -272,3 +272,18 @@ def test_other_libraries_take_tensors():
     assert axes.plot(y, x[:, 1])[0].get_xydata()[-1].tolist() == [7, 15]
     assert axes.imshow(x).get_array().shape == (8, 2)
     assert axes.hist(x.flatten(), bins=2)[0].tolist() == [8, 8]
+
+
+def test_the_old_arguments_of_a_loss_decide_its_reduction():
+    loss, x, y = wick.nn.functional.mse_loss, wick.tensor([1.0, 3.0]), wick.zeros(2)
+    assert loss(x, y, size_average=False) == loss(x, y, False, True) == 10
+    assert loss(x, y, reduce=True, reduction="sum") == 5
+    assert loss(x, y, True, False).tolist() == [1, 9]
+
+
+def test_set_shares_memory_and_refuses_to_lose_a_gradient():
+    x, source = wick.ones(3), wick.zeros(2)
+    x.set_(source).add_(1)
+    assert source.tolist() == [1, 1]
+    with pytest.raises(RuntimeError, match="no_grad"):
+        x.set_(source.requires_grad_())

@@ -112,6 +112,7 @@ _SUBMODULES = (
     "serialization",
     "testing",
     "utils",
+    "version",
 )
 _ELSEWHERE = {
     "device_info": "_devices",
@@ -154,6 +155,7 @@ if TYPE_CHECKING:
         serialization as serialization,
         testing as testing,
         utils as utils,
+        version as version,
     )
     from wick._devices import device_info as device_info
     from wick._switches import (

@@ -211,6 +211,13 @@ class Tensor(_C.TensorBase):
     def contiguous(self, memory_format: _Format = _types.contiguous_format) -> Tensor:
         return _in_format(self, memory_format)
 
+    def set_(self, source: Tensor) -> Self:
+        """Makes this tensor a view of the memory of `source`, with its shape."""
+        if (self.requires_grad or source.requires_grad) and _C.get_mode(_types.MODE_GRAD):
+            raise StateError("set_ cannot be differentiated; use it under no_grad")
+        self.data = source
+        return self
+
     def pin_memory(self) -> Tensor:
         return self
 
