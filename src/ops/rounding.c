@@ -31,8 +31,9 @@ Tensor *op_round_into(Tensor *into, Tensor *input, int64_t decimals)
         return to_whole("round", FORMULA_ROUND, into, input);
     check_float(input, "input");
     Tensor *power = real(pow(10, fabs((double)decimals))), *wide = widened(input);
-    Tensor *rounded = decimals > 0 ? divide(op_round(mul(wide, power), 0), power)
-                                   : mul(op_round(divide(wide, power), 0), power);
+    Tensor *shifted = decimals > 0 ? mul(wide, power) : divide(wide, power);
+    Tensor *whole = to_whole("round", FORMULA_ROUND, NULL, shifted);
+    Tensor *rounded = decimals > 0 ? divide(whole, power) : mul(whole, power);
     return into ? in_place_result(into, rounded) : cast(rounded, input->dtype);
 }
 
