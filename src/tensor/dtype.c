@@ -121,7 +121,8 @@ void element_convert(void *to, DType to_dtype, const void *from, DType from_dtyp
         *(int16_t *)to = (int16_t)element_as_integer(from, from_dtype);
         break;
     case WK_INT32:
-        *(int32_t *)to = (int32_t)element_as_integer(from, from_dtype);
+        *(int32_t *)to = dtype_is_float(from_dtype) ? real_to_int32(float_element(from, from_dtype))
+                                                    : (int32_t)element_as_integer(from, from_dtype);
         break;
     case WK_INT64:
         *(int64_t *)to = element_as_integer(from, from_dtype);

@@ -73,6 +73,12 @@ static inline int64_t real_to_integer(double value)
     return value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : INT64_MIN;
 }
 
+/* The same for int32, with INT32_MIN. Narrower integers take the low bits of real_to_integer. */
+static inline int32_t real_to_int32(double value)
+{
+    return value >= -0x1p31 && value < 0x1p31 ? (int32_t)value : INT32_MIN;
+}
+
 double element_as_real(const void *element, DType dtype);
 int64_t element_as_integer(const void *element, DType dtype);
 void element_convert(void *to, DType to_dtype, const void *from, DType from_dtype);

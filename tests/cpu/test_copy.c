@@ -70,6 +70,7 @@ INTERNAL_TEST(copy_keeps_nan_a_nan_and_makes_it_true)
                 Tensor *out = tensor_contiguous(in, to, &cpu_device);
                 double expected = dtype_is_float(to) ? NAN
                                   : to == WK_INT64   ? -0x1p63
+                                  : to == WK_INT32   ? -0x1p31
                                                      : to == WK_BOOL;
                 assert_near(value_at(out, 0), expected, 0);
                 assert_near(value_at(out, 69), expected, 0);

@@ -47,11 +47,13 @@ CONVERSION(bfloat16_to_float32, uint16_t, float, float_from_bfloat16(x))
 
 CONVERSION(float32_to_bool, float, uint8_t, x != 0)
 CONVERSION(float32_to_byte, float, uint8_t, low_byte_of(x))
+CONVERSION(float32_to_int32, float, int32_t, real_to_int32(x))
 CONVERSION(float32_to_int64, float, int64_t, real_to_integer(x))
 CONVERSION(float32_to_bfloat16, float, uint16_t, float_to_bfloat16(x))
 CONVERSION(float32_to_float64, float, double, x)
 
 CONVERSION(float64_to_bool, double, uint8_t, x != 0)
+CONVERSION(float64_to_int32, double, int32_t, real_to_int32(x))
 CONVERSION(float64_to_int64, double, int64_t, real_to_integer(x))
 CONVERSION(float64_to_float32, double, float, x)
 
@@ -106,11 +108,13 @@ const Conversions ISA_NAME(conversions) = {{
     [WK_FLOAT32] = {[WK_BOOL] = float32_to_bool,
                     [WK_UINT8] = float32_to_byte,
                     [WK_INT8] = float32_to_byte,
+                    [WK_INT32] = float32_to_int32,
                     [WK_INT64] = float32_to_int64,
                     [WK_FLOAT16] = float32_to_float16,
                     [WK_BFLOAT16] = float32_to_bfloat16,
                     [WK_FLOAT64] = float32_to_float64},
     [WK_FLOAT64] = {[WK_BOOL] = float64_to_bool,
+                    [WK_INT32] = float64_to_int32,
                     [WK_INT64] = float64_to_int64,
                     [WK_FLOAT32] = float64_to_float32},
 }};

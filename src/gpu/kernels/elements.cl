@@ -105,9 +105,11 @@ FUNCTION Place origin(const Arguments *arguments)
 #if ARITHMETIC == WK_INT64
 #define value_from_real TO_INTEGER
 #define value_to_integer(number) (number)
+#define value_to_int32(number) (number)
 #else
 #define value_from_real K
 #define value_to_integer TO_INTEGER
+#define value_to_int32(real) ((real) >= -0x1p31F && (real) < 0x1p31F ? (int32_t)(real) : 1U << 31)
 #endif
 
 FUNCTION float float_from_bfloat16(uint16_t bits)
@@ -165,7 +167,7 @@ FUNCTION void store(Memory memory, int dtype, Count at, value number)
         ELEMENT(uint16_t, memory, at) = (uint16_t)value_to_integer(number);
         break;
     case WK_INT32:
-        ELEMENT(uint32_t, memory, at) = (uint32_t)value_to_integer(number);
+        ELEMENT(uint32_t, memory, at) = (uint32_t)value_to_int32(number);
         break;
     case WK_INT64:
         ELEMENT(int64_t, memory, at) = value_to_integer(number);

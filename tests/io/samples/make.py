@@ -10,9 +10,7 @@ import torch
 
 folder = Path(__file__).parent
 base = torch.arange(6, dtype=torch.float32)
-weights = collections.OrderedDict(
-    weight=torch.nn.Parameter(base.view(2, 3).t()), tail=base[4:]
-)
+weights = collections.OrderedDict(weight=torch.nn.Parameter(base.view(2, 3).t()), tail=base[4:])
 weights._metadata = {"": {"version": 1}}
 checkpoint = {
     "model": weights,
