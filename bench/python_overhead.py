@@ -1,6 +1,6 @@
 """What wick costs a Python program beside PyTorch: import time, memory, and one small operation.
 
-Each measurement is a fresh process, and the two libraries take turns.
+The two libraries take turns: in fresh processes for importing, and within one for the operation.
 """
 
 from __future__ import annotations
@@ -19,15 +19,20 @@ t = __import__(sys.argv[1])
 imported = time.perf_counter()
 t.nn, t.optim
 with_layers = time.perf_counter()
-import json, timeit
+import json
 resident = next(int(line.split()[1]) for line in open("/proc/self/status") if "VmRSS" in line)
-add = min(timeit.repeat("a + b", globals={"a": t.ones(8), "b": t.ones(8)}, number=20000, repeat=15))
 print(json.dumps({
     "import (ms)": 1e3 * (imported - start),
     "import with nn and optim (ms)": 1e3 * (with_layers - start),
     "memory after that (MB)": resident / 1024,
-    "a + b, 8 floats (ns)": 1e9 * add / 20000,
 }))
+"""
+
+ADDITION = """
+import json, statistics, timeit, torch, wick
+timers = [timeit.Timer("a + b", globals={"a": t.ones(8), "b": t.ones(8)}) for t in (wick, torch)]
+turns = [[timer.timeit(2000) / 2000 * 1e9 for timer in timers] for _ in range(500)]
+print(json.dumps(dict(zip(("wick", "torch"), map(statistics.median, zip(*turns))))))
 """
 
 GROWTH = """
@@ -57,12 +62,17 @@ def run(program: str, *arguments: str) -> dict[str, float]:
     return figures
 
 
+def show(name: str, ours: float, theirs: float) -> None:
+    print(f"{name:32}{ours:10.1f}{theirs:10.1f}{ours / theirs:10.3f}")
+
+
 def main() -> None:
     rounds = [(run(MEASURE, "wick"), run(MEASURE, "torch")) for _ in range(ROUNDS)]
     print(f"{'':32}{'wick':>10}{'PyTorch':>10}{'ratio':>10}")
     for name in rounds[0][0]:
         ours, theirs = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
-        print(f"{name:32}{ours:10.1f}{theirs:10.1f}{ours / theirs:10.3f}")
+        show(name, ours, theirs)
+    show("a + b, 8 floats (ns)", *run(ADDITION).values())
     print(f"growth over 100,000 training steps: {run(GROWTH)['growth']} KB")
 
 

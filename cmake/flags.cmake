@@ -19,6 +19,10 @@ add_compile_options(
 if(CMAKE_C_COMPILER_ID MATCHES "Clang")
   add_compile_options(-Wno-enum-float-conversion) # an enum is how C names a whole number
 endif()
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # gcc clears a small struct with `rep stos`, whose start-up is a tenth of a small operation.
+  add_compile_options(-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+endif()
 if(WICK_WERROR)
   add_compile_options(-Werror)
 endif()
