@@ -85,15 +85,6 @@ void history_set(Tensor *tensor, Edge edge)
     history->requires_grad = edge.node != NULL;
 }
 
-bool any_is_tracked(Tensors tensors)
-{
-    for (int64_t i = 0; i < tensors.count; i++) {
-        if (is_tracked(tensors.at[i]))
-            return true;
-    }
-    return false;
-}
-
 Tensor *tape_record(const Record *record)
 {
     Tensors inputs = record->inputs, outputs = record->outputs, saved = record->saved;

@@ -94,7 +94,14 @@ static inline bool is_tracked(const Tensor *tensor)
     return tensor && requires_grad(tensor) && grad_is_enabled();
 }
 
-bool any_is_tracked(Tensors tensors);
+static inline bool any_is_tracked(Tensors tensors)
+{
+    for (int64_t i = 0; i < tensors.count; i++) {
+        if (is_tracked(tensors.at[i]))
+            return true;
+    }
+    return false;
+}
 
 /* `value` if the gradient of `input` will be wanted, else NULL: saves no more than is needed. */
 static inline Tensor *needed_for(const Tensor *input, Tensor *value)

@@ -89,8 +89,9 @@ void *temporary_array(int64_t count, int64_t item_size)
 void temporaries_release(int64_t mark)
 {
     Stack *temporaries = &current_call->thread->temporaries;
-    while (temporaries->count > mark)
-        object_release(temporaries->items[--temporaries->count].object);
+    for (int64_t top = temporaries->count; top > mark; top--)
+        object_release(temporaries->items[top - 1].object);
+    temporaries->count = min_int(temporaries->count, mark);
 }
 
 void *temporaries_release_except(int64_t mark, void *survivor)

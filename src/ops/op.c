@@ -18,6 +18,9 @@ Results results_failed(void)
 
 DType result_type(Tensors tensors)
 {
+    const Tensor *first = tensors.count == 2 ? tensors.at[0] : NULL;
+    if (first && tensors.at[1] && first->dtype == tensors.at[1]->dtype && !first->is_number)
+        return first->dtype; /* the usual case */
     enum { WITH_DIMS, WITHOUT_DIMS, NUMBER, RANKS };
     DType by_rank[RANKS] = {0};
     for (int64_t i = 0; i < tensors.count; i++) {

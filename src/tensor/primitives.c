@@ -25,7 +25,7 @@ static Tensor *apart_from(const Tensor *out, Tensor *in)
 /* The same for a kernel that reads each position before it writes it. */
 static Tensor *apart_unless_same(const Tensor *out, Tensor *in)
 {
-    return tensors_overlap(out, in) && !tensors_coincide(out, in) ? tensor_duplicate(in) : in;
+    return may_share_memory(out, in) && !tensors_coincide(out, in) ? apart_from(out, in) : in;
 }
 
 static bool is_flat_beside(const Tensor *out, const Tensor *in)

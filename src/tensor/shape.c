@@ -52,14 +52,6 @@ void shape_remove(Shape *shape, int dim)
         shape->at[i] = shape->at[i + 1];
 }
 
-int64_t ints_product(Ints sizes)
-{
-    int64_t product = 1;
-    for (int64_t i = 0; i < sizes.count; i++)
-        product = saturating_mul(product, sizes.at[i]);
-    return product;
-}
-
 /* A size of 0 counts as 1 here: the strides of an empty tensor must not overflow either. */
 bool shape_check(Ints sizes, int64_t element_size)
 {

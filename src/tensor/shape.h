@@ -55,7 +55,13 @@ static inline Ints ints_slice(Ints list, int64_t begin, int64_t end)
 }
 
 /* The product of sizes that are not negative, sticking at INT64_MAX. */
-int64_t ints_product(Ints sizes);
+static inline int64_t ints_product(Ints sizes)
+{
+    int64_t product = 1;
+    for (int64_t i = 0; i < sizes.count; i++)
+        product = saturating_mul(product, sizes.at[i]);
+    return product;
+}
 
 /* Fails unless there are at most MAX_DIMS sizes, none negative, and the bytes of so many elements
  * of `element_size` can be counted. */

@@ -10,10 +10,7 @@
 enum { INLINE_OFFSET = 2 * MEMORY_ALIGNMENT, MOST_INLINE_BYTES = 1024 };
 _Static_assert(sizeof(Storage) <= INLINE_OFFSET, "inline data would overlap the storage");
 
-static union {
-    Storage *storage;
-    uint32_t next_free;
-} * table;
+StorageEntry *storage_table;
 static int64_t table_capacity;
 static uint32_t table_count = 1;
 static uint32_t first_free;
@@ -27,7 +24,7 @@ static void storage_clear(Object *object)
         storage->device->backend->free(storage);
     else if (storage->bytes > MOST_INLINE_BYTES)
         memory_free(storage->data);
-    table[storage->id].next_free = first_free;
+    storage_table[storage->id].next_free = first_free;
     first_free = storage->id;
 }
 
@@ -36,15 +33,15 @@ static const ObjectType storage_type = {.name = "a storage", .clear = storage_cl
 /* A storage with an id and no memory yet. */
 static Storage *storage_start(Device *device, int64_t bytes, int64_t block_bytes)
 {
-    if (!first_free &&
-        !memory_grow(&table, &table_capacity, (int64_t)table_count + 1, sizeof *table))
+    if (!first_free && !memory_grow(&storage_table, &table_capacity, (int64_t)table_count + 1,
+                                    sizeof *storage_table))
         return NULL;
     Storage *storage = object_allocate(&storage_type, block_bytes);
     if (!storage)
         return NULL;
     uint32_t id = first_free ? first_free : table_count++;
-    first_free = first_free ? table[id].next_free : 0;
-    table[id].storage = storage;
+    first_free = first_free ? storage_table[id].next_free : 0;
+    storage_table[id].storage = storage;
     *storage = (Storage){.object = storage->object, .device = device, .bytes = bytes, .id = id};
     return storage;
 }
@@ -79,11 +76,6 @@ Storage *storage_borrow(void *data, int64_t bytes, bool is_read_only, HostRef *o
     storage->is_read_only = is_read_only;
     storage->foreign_writers = 1; /* even a read-only array may be a view of a writable one */
     return storage;
-}
-
-Storage *storage_from_id(uint32_t id)
-{
-    return table[id].storage;
 }
 
 bool storage_check_writable(const Storage *storage)

@@ -26,8 +26,18 @@ Storage *storage_new(Device *device, int64_t bytes);
 /* The same over the host's memory. Takes over `owner`, even if it fails. */
 Storage *storage_borrow(void *data, int64_t bytes, bool is_read_only, HostRef *owner);
 
+typedef union StorageEntry {
+    Storage *storage;
+    uint32_t next_free;
+} StorageEntry;
+
+extern StorageEntry *storage_table;
+
 /* The live storage with this id. */
-Storage *storage_from_id(uint32_t id);
+static inline Storage *storage_from_id(uint32_t id)
+{
+    return storage_table[id].storage;
+}
 
 /* Copies bytes in or out; the range must lie within the storage. Reading fails while a step is
  * being recorded, since a replay could not repeat what the host does with the value. */

@@ -211,11 +211,6 @@ static uintptr_t address_of(const Tensor *tensor, int64_t element)
     return (uintptr_t)tensor->storage->data + (uintptr_t)(element * dtype_size(tensor->dtype));
 }
 
-static bool may_share_memory(const Tensor *a, const Tensor *b)
-{
-    return a->storage == b->storage || (a->storage->foreign_writers && b->storage->foreign_writers);
-}
-
 bool tensors_overlap(const Tensor *a, const Tensor *b)
 {
     return may_share_memory(a, b) && a->numel > 0 && b->numel > 0 &&

@@ -139,6 +139,12 @@ int64_t layout_end(Ints shape, const int64_t *strides, int64_t offset);
 /* Whether two of its elements may be the same place in memory, as after expand. */
 bool tensor_overlaps_itself(const Tensor *tensor);
 
+/* Whether they view one storage, or two that may borrow the same memory. */
+static inline bool may_share_memory(const Tensor *a, const Tensor *b)
+{
+    return a->storage == b->storage || (a->storage->foreign_writers && b->storage->foreign_writers);
+}
+
 /* Whether they may have an element in common. */
 bool tensors_overlap(const Tensor *a, const Tensor *b);
 

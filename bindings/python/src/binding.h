@@ -68,6 +68,9 @@ typedef struct TensorObject {
 
 extern PyTypeObject tensor_base_type;
 
+/* Spares the package's Tensor, which adds no members or finaliser, Python's general clean-up. */
+void tensor_class_adopt(PyTypeObject *type);
+
 static inline bool is_tensor(PyObject *object)
 {
     return Py_IS_TYPE(object, classes.tensor) || PyObject_TypeCheck(object, &tensor_base_type);

@@ -18,6 +18,7 @@ static PyObject *connect(PyObject *module UNUSED, PyObject *args)
                             "wick's package and extension do not match; reinstall it");
     Py_INCREF(args);
     classes = given;
+    tensor_class_adopt(given.tensor);
     return host_connect() ? Py_NewRef(Py_None) : NULL;
 }
 

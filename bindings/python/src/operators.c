@@ -32,6 +32,8 @@ static void side_free(Side *side)
 static PyObject *apply(PyObject *left, PyObject *right, wk_tensor (*make)(wk_tensor, wk_tensor),
                        wk_status (*update)(wk_tensor, wk_tensor))
 {
+    if (make && is_tensor(left) && is_tensor(right))
+        return wrap_tensor(make(handle_of(left), handle_of(right)));
     Side a = {0}, b = {0};
     int found = side_from(left, &a);
     found = found > 0 ? side_from(right, &b) : found;

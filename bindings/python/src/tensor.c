@@ -19,10 +19,23 @@ static bool make_room(uint32_t slot)
     return true;
 }
 
+/* Most objects of the class Tensor itself die young, so a few are kept for the next results. */
+static PyObject *spares[16];
+static size_t spare_count;
+
+static PyObject *allocate(PyTypeObject *type)
+{
+    if (type != classes.tensor || spare_count == 0)
+        return type->tp_alloc(type, 0);
+    PyObject *self = PyObject_Init(spares[--spare_count], type);
+    PyObject_GC_Track(self);
+    return self;
+}
+
 static PyObject *new_object(PyTypeObject *type, wk_tensor handle)
 {
     uint32_t slot = (uint32_t)handle.bits;
-    PyObject *self = make_room(slot) ? type->tp_alloc(type, 0) : NULL;
+    PyObject *self = make_room(slot) ? allocate(type) : NULL;
     if (!self) {
         wk_release(handle);
         return NULL;
@@ -88,7 +101,22 @@ static void tensor_dealloc(PyObject *self)
         PyObject_ClearWeakRefs(self);
     tensor_clear(self);
     wk_release(handle);
-    Py_TYPE(self)->tp_free(self);
+    if (Py_IS_TYPE(self, classes.tensor) && spare_count < sizeof spares / sizeof(PyObject *))
+        spares[spare_count++] = self;
+    else
+        Py_TYPE(self)->tp_free(self);
+}
+
+static void dealloc_with_class(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    tensor_dealloc(self);
+    Py_DECREF(type);
+}
+
+void tensor_class_adopt(PyTypeObject *type)
+{
+    type->tp_dealloc = dealloc_with_class;
 }
 
 /* A new tensor of class `type` over the memory of `data`. It keeps its history if `is_view`. */

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 import weakref
 
 import numpy as np
@@ -287,3 +288,19 @@ def test_set_shares_memory_and_refuses_to_lose_a_gradient():
     assert source.tolist() == [1, 1]
     with pytest.raises(RuntimeError, match="no_grad"):
         x.set_(source.requires_grad_())
+
+
+def test_a_new_tensor_has_nothing_of_a_dead_one_and_classes_keep_their_counts():
+    class Tagged(wick.Tensor):
+        pass
+
+    x = wick.ones(1)
+    counts = sys.getrefcount(wick.Tensor), sys.getrefcount(Tagged)
+    for _ in range(100):
+        old, _tagged = x + x, x.as_subclass(Tagged)
+        assert not vars(old) and not weakref.getweakrefs(old)
+        old.note, reference = 1, weakref.ref(old)
+        del old, _tagged
+        assert reference() is None
+    after = sys.getrefcount(wick.Tensor), sys.getrefcount(Tagged)
+    assert after == counts
