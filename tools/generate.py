@@ -14,9 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--check", action="store_true", help="only fail if a file is out of date"
-    )
+    parser.add_argument("--check", action="store_true", help="only fail if a file is out of date")
     check = parser.parse_args().check
     try:
         groups = read_groups(ROOT / "src")
@@ -27,8 +25,7 @@ def main() -> int:
     stale = [
         name
         for name, text in files.items()
-        if not (ROOT / name).exists()
-        or (ROOT / name).read_text(encoding="utf-8") != text
+        if not (ROOT / name).exists() or (ROOT / name).read_text(encoding="utf-8") != text
     ]
     for name in stale:
         if check:

@@ -31,7 +31,5 @@ def call(head: str, arguments: Iterable[str], tail: str) -> str:
 def c_file(job: str, parts: Iterable[str], guard: str = "") -> str:
     opening = [comment(f"{job} {NOTICE}") + "\n/* clang-format off */"]
     if guard:
-        return "\n\n".join(
-            [*opening, f"#ifndef {guard}\n#define {guard}", *parts, "#endif\n"]
-        )
+        return "\n\n".join([*opening, f"#ifndef {guard}\n#define {guard}", *parts, "#endif\n"])
     return "\n\n".join([*opening, *parts]) + "\n"
