@@ -82,6 +82,7 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_SOFTMAX] = {softmax_case, 4},
         [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, 6},
         [KERNEL_LAYER_NORM] = {layer_norm_case, 3},
+        [KERNEL_MATMUL_MAP] = {matmul_map_case, MATMUL_MAP_VARIANTS},
         [KERNEL_ATTENTION] = {attention_case, 3},
     };
     return cases[kernel];

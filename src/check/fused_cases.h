@@ -25,4 +25,8 @@ Tensor *tracked_input(Trial *trial, Ints shape);
 
 Case softmax_case, cross_entropy_case, layer_norm_case, attention_case; /* row_cases.c */
 
+/* The variants are an activation, one whose input is kept, a gradient, a residual and dropout. */
+enum { MATMUL_MAP_VARIANTS = 5 };
+Case matmul_map_case;
+
 #endif

@@ -26,6 +26,7 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_CROSS_ENTROPY] = cpu_cross_entropy,
     [KERNEL_LAYER_NORM] = cpu_layer_norm,
     [KERNEL_ATTENTION] = cpu_attention,
+    [KERNEL_MATMUL_MAP] = cpu_matmul,
 };
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)

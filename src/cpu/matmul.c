@@ -4,6 +4,7 @@
  * terms, may be cut to suit the number of threads. */
 #include "base/memory.h"
 #include "base/pool.h"
+#include "cpu/epilogue.h"
 #include "cpu/kernels.h"
 #include "cpu/product.h"
 
@@ -18,6 +19,8 @@ enum {
 enum { OUT, A, B, ADDEND, MATRIX_COUNT };
 
 typedef struct MatmulJob {
+    const Launch *launch;
+    void *const *data;
     const Operand *operands;
     int batch_dims;
     int64_t batch;
@@ -78,6 +81,12 @@ static Product slice_at(const MatmulJob *job, int64_t index)
     return slice;
 }
 
+static void finish_region(const MatmulJob *job, Region region)
+{
+    if (job->launch->kernel == KERNEL_MATMUL_MAP)
+        epilogue_run(job->launch, job->data, region);
+}
+
 static void multiply_part(void *context, int64_t task, int lane)
 {
     const MatmulJob *job = context;
@@ -85,14 +94,17 @@ static void multiply_part(void *context, int64_t task, int lane)
     int64_t begin = task / parts * job->group;
     int64_t end = min_int(begin + job->group, job->batch * job->slices);
     char *scratch = job->scratch ? job->scratch + lane * job->plan.scratch_bytes : NULL;
+    int64_t row = part / job->column_parts * job->part_rows;
+    int64_t column = part % job->column_parts * job->part_columns;
     for (int64_t index = begin; index < end; index++) {
         Product product = slice_at(job, index);
         if (parts > 1) {
-            product_keep_rows(&product, part / job->column_parts * job->part_rows, job->part_rows);
-            product_keep_columns(&product, part % job->column_parts * job->part_columns,
-                                 job->part_columns);
+            product_keep_rows(&product, row, job->part_rows);
+            product_keep_columns(&product, column, job->part_columns);
         }
         product_run(&job->plan, &product, scratch);
+        if (job->slices == 1)
+            finish_region(job, (Region){row, product.m, column, product.n});
     }
 }
 
@@ -100,6 +112,7 @@ static void multiply_whole(void *context, int64_t task UNUSED, int lane UNUSED)
 {
     const MatmulJob *job = context;
     product_run(&job->plan, &job->first, job->scratch);
+    finish_region(job, (Region){0, job->first.m, 0, job->first.n});
 }
 
 /* Finishes one row of one product. */
@@ -124,6 +137,7 @@ static void add_slices(void *context, int64_t task, int lane UNUSED)
         }
         matrix_copy(&part.out, &matrix, 1, part.n);
     }
+    finish_region(job, (Region){row, 1, 0, n});
 }
 
 /* Where the products of the last batch dimension share `b`, and their rows follow one another, they
@@ -214,7 +228,9 @@ static bool is_fresh(const Operand *operand)
 void cpu_matmul(const Launch *launch, void *const *data)
 {
     const Operand *operands = launch->operands;
-    MatmulJob job = {.operands = operands,
+    MatmulJob job = {.launch = launch,
+                     .data = data,
+                     .operands = operands,
                      .batch_dims = operands[OUT].ndim - 2,
                      .first = first_product(operands, data),
                      .slices = 1};
@@ -225,7 +241,8 @@ void cpu_matmul(const Launch *launch, void *const *data)
     Product first_slice = slice_at(&job, 0);
     product_plan(&job.plan, &first_slice);
 
-    Work work = {.context = &job, .is_interruptible = job.partials || is_fresh(&operands[OUT])};
+    bool loses_nothing = launch->kernel == KERNEL_MATMUL && is_fresh(&operands[OUT]);
+    Work work = {.context = &job, .is_interruptible = job.partials || loses_nothing};
     plan_tasks(&job, &work);
     if (job.plan.scratch_bytes > 0)
         job.scratch = memory_allocate(work.lanes * job.plan.scratch_bytes);

@@ -82,6 +82,9 @@ typedef enum Kernel {
     KERNEL_LAYER_NORM,
     KERNEL_ATTENTION,
 
+    /* That of fused_product.h. */
+    KERNEL_MATMUL_MAP,
+
     KERNEL_COUNT
 } Kernel;
 
