@@ -10,8 +10,8 @@
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
 DATA_PACKAGES = dataset-fashion-mnist
 PYTHON_PACKAGES = python3 python3-dev python3-venv
-TEST_PACKAGES = libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind
-BENCH_PACKAGES = libopenblas-dev
+TEST_PACKAGES = libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
+BENCH_PACKAGES = libopenblas-dev openmpi-bin
 LINT_PACKAGES = git clang clang-format clang-tidy libcmocka-dev $(BENCH_PACKAGES)
 CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 

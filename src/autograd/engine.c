@@ -6,6 +6,7 @@
 #include "autograd/callbacks.h"
 #include "autograd/leaf.h"
 #include "autograd/plan.h"
+#include "autograd/watch.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
 
@@ -80,6 +81,7 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
     if (!failed())
         object_assign(&accumulator->grad, sum);
     call_unpin();
+    watch_notify(accumulator);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): a twin is differentiated by a pass of its own, whose nodes are
@@ -304,6 +306,7 @@ void engine_backward(const Pass *pass)
 {
     Pass lenient = *pass;
     lenient.allow_unused = true;
+    watch_begin_pass();
     List *grads = engine_grad(&lenient);
     bool was_enabled = grad_set_enabled(pass->create_graph);
     for (int64_t i = 0; i < pass->inputs.count && !failed(); i++) {
@@ -314,5 +317,6 @@ void engine_backward(const Pass *pass)
         if (accumulator)
             accumulate(pass->ops, accumulator, grads->at[i]);
     }
+    watch_end_pass();
     grad_set_enabled(was_enabled);
 }

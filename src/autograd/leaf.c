@@ -2,12 +2,14 @@
 #include "autograd/leaf.h"
 
 #include "autograd/node.h"
+#include "autograd/watch.h"
 
 /* An accumulator's settings. A gradient is laid out as its tensor is, so that an optimizer can walk
  * both as flat arrays. */
 typedef struct Accumulator {
     int64_t strides[MAX_DIMS];
     bool is_frozen;
+    Watch watch;
 } Accumulator;
 
 static void describe(Node *node, const Tensor *tensor)
@@ -50,6 +52,11 @@ Tensor *accumulator_new_grad(const Node *node)
 bool accumulator_is_frozen(const Node *node)
 {
     return ((const Accumulator *)node->settings)->is_frozen;
+}
+
+Watch *accumulator_watch(const Node *node)
+{
+    return &((Accumulator *)node->settings)->watch;
 }
 
 static void update_accumulator(Tensor *tensor)

@@ -37,4 +37,7 @@ Tensor *accumulator_new_grad(const Node *node);
 /* Whether its leaf has stopped requiring a gradient since the graph was recorded. */
 bool accumulator_is_frozen(const Node *node);
 
+/* Who watches it: see watch.h. */
+struct Watch *accumulator_watch(const Node *node);
+
 #endif
