@@ -59,4 +59,8 @@ WK_API wk_value wk_load_npz(const char *path);
 /* A CPU tensor from a file in the format of MNIST, gzipped or not. */
 WK_API wk_tensor wk_load_idx(const char *path);
 
+/* A file in any of these formats, which its contents tell, with every tensor on the CPU. A .npy or
+ * IDX file gives a WK_VALUE_TENSOR. */
+WK_API wk_value wk_load_any(const char *path);
+
 #endif

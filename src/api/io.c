@@ -2,6 +2,7 @@
 #include <wick/io.h>
 
 #include "api/value.h"
+#include "io/any.h"
 #include "io/checkpoint.h"
 #include "io/idx.h"
 #include "io/npy.h"
@@ -116,4 +117,11 @@ wk_tensor wk_load_idx(const char *path)
     Call call;
     library_enter(&call, "load_idx");
     return (wk_tensor){leave_with(&call, take_pointer(path, "path") ? idx_load(path) : NULL)};
+}
+
+wk_value wk_load_any(const char *path)
+{
+    Call call;
+    library_enter(&call, "load");
+    return (wk_value){leave_with(&call, take_pointer(path, "path") ? any_load(path) : NULL)};
 }
