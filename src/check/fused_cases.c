@@ -6,12 +6,16 @@
 #include "tensor/fused.h"
 #include "tensor/launch.h"
 
-Tensor *tracked_input(Trial *trial, Ints shape)
+Tensor *start_tracking(Tensor *input)
 {
-    Tensor *input = trial_input(trial, shape, trial->dtype, (Range){-1, 1});
     if (!failed())
         input->history.requires_grad = true;
     return input;
+}
+
+Tensor *tracked_input(Trial *trial, Ints shape)
+{
+    return start_tracking(trial_input(trial, shape, trial->dtype, (Range){-1, 1}));
 }
 
 void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs)
@@ -79,7 +83,7 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_MAX_POOL] = {max_pool_case, POOL_VARIANTS},
         [KERNEL_BATCH_NORM] = {batch_norm_case, BATCH_NORM_VARIANTS},
         [KERNEL_RECUR] = {recurrent_case, RECURRENT_VARIANTS},
-        [KERNEL_SOFTMAX] = {softmax_case, 4},
+        [KERNEL_SOFTMAX] = {softmax_case, 6},
         [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, 6},
         [KERNEL_LAYER_NORM] = {layer_norm_case, 3},
         [KERNEL_MATMUL_MAP] = {matmul_map_case, MATMUL_MAP_VARIANTS},

@@ -20,6 +20,9 @@ Case recurrent_case;
 /* Watches `output`, and the gradients of `inputs`, which were tracked, under a random weight. */
 void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs);
 
+/* Makes a new tensor require a gradient, and returns it. */
+Tensor *start_tracking(Tensor *input);
+
 /* A trial_input of the trial's dtype, from -1 to 1, that requires a gradient. */
 Tensor *tracked_input(Trial *trial, Ints shape);
 

@@ -11,14 +11,19 @@ static Shape rows_shape(Trial *trial, bool is_large, int64_t inner)
         3, {outer, is_large ? trial_pick(trial, 520, 600) : trial_pick(trial, 2, 11), inner}};
 }
 
-/* The variant's bits take the logarithm, and long rows that lie apart. */
+/* The variant's bits take the logarithm, and long rows that lie apart. The two after those have
+ * scores so far apart that all but a row's true peak would overflow. */
 void softmax_case(Trial *trial)
 {
     trial->name = "softmax";
-    Shape shape = rows_shape(trial, trial->variant & 2, trial->variant & 2 ? 2 : 1);
+    bool is_steep = trial->variant >= 4, is_log = !is_steep && trial->variant & 1;
+    bool is_large = trial->variant & (is_steep ? 1 : 2);
+    Shape shape = rows_shape(trial, is_large, is_large ? 2 : 1);
     trial->roundings = 4;
-    Tensor *input = tracked_input(trial, shape_ints(&shape));
-    watch_with_gradients(trial, (trial->variant & 1 ? op_log_softmax : op_softmax)(input, 1, 0),
+    trial->unit = is_log || is_steep ? 1 : 1 / (double)shape.at[1];
+    Range range = {0, is_steep ? 1e5 : 1, true};
+    Tensor *input = start_tracking(trial_input(trial, shape_ints(&shape), trial->dtype, range));
+    watch_with_gradients(trial, (is_log ? op_log_softmax : op_softmax)(input, 1, 0),
                          TENSORS(input));
 }
 
@@ -29,6 +34,8 @@ void cross_entropy_case(Trial *trial)
     bool is_large = trial->variant >= 3;
     Shape shape = rows_shape(trial, is_large, trial->variant % 2 + 1);
     trial->roundings = 4;
+    trial->unit = 1 / (double)(trial->variant % 3 == WK_REDUCTION_MEAN ? shape.at[0] * shape.at[1]
+                                                                       : shape.at[1]);
     Tensor *input = tracked_input(trial, shape_ints(&shape));
     Tensor *labels = trial_input(trial, INTS(shape.at[0], shape.at[2]), WK_INT64,
                                  (Range){-1, (double)shape.at[1]});

@@ -35,6 +35,18 @@ void check_large_products(Device *device, bool has_float64)
     }
 }
 
+/* More elements than a group takes in one batch, in rows that one pass can scan and sort. */
+static void special_case(Trial *trial)
+{
+    primitive_of_size(trial, 83, 15);
+}
+
+void check_special_programs(Device *device, bool has_float64 UNUSED)
+{
+    for (int kernel = KERNEL_COPY; kernel <= KERNEL_RANDOM && !failed(); kernel++)
+        trial_run(special_case, device, WK_FLOAT32, kernel, (uint64_t)kernel);
+}
+
 void check_fused(Device *device, Kernel kernel)
 {
     FusedCase fused = fused_case_of(kernel);

@@ -12,6 +12,9 @@ void check_primitives(Device *device, bool has_float64);
 /* The products that a vendor's library would take over. */
 void check_large_products(Device *device, bool has_float64);
 
+/* One form of each primitive, for a device that is treating every launch as large. */
+void check_special_programs(Device *device, bool has_float64);
+
 /* Every variant of a fused kernel. It does nothing for a kernel that no device has. */
 void check_fused(Device *device, Kernel kernel);
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "check/fences.h"
 #include "tensor/transfer.h"
 
 /* OpenCL allows its functions 16 units in the last place, and a formula may use several. */
@@ -57,13 +58,14 @@ Tensor *trial_output(Trial *trial, Ints shape, DType dtype)
     return trial_watch(trial, trial_input(trial, shape, dtype, (Range){0, 100}));
 }
 
-static bool elements_match(const void *got, const void *expected, DType dtype, double tolerance)
+static bool elements_match(const void *got, const void *expected, DType dtype, double tolerance,
+ double unit)
 {
     if (!dtype_is_float(dtype))
         return element_as_integer(got, dtype) == element_as_integer(expected, dtype);
     double a = element_as_real(got, dtype), b = element_as_real(expected, dtype);
     return a == b || (isnan(a) && isnan(b)) ||
-           (isfinite(b) && fabs(a - b) <= tolerance * (1 + fabs(b)));
+           (isfinite(b) && fabs(a - b) <= tolerance * (unit + fabs(b)));
 }
 
 /* Rounding errors add up like a random walk, and can then tip the rounding to a narrow dtype. */
@@ -77,7 +79,7 @@ static void compare(const Trial *trial, Tensor *result, const Tensor *expected)
     for (int64_t i = 0; i < expected->numel && !failed(); i++) {
         const char *a = got->storage->data + i * dtype_size(dtype);
         const char *b = expected->storage->data + i * dtype_size(dtype);
-        if (!elements_match(a, b, dtype, tolerance))
+        if (!elements_match(a, b, dtype, tolerance, trial->unit))
             fail(WK_ERROR_DEVICE, "%s (variant %d) of %s gave %.9g where the cpu gives %.9g",
                  trial->name, trial->variant, dtype_name(trial->dtype), element_as_real(a, dtype),
                  element_as_real(b, dtype));
@@ -88,9 +90,15 @@ void trial_run(Case *run, Device *device, DType dtype, int variant, uint64_t see
 {
     int64_t mark = temporaries_mark();
     uint64_t state = (seed + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    Trial expected = {&cpu_device, dtype, variant, state}, got = {device, dtype, variant, state};
+    Trial expected = {&cpu_device, dtype, variant, state, .unit = 1}, got = expected;
+    got.device = device;
     run(&expected);
+    if (dtype == WK_FLOAT32) /* they take time, and a kernel's bounds are the same in every dtype */
+        fences_begin(device);
     run(&got);
+    if (!fences_end(device))
+        fail(WK_ERROR_DEVICE, "%s (variant %d) of %s wrote past the end of its memory", got.name,
+             variant, dtype_name(dtype));
     for (int i = 0; i < got.result_count && !failed(); i++)
         compare(&expected, got.results[i], expected.results[i]);
     temporaries_release(mark);

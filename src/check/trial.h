@@ -16,6 +16,7 @@ typedef struct Trial {
     /* A case sets these. */
     const char *name;
     int64_t roundings; /* how many may add up in an element; 0 if it must be exact */
+    double unit;       /* the size of the terms that are rounded, if that is not 1 */
     Tensor *results[MOST_RESULTS];
     int result_count;
 } Trial;
@@ -23,7 +24,8 @@ typedef struct Trial {
 /* Computes something from the trial's dtype and variant, or nothing if those do not go together. */
 typedef void Case(Trial *trial);
 
-/* Fails with WK_ERROR_DEVICE, naming the first difference, unless `device` matches the CPU. */
+/* Fails with WK_ERROR_DEVICE, naming the first difference, unless the GPU `device` matches the
+ * CPU and keeps within its memory. */
 void trial_run(Case *run, Device *device, DType dtype, int variant, uint64_t seed);
 
 /* A number from `low` to `high`, inclusive. */

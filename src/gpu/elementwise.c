@@ -12,7 +12,7 @@ static void finish_map(Pass *pass)
     while (pass->view_count <= MAX_FORMULA_INPUTS)
         pass_add(pass, NULL);
     int64_t elements = pass->arguments.rows;
-    pass_run(pass, ceil_div(elements, is_worth_specializing(elements) ? SPECIAL_BATCH : 1),
+    pass_run(pass, ceil_div(elements, is_worth_specializing(pass, elements) ? SPECIAL_BATCH : 1),
              elements);
 }
 

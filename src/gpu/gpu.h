@@ -12,6 +12,7 @@
 typedef struct SelfTest {
     void (*primitives)(Device *device, bool has_float64);
     void (*large_products)(Device *device, bool has_float64);
+    void (*special_programs)(Device *device, bool has_float64);
     void (*fused)(Device *device, Kernel kernel);
 } SelfTest;
 

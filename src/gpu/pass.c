@@ -39,6 +39,8 @@ void pass_add(Pass *pass, const Operand *operand)
     int number = pass->view_count++;
     View *view = &pass->arguments.views[number];
     pass->blocks[number] = locate(operand, &view->dtype, &view->offset);
+    if (pass->blocks[number])
+        pass->specializing = gpu_of(operand_storage(operand)->device)->specializing;
     for (int dim = 0; pass->blocks[number] && dim < operand->ndim; dim++)
         view->strides[dim] = operand->strides[dim];
 }
@@ -47,7 +49,7 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
 {
     const Arguments *arguments = &pass->arguments;
     Program program = {pass->source, pass->arithmetic,
-                       .is_special = is_worth_specializing(elements)};
+                       .is_special = is_worth_specializing(pass, elements)};
     struct Form form = {arguments->variant, arguments->outer_dims, arguments->ndim};
     int64_t largest = max_int(max_int(items, elements), arguments->rows * arguments->length);
     for (int i = 0; i < pass->view_count; i++) {

@@ -2,7 +2,7 @@
 #ifndef WICK_GPU_PASS_H
 #define WICK_GPU_PASS_H
 
-#include "gpu/session.h"
+#include "gpu/roster.h"
 #include "tensor/launch.h"
 
 typedef struct Pass {
@@ -12,6 +12,7 @@ typedef struct Pass {
     Block *blocks[VIEW_COUNT]; /* NULL for a view without a buffer */
     int view_count;
     bool can_fault;
+    Specializing specializing; /* that of its views' device */
 } Pass;
 
 /* Starts a pass over `shape`, whose first `outer_dims` dimensions count its rows. */
@@ -22,9 +23,10 @@ void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints sh
 void pass_add(Pass *pass, const Operand *operand);
 
 /* Whether a pass with so much to do, counted in elements, gets a special program. */
-static inline bool is_worth_specializing(int64_t elements)
+static inline bool is_worth_specializing(const Pass *pass, int64_t elements)
 {
-    return elements >= 1 << 19;
+    return pass->specializing == SPECIALIZE_LARGE ? elements >= 1 << 19
+                                                  : pass->specializing == SPECIALIZE_ALL;
 }
 
 /* Queues the pass with at least so many items, unless the call has failed. */

@@ -7,6 +7,9 @@
 
 typedef enum Verdict { VERDICT_NONE, VERDICT_TRUSTED, VERDICT_REFUSED } Verdict;
 
+/* Which launches get a special program: all do in the self-test, and none if that fails. */
+typedef enum Specializing { SPECIALIZE_LARGE, SPECIALIZE_ALL, SPECIALIZE_NONE } Specializing;
+
 typedef struct Gpu {
     Device device;
     const char *driver;
@@ -17,6 +20,7 @@ typedef struct Gpu {
     Verdict verdict;
     char self_test[MESSAGE_SIZE]; /* the verdict in words */
     bool uses_library;
+    Specializing specializing;
     bool is_distrusted[KERNEL_COUNT]; /* the fused kernels that failed the self-test */
     Thread *tester;                   /* while the self-test runs, and in which process */
     pid_t tester_pid;

@@ -52,6 +52,24 @@ static bool check_fused_kernels(Gpu *gpu, const SelfTest *test)
     return are_right;
 }
 
+/* Returns whether they are right. */
+static bool check_specializing(Gpu *gpu, const SelfTest *test)
+{
+    char reason[MESSAGE_SIZE];
+    gpu->specializing = SPECIALIZE_ALL;
+    run_check(gpu, test->special_programs);
+    gpu->specializing = SPECIALIZE_LARGE;
+    if (!take_device_failure(reason))
+        return true;
+    gpu->specializing = SPECIALIZE_NONE;
+    snprintf(gpu->self_test, MESSAGE_SIZE, "passed without specialised kernels: %.*s",
+             MOST_REASON_BYTES, reason);
+    host_warn("%s will use its general kernels for large tensors too, since a specialised one "
+              "failed its self-test: %s",
+              gpu->device.name, reason);
+    return false;
+}
+
 /* Only a flawless result is remembered, so every process is warned of anything less. */
 static void examine(Gpu *gpu, const SelfTest *test)
 {
@@ -59,6 +77,7 @@ static void examine(Gpu *gpu, const SelfTest *test)
     const DeviceFacts facts = gpu->session->facts;
     snprintf(gpu->self_test, MESSAGE_SIZE, "passed");
     gpu->uses_library = false;
+    gpu->specializing = SPECIALIZE_LARGE;
     if (!facts.is_trusted)
         run_check(gpu, test->primitives);
     if (take_device_failure(reason)) {
@@ -68,6 +87,8 @@ static void examine(Gpu *gpu, const SelfTest *test)
         return;
     }
     bool is_flawless = facts.is_trusted || check_fused_kernels(gpu, test);
+    if (!facts.is_trusted && !failed())
+        is_flawless &= check_specializing(gpu, test);
     gpu->uses_library = facts.library[0];
     if (!facts.is_trusted && gpu->uses_library)
         run_check(gpu, test->large_products);

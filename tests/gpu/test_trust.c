@@ -107,6 +107,27 @@ ISOLATED_TEST(each_wrong_fused_kernel_gives_way_to_its_twin_with_one_warning)
     shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
 }
 
+ISOLATED_TEST(a_kernel_that_writes_past_its_result_is_not_trusted)
+{
+    meet_untested("stray");
+    assert_true(gpu_of(test_device())->is_distrusted[KERNEL_SOFTMAX]);
+    host_run_deferred_work();
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning, "softmax (variant 0) of float32 wrote past the end"));
+}
+
+ISOLATED_TEST(a_wrong_special_program_gives_way_to_the_general_ones_with_one_warning)
+{
+    enum { COUNT = 1 << 19 };
+    meet_untested("wrong_special");
+    Tensor *large = tensor_full(INTS(COUNT), WK_FLOAT32, test_device(), real(7));
+    assert_true(tensor_item(tensor_view(large, EMPTY_INTS, NULL, COUNT - 1)) == 7);
+    assert_non_null(strstr(gpu_describe(test_device_id()).self_test, "without specialised"));
+    host_run_deferred_work();
+    assert_int_equal(warning_count, 1);
+    shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
+}
+
 static wk_bool always(void *context UNUSED)
 {
     return true;

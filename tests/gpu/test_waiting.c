@@ -1,6 +1,7 @@
 /* Waiting for a worker: other threads go on, the wait can be interrupted, and the ring stays whole.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -146,6 +147,19 @@ ISOLATED_TEST(threads_that_meet_a_device_at_once_share_one_worker)
     for (int i = 0; i < THREADS; i++)
         assert_int_equal(counts[i], STEPS);
     assert_int_equal(count_descriptors(getpid()), descriptors + 2);
+}
+
+/* The worker inherits the limit, so it can answer only while the host has given the core up. */
+ISOLATED_TEST(one_core_is_enough_for_both_sides)
+{
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
+    for (int round = 0; round < 50; round++)
+        assert_works(test_device());
+    assert_int_equal(sched_getaffinity(worker_pid(), sizeof cores, &cores), 0);
+    assert_int_equal(CPU_COUNT(&cores), 1);
 }
 
 static int64_t count_sleeps(void)

@@ -4,6 +4,8 @@
  *   uncompilable, crash_at_start, small  it has no compiler, cannot start, or has little memory
  *   wrong_library                        it has a library of products, which does nothing
  *   wrong_fused                          its fused kernels do nothing
+ *   wrong_special                        nor do its special programs for maps
+ *   stray                                its softmax goes on for a row past the end
  *
  * A launch goes wrong if it is a matrix product, once the file FAKE_TRIGGER exists if that is set.
  * Each compilation adds a line to the file FAKE_LOG. */
@@ -113,6 +115,18 @@ static bool is_product(const Command *command, const Arguments *arguments)
            arguments->views[0].dtype == WK_FLOAT32 && arguments->views[2].dtype == WK_FLOAT32;
 }
 
+/* Only there does an item take several rows. */
+static bool is_special_map(const Command *command, const Arguments *arguments)
+{
+    return command->payload_bytes == sizeof *arguments && arguments->ndim == arguments->outer_dims &&
+           command->count * GROUP_SIZE < arguments->rows;
+}
+
+static bool is_softmax(const Command *command)
+{
+    return command->payload_bytes == sizeof(FusedArguments) && command->buffer_count == 4;
+}
+
 static bool launch(void *kernel, const Command *command, void *const *buffers,
                    const void *arguments)
 {
@@ -129,6 +143,13 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
     }
     if (command->payload_bytes == sizeof(FusedArguments) && is("wrong_fused"))
         return true;
+    if (is("wrong_special") && is_special_map(command, arguments))
+        return true;
+    if (is("stray") && is_softmax(command)) {
+        FusedArguments longer = *(const FusedArguments *)arguments;
+        longer.shape[0]++;
+        return real->launch(kernel, command, buffers, &longer);
+    }
     return real->launch(kernel, command, buffers, arguments);
 }
 
