@@ -19,6 +19,7 @@ include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 include(cmake/worker.cmake)
+include(cmake/command.cmake)
 include(cmake/install.cmake)
 include(cmake/examples.cmake)
 

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from generator import c_api, manual, python
+from generator import c_api, doctor, manual, python
 from generator.declarations import DeclarationError, read_groups
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -18,10 +18,11 @@ def main() -> int:
     check = parser.parse_args().check
     try:
         groups = read_groups(ROOT / "src")
+        samples = doctor.files(groups, ROOT / "cli/samples.txt")
     except DeclarationError as error:
         print(error, file=sys.stderr)
         return 1
-    files = {**c_api.files(groups), **python.files(groups), **manual.files(groups)}
+    files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
     stale = [
         name
         for name, text in files.items()

@@ -11,7 +11,8 @@ void cases_run(Device *device, DType dtype, bool has_float64, uint64_t seed);
 enum { LARGE_PRODUCT_VARIANTS = 16 };
 Case large_product_case;
 
-/* For a case whose variant is a primitive's Kernel: runs it on a float32 matrix. `columns` is odd. */
+/* For a case whose variant is a primitive's Kernel: runs it on a float32 matrix. `columns` is odd.
+ */
 void primitive_of_size(Trial *trial, int64_t rows, int64_t columns);
 
 /* How many inputs a formula takes, or 0 if it is not for `dtype`. */

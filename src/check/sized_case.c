@@ -8,8 +8,10 @@ enum { DEPTH = 67 }; /* of the product */
 void primitive_of_size(Trial *trial, int64_t rows, int64_t columns)
 {
     static const char *const names[] = {
-        [KERNEL_COPY] = "copy", [KERNEL_MAP] = "map", [KERNEL_REDUCE] = "reduce", [KERNEL_SCAN] = "scan", [KERNEL_SORT] = "sort",
-        [KERNEL_GATHER] = "gather", [KERNEL_SCATTER] = "scatter", [KERNEL_MATMUL] = "matmul", [KERNEL_WINDOW] = "window", [KERNEL_RANDOM] = "random"};
+        [KERNEL_COPY] = "copy",       [KERNEL_MAP] = "map",       [KERNEL_REDUCE] = "reduce",
+        [KERNEL_SCAN] = "scan",       [KERNEL_SORT] = "sort",     [KERNEL_GATHER] = "gather",
+        [KERNEL_SCATTER] = "scatter", [KERNEL_MATMUL] = "matmul", [KERNEL_WINDOW] = "window",
+        [KERNEL_RANDOM] = "random"};
     trial->name = names[trial->variant];
     Tensor *values = trial_input(trial, INTS(rows + columns + DEPTH), WK_FLOAT32, (Range){-1, 1});
     int64_t step = values->strides[0], strides[] = {step, step, step, step, step, step};

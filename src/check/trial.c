@@ -59,7 +59,7 @@ Tensor *trial_output(Trial *trial, Ints shape, DType dtype)
 }
 
 static bool elements_match(const void *got, const void *expected, DType dtype, double tolerance,
- double unit)
+                           double unit)
 {
     if (!dtype_is_float(dtype))
         return element_as_integer(got, dtype) == element_as_integer(expected, dtype);

@@ -2,7 +2,7 @@
 file(CREATE_LINK ../wick-worker ${CMAKE_CURRENT_BINARY_DIR}/wick-worker SYMBOLIC)
 add_executable(fake-worker ${CMAKE_CURRENT_LIST_DIR}/fake/drivers.c)
 target_link_libraries(fake-worker PRIVATE wick_worker_objects)
-add_dependencies(test_gpu wick-worker fake-worker)
+add_dependencies(test_gpu wick-worker fake-worker wick-cli)
 
 set(compiler_sources ${worker_sources})
 list(FILTER compiler_sources INCLUDE REGEX "/(cache|driver|nvidia|nvrtc)\\.c$")

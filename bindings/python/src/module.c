@@ -1,5 +1,6 @@
 /* The module wick._C. */
 #include "binding.h"
+#include "command.h"
 
 Classes classes;
 
@@ -22,7 +23,22 @@ static PyObject *connect(PyObject *module UNUSED, PyObject *args)
     return host_connect() ? Py_NewRef(Py_None) : NULL;
 }
 
+/* The words are the items of a tuple of bytes. */
+static PyObject *run_command(PyObject *module UNUSED, PyObject *words)
+{
+    Py_ssize_t count = PyTuple_GET_SIZE(words);
+    char **texts = PyMem_New(char *, count);
+    if (!texts)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        texts[i] = PyBytes_AsString(PyTuple_GET_ITEM(words, i));
+    PyObject *status = PyErr_Occurred() ? NULL : PyLong_FromLong(command_run((int)count, texts));
+    PyMem_Free(texts);
+    return status;
+}
+
 static PyMethodDef module_functions[] = {
+    {"run_command", run_command, METH_VARARGS, "Runs the wick command, and gives its status."},
     {"connect", connect, METH_VARARGS, "Tells the extension about the package's classes."},
     {0},
 };

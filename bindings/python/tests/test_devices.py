@@ -142,4 +142,6 @@ def test_auto_is_a_gpu_only_where_there_is_one():
     script = "import wick; print(wick.device('auto'), wick.backends.mps.is_available())"
     environment = os.environ | {"PYTHONPATH": str(Path(wick.__file__).parent.parent)}
     environment |= {"WICK_MPS": "", "WICK_WORKER": "/no/worker"}
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"cpu False\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=environment) == b"cpu False\n"
+    )

@@ -1,28 +1,36 @@
-"""`python -m wick run script.py [arguments]` runs a PyTorch program unchanged, on wick."""
+"""The `wick` command. Only `run`, which runs a PyTorch program unchanged, is Python's own."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import runpy
+import signal
 import sys
 
-from wick import _as_torch
+from wick import _as_torch, _C
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m wick", description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    run = commands.add_parser("run", help="run a script with `torch` meaning wick")
-    run.add_argument("script")
-    run.add_argument("arguments", nargs=argparse.REMAINDER)
-    options = parser.parse_args()
+def run(words: list[str]) -> None:
+    parser = argparse.ArgumentParser("wick run", description="Runs a script with `torch` as wick.")
+    parser.add_argument("script")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    options = parser.parse_args(words)
     if not os.path.exists(options.script):
         parser.error(f"there is no file {options.script}")
     _as_torch.install()
     sys.argv = [options.script, *options.arguments]
     sys.path[0] = os.path.dirname(os.path.abspath(options.script))
     runpy.run_path(options.script, run_name="__main__")
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["run"]:
+        run(sys.argv[2:])
+        return
+    for number in (signal.SIGINT, signal.SIGPIPE):  # they end it, as they do the C program
+        signal.signal(number, signal.SIG_DFL)
+    sys.exit(_C.run_command(*map(os.fsencode, sys.argv[1:])))
 
 
 if __name__ == "__main__":

@@ -118,7 +118,8 @@ static bool is_product(const Command *command, const Arguments *arguments)
 /* Only there does an item take several rows. */
 static bool is_special_map(const Command *command, const Arguments *arguments)
 {
-    return command->payload_bytes == sizeof *arguments && arguments->ndim == arguments->outer_dims &&
+    return command->payload_bytes == sizeof *arguments &&
+           arguments->ndim == arguments->outer_dims &&
            command->count * GROUP_SIZE < arguments->rows;
 }
 
