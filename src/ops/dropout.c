@@ -1,4 +1,6 @@
 /* Dropout of elements and of channels. The mask that is kept for backward takes a byte each. */
+#include "ops/dropout.h"
+
 #include "ops/layer.h"
 #include "ops/pointwise.h"
 
@@ -17,6 +19,18 @@ static void masked_backward(const Backward *step)
     step->input_grads[1] = masked(NULL, step->grad, step->saved[2], step->saved[3]);
 }
 
+Tensor *dropout_mask(Ints shape, double p, Device *device)
+{
+    Tensor *is_kept = tensor_new(shape, WK_BOOL, device);
+    run_random(DRAW_BERNOULLI, is_kept, NULL, real(1 - p), real(1));
+    return is_kept;
+}
+
+Tensor *dropout_apply(Tensor *into, Tensor *input, Tensor *is_kept, double p)
+{
+    return masked(into, input, is_kept, real(p < 1 ? 1 / (1 - p) : 0));
+}
+
 /* Draws once for each position in the first `drawn_dims` dimensions. */
 static Tensor *drop(Tensor *into, Tensor *input, double p, bool training, int drawn_dims)
 {
@@ -30,9 +44,7 @@ static Tensor *drop(Tensor *into, Tensor *input, double p, bool training, int dr
     Shape shape = shape_from(shape_of(input));
     for (int dim = drawn_dims; dim < shape.ndim; dim++)
         shape.at[dim] = 1;
-    Tensor *is_kept = tensor_new(shape_ints(&shape), WK_BOOL, device_of(input));
-    run_random(DRAW_BERNOULLI, is_kept, NULL, real(1 - p), real(1));
-    return masked(into, input, is_kept, real(p < 1 ? 1 / (1 - p) : 0));
+    return dropout_apply(into, input, dropout_mask(shape_ints(&shape), p, device_of(input)), p);
 }
 
 Tensor *op_dropout_into(Tensor *into, Tensor *input, double p, bool training)

@@ -1,5 +1,32 @@
-/* The formulas of the recurrent cells, and the loop over time. */
+/* The formulas of the recurrent cells, and the loops over time and over layers. */
 #include "ops/recur.h"
+
+#include "ops/dropout.h"
+
+Cell cell_at(const Rnn *rnn, int64_t index)
+{
+    int64_t each = rnn->params.count / cell_count(rnn);
+    Tensor *const *at = &rnn->params.at[index * each];
+    return (Cell){rnn->kind,
+                  at[0],
+                  at[1],
+                  rnn->has_biases ? at[2] : NULL,
+                  rnn->has_biases ? at[3] : NULL,
+                  each % 2 == 1 ? at[each - 1] : NULL};
+}
+
+/* Makes the parts that were not given. */
+static State filled(State state, const Cell *cell, const Tensor *like, Ints leading)
+{
+    Shape shape = shape_from(leading);
+    shape_append(&shape, size_of(cell->weight_hh, 1));
+    if (!state.hidden)
+        state.hidden = zeros_as(like, shape_ints(&shape));
+    shape.at[leading.count] = size_of(cell->weight_hh, 0) / gate_count(cell->kind);
+    if (!state.memory && cell->kind == CELL_LSTM)
+        state.memory = zeros_as(like, shape_ints(&shape));
+    return state;
+}
 
 /* The input's share of the gates. Only a GRU, whose reset gate scales it, needs `bias_hh` apart. */
 static Tensor *input_share(const Cell *cell, Tensor *rows)
@@ -48,6 +75,7 @@ static State rounded(State state)
 
 State recur_once(const Cell *cell, Tensor *input, State state)
 {
+    state = filled(state, cell, input, INTS(size_of(input, 0)));
     return rounded(advance(cell, input_share(cell, input), state));
 }
 
@@ -64,7 +92,8 @@ static Tensor *with_first_rows(Tensor *whole, Tensor *first)
 }
 
 /* A sequence that has ended, or has not yet begun when going backwards, keeps its state. */
-Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state)
+static Tensor *run_layer(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed,
+                         State *state)
 {
     List *steps = op_split_with_sizes(input_share(cell, rows), batch_sizes, 0);
     int64_t mark = temporaries_mark();
@@ -82,6 +111,34 @@ Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed
     }
     *state = rounded(*state);
     return op_cat(list_tensors(steps), 0);
+}
+
+Tensor *recur(const Rnn *rnn, Tensor *rows, State *states)
+{
+    Cell first = cell_at(rnn, 0);
+    *states = filled(*states, &first, rows, INTS(cell_count(rnn), rnn->batch_sizes.at[0]));
+    List *hiddens = op_unbind(states->hidden, 0);
+    List *memories = states->memory ? op_unbind(states->memory, 0) : NULL;
+    int64_t directions = rnn->directions, mark = temporaries_mark();
+    for (int64_t layer = 0; layer < rnn->layers && !failed(); layer++) {
+        Tensor *outputs[2];
+        if (layer > 0 && rnn->is_kept)
+            rows = dropout_apply(NULL, rows, op_select(rnn->is_kept, 0, layer - 1), rnn->dropout);
+        for (int64_t direction = 0; direction < directions; direction++) {
+            int64_t index = layer * directions + direction;
+            Cell cell = cell_at(rnn, index);
+            State state = {hiddens->at[index], memories ? memories->at[index] : NULL};
+            outputs[direction] = run_layer(&cell, rows, rnn->batch_sizes, direction == 1, &state);
+            object_assign(&hiddens->at[index], state.hidden);
+            if (memories)
+                object_assign(&memories->at[index], state.memory);
+        }
+        rows = directions == 2 ? op_cat((Tensors){outputs, 2}, 1) : outputs[0];
+        rows = temporaries_release_except(mark, rows);
+    }
+    *states = (State){op_stack(list_tensors(hiddens), 0),
+                      memories ? op_stack(list_tensors(memories), 0) : NULL};
+    return rows;
 }
 
 Ints equal_batches(int64_t steps, int64_t batch)

@@ -1,4 +1,4 @@
-/* One recurrent layer in one direction, past its checks. Everything here is recorded. */
+/* Recurrent cells and stacks, past their checks. Everything here is recorded. */
 #ifndef WICK_OPS_RECUR_H
 #define WICK_OPS_RECUR_H
 
@@ -11,21 +11,40 @@ typedef struct Cell {
     Tensor *weight_ih, *weight_hh, *bias_ih, *bias_hh, *weight_hr;
 } Cell;
 
-/* Each is [batch, size]. Only an LSTM has a `memory`, its cell state. */
+/* Only an LSTM has a `memory`, its cell state. A state that is given may be NULL for zeros. */
 typedef struct State {
     Tensor *hidden, *memory;
 } State;
 
-/* The state after one step on `input` [batch, features]. */
+/* A stack of layers, whose cells are numbered by layer, then by direction. The rows that go through
+ * it are those of one step after another, and each step has a row for the first so many sequences.
+ */
+typedef struct Rnn {
+    CellKind kind;
+    int64_t layers, directions;
+    bool has_biases;
+    double dropout;
+    Tensors params;   /* each cell's in turn, in the order of Cell */
+    Ints batch_sizes; /* of each step; they never rise */
+    Tensor *is_kept;  /* by dropout, of the output of each layer but the last; or NULL */
+} Rnn;
+
+static inline int64_t cell_count(const Rnn *rnn)
+{
+    return saturating_mul(rnn->layers, rnn->directions);
+}
+
+Cell cell_at(const Rnn *rnn, int64_t index);
+
+/* The state [batch, size] after one step on `input` [batch, features]. */
 State recur_once(const Cell *cell, Tensor *input, State state);
 
-/* Runs over `rows` [all steps' rows, features], of which each step has `batch_sizes`, for the first
- * so many sequences. Replaces `state` by each sequence's last, and gives a hidden state a row. */
-Tensor *recur(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed, State *state);
+/* Gives the last layer's hidden states for `rows` [rows, features], and replaces `states`
+ * [cells, batch, size] by those that each sequence ends with. */
+Tensor *recur(const Rnn *rnn, Tensor *rows, State *states);
 
 /* The same by fused kernels, or NULL if there are none for this case. */
-Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed,
-                    State *state);
+Tensor *recur_fused(const Rnn *rnn, Tensor *rows, State *states);
 
 /* The batch sizes of sequences that all have one length. Empty after failing. */
 Ints equal_batches(int64_t steps, int64_t batch);

@@ -1,167 +1,223 @@
-/* A recurrent layer as one operation: a kernel for the loop over time, and around it products that
- * take all the steps at once. */
-#include "ops/recur.h"
+/* A recurrent stack as one operation. Its layers share one buffer of states, and dropout works in
+ * place, so that there is little to launch between them. */
+#include <string.h>
+
+#include "ops/dropout.h"
+#include "ops/recur_layer.h"
 #include "tensor/launch.h"
 
-/* The inputs, which are saved, and after them the trace. */
-enum { ROWS, HIDDEN, MEMORY, WEIGHT_IH, WEIGHT_HH, BIAS_IH, BIAS_HH, TRACE };
+/* The inputs, which are saved. After the parameters come two more for each cell: its input, if
+ * that is a lower layer's output, and its trace. */
+enum { ROWS, HIDDEN, MEMORY, IS_KEPT, PARAMS };
 
 enum { OUTPUT, LAST_HIDDEN, LAST_MEMORY };
 
-typedef struct Layer {
-    CellKind kind;
-    bool is_reversed;
-    int64_t steps, batch, size;
-} Layer;
+enum {
+    SMALL_WEIGHTS = 16384, /* elements; laying more out for the CPU pays only if... */
+    FEWEST_ROWS = 8        /* ...so many rows use them */
+};
 
-static Tensor *new_slots(const Layer *layer, const Tensor *like, int64_t slots)
+typedef struct Settings {
+    Kernel kernel;
+    Rnn rnn; /* without what it points to */
+    int64_t batch_sizes[];
+} Settings;
+
+static Rnn stack_of(const Settings *settings, Tensor *const *inputs)
 {
-    return tensor_new_as(like, INTS(layer->steps, layer->batch, slots * layer->size));
+    Rnn rnn = settings->rnn;
+    rnn.params.at = &inputs[PARAMS];
+    rnn.batch_sizes.at = settings->batch_sizes;
+    rnn.is_kept = inputs[IS_KEPT];
+    return rnn;
 }
 
-/* `count` of the slots of a tensor from new_slots, with a row for each step of each sequence. */
-static Tensor *slots_of(const Layer *layer, const Tensor *whole, int64_t first, int64_t count)
+static bool is_ragged(const Rnn *rnn)
 {
-    return tensor_view(whole, INTS(layer->steps * layer->batch, count * layer->size),
-                       (int64_t[]){size_of(whole, 2), 1}, first * layer->size);
+    return rnn->batch_sizes.at[0] != rnn->batch_sizes.at[rnn->batch_sizes.count - 1];
 }
 
-/* One part of RECUR_STATE, or NULL if the cell has none such. */
-static Tensor *state_part(const Layer *layer, const Tensor *state, int64_t slot)
+static int64_t hidden_size(const Rnn *rnn)
 {
-    if (slot >= state_slots(layer->kind))
-        return NULL;
-    return tensor_view(state, INTS(layer->batch, layer->size), (int64_t[]){layer->size, 1},
-                       slot * layer->batch * layer->size);
+    return size_of(rnn->params.at[1], 1);
 }
 
-/* A new RECUR_STATE from its parts, which are zero where they are NULL. */
-static Tensor *joined_state(const Layer *layer, const Tensor *like, Tensor *const *parts)
+/* Each cell's RECUR_STATE, from parts that are zero where they are NULL. */
+static Tensor *joined_states(const Rnn *rnn, Tensor *const *parts)
 {
-    int64_t slots = state_slots(layer->kind);
-    Ints shape = INTS(slots, layer->batch, layer->size);
-    Tensor *state =
+    int64_t slots = state_slots(rnn->kind);
+    Ints shape = INTS(cell_count(rnn), slots, rnn->batch_sizes.at[0], hidden_size(rnn));
+    const Tensor *like = rnn->params.at[0];
+    Tensor *states =
         parts[0] && parts[slots - 1] ? tensor_new_as(like, shape) : zeros_as(like, shape);
     for (int64_t slot = 0; slot < slots; slot++) {
         if (parts[slot])
-            run_copy(state_part(layer, state, slot), parts[slot]);
+            run_copy(op_select(states, 1, slot), parts[slot]);
     }
-    return state;
+    return states;
 }
 
-static void begin_launch(Launch *launch, Kernel kernel, const Layer *layer, const Tensor *out)
+static Tensor *state_part(Tensor *states, int64_t slot)
 {
-    launch_init(launch, kernel, (int)layer->kind, WK_FLOAT32);
-    launch->ints[0] = layer->is_reversed;
-    launch_write(launch, out);
+    return slot < size_of(states, 1) ? tensor_duplicate(op_select(states, 1, slot)) : NULL;
 }
 
-static Tensor *transposed(const Tensor *matrix)
+/* What a pass in either direction keeps from layer to layer. */
+typedef struct Walk {
+    Rnn rnn;
+    Kernel kernel;
+    Tensor *states, *batch_sizes;
+} Walk;
+
+static Walk begin_walk(Rnn rnn, Kernel kernel, Tensor *const *state_parts)
 {
-    return tensor_view(matrix, INTS(size_of(matrix, 1), size_of(matrix, 0)),
-                       (int64_t[]){matrix->strides[1], matrix->strides[0]}, matrix->offset);
+    Walk walk = {rnn, kernel, joined_states(&rnn, state_parts)};
+    if (is_ragged(&rnn))
+        walk.batch_sizes = tensor_from_data(rnn.batch_sizes.at, INTS(rnn.batch_sizes.count),
+                                            WK_INT64, device_of(walk.states));
+    return walk;
 }
 
-static Tensor *product_of(Tensor *a, Tensor *b)
+/* `out` has the columns of both directions, or is NULL. */
+static Layer layer_at(const Walk *walk, int64_t index, Tensor *input, Tensor *out)
 {
-    Tensor *product = tensor_new_as(a, INTS(size_of(a, 0), size_of(b, 1)));
-    run_matmul(product, a, b, NULL);
-    return product;
+    int64_t direction = index % walk->rnn.directions, size = hidden_size(&walk->rnn);
+    return (Layer){walk->kernel,
+                   cell_at(&walk->rnn, index),
+                   direction == 1,
+                   input,
+                   walk->batch_sizes,
+                   op_select(walk->states, 0, index),
+                   out ? op_narrow(out, 1, direction * size, size) : NULL};
 }
 
-static Tensor *sum_of_rows(Tensor *matrix)
+/* On the output of a layer, or on its gradient. */
+static void drop_in_place(const Rnn *rnn, int64_t layer, Tensor *rows)
 {
-    Tensor *sum = tensor_new_as(matrix, INTS(size_of(matrix, 1)));
-    run_reduce(REDUCE_SUM, sum, matrix, 1);
-    return sum;
+    if (rnn->is_kept && layer < rnn->layers - 1)
+        dropout_apply(rows, rows, op_select(rnn->is_kept, 0, layer), rnn->dropout);
 }
 
-static void layer_backward(const Backward *step)
+/* Whether a gradient is wanted of anything that comes before this cell's layer. */
+static bool is_wanted_below(const Backward *step, const Rnn *rnn, int64_t index)
 {
-    const Layer *layer = step->settings;
-    Tensor *trace = dense(step->saved[TRACE]), **grads = step->input_grads;
-    Tensor *shares = new_slots(layer, trace, grad_slots(layer->kind));
-    Tensor *state = joined_state(layer, trace, &step->grads[LAST_HIDDEN]);
-    Tensor *given = dense(step->grads[OUTPUT]);
+    int64_t end = PARAMS + index * (rnn->params.count / cell_count(rnn));
+    for (int64_t i = index > 0 ? end - 1 : ROWS; i >= 0; i--) {
+        if (step->needs[i])
+            return true;
+    }
+    return false;
+}
+
+static void stack_backward(const Backward *step)
+{
+    const Settings *settings = step->settings;
+    Walk walk =
+        begin_walk(stack_of(settings, step->saved), settings->kernel, &step->grads[LAST_HIDDEN]);
+    Tensor **grads = step->input_grads, *const *kept = &step->saved[step->input_count];
+    for (int64_t i = PARAMS; i < step->input_count; i++)
+        grads[i] = step->needs[i] ? tensor_new_as(step->saved[i], shape_of(step->saved[i])) : NULL;
+    Rnn of_grads = stack_of(settings, grads);
+
+    int64_t directions = walk.rnn.directions, mark = temporaries_mark();
+    Tensor *grad = dense(step->grads[OUTPUT]);
+    for (int64_t first = cell_count(&walk.rnn) - directions; first >= 0; first -= directions) {
+        Tensor *input = first > 0 ? kept[2 * first] : step->saved[ROWS], *grad_input = NULL;
+        if (is_wanted_below(step, &walk.rnn, first))
+            grad_input = tensor_new_as(input, shape_of(input));
+        drop_in_place(&walk.rnn, first / directions, grad);
+        for (int64_t index = first; index < first + directions; index++) {
+            Layer layer = layer_at(&walk, index, input, grad);
+            Cell cell = cell_at(&of_grads, index);
+            layer.trace = kept[2 * index + 1];
+            layer_backward(&layer, grad_input, &cell);
+        }
+        grad = grad_input ? temporaries_release_except(mark, grad_input) : NULL;
+        if (!grad)
+            break;
+    }
+    grads[ROWS] = grad;
+    for (int slot = 0; slot < 2; slot++)
+        grads[HIDDEN + slot] = step->needs[HIDDEN + slot] ? state_part(walk.states, slot) : NULL;
+}
+
+static void stack_twin(Tensor *const *inputs, const void *settings, Tensor **outputs)
+{
+    Rnn rnn = stack_of(settings, inputs);
+    State states = {inputs[HIDDEN], inputs[MEMORY]};
+    outputs[OUTPUT] = recur(&rnn, inputs[ROWS], &states);
+    outputs[LAST_HIDDEN] = states.hidden;
+    outputs[LAST_MEMORY] = states.memory;
+}
+
+static bool device_has(Kernel kernel, const Rnn *rnn, const Tensor *rows)
+{
     Launch launch;
-    begin_launch(&launch, KERNEL_RECUR_BACKWARD, layer, shares);
-    launch_write(&launch, state);
-    launch_read(&launch, trace);
-    launch_read(&launch, dense(step->saved[WEIGHT_HH]));
-    launch_read(&launch,
-                given ? op_view(given, INTS(layer->steps, layer->batch, layer->size)) : NULL);
-    launch_submit(&launch);
-
-    int64_t gates = gate_count(layer->kind);
-    Tensor *of_input = slots_of(layer, shares, 0, gates);
-    Tensor *of_state = slots_of(layer, shares, grad_slots(layer->kind) - gates, gates);
-    grads[HIDDEN] = state_part(layer, state, 0);
-    grads[MEMORY] = state_part(layer, state, 1);
-    if (step->needs[ROWS])
-        grads[ROWS] = product_of(of_input, step->saved[WEIGHT_IH]);
-    if (step->needs[WEIGHT_IH])
-        grads[WEIGHT_IH] = product_of(transposed(of_input), step->saved[ROWS]);
-    if (step->needs[WEIGHT_HH])
-        grads[WEIGHT_HH] = product_of(transposed(of_state), slots_of(layer, trace, gates, 1));
-    if (step->needs[BIAS_IH])
-        grads[BIAS_IH] = sum_of_rows(of_input);
-    if (step->needs[BIAS_HH])
-        grads[BIAS_HH] =
-            grads[BIAS_IH] && layer->kind != CELL_GRU ? grads[BIAS_IH] : sum_of_rows(of_state);
+    launch_init(&launch, kernel, (int)rnn->kind, WK_FLOAT32);
+    launch_write(&launch, tensor_new_as(rows, INTS(0, 0, hidden_size(rnn))));
+    return launch_is_supported(&launch);
 }
 
-static void layer_twin(Tensor *const *inputs, const void *settings, Tensor **outputs)
+/* KERNEL_COUNT if there is none. */
+static Kernel kernel_for(const Rnn *rnn, const Tensor *rows)
 {
-    const Layer *layer = settings;
-    Cell cell = {layer->kind, inputs[WEIGHT_IH], inputs[WEIGHT_HH], inputs[BIAS_IH],
-                 inputs[BIAS_HH]};
-    State state = {inputs[HIDDEN], inputs[MEMORY]};
-    outputs[OUTPUT] = recur(&cell, inputs[ROWS], equal_batches(layer->steps, layer->batch),
-                            layer->is_reversed, &state);
-    outputs[LAST_HIDDEN] = state.hidden;
-    outputs[LAST_MEMORY] = state.memory;
+    Cell first = cell_at(rnn, 0);
+    if (failed() || rows->dtype != WK_FLOAT32 || thread_modes()->autocast || first.weight_hr ||
+        rows->numel == 0 || first.weight_hh->numel == 0)
+        return KERNEL_COUNT;
+    bool is_worth_it = size_of(rows, 0) >= FEWEST_ROWS ||
+                       first.weight_ih->numel + first.weight_hh->numel <= SMALL_WEIGHTS;
+    if (is_worth_it && device_has(KERNEL_RECUR_LAYER, rnn, rows))
+        return KERNEL_RECUR_LAYER;
+    return !is_ragged(rnn) && device_has(KERNEL_RECUR, rnn, rows) ? KERNEL_RECUR : KERNEL_COUNT;
 }
 
-static bool suits_kernel(const Cell *cell, const Tensor *rows, Ints batch_sizes)
+/* Gives the output. If `saved` is not NULL, adds what backward needs to it. */
+static Tensor *stack_forward(const Walk *walk, Tensor *rows, List *saved)
 {
-    /* Batch sizes never grow, so they are all equal if the first and the last are. */
-    return !failed() && rows->dtype == WK_FLOAT32 && !thread_modes()->autocast &&
-           !cell->weight_hr && rows->numel > 0 && cell->weight_hh->numel > 0 &&
-           batch_sizes.at[0] == batch_sizes.at[batch_sizes.count - 1];
+    int64_t directions = walk->rnn.directions, mark = temporaries_mark();
+    for (int64_t first = 0; first < cell_count(&walk->rnn); first += directions) {
+        Tensor *out =
+            tensor_new_as(rows, INTS(size_of(rows, 0), directions * hidden_size(&walk->rnn)));
+        for (int64_t index = first; index < first + directions; index++) {
+            Layer layer = layer_at(walk, index, rows, out);
+            layer_forward(&layer, saved != NULL);
+            if (saved) {
+                list_append(saved, first > 0 ? rows : NULL);
+                list_append(saved, layer.trace);
+            }
+        }
+        drop_in_place(&walk->rnn, first / directions, out);
+        rows = temporaries_release_except(mark, out);
+    }
+    return rows;
 }
 
-Tensor *recur_fused(const Cell *cell, Tensor *rows, Ints batch_sizes, bool is_reversed,
-                    State *state)
+Tensor *recur_fused(const Rnn *rnn, Tensor *rows, State *states)
 {
-    if (!suits_kernel(cell, rows, batch_sizes))
+    Kernel kernel = kernel_for(rnn, rows);
+    if (kernel == KERNEL_COUNT)
         return NULL;
-    Layer layer = {cell->kind, is_reversed, batch_sizes.count, batch_sizes.at[0],
-                   size_of(cell->weight_hh, 1)};
-    Tensor *saved[] = {
-        rows,          state->hidden, state->memory, cell->weight_ih, cell->weight_hh,
-        cell->bias_ih, cell->bias_hh, NULL};
-    Tensors inputs = {saved, TRACE};
-    int64_t gates = gate_count(layer.kind);
-    Tensor *out = new_slots(&layer, rows, 1);
-    Launch launch;
-    begin_launch(&launch, KERNEL_RECUR, &layer, out);
-    if (!launch_is_supported(&launch))
-        return NULL;
+    int64_t sizes_bytes = rnn->batch_sizes.count * (int64_t)sizeof(int64_t);
+    Settings *settings = temporary_array(1, (int64_t)sizeof(Settings) + sizes_bytes);
+    List *saved = list_new();
+    Tensor *leading[PARAMS] = {rows, states->hidden, states->memory, rnn->is_kept};
+    int64_t input_count = PARAMS + rnn->params.count;
+    for (int64_t i = 0; i < input_count; i++)
+        list_append(saved, i < PARAMS ? leading[i] : rnn->params.at[i - PARAMS]);
+    if (failed())
+        return tensor_failed();
+    *settings = (Settings){kernel, *rnn};
+    memcpy(settings->batch_sizes, rnn->batch_sizes.at, (size_t)sizes_bytes);
 
-    Tensor *last = joined_state(&layer, rows, &saved[HIDDEN]);
-    saved[TRACE] =
-        new_slots(&layer, rows, any_is_tracked(inputs) ? trace_slots(layer.kind) : gates);
-    run_matmul(slots_of(&layer, saved[TRACE], 0, gates), rows, transposed(cell->weight_ih),
-               cell->bias_ih);
-    launch_write(&launch, last);
-    launch_write(&launch, saved[TRACE]);
-    launch_read(&launch, dense(cell->weight_hh));
-    launch_read(&launch, dense(cell->bias_hh));
-    launch_submit(&launch);
-
-    *state = (State){state_part(&layer, last, 0), state_part(&layer, last, 1)};
-    return RECORD("a recurrent layer", layer_backward,
-                  .outputs = TENSORS(slots_of(&layer, out, 0, 1), state->hidden, state->memory),
-                  .inputs = inputs, .saved = {saved, COUNT_OF(saved)}, WITH_SETTINGS(layer),
-                  .twin = layer_twin);
+    bool is_recorded = any_is_tracked(list_tensors(saved)), was_enabled = grad_set_enabled(false);
+    Walk walk = begin_walk(*rnn, kernel, &leading[HIDDEN]);
+    Tensor *out = stack_forward(&walk, rows, is_recorded ? saved : NULL);
+    *states = (State){state_part(walk.states, 0), state_part(walk.states, 1)};
+    grad_set_enabled(was_enabled);
+    return RECORD("a recurrent layer", stack_backward,
+                  .outputs = TENSORS(out, states->hidden, states->memory),
+                  .inputs = {saved->at, input_count}, .saved = list_tensors(saved),
+                  .settings = settings, .settings_size = (int64_t)sizeof(Settings) + sizes_bytes,
+                  .twin = stack_twin);
 }

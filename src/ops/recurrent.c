@@ -1,5 +1,6 @@
-/* Recurrent cells and stacks: their checks, and the arrangement of layers, directions and states.
- * recur.c and recur_fused.c compute one layer. */
+/* Recurrent cells and stacks: their checks, and the arrangement of their inputs and states. recur.c
+ * and recur_fused.c compute them. */
+#include "ops/dropout.h"
 #include "ops/recur.h"
 #include "ops/sequence.h"
 
@@ -57,25 +58,19 @@ typedef struct StateShape {
     const char *meaning;
 } StateShape;
 
-static Tensor *take_state_part(Tensor *given, const char *name, const Tensor *input,
-                               StateShape expected, int64_t width)
+static void check_state_part(const Tensor *part, const char *name, const Tensor *input,
+                             StateShape expected, int64_t width)
 {
     Shape shape = shape_from(expected.leading);
     shape_append(&shape, width);
-    check_part(given, name, input, shape_ints(&shape), expected.meaning);
-    return given ? given : zeros_as(input, shape_ints(&shape));
+    check_part(part, name, input, shape_ints(&shape), expected.meaning);
 }
 
-/* Checks the state that was given, or makes one of zeros. */
-static State take_state(State given, const Cell *cell, const Tensor *input, StateShape expected)
+static void check_state(State state, const Cell *cell, const Tensor *input, StateShape expected)
 {
     Widths widths = widths_of(cell);
-    State state = {
-        take_state_part(given.hidden, "the hidden state", input, expected, widths.hidden)};
-    if (cell->kind == CELL_LSTM)
-        state.memory =
-            take_state_part(given.memory, "the cell state", input, expected, widths.memory);
-    return state;
+    check_state_part(state.hidden, "the hidden state", input, expected, widths.hidden);
+    check_state_part(state.memory, "the cell state", input, expected, widths.memory);
 }
 
 static State pair_of(Tensors hx)
@@ -88,19 +83,19 @@ static State pair_of(Tensors hx)
 }
 
 /* `function` of each part of a state, with further arguments. */
-#define MAP_STATE(function, state, ...)             \
-    ((State){function((state).hidden, __VA_ARGS__), \
+#define MAP_STATE(function, state, ...)                                     \
+    ((State){(state).hidden ? function((state).hidden, __VA_ARGS__) : NULL, \
              (state).memory ? function((state).memory, __VA_ARGS__) : NULL})
 
 /* Cells */
 
-static State step_of(Cell cell, Tensor *input, State given)
+static State step_of(Cell cell, Tensor *input, State state)
 {
     if (!check_input(input, 1, 2, &cell))
         return (State){tensor_failed(), tensor_failed()};
     StateShape expected = {ints_slice(shape_of(input), 0, input->ndim - 1),
                            "the batch of input if it has one, hidden_size"};
-    State state = take_state(given, &cell, input, expected);
+    check_state(state, &cell, input, expected);
     if (input->ndim == 2)
         return recur_once(&cell, input, state);
     state = recur_once(&cell, op_unsqueeze(input, 0), MAP_STATE(op_unsqueeze, state, 0));
@@ -145,100 +140,60 @@ typedef struct Layers {
     Tensor *batch_sizes, *sorted_indices;
 } Layers;
 
-static int64_t direction_count(const Layers *layers)
+static bool check_stack(const Rnn *rnn, const Tensor *input, int most_ndim)
 {
-    return layers->bidirectional ? 2 : 1;
-}
-
-static int64_t cell_count(const Layers *layers)
-{
-    return saturating_mul(layers->count, direction_count(layers));
-}
-
-/* The cells are numbered by layer, then by direction. */
-static Cell cell_at(const Layers *layers, int64_t index)
-{
-    int64_t each = layers->params.count / cell_count(layers);
-    Tensor *const *at = &layers->params.at[index * each];
-    return (Cell){layers->kind,
-                  at[0],
-                  at[1],
-                  layers->has_biases ? at[2] : NULL,
-                  layers->has_biases ? at[3] : NULL,
-                  each % 2 == 1 ? at[each - 1] : NULL};
-}
-
-static bool check_layers(const Layers *layers, const Tensor *input)
-{
-    int64_t cells = cell_count(layers), each = layers->has_biases ? 4 : 2;
-    if (layers->count < 1)
+    int64_t cells = cell_count(rnn), each = rnn->has_biases ? 4 : 2;
+    if (rnn->layers < 1)
         return fail(WK_ERROR_VALUE, "num_layers is %" PRId64 ", but it must be at least 1",
-                    layers->count);
-    if (layers->params.count != saturating_mul(cells, each) &&
-        (layers->kind != CELL_LSTM || layers->params.count != saturating_mul(cells, each + 1)))
+                    rnn->layers);
+    if (rnn->params.count != saturating_mul(cells, each) &&
+        (rnn->kind != CELL_LSTM || rnn->params.count != saturating_mul(cells, each + 1)))
         return fail(WK_ERROR_VALUE,
                     "params has %" PRId64 " tensors, but each of %" PRId64 " layers and directions "
                     "needs %" PRId64 ", and one more if it is an LSTM with a projection",
-                    layers->params.count, cells, each);
-    Cell first = cell_at(layers, 0);
+                    rnn->params.count, cells, each);
+    Cell first = cell_at(rnn, 0);
     Widths widths = widths_of(&first);
-    check_input(input, 2, layers->batch_sizes ? 2 : 3, &first);
-    for (int64_t index = 1, directions = direction_count(layers); index < cells; index++) {
-        Cell cell = cell_at(layers, index);
-        int64_t below = saturating_mul(directions, widths.hidden);
-        check_cell(&cell, input, index < directions ? size_of(input, -1) : below, widths);
+    check_input(input, 2, most_ndim, &first);
+    for (int64_t index = 1; index < cells; index++) {
+        Cell cell = cell_at(rnn, index);
+        int64_t below = saturating_mul(rnn->directions, widths.hidden);
+        check_cell(&cell, input, index < rnn->directions ? size_of(input, -1) : below, widths);
     }
-    return check_probability(layers->dropout, "dropout");
+    return check_probability(rnn->dropout, "dropout");
 }
 
-/* Runs the stack over packed rows, with states [cells, batch, size] as for recur. */
-static Tensor *run_layers(const Layers *layers, Tensor *rows, Ints batch_sizes, State *states)
+static void check_stack_state(State state, const Rnn *rnn, const Tensor *input, Ints leading)
 {
-    List *hiddens = op_unbind(states->hidden, 0);
-    List *memories = states->memory ? op_unbind(states->memory, 0) : NULL;
-    int64_t directions = direction_count(layers), mark = temporaries_mark();
-    for (int64_t layer = 0; layer < layers->count && !failed(); layer++) {
-        Tensor *outputs[2];
-        rows = layer > 0 ? op_dropout(rows, layers->dropout, layers->train) : rows;
-        for (int64_t direction = 0; direction < directions; direction++) {
-            int64_t index = layer * directions + direction;
-            Cell cell = cell_at(layers, index);
-            State state = {hiddens->at[index], memories ? memories->at[index] : NULL};
-            Tensor *fused = recur_fused(&cell, rows, batch_sizes, direction == 1, &state);
-            outputs[direction] =
-                fused ? fused : recur(&cell, rows, batch_sizes, direction == 1, &state);
-            object_assign(&hiddens->at[index], state.hidden);
-            if (memories)
-                object_assign(&memories->at[index], state.memory);
-        }
-        rows = layers->bidirectional ? op_cat((Tensors){outputs, 2}, 1) : outputs[0];
-        rows = temporaries_release_except(mark, rows);
-    }
-    *states = (State){op_stack(list_tensors(hiddens), 0),
-                      memories ? op_stack(list_tensors(memories), 0) : NULL};
-    return rows;
-}
-
-static State take_stack_state(State given, const Layers *layers, const Tensor *input, Ints leading)
-{
-    Cell first = cell_at(layers, 0);
+    Cell first = cell_at(rnn, 0);
     StateShape expected = {leading, "layers * directions, the batch if input has one, size; "
                                     "batch_first does not apply to states"};
-    return take_state(given, &first, input, expected);
+    check_state(state, &first, input, expected);
 }
 
-static Results run_packed(const Layers *layers, Tensor *data, State given)
+/* As recur, with new masks for dropout. */
+static Tensor *run_rows(Rnn rnn, Tensor *rows, Ints batch_sizes, State *states)
+{
+    rnn.batch_sizes = batch_sizes;
+    int64_t width = rnn.directions * size_of(rnn.params.at[1], 1);
+    if (rnn.dropout > 0 && rnn.layers > 1)
+        rnn.is_kept = dropout_mask(INTS(rnn.layers - 1, size_of(rows, 0), width), rnn.dropout,
+                                   device_of(rows));
+    Tensor *fused = recur_fused(&rnn, rows, states);
+    return failed() ? tensor_failed() : fused ? fused : recur(&rnn, rows, states);
+}
+
+static Results run_packed(const Rnn *rnn, const Layers *layers, Tensor *data, State state)
 {
     Ints batch_sizes = take_batch_sizes(layers->batch_sizes, data);
     if (failed())
         return results_failed();
-    State state =
-        take_stack_state(given, layers, data, INTS(cell_count(layers), batch_sizes.at[0]));
+    check_stack_state(state, rnn, data, INTS(cell_count(rnn), batch_sizes.at[0]));
     Tensor *order = layers->sorted_indices;
     check_sizes(order, "sorted_indices", INTS(batch_sizes.at[0]), "one for each sequence");
     if (order)
         state = MAP_STATE(op_index_select, state, 1, order);
-    Tensor *output = run_layers(layers, data, batch_sizes, &state);
+    Tensor *output = run_rows(*rnn, data, batch_sizes, &state);
     if (order) {
         Tensor *inverse = op_argsort(order, 0, false);
         state = MAP_STATE(op_index_select, state, 1, inverse);
@@ -247,35 +202,36 @@ static Results run_packed(const Layers *layers, Tensor *data, State given)
 }
 
 /* Runs the stack over `steps` [time, batch, features]. */
-static Tensor *run_padded(const Layers *layers, Tensor *steps, State *states)
+static Tensor *run_padded(const Rnn *rnn, Tensor *steps, State *states)
 {
     int64_t length = size_of(steps, 0), batch = size_of(steps, 1);
     if (length == 0)
         return fail_tensor(WK_ERROR_SHAPE, "input has no time steps; give it at least one");
-    Tensor *rows =
-        run_layers(layers, op_flatten(steps, 0, 1), equal_batches(length, batch), states);
+    Tensor *rows = run_rows(*rnn, op_flatten(steps, 0, 1), equal_batches(length, batch), states);
     return op_view(rows, INTS(length, batch, size_of(rows, 1)));
 }
 
-static Results run_stack(Layers layers, Tensor *input, State given)
+static Results run_stack(Layers layers, Tensor *input, State state)
 {
+    Rnn rnn = {layers.kind,       layers.count,   layers.bidirectional ? 2 : 1,
+               layers.has_biases, layers.dropout, layers.params};
     if (layers.sorted_indices && !layers.batch_sizes)
         fail(WK_ERROR_VALUE, "sorted_indices belongs to packed sequences; give batch_sizes too");
-    if (!check_layers(&layers, input))
+    if (!check_stack(&rnn, input, layers.batch_sizes ? 2 : 3))
         return results_failed();
+    rnn.dropout = layers.train ? layers.dropout : 0;
     if (layers.batch_sizes)
-        return run_packed(&layers, input, given);
+        return run_packed(&rnn, &layers, input, state);
     if (input->ndim == 2) {
-        State state = take_stack_state(given, &layers, input, INTS(cell_count(&layers)));
+        check_stack_state(state, &rnn, input, INTS(cell_count(&rnn)));
         state = MAP_STATE(op_unsqueeze, state, 1);
-        Tensor *output = run_padded(&layers, op_unsqueeze(input, 1), &state);
+        Tensor *output = run_padded(&rnn, op_unsqueeze(input, 1), &state);
         state = MAP_STATE(op_squeeze, state, INTS(1));
         return RESULTS(op_squeeze(output, INTS(1)), state.hidden, state.memory);
     }
     Tensor *steps = layers.batch_first ? op_transpose(input, 0, 1) : input;
-    State state =
-        take_stack_state(given, &layers, input, INTS(cell_count(&layers), size_of(steps, 1)));
-    Tensor *output = run_padded(&layers, steps, &state);
+    check_stack_state(state, &rnn, input, INTS(cell_count(&rnn), size_of(steps, 1)));
+    Tensor *output = run_padded(&rnn, steps, &state);
     return RESULTS(layers.batch_first ? op_transpose(output, 0, 1) : output, state.hidden,
                    state.memory);
 }

@@ -1,8 +1,9 @@
-/* The contracts of the kernels that take a recurrent layer through time. What does not depend on
- * the step before is left to ordinary products over all the steps at once.
+/* The contracts of the kernels that take a recurrent layer through time. KERNEL_RECUR leaves what
+ * does not depend on the step before to ordinary products, and KERNEL_RECUR_LAYER does it all.
  *
- * Their variant is a CellKind, and ints[0] is whether the layer begins at the last step. All
- * operands are float32, contiguous and apart. Below, H is the hidden size, and G is gate_count. */
+ * Their variant is a CellKind, and ints[0] is whether the layer begins at the last step. Operands
+ * are float32, contiguous and apart, unless said otherwise. Below, H is the hidden size, and G is
+ * gate_count. */
 #ifndef WICK_TENSOR_FUSED_RECURRENT_H
 #define WICK_TENSOR_FUSED_RECURRENT_H
 
@@ -11,9 +12,8 @@
 /* With x for the input's share of a gate, and s for the state's, weight * h + bias:
  *     tanh, relu   h = tanh(x + s), or max(x + s, 0)
  *     GRU          r, z = sigmoid(x + s);  n = tanh(x + r * s);  h = n + z * (h - n)
- *     LSTM         i, f, g, o = sigmoid(x + s), but tanh for g;  c = f * c + i * g;  h = o *
- * tanh(c)
- */
+ *     LSTM         i, f, g, o = sigmoid(x + s), but tanh for g;  c = f * c + i * g;
+ *                  h = o * tanh(c) */
 typedef enum CellKind { CELL_TANH, CELL_RELU, CELL_GRU, CELL_LSTM } CellKind;
 
 static inline int64_t gate_count(CellKind kind)
@@ -21,7 +21,8 @@ static inline int64_t gate_count(CellKind kind)
     return kind == CELL_LSTM ? 4 : kind == CELL_GRU ? 3 : 1;
 }
 
-/* The operands of both kernels. They write the first two, and KERNEL_RECUR the third. */
+/* The operands of KERNEL_RECUR and its gradient. They write the first two, and KERNEL_RECUR the
+ * third. */
 enum {
     /* KERNEL_RECUR: [steps, batch, H], h after each step.
      * KERNEL_RECUR_BACKWARD: [steps, batch, grad_slots * H], the gradients of each gate's x, and
@@ -59,6 +60,44 @@ static inline int64_t trace_slots(CellKind kind)
 static inline int64_t grad_slots(CellKind kind)
 {
     return gate_count(kind) * (kind == CELL_GRU ? 2 : 1);
+}
+
+/* The operands of KERNEL_RECUR_LAYER and its gradient, which may both take subnormal numbers for 0.
+ * Each step has a row for the first so many sequences, and the others keep their state. To learn
+ * whether a device has these kernels, a launch needs only LAYER_STATE, which may be empty. */
+enum {
+    /* As RECUR_STATE. */
+    LAYER_STATE,
+
+    /* [rows, H] with any row stride: h after each step. Backward, its gradient or absent. */
+    LAYER_OUT,
+
+    /* [rows, layer_trace_width], which the first kernel fills as it likes for the second. It is
+     * absent if no gradient is wanted. */
+    LAYER_TRACE,
+
+    /* [rows, F], [G * H, F], [G * H, H], and twice [G * H] or absent. They have any strides. */
+    LAYER_INPUT,
+    LAYER_WEIGHT_IH,
+    LAYER_WEIGHT_HH,
+    LAYER_BIAS_IH,
+    LAYER_BIAS_HH,
+
+    /* int64 [steps], which never rise and add up to the rows. Absent if each is the whole batch. */
+    LAYER_BATCH_SIZES,
+
+    /* Backward only, and each may be absent. A reversed layer adds to the first. */
+    LAYER_GRAD_INPUT,
+    LAYER_GRAD_WEIGHT_IH,
+    LAYER_GRAD_WEIGHT_HH,
+    LAYER_GRAD_BIAS_IH,
+    LAYER_GRAD_BIAS_HH
+};
+
+/* Each slot has room for whole vectors. */
+static inline int64_t layer_trace_width(CellKind kind, int64_t size)
+{
+    return trace_slots(kind) * ((size + 15) & -16);
 }
 
 #endif

@@ -75,6 +75,8 @@ typedef enum Kernel {
     /* Those of fused_recurrent.h. */
     KERNEL_RECUR,
     KERNEL_RECUR_BACKWARD,
+    KERNEL_RECUR_LAYER,
+    KERNEL_RECUR_LAYER_BACKWARD,
 
     /* Those of fused_rows.h. */
     KERNEL_SOFTMAX,

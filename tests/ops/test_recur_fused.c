@@ -26,6 +26,36 @@ INTERNAL_TEST(small_fused_layers_match_their_twins)
                                  random_int(1, 19)));
 }
 
+static LayerCase small_stack(CellKind kind, bool is_ragged)
+{
+    LayerCase sizes = {kind, .is_tracked = true};
+    sizes.steps = random_int(1, 5);
+    sizes.batch = random_int(1, 20);
+    sizes.features = random_int(1, 20);
+    sizes.size = random_int(1, 20);
+    sizes.layers = random_int(2, 3);
+    sizes.directions = random_int(1, 2);
+    return random_stack(sizes, is_ragged);
+}
+
+INTERNAL_TEST(fused_stacks_match_their_twins)
+{
+    for (int turn = 0; turn < 12; turn++)
+        check_layer(small_stack((CellKind)(turn % 4), false));
+}
+
+/* All that comes before some parameter is frozen, and some of the rest but the last weight. */
+INTERNAL_TEST(fused_stacks_leave_out_gradients_that_are_not_wanted)
+{
+    for (int turn = 0; turn < 16; turn++) {
+        LayerCase stack = small_stack((CellKind)(turn % 4), false);
+        int64_t last = 3 + (stack.layers * stack.directions - 1) * (stack.has_biases ? 4 : 2);
+        stack.frozen = (1 << random_int(0, last)) - 1;
+        stack.frozen = (stack.frozen | (int)random_int(0, INT32_MAX)) & ~(1 << (last + turn / 8));
+        check_layer(stack);
+    }
+}
+
 INTERNAL_TEST(fused_layers_share_many_sequences_among_threads)
 {
     for (CellKind kind = CELL_TANH; kind <= CELL_LSTM; kind++)
@@ -46,7 +76,8 @@ INTERNAL_TEST(fused_gates_saturate_and_pass_on_nan)
 {
     const double extremes[] = {-1e4, 1e4, 88.5, -88.5, NAN};
     for (int turn = 0; turn < 4 * COUNT_OF(extremes); turn++) {
-        LayerCase layer = random_layer((CellKind)(turn % 4), 2, 3, 5);
+        LayerCase layer = random_stack(
+            (LayerCase){(CellKind)(turn % 4), 2, 3, 4, 5, 1, 1, .has_biases = true}, false);
         layer.is_tracked = layer.kind != CELL_RELU;
         layer.inputs[5] = tensor_full(
             INTS(gate_count(layer.kind) * 5), WK_FLOAT32, &cpu_device,
@@ -58,8 +89,8 @@ INTERNAL_TEST(fused_gates_saturate_and_pass_on_nan)
 INTERNAL_TEST(a_fused_layer_survives_each_failed_allocation)
 {
     for (CellKind kind = CELL_GRU; kind <= CELL_LSTM; kind++) {
-        LayerCase layer = random_layer(kind, 3, 4, 5);
-        layer.is_tracked = true;
+        LayerCase layer =
+            random_stack((LayerCase){kind, 3, 4, 2, 5, 2, 2, .is_tracked = true}, false);
         bool has_failed = true;
         for (int64_t count = 0, mark = temporaries_mark(); has_failed; count++) {
             memory_fail_after(count);
