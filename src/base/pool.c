@@ -28,7 +28,6 @@ static struct {
     const Work *work;
     int lanes;
     _Atomic int wanted; /* `lanes`, for helpers that are not inside */
-    _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t next_task;
     _Alignas(MEMORY_ALIGNMENT) _Atomic int sleepers;
     _Atomic bool is_awaited; /* the caller sleeps until the last helper leaves */
     pthread_mutex_t mutex;
@@ -36,6 +35,13 @@ static struct {
 } job = {.mutex = PTHREAD_MUTEX_INITIALIZER,
          .wake = PTHREAD_COND_INITIALIZER,
          .done = PTHREAD_COND_INITIALIZER};
+
+/* Each lane begins with its own run of the tasks, and so meets the same part of a tensor, in its
+ * own cache, in one job after another. Then it helps with the others' runs. */
+static struct {
+    _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t next;
+    int64_t end;
+} runs[MAX_THREADS];
 
 /* Guarded by the lock. */
 static int thread_count;
@@ -94,6 +100,23 @@ static void wait_for_helpers(void)
     }
 }
 
+/* `polled` is the detached call that may be interrupted, or NULL. These return false if it was. */
+static bool run_tasks(const Work *work, int lane, int lanes, Call *polled)
+{
+    for (int turn = 0; turn < lanes; turn++) {
+        int owner = (lane + turn) % lanes;
+        while (atomic_load_explicit(&runs[owner].next, memory_order_relaxed) < runs[owner].end) {
+            int64_t task = atomic_fetch_add(&runs[owner].next, 1);
+            if (task >= runs[owner].end)
+                break;
+            work->run(work->context, task, lane);
+            if (polled && call_poll_detached(polled))
+                return false;
+        }
+    }
+    return true;
+}
+
 static void *help(void *argument)
 {
     int lane = (int)(intptr_t)argument;
@@ -102,10 +125,8 @@ static void *help(void *argument)
         if (gate & GATE_OPEN) {
             if (!atomic_compare_exchange_strong(&job.gate, &gate, gate + 1))
                 continue;
-            const Work *work = job.work;
-            int64_t task;
-            while (lane < job.lanes && (task = atomic_fetch_add(&job.next_task, 1)) < work->tasks)
-                work->run(work->context, task, lane);
+            if (lane < job.lanes)
+                run_tasks(job.work, lane, job.lanes, NULL);
             atomic_fetch_sub(&job.gate, 1);
             if (atomic_load(&job.is_awaited))
                 signal_all(&job.done);
@@ -150,7 +171,6 @@ static void start_helpers(int count)
     pthread_attr_destroy(&attributes);
 }
 
-/* `polled` is the detached call that may be interrupted, or NULL. These return false if it was. */
 static bool run_alone(const Work *work, Call *polled)
 {
     for (int64_t task = 0; task < work->tasks; task++) {
@@ -166,19 +186,17 @@ static bool run_with_helpers(const Work *work, int lanes, Call *polled)
     job.work = work;
     job.lanes = lanes;
     atomic_store_explicit(&job.wanted, lanes, memory_order_relaxed);
-    atomic_store_explicit(&job.next_task, 1, memory_order_relaxed);
+    for (int64_t lane = 0, first = 0; lane < lanes; first = runs[lane++].end) {
+        atomic_store_explicit(&runs[lane].next, first, memory_order_relaxed);
+        runs[lane].end = first + ceil_div(work->tasks - first, lanes - lane);
+    }
     atomic_fetch_add(&job.gate, GATE_JOB + GATE_OPEN);
     if (atomic_load(&job.sleepers) > 0)
         signal_all(&job.wake);
 
-    bool is_complete = true;
-    for (int64_t task = 0; task < work->tasks; task = atomic_fetch_add(&job.next_task, 1)) {
-        work->run(work->context, task, 0);
-        if (polled && call_poll_detached(polled)) {
-            atomic_store(&job.next_task, work->tasks);
-            is_complete = false;
-        }
-    }
+    bool is_complete = run_tasks(work, 0, lanes, polled);
+    for (int lane = 0; lane < lanes && !is_complete; lane++)
+        atomic_store(&runs[lane].next, runs[lane].end);
 
     atomic_fetch_sub(&job.gate, GATE_OPEN);
     wait_for_helpers();

@@ -8,8 +8,9 @@
 enum { MAX_THREADS = 256 };
 
 typedef struct Work {
-    /* Does one task. It runs without the lock: it must not allocate, fail or touch an object.
-     * `lane` is below `lanes`, and no two tasks that run at once share it: it indexes scratch. */
+    /* Does one task, in no set order. It runs without the lock: it must not allocate, fail or touch
+     * an object. `lane` is below `lanes`, and no two tasks that run at once share it: it indexes
+     * scratch. */
     void (*run)(void *context, int64_t task, int lane);
     void *context;
     int64_t tasks;

@@ -8,7 +8,12 @@ typedef struct Region {
     int64_t first_row, rows, first_column, columns;
 } Region;
 
+typedef struct Epilogue {
+    const Launch *launch; /* NULL if there is nothing to do */
+    void *const *data;
+} Epilogue;
+
 /* Needs no lock. */
-void epilogue_run(const Launch *launch, void *const *data, Region region);
+void epilogue_run(const Epilogue *epilogue, Region region);
 
 #endif

@@ -5,30 +5,33 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "cpu/epilogue.h"
+#include "cpu/formulas.h"
 #include "cpu/kernels.h"
 #include "cpu/product.h"
+#include "cpu/simd/multiply.h"
 
 enum {
     SHORT_TASK_NS = 20000,   /* less is not worth handing out, unless a thread would be idle */
     LONG_TASK_NS = 40000000, /* more would delay an interrupt */
     TASKS_PER_LANE = 2,
     FEW_ELEMENTS = 4096, /* a result so small has too few parts for the threads, and gets slices */
-    TOTALS = 256,        /* how many a task of add_slices keeps */
+    SHORTEST_SLICE = 384,
+    MOST_TALL_SLICES = 8,
+    ADDED_AT_ONCE = 2048,
 };
 
 enum { OUT, A, B, ADDEND, MATRIX_COUNT };
 
 typedef struct MatmulJob {
-    const Launch *launch;
-    void *const *data;
     const Operand *operands;
     int batch_dims;
     int64_t batch;
     Product first; /* of the batch */
     ProductPlan plan;
+    Epilogue epilogue;
     char *scratch;
 
-    /* A long float32 sum is cut into slices of terms, whose results are added in double. */
+    /* A long float32 sum is cut into slices of terms, whose results are added at the end. */
     int64_t slices, slice_terms;
     float *partials; /* [batch, slices, m, n], if there are several slices */
 
@@ -81,12 +84,6 @@ static Product slice_at(const MatmulJob *job, int64_t index)
     return slice;
 }
 
-static void finish_region(const MatmulJob *job, Region region)
-{
-    if (job->launch->kernel == KERNEL_MATMUL_MAP)
-        epilogue_run(job->launch, job->data, region);
-}
-
 static void multiply_part(void *context, int64_t task, int lane)
 {
     const MatmulJob *job = context;
@@ -104,7 +101,7 @@ static void multiply_part(void *context, int64_t task, int lane)
         }
         product_run(&job->plan, &product, scratch);
         if (job->slices == 1)
-            finish_region(job, (Region){row, product.m, column, product.n});
+            epilogue_run(&job->epilogue, (Region){row, product.m, column, product.n});
     }
 }
 
@@ -112,32 +109,44 @@ static void multiply_whole(void *context, int64_t task UNUSED, int lane UNUSED)
 {
     const MatmulJob *job = context;
     product_run(&job->plan, &job->first, job->scratch);
-    finish_region(job, (Region){0, job->first.m, 0, job->first.n});
+    epilogue_run(&job->epilogue, (Region){0, job->first.m, 0, job->first.n});
 }
 
-/* Finishes one row of one product. */
+/* Adds up the slices of `count` consecutive elements in pairs, which keeps a long sum precise, and
+ * leaves the totals in the first. */
+static void add_in_pairs(const MatmulJob *job, float *partials, int64_t count)
+{
+    int64_t size = job->first.m * job->first.n;
+    for (int64_t gap = 1; gap < job->slices; gap *= 2) {
+        for (int64_t slice = 0; slice + gap < job->slices; slice += 2 * gap)
+            formula_combine(FORMULA_ADD, WK_FLOAT32, partials + slice * size,
+                            partials + slice * size, partials + (slice + gap) * size, count);
+    }
+}
+
+static int64_t rows_added_at_once(const MatmulJob *job)
+{
+    return ceil_div(ADDED_AT_ONCE, job->first.n);
+}
+
+/* Finishes a few rows of one product. */
 static void add_slices(void *context, int64_t task, int lane UNUSED)
 {
     const MatmulJob *job = context;
-    int64_t m = job->first.m, n = job->first.n, index = task / m, row = task % m;
-    for (int64_t column = 0; column < n; column += TOTALS) {
-        Product part = product_at(job, index);
-        product_keep_rows(&part, row, 1);
-        product_keep_columns(&part, column, TOTALS);
-        double totals[TOTALS];
-        Matrix matrix = matrix_dense(totals, part.n, WK_FLOAT64);
-        if (part.addend.data)
-            matrix_copy(&matrix, &part.addend, 1, part.n);
-        const float *partials = job->partials + (index * job->slices * m + row) * n + column;
-        for (int64_t i = 0; i < part.n; i++) {
-            double total = part.addend.data ? totals[i] : 0;
-            for (int64_t slice = 0; slice < job->slices; slice++)
-                total += partials[slice * m * n + i];
-            totals[i] = total;
-        }
-        matrix_copy(&part.out, &matrix, 1, part.n);
+    int64_t m = job->first.m, n = job->first.n, rows = rows_added_at_once(job);
+    int64_t index = task / ceil_div(m, rows), row = task % ceil_div(m, rows) * rows;
+    Product part = product_at(job, index);
+    product_keep_rows(&part, row, rows);
+    float *totals = job->partials + (index * job->slices * m + row) * n, *spare = totals + m * n;
+    add_in_pairs(job, totals, part.m * n);
+    if (part.addend.data) {
+        Matrix addend = matrix_dense(spare, n, WK_FLOAT32);
+        matrix_copy(&addend, &part.addend, part.m, n);
+        formula_combine(FORMULA_ADD, WK_FLOAT32, totals, totals, spare, part.m * n);
     }
-    finish_region(job, (Region){row, 1, 0, n});
+    Matrix matrix = matrix_dense(totals, n, WK_FLOAT32);
+    matrix_copy(&part.out, &matrix, part.m, n);
+    epilogue_run(&job->epilogue, (Region){row, part.m, 0, n});
 }
 
 /* Where the products of the last batch dimension share `b`, and their rows follow one another, they
@@ -154,15 +163,27 @@ static void merge_batch_into_rows(MatmulJob *job)
     job->batch_dims--;
 }
 
+/* The terms of a weight's gradient are the rows of two tall matrices. Given a slice of them, a
+ * thread reads the rows that it made itself, and packs nothing that another does. */
+static int64_t slices_of_tall_factors(const Product *product)
+{
+    int64_t least_terms = max_int(SHORTEST_SLICE, 3 * min_int(product->m, product->n)), slices = 1;
+    while (2 * slices <= product->k / least_terms && slices < MOST_TALL_SLICES)
+        slices *= 2;
+    return product->a.row_stride == 1 && product->b.column_stride == 1 ? slices : 1;
+}
+
 /* Fails if there are several slices, and no memory for their results. */
 static bool cut_into_slices(MatmulJob *job)
 {
     const Product *first = &job->first;
     int64_t elements = job->batch * first->m * first->n;
     int64_t most = elements <= FEW_ELEMENTS ? PRECISE_TERMS / 4 : PRECISE_TERMS;
-    if (first->k <= most || dtype_for_arithmetic(first->out.dtype) != WK_FLOAT32)
+    int64_t slices =
+        max_int(ceil_div(first->k, most), job->batch == 1 ? slices_of_tall_factors(first) : 1);
+    if (slices == 1 || dtype_for_arithmetic(first->out.dtype) != WK_FLOAT32)
         return true;
-    job->slice_terms = round_up(ceil_div(first->k, ceil_div(first->k, most)), 16);
+    job->slice_terms = round_up(ceil_div(first->k, slices), 16);
     job->slices = ceil_div(first->k, job->slice_terms);
     job->partials = memory_allocate(saturating_mul(elements, job->slices * (int64_t)sizeof(float)));
     return job->partials != NULL;
@@ -196,7 +217,19 @@ static void cut_into_parts(MatmulJob *job, int64_t wanted)
     }
 }
 
-static void plan_tasks(MatmulJob *job, Work *work)
+/* Where a lane keeps what it has packed, parts cost nothing. Small ones keep the threads level, and
+ * an epilogue finds them in the cache. */
+static void cut_into_strips(MatmulJob *job, int64_t multiple)
+{
+    bool by_columns = job->plan.is_transposed;
+    int64_t size = by_columns ? job->first.n : job->first.m;
+    int64_t strips = round_up(ceil_div(size, PACKED_ROWS), multiple);
+    int64_t height = round_up(ceil_div(size, strips), TILE_ROWS);
+    *(by_columns ? &job->part_columns : &job->part_rows) = height;
+    *(by_columns ? &job->column_parts : &job->row_parts) = ceil_div(size, height);
+}
+
+static void plan_tasks(MatmulJob *job, Work *work, const Product *first_slice)
 {
     int64_t count = job->batch * job->slices;
     work->nanoseconds = saturating_mul(count, job->plan.nanoseconds);
@@ -209,11 +242,15 @@ static void plan_tasks(MatmulJob *job, Work *work)
     if (wanted > 1 && work->nanoseconds >= wanted * TASKS_PER_LANE * SHORT_TASK_NS)
         wanted *= TASKS_PER_LANE;
     wanted = max_int(wanted, work->nanoseconds / LONG_TASK_NS);
-    work->run = wanted == 1 && count == 1 ? multiply_whole : multiply_part;
-    if (wanted == 1)
+    bool is_small = wanted == 1 && work->nanoseconds < SHORT_TASK_NS;
+    work->run = is_small && count == 1 ? multiply_whole : multiply_part;
+    if (is_small)
         return;
     job->group = ceil_div(count, wanted);
-    cut_into_parts(job, ceil_div(wanted, count));
+    if (job->group == 1 && product_plan_to_keep_b(&job->plan, first_slice))
+        cut_into_strips(job, ceil_div(work->lanes, count));
+    else
+        cut_into_parts(job, ceil_div(wanted, count));
     work->tasks = ceil_div(count, job->group) * job->row_parts * job->column_parts;
     work->lanes = (int)min_int(work->lanes, work->tasks);
 }
@@ -228,11 +265,10 @@ static bool is_fresh(const Operand *operand)
 void cpu_matmul(const Launch *launch, void *const *data)
 {
     const Operand *operands = launch->operands;
-    MatmulJob job = {.launch = launch,
-                     .data = data,
-                     .operands = operands,
+    MatmulJob job = {.operands = operands,
                      .batch_dims = operands[OUT].ndim - 2,
                      .first = first_product(operands, data),
+                     .epilogue = {launch->kernel == KERNEL_MATMUL_MAP ? launch : NULL, data},
                      .slices = 1};
     merge_batch_into_rows(&job);
     job.batch = ints_product((Ints){operands[OUT].shape, job.batch_dims});
@@ -241,17 +277,19 @@ void cpu_matmul(const Launch *launch, void *const *data)
     Product first_slice = slice_at(&job, 0);
     product_plan(&job.plan, &first_slice);
 
-    bool loses_nothing = launch->kernel == KERNEL_MATMUL && is_fresh(&operands[OUT]);
+    bool loses_nothing = !job.epilogue.launch && is_fresh(&operands[OUT]);
     Work work = {.context = &job, .is_interruptible = job.partials || loses_nothing};
-    plan_tasks(&job, &work);
+    plan_tasks(&job, &work, &first_slice);
     if (job.plan.scratch_bytes > 0)
         job.scratch = memory_allocate(work.lanes * job.plan.scratch_bytes);
+    for (int lane = 0; job.plan.keeps_b && job.scratch && lane < work.lanes; lane++)
+        product_forget_b(job.scratch + lane * job.plan.scratch_bytes);
     pool_run(&work);
     if (job.partials)
         pool_run(&(Work){.run = add_slices,
                          .context = &job,
-                         .tasks = job.batch * job.first.m,
-                         .nanoseconds = job.batch * job.first.m * job.first.n * job.slices});
+                         .tasks = job.batch * ceil_div(job.first.m, rows_added_at_once(&job)),
+                         .nanoseconds = job.batch * job.first.m * job.first.n * job.slices / 4});
     memory_free(job.scratch);
     memory_free(job.partials);
 }

@@ -1,4 +1,4 @@
-/* Running a planned product: a block of `b` stays in the cache while strips of `a` pass over it. */
+/* Running a planned product: a block of `b` stays in the cache while rows of `a` pass over it. */
 #include "cpu/product.h"
 
 #include "cpu/multiply_wide.h"
@@ -43,26 +43,60 @@ static void pack_b(const ProductPlan *plan, Product *block, char *scratch)
         copy_b(plan, block, scratch, COPY_PACKED_B, plan->method == METHOD_WIDE);
 }
 
-/* One block of terms. */
-static void run_layer(const ProductPlan *plan, Product *layer, char *scratch)
+/* The scratch memory begins with where the packed `b` came from, and what that was replaced by. */
+static void recall_b(const ProductPlan *plan, Product *product, char *scratch)
 {
-    if (plan->copies[COPY_PACKED_B])
+    struct {
+        const void *source;
+        int64_t terms;
+        Matrix panels;
+    } *kept = (void *)scratch;
+    if (kept->source != product->b.data || kept->terms != product->k) {
+        kept->source = product->b.data;
+        kept->terms = product->k;
+        pack_b(plan, product, scratch);
+        kept->panels = product->b;
+    }
+    product->b = kept->panels;
+}
+
+/* A piece of `a` like that of `strips`, so many elements on. */
+static Lookahead piece_after(const Product *strips, int64_t elements)
+{
+    const Matrix *a = &strips->a;
+    int64_t size = dtype_size(a->dtype);
+    uintptr_t first = (uintptr_t)a->data + (uintptr_t)(elements * size);
+    if (a->column_stride == 1)
+        return (Lookahead){first, strips->m, strips->k * size, a->row_stride * size};
+    return (Lookahead){first, a->row_stride == 1 ? strips->k : 0, (strips->m + 8) * size,
+                       a->column_stride * size};
+}
+
+/* One block of terms. The work that is likely to follow it begins `next` elements on in `a`. */
+static void run_layer(const ProductPlan *plan, Product *layer, char *scratch, int64_t next)
+{
+    if (plan->copies[COPY_PACKED_B] && !plan->keeps_b)
         pack_b(plan, layer, scratch);
-    if (!plan->copies[COPY_PACKED_A]) {
+    bool has_panels = plan->method == METHOD_TILES && plan->copies[COPY_PACKED_B];
+    if (!plan->copies[COPY_PACKED_A] && !(has_panels && layer->a.column_stride == 1)) {
         multiply(plan, layer);
         return;
     }
-    Matrix a = scratch_matrix(plan, scratch, COPY_PACKED_A, layer->k);
+    int64_t down = layer->a.row_stride;
     for (int64_t row = 0; row < layer->m; row += PACKED_ROWS) {
         Product strips = *layer;
         product_keep_rows(&strips, row, PACKED_ROWS);
-        matrix_copy(&a, &strips.a, strips.m, strips.k);
-        strips.a = a;
-        for (int64_t column = 0; column < layer->n; column += plan->cached_columns) {
-            Product part = strips;
-            product_keep_columns(&part, column, plan->cached_columns);
-            multiply(plan, &part);
+        Lookahead ahead =
+            piece_after(&strips, row + strips.m < layer->m ? strips.m * down : next - row * down);
+        if (plan->copies[COPY_PACKED_A]) {
+            Matrix a = scratch_matrix(plan, scratch, COPY_PACKED_A, layer->k);
+            matrix_copy(&a, &strips.a, strips.m, strips.k);
+            strips.a = a;
         }
+        if (has_panels)
+            ISA_TABLE(multiplier)->by_panels(&strips, ahead);
+        else
+            multiply(plan, &strips);
     }
 }
 
@@ -79,7 +113,10 @@ static void run_block(const ProductPlan *plan, Product *block, char *scratch)
     for (int64_t term = 0; term < block->k; term += plan->block_terms) {
         Product layer = *block;
         product_keep_terms(&layer, term, plan->block_terms);
-        run_layer(plan, &layer, scratch);
+        int64_t across = block->a.column_stride;
+        run_layer(plan, &layer, scratch,
+                  term + layer.k < block->k ? layer.k * across
+                                            : block->m * block->a.row_stride - term * across);
         *addend = block->out;
     }
     if (plan->copies[COPY_SUMS])
@@ -88,18 +125,16 @@ static void run_block(const ProductPlan *plan, Product *block, char *scratch)
 
 void product_run(const ProductPlan *plan, const Product *product, void *scratch)
 {
-    Product transposed;
-    if (plan->is_transposed) {
-        transposed = product_transposed(product);
-        product = &transposed;
-    }
-    if (plan->is_one_step) {
+    if (plan->is_one_step && !plan->is_transposed) {
         multiply(plan, product);
         return;
     }
-    for (int64_t row = 0; row < product->m; row += plan->block_rows) {
-        for (int64_t column = 0; column < product->n; column += plan->block_columns) {
-            Product block = *product;
+    Product whole = plan->is_transposed ? product_transposed(product) : *product;
+    if (plan->keeps_b)
+        recall_b(plan, &whole, scratch);
+    for (int64_t row = 0; row < whole.m; row += plan->block_rows) {
+        for (int64_t column = 0; column < whole.n; column += plan->block_columns) {
+            Product block = whole;
             product_keep_rows(&block, row, plan->block_rows);
             product_keep_columns(&block, column, plan->block_columns);
             run_block(plan, &block, scratch);

@@ -35,9 +35,9 @@ typedef struct ProductPlan {
     bool is_transposed; /* the method works on product_transposed, which the blocks are of too */
     bool is_one_step;   /* there is one block, and nothing to copy */
     bool copies_addend; /* to where the sums are, since the method cannot read it */
+    bool keeps_b;       /* see product_plan_to_keep_b */
     bool copies[COPY_COUNT];
     int64_t block_rows, block_columns, block_terms;
-    int64_t cached_columns;      /* of a block, which is wider than the cache if `a` is packed */
     int64_t offsets[COPY_COUNT]; /* in the scratch memory */
 
     int64_t scratch_bytes; /* a multiple of MEMORY_ALIGNMENT, and 0 if nothing is copied */
@@ -47,6 +47,17 @@ typedef struct ProductPlan {
 
 /* Chooses how to multiply, from sizes, strides and dtypes alone. */
 void product_plan(ProductPlan *plan, const Product *product);
+
+/* If it pays, changes the plan so that all of the packed factor stays in the scratch memory from
+ * one product_run to the next. Parts that share that factor may then be as small as PACKED_ROWS,
+ * along the rows or, if the plan is transposed, the columns. Results keep their bits. */
+bool product_plan_to_keep_b(ProductPlan *plan, const Product *product);
+
+/* For such a plan, comes before the first product_run with this scratch memory. */
+static inline void product_forget_b(void *scratch)
+{
+    *(const void **)scratch = NULL;
+}
 
 /* `product` has the strides and dtypes that were planned for, and is no larger. It may be a part:
  * an element has the same bits in any range of rows and columns. A float32 sum loses precision

@@ -1,13 +1,15 @@
 /* Choosing a product's method by rough counts of cycles, then its copies and its blocks. */
+#include "base/memory.h"
 #include "cpu/product.h"
 #include "cpu/simd/multiply.h"
 
 enum {
     FIRST_CACHE_FLOATS = 8 << 10,
     BLOCK_BYTES = 512 << 10, /* of `b`, which the strips of `a` find in the second cache */
+    KEPT_BYTES = 1 << 20,    /* the most of `b` that a thread keeps packed */
     WIDEST_BLOCK = 1024,
     TALLEST_SUMS = 192,
-    TILE_TERMS = 512, /* also the most that any float32 sum adds up in one run */
+    TILE_TERMS = 256, /* also the most that any float32 sum adds up in one run */
     DOT_TERMS = 1024,
     CYCLES_PER_NANOSECOND = 3,
     PLANNING_CYCLES = 500, /* up to here, a better method saves less than looking for it costs */
@@ -35,7 +37,10 @@ static double tiles_cost(const Product *product, const Multiplier *multiplier)
     double tiles = (double)ceil_div(product->m, TILE_ROWS) * units(product->n, multiplier->columns);
     double term_cycles = m * vectors / 2 > 4 * tiles ? m * vectors / 2 : 4 * tiles;
     double storing = m * (vectors + (product->n & (lanes - 1) ? 2 : 0));
-    return (double)product->k * term_cycles + storing +
+    /* Unlike `a`, a `b` that is too large for the cache is waited for. */
+    double b_vectors = (double)product->k * vectors;
+    double waiting = b_vectors * lanes * sizeof(float) > BLOCK_BYTES ? 3 * b_vectors : 0;
+    return (double)product->k * term_cycles + storing + waiting +
            transposing_cost(&product->b, product->k, product->n, lanes) +
            transposing_cost(&product->out, product->m, product->n, lanes) * 1.5;
 }
@@ -97,11 +102,12 @@ static void choose_copies(ProductPlan *plan, const Product *product)
     plan->copies_addend = product->addend.data && product->addend.dtype != dtype;
     if (plan->method == METHOD_TILES) {
         plan->copies_addend |= product->addend.column_stride > 1 && n > 1;
+        copies[COPY_CONVERTED_B] = !b_has_rows && !b_has_columns;
+        copies[COPY_PACKED_B] = !b_has_rows || is_worth_packing(k, product->b.row_stride, m) ||
+                                (m > 2 * PACKED_ROWS && n >= 64 && k >= 64);
         /* Packing `a` means transposing it, which costs twice as much. */
         copies[COPY_PACKED_A] =
             product->a.dtype != dtype || is_worth_packing(k, product->a.column_stride, n / 2);
-        copies[COPY_CONVERTED_B] = !b_has_rows && !b_has_columns;
-        copies[COPY_PACKED_B] = !b_has_rows || is_worth_packing(k, product->b.row_stride, m);
         copies[COPY_SUMS] = !matrix_has_dense_rows(&product->out, n, dtype);
     } else {
         copies[COPY_PACKED_A] = !a_has_rows;
@@ -146,21 +152,20 @@ static void choose_blocks(ProductPlan *plan, const Product *product)
         plan->copies[COPY_SUMS] ? even_blocks(product->m, TALLEST_SUMS, TILE_ROWS) : product->m;
     int64_t bytes = plan->block_terms * dtype_size(plan->arithmetic); /* of a column */
     int64_t widest = bytes * WIDEST_BLOCK <= BLOCK_BYTES ? WIDEST_BLOCK : BLOCK_BYTES / bytes;
-    plan->cached_columns = plan->block_columns = even_blocks(product->n, widest, columns);
-    if (plan->copies[COPY_PACKED_A] && product->m > PACKED_ROWS)
-        plan->block_columns = min_int(product->n, 2 * plan->cached_columns);
+    plan->block_columns = even_blocks(product->n, widest, columns);
 }
 
-static void lay_out_scratch(ProductPlan *plan)
+/* The copies of `b` have so many terms. */
+static void lay_out_scratch(ProductPlan *plan, int64_t b_terms)
 {
     enum { WIDEST_TILE = 64 };
     int64_t terms = plan->block_terms, width = padded_width(plan->block_columns);
-    int64_t any_b = padded_width(terms + 1) * round_up(width, WIDEST_TILE);
+    int64_t any_b = padded_width(b_terms + 1) * round_up(width, WIDEST_TILE);
     const int64_t elements[COPY_COUNT] = {[COPY_PACKED_A] = PACKED_ROWS * padded_width(terms),
                                           [COPY_CONVERTED_B] = any_b,
                                           [COPY_PACKED_B] = any_b,
                                           [COPY_SUMS] = saturating_mul(plan->block_rows, width)};
-    plan->scratch_bytes = 0;
+    plan->scratch_bytes = plan->keeps_b ? MEMORY_ALIGNMENT : 0;
     for (int copy = 0; copy < COPY_COUNT; copy++) {
         plan->offsets[copy] = plan->scratch_bytes;
         if (plan->copies[copy])
@@ -178,7 +183,22 @@ void product_plan(ProductPlan *plan, const Product *product)
         product = &transposed;
     choose_copies(plan, product);
     choose_blocks(plan, product);
-    lay_out_scratch(plan);
+    plan->keeps_b = false;
+    lay_out_scratch(plan, plan->block_terms);
     plan->is_one_step = plan->scratch_bytes == 0 && !plan->copies_addend &&
                         plan->block_terms == product->k && plan->block_columns == product->n;
+}
+
+bool product_plan_to_keep_b(ProductPlan *plan, const Product *product)
+{
+    int64_t m = plan->is_transposed ? product->n : product->m;
+    int64_t n = plan->is_transposed ? product->m : product->n;
+    if (plan->method != METHOD_TILES || !plan->copies[COPY_PACKED_B] || m <= PACKED_ROWS ||
+        2 * m < n || saturating_mul(product->k, n) > KEPT_BYTES / (int)sizeof(float))
+        return false;
+    plan->keeps_b = true;
+    plan->block_rows = PACKED_ROWS;
+    plan->block_columns = n;
+    lay_out_scratch(plan, product->k);
+    return true;
 }

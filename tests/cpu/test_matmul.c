@@ -201,6 +201,22 @@ INTERNAL_TEST(matmul_is_right_across_cache_blocks)
     check_sizes(2, INTS(49, 5, 513), INTS(52, 9, 530), WK_FLOAT64);
 }
 
+static Case plain_case(int64_t m, int64_t n, int64_t k, Layout a, Layout b)
+{
+    return (Case){random_matrices(INTS(1, 1, m, n), WK_FLOAT32, BY_ROWS),
+                  random_matrices(INTS(1, 1, m, k), WK_FLOAT32, a),
+                  random_matrices(INTS(1, 1, k, n), WK_FLOAT32, b),
+                  random_matrices(INTS(1, 1, 1, n), WK_FLOAT32, BY_ROWS)};
+}
+
+/* A layer's forward product with a tall and with a wide result, and its weight's gradient. */
+INTERNAL_TEST(matmul_is_right_where_threads_keep_a_packed_factor)
+{
+    check_case(plain_case(103, 19, 270, BY_ROWS, BY_COLUMNS));
+    check_case(plain_case(16, 101, 270, BY_ROWS, BY_COLUMNS));
+    check_case(plain_case(53, 35, 790, BY_COLUMNS, BY_ROWS));
+}
+
 INTERNAL_TEST(matmul_is_right_for_every_dtype_and_broadcast_batch)
 {
     for (int turn = 0; turn < 120; turn++)

@@ -31,6 +31,8 @@ typedef struct TileSize {
     int last_lanes;
 } TileSize;
 
+typedef Floats Sums[TILE_ROWS][TILE_VECTORS];
+
 INLINE Floats load_vector(const float *row, int v, TileSize size)
 {
     return size.is_edge && v == size.vectors - 1
@@ -46,39 +48,45 @@ INLINE void store_vector(float *row, int v, TileSize size, Floats vector)
         vector_store(row + v * LANES, vector);
 }
 
-INLINE void sum_tile(Floats sums[TILE_ROWS][TILE_VECTORS], const Product *product, const float *a,
-                     int64_t column, TileSize size)
+INLINE void add_term(Sums sums, const Product *product, const float *a, const float *b,
+                     TileSize size)
+{
+    Floats b_row[TILE_VECTORS];
+    UNROLL (v, size.vectors)
+        b_row[v] = load_vector(b, v, size);
+    UNROLL (row, size.rows) {
+        Floats factor = vector_splat(a[row * product->a.row_stride]);
+        UNROLL (v, size.vectors)
+            sums[row][v] = vector_accumulate(sums[row][v], factor, b_row[v]);
+    }
+}
+
+/* The common tiles are unrolled: where two threads share a core, every instruction counts. */
+INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t column,
+                     TileSize size)
 {
     const float *b = (const float *)product->b.data + column * product->b.column_stride;
-    int64_t a_row_stride = product->a.row_stride, a_step = product->a.column_stride;
-    int64_t b_step = product->b.row_stride, left = product->k;
+    int64_t a_step = product->a.column_stride, b_step = product->b.row_stride, left = product->k;
     UNROLL (row, size.rows) {
         UNROLL (v, size.vectors)
             sums[row][v] = (Floats){0};
     }
-    do {
-        Floats b_row[TILE_VECTORS];
-        UNROLL (v, size.vectors)
-            b_row[v] = load_vector(b, v, size);
-        UNROLL (row, size.rows) {
-            Floats factor = vector_splat(a[row * a_row_stride]);
-            UNROLL (v, size.vectors)
-                sums[row][v] = vector_fma(factor, b_row[v], sums[row][v]);
+    for (; size.rows >= 4 && left >= 4; left -= 4) {
+        UNROLL (term, 4) {
+            add_term(sums, product, a, b, size);
+            a += a_step;
+            b += b_step;
         }
-        a += a_step;
-        b += b_step;
-    } while (--left > 0);
+    }
+    for (; left > 0; left--, a += a_step, b += b_step)
+        add_term(sums, product, a, b, size);
 }
 
 INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, TileSize size)
 {
-    Floats sums[TILE_ROWS][TILE_VECTORS];
-    int64_t out_stride = product->out.row_stride, addend_stride = product->addend.row_stride;
-    if (!size.is_edge) {
-        UNROLL (row, size.rows)
-            __builtin_prefetch(strip.out + row * out_stride + column + TILE_COLUMNS - 1, 1);
-    }
+    Sums sums;
     sum_tile(sums, product, strip.a, column, size);
+    int64_t out_stride = product->out.row_stride, addend_stride = product->addend.row_stride;
     if (strip.addend && product->addend.column_stride == 0) {
         UNROLL (row, size.rows) {
             UNROLL (v, size.vectors)
@@ -96,6 +104,18 @@ INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, T
     }
 }
 
+/* Asks for the lines of `out` that a whole tile is the first to reach, and then multiplies. */
+INLINE void multiply_whole_tile(const Product *product, Strip strip, int64_t column, TileSize size)
+{
+    UNROLL (row, size.rows) {
+        const float *last =
+            strip.out + row * product->out.row_stride + column + size.vectors * LANES - 1;
+        UNROLL (line, (size.vectors * LANES + LINE_FLOATS - 1) / LINE_FLOATS)
+            __builtin_prefetch(last - line * LINE_FLOATS, 1);
+    }
+    multiply_tile(product, strip, column, size);
+}
+
 /* All the whole tiles of a strip. Each asks for a few lines of the next strip's rows, if long. */
 INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
 {
@@ -107,7 +127,7 @@ INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
             UNROLL (row, rows)
                 prefetch(strip.a + term, (rows + row) * product->a.row_stride);
         }
-        multiply_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
+        multiply_whole_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
     }
 }
 
@@ -144,16 +164,71 @@ typedef void StripFunction(const Product *product, int64_t first_row);
 
 EACH_SIZE(DEFINE)
 
-static void multiply_by_tiles(const Product *product)
+/* The rows from `row` on. */
+static void multiply_strips(const Product *product, int64_t row)
 {
     static StripFunction *const functions[TILE_ROWS][TILE_VECTORS + 1] = {EACH_SIZE(LIST)};
     int64_t edge_vectors = ceil_div(product->n % TILE_COLUMNS, LANES);
-    for (int64_t row = 0, height; row < product->m; row += height) {
+    for (int64_t height; row < product->m; row += height) {
         height = strip_height(product->m - row, TILE_ROWS);
         if (product->n >= TILE_COLUMNS)
             functions[height - 1][0](product, row);
         if (edge_vectors > 0)
             functions[height - 1][edge_vectors](product, row);
+    }
+}
+
+static void multiply_by_tiles(const Product *product)
+{
+    multiply_strips(product, 0);
+}
+
+enum { LINE_BYTES = 4 * LINE_FLOATS };
+
+/* Asks for a share of the lines at each tile, since a processor awaits only so many at once. */
+typedef struct Fetcher {
+    Lookahead ahead;
+    int64_t at, share;
+} Fetcher;
+
+INLINE void fetch_share(Fetcher *fetcher)
+{
+    Lookahead *ahead = &fetcher->ahead;
+    for (int64_t left = fetcher->share; left > 0 && ahead->runs > 0; left--) {
+        prefetch_address(ahead->run + (uintptr_t)fetcher->at);
+        fetcher->at += LINE_BYTES;
+        if (fetcher->at >= ahead->run_bytes) {
+            fetcher->at = 0;
+            ahead->run += (uintptr_t)ahead->stride;
+            ahead->runs--;
+        }
+    }
+}
+
+static void multiply_by_panels(const Product *product, Lookahead ahead)
+{
+    enum { MOST_LINES = 24 };
+    int64_t strips = max_int(product->m / TILE_ROWS - (product->m % TILE_ROWS != 0), 0);
+    int64_t columns = product->n & -TILE_COLUMNS;
+    int64_t tiles = max_int(strips * (columns / TILE_COLUMNS), 1);
+    int64_t lines = ahead.runs * ceil_div(ahead.run_bytes, LINE_BYTES);
+    Fetcher fetcher = {ahead, 0, min_int(ceil_div(lines, tiles), MOST_LINES)};
+    Product copy = *product; /* which no store can change, and whose steps are constants */
+    copy.a.column_stride = 1;
+    copy.b.row_stride = TILE_COLUMNS;
+    for (int64_t column = 0; column < columns; column += TILE_COLUMNS) {
+        for (int64_t strip = 0; strip < strips; strip++) {
+            fetch_share(&fetcher);
+            multiply_whole_tile(&copy, strip_at(&copy, strip * TILE_ROWS), column,
+                                (TileSize){TILE_ROWS, TILE_VECTORS});
+        }
+    }
+    multiply_strips(product, strips * TILE_ROWS);
+    if (columns < product->n) {
+        Product edge = *product;
+        edge.m = strips * TILE_ROWS;
+        product_keep_columns(&edge, columns, TILE_COLUMNS);
+        multiply_strips(&edge, 0);
     }
 }
 
@@ -239,4 +314,5 @@ static void multiply_by_dots(const Product *product)
     }
 }
 
-const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_by_dots};
+const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_by_panels,
+                                         multiply_by_dots};

@@ -7,7 +7,13 @@
 
 enum { TILE_ROWS = 6, DOT_ROWS = 3, DOT_COLUMNS = 4 };
 
-/* Both ways to multiply take float32 only, do no blocking for the caches, and touch nothing outside
+/* Memory that is wanted soon, as runs of bytes. It need not exist. */
+typedef struct Lookahead {
+    uintptr_t run;
+    int64_t runs, run_bytes, stride;
+} Lookahead;
+
+/* All ways to multiply take float32 only, do no blocking for the caches, and touch nothing outside
  * their matrices. An element's bits do not depend on where in the product it lies. */
 typedef struct Multiplier {
     int lanes;
@@ -17,6 +23,11 @@ typedef struct Multiplier {
      * is 0 or 1. Within a tile the columns of `b` are taken to be adjacent, so its column stride
      * only says where each tile's begin: it is 1 unless `b` is packed. */
     void (*by_tiles)(const Product *product);
+
+    /* The same bits, from a few dozen dense rows of `a` and a packed `b`.
+     * Each panel stays in the first cache while `a` passes over it, and meanwhile `ahead` is
+     * fetched into the second. */
+    void (*by_panels)(const Product *product, Lookahead ahead);
 
     /* Takes dot products. `a` has dense rows and `b` dense columns. */
     void (*by_dots)(const Product *product);

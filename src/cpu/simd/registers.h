@@ -19,14 +19,30 @@ enum { TILE_COLUMNS = TILE_VECTORS * LANES };
 #define UNROLL(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #endif
 
+/* vector_fma for a sum that a loop keeps. With only 16 registers, gcc would shuffle the sums of an
+ * unrolled tile among them, and load factors twice. */
+INLINE Floats vector_accumulate(Floats sum, Floats a, Floats b)
+{
+#if LANES == 8 && !defined(__clang__)
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+#else
+    return vector_fma(a, b, sum);
+#endif
+}
+
 enum { LINE_FLOATS = 16 }; /* of the cache */
+
+INLINE void prefetch_address(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 /* For the jump to another short row, which no processor foresees. That row need not exist, and so
  * its address is worked out as an integer. */
 INLINE void prefetch(const float *from, int64_t ahead)
 {
-    uintptr_t address = (uintptr_t)from + (uintptr_t)ahead * sizeof(float);
-    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    prefetch_address((uintptr_t)from + (uintptr_t)ahead * sizeof(float));
 }
 
 /* Shuffles are cheap only within each group of four lanes. */
