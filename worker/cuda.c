@@ -37,7 +37,12 @@ FUNCTIONS(DECLARE_IMPORT)
 static int driver_version, compiler_version, capability;
 static void *stream, *workspace;
 
-static bool succeeded(int status, const char *function)
+void *cuda_stream(void)
+{
+    return stream;
+}
+
+bool cuda_succeeded(int status, const char *function)
 {
     const char *text = NULL;
     if (status != 0)
@@ -46,7 +51,7 @@ static bool succeeded(int status, const char *function)
            complain("%s failed with CUDA error %d: %s", function, status, text ? text : "unknown");
 }
 
-#define CALL(function, ...) succeeded(function(__VA_ARGS__), #function)
+#define CALL(function, ...) cuda_succeeded(function(__VA_ARGS__), #function)
 
 static int start(void)
 {
@@ -161,6 +166,7 @@ static bool multiply(const Product *product, void *const *buffers)
 }
 
 const Driver cuda_driver = {.start = start,
+                            .linker = &nccl_linker,
                             .describe = describe,
                             .open = open_device,
                             .expect_reads = expect_reads,

@@ -10,6 +10,14 @@ typedef struct Binary {
     size_t bytes;
 } Binary;
 
+/* The commands of a link between devices. `invitation` is NULL if another worker makes it. */
+typedef struct Linker {
+    bool (*prepare)(Invitation *invitation);
+    bool (*join)(const Invitation *invitation, int rank, int size);
+    bool (*collect)(void *buffer, const Collective *collective);
+    bool (*merge)(void);
+} Linker;
+
 /* A function that returns false, 0 or NULL has said why with `complain`. */
 typedef struct Driver {
     /* Loads the driver, and counts its devices. It comes first, and once. */
@@ -37,6 +45,8 @@ typedef struct Driver {
     bool (*multiply)(const Product *product, void *const *buffers); /* if there is a library */
     void (*flush)(void); /* no more is coming for now; may be NULL */
     bool (*wait)(void);
+
+    const Linker *linker; /* may be NULL */
 } Driver;
 
 extern const Driver cuda_driver, opencl_driver;

@@ -38,19 +38,24 @@ static void find_own_folder(char *folder)
     *(is_found ? strrchr(folder, '/') : folder) = '\0';
 }
 
-void *nvidia_open(const char *name, int major)
+void *nvidia_open_version(const char *name, int version)
 {
     char own_folder[PATH_MAX], file[64];
     find_own_folder(own_folder);
     const char *const places[][2] = {{getenv("CUDA_HOME"), "/lib*"},
                                      {own_folder, "/../nvidia/*/lib"},
                                      {"/usr/local", "/cuda*/lib64"}};
+    snprintf(file, sizeof file, "lib%s.so.%d", name, version);
+    void *library = dlopen(file, RTLD_LAZY);
+    for (int i = 0; i < COUNT_OF(places) && !library; i++)
+        library = places[i][0] ? open_match(places[i][0], places[i][1], name, version) : NULL;
+    return library;
+}
+
+void *nvidia_open(const char *name, int major)
+{
     void *library = NULL;
-    for (; major >= OLDEST_MAJOR && !library; major--) {
-        snprintf(file, sizeof file, "lib%s.so.%d", name, major);
-        library = dlopen(file, RTLD_LAZY);
-        for (int i = 0; i < COUNT_OF(places) && !library; i++)
-            library = places[i][0] ? open_match(places[i][0], places[i][1], name, major) : NULL;
-    }
+    for (; major >= OLDEST_MAJOR && !library; major--)
+        library = nvidia_open_version(name, major);
     return library;
 }

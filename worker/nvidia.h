@@ -8,6 +8,15 @@
 /* Opens lib`name` from the system, the toolkit, or the wheels beside wick's, or gives NULL. */
 void *nvidia_open(const char *name, int major);
 
+/* The same for a library whose one `version` is its own, and not CUDA's. */
+void *nvidia_open_version(const char *name, int version);
+
+/* The stream of the open device, and whether a function of CUDA's worked, or else a complaint. */
+void *cuda_stream(void);
+bool cuda_succeeded(int status, const char *function);
+
+extern const Linker nccl_linker;
+
 /* Loads NVRTC, and returns its version as 1000 * major + 10 * minor, or 0 after complaining. */
 int nvrtc_start(int major);
 

@@ -136,6 +136,10 @@ static bool obey(const Command *command)
         return driver->launch(kernels.at[command->subject], command, named, payload);
     case COMMAND_MULTIPLY:
         return driver->multiply(payload, named);
+    case COMMAND_COLLECT:
+        return driver->linker->collect(buffers.at[command->subject], payload);
+    case COMMAND_MERGE:
+        return driver->linker->merge();
     case COMMAND_TRUST:
         cache_write(self_test_key, (Binary){"passed", sizeof "passed"});
         return true;
@@ -158,6 +162,13 @@ static bool grant(const Command *command, Reply *reply)
         return describe(command->subject, reply);
     case COMMAND_OPEN:
         return open_device(command, command + 1, reply);
+    case COMMAND_PREPARE_LINK:
+        return driver->linker
+                   ? driver->linker->prepare(command->count ? (Invitation *)shared->staging : NULL)
+                   : complain("the driver cannot link devices");
+    case COMMAND_JOIN_LINK:
+        return driver->linker->join((const Invitation *)(command + 1), (int)command->subject,
+                                    (int)command->count);
     case COMMAND_ALLOCATE:
         return allocate(command->subject, command->count);
     default:

@@ -82,6 +82,14 @@ wk_status wk_broadcast(wk_tensor tensor, int64_t source)
     return leave(&call);
 }
 
+wk_status wk_broadcast_all(const wk_tensor *tensors, int64_t count, int64_t source)
+{
+    Call call;
+    library_enter(&call, "broadcast");
+    dist_broadcast(take_tensors(tensors, count, false, "tensors"), source);
+    return leave(&call);
+}
+
 wk_list wk_all_gather(wk_tensor tensor)
 {
     Call call;

@@ -1,11 +1,10 @@
 /* Dealing parameters into buckets, and sending each on its way. */
 #include "dist/buckets.h"
 
-#include <zlib.h>
-
 #include "autograd/leaf.h"
 #include "base/memory.h"
 #include "dist/group.h"
+#include "dist/link.h"
 #include "dist/mpi.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
@@ -43,12 +42,6 @@ static bool are_alike(const Tensor *a, const Tensor *b)
     return a->dtype == b->dtype && device_of(a) == device_of(b);
 }
 
-static void add_to_checksum(Layout *layout, Ints numbers)
-{
-    layout->checksum = (uint32_t)crc32(layout->checksum, (const Bytef *)numbers.at,
-                                       (uInt)(numbers.count * sizeof *numbers.at));
-}
-
 /* Adds a bucket for the parameter `last`, and as many before it as fill it. Returns the first. */
 static int64_t add_bucket(Layout *layout, Tensors parameters, int64_t last, int64_t bucket_bytes)
 {
@@ -71,8 +64,7 @@ static int64_t add_bucket(Layout *layout, Tensors parameters, int64_t last, int6
         shape_strides(shape_of(parameter), strides);
         Tensor *view = tensor_view(values, shape_of(parameter), strides, offset);
         layout->slots[i] = (Slot){bucket, object_retain(view)};
-        add_to_checksum(layout, INTS(i, offset, parameter->dtype, parameter->ndim));
-        add_to_checksum(layout, shape_of(parameter));
+        layout->checksum = checksum_with(layout->checksum, parameter, offset);
         offset += parameter->numel;
         bucket->count++;
     }
@@ -97,20 +89,35 @@ static Layout *deal(Tensors parameters, int64_t bucket_bytes)
     return failed() ? NULL : layout;
 }
 
+/* The link is for a model that is on one device. */
+static Offer offer_for(const Layout *layout)
+{
+    Offer offer = layout->bucket_count > 0 ? OFFER_LINK : OFFER_HOST;
+    for (int64_t i = 0; i < layout->bucket_count; i++) {
+        const Tensor *values = layout->buckets[i].values;
+        bool is_beside_first = device_of(values) == device_of(layout->buckets[0].values);
+        offer = (Offer)min_int(offer, is_beside_first ? link_offer(values) : OFFER_HOST);
+    }
+    return offer;
+}
+
 Layout *layout_new(Tensors parameters, int64_t bucket_bytes)
 {
     static int64_t buckets_made; /* the same on every rank */
     Layout *layout =
         deal(parameters, bucket_bytes ? bucket_bytes : default_bucket_bytes(parameters));
     const Layout *said = layout ? layout : &(Layout){0};
-    if (!group_agree(0,
+    if (!group_agree(offer_for(said),
                      "trains %" PRId64 " parameters with %" PRId64 " elements in %" PRId64
                      " buckets (their shapes and dtypes have the checksum %08x)",
                      said->gradient_count, said->element_count, said->bucket_count, said->checksum))
         return NULL;
     for (int64_t i = 0; i < layout->bucket_count; i++)
         layout->buckets[i].tag = PLAIN_TAG + 1 + (int)(buckets_made++ % MOST_TAG);
-    return layout;
+    layout->uses_link = layout->bucket_count > 0 && link_settle(layout->buckets[0].values);
+    if (failed())
+        group_break();
+    return failed() ? NULL : layout;
 }
 
 static bool slot_fits(const Slot *slot, const Tensor *tensor)
@@ -151,17 +158,21 @@ void bucket_send(const Layout *layout, Bucket *bucket, Tensors parameters, doubl
         if (layout->slots[i].bucket)
             fill(&layout->slots[i], i, grad_of(parameters.at[i]), weight);
     }
-    if (group_size() > 1) {
+    if (layout->uses_link) {
+        link_begin(bucket->values, COLLECTIVE_SUM, 0);
+    } else if (group_size() > 1) {
         Tensor *staged = tensor_contiguous(bucket->values, bucket->values->dtype, &cpu_device);
         object_assign(&bucket->staged, staged);
         object_assign(&bucket->exchange, exchange_new(staged, REDUCE_SUM, bucket->tag));
-        bucket_advance(bucket, false);
+        bucket_advance(layout, bucket, false);
     }
     temporaries_release(mark);
 }
 
-void bucket_advance(Bucket *bucket, bool waits)
+void bucket_advance(const Layout *layout, Bucket *bucket, bool waits)
 {
+    if (layout->uses_link && waits)
+        link_finish(bucket->values);
     if (!bucket->exchange || !exchange_advance(bucket->exchange, waits))
         return;
     if (bucket->staged != bucket->values)

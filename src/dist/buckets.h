@@ -27,6 +27,7 @@ typedef struct Layout {
     int64_t slot_count, bucket_count;
     int64_t gradient_count, element_count;
     uint32_t checksum; /* of every shape, dtype and place */
+    bool uses_link;    /* between the devices, instead of the hosts */
 } Layout;
 
 /* A collective inside group_enter: lays out the parameters that require gradients, and fails unless
@@ -39,7 +40,7 @@ bool layout_fits(const Layout *layout, Tensors parameters);
 /* Fills a bucket with `weight` times its gradients, or zeros for none, and begins its sum. */
 void bucket_send(const Layout *layout, Bucket *bucket, Tensors parameters, double weight);
 
-/* Helps that sum along or, if it `waits`, finishes it. */
-void bucket_advance(Bucket *bucket, bool waits);
+/* Helps that sum along or, if it `waits`, which it must do once, finishes it. */
+void bucket_advance(const Layout *layout, Bucket *bucket, bool waits);
 
 #endif

@@ -1,7 +1,10 @@
 /* Each collective takes its memory, has the ranks agree on it, and only then moves data. */
 #include "dist/collectives.h"
 
+#include <stdio.h>
+
 #include "dist/exchange.h"
+#include "dist/link.h"
 #include "dist/mpi.h"
 #include "tensor/transfer.h"
 
@@ -28,14 +31,20 @@ static void check_writable(const Tensor *tensor)
              SHAPE_TEXT(tensor));
 }
 
-/* The elements in one run of the host's memory, which is the tensor's own if it can be. The alias
- * stays as it is while the lock is given up. */
-static Tensor *on_host(const Tensor *tensor)
+/* The elements in one run of memory, which is the tensor's own if it can be. The alias stays as it
+ * is while the lock is given up. */
+static Tensor *packed_on(Device *device, const Tensor *tensor)
 {
-    return tensor_contiguous(tensor_alias(tensor), tensor->dtype, &cpu_device);
+    return tensor_contiguous(tensor_alias(tensor), tensor->dtype, device);
 }
 
-/* Completes a write that MPI has made to `data`, which came from on_host. */
+/* Where to pack a tensor before the ranks agree: on its device if they might use their link. */
+static Device *likely_place(const Tensor *tensor, Offer offer)
+{
+    return offer == OFFER_HOST ? &cpu_device : device_of(tensor);
+}
+
+/* Completes a write that no launch has made to `data`, which came from packed_on. */
 static void write_back(Tensor *tensor, Tensor *data)
 {
     if (data->storage == tensor->storage)
@@ -44,6 +53,7 @@ static void write_back(Tensor *tensor, Tensor *data)
         tensor_copy(tensor, data);
 }
 
+/* A link's other reductions do not promise wick's treatment of NaN and of every integer. */
 void dist_all_reduce(Tensor *tensor, int op)
 {
     if (!group_enter())
@@ -52,52 +62,117 @@ void dist_all_reduce(Tensor *tensor, int op)
     if (op == WK_REDUCE_AVERAGE && !dtype_is_float(tensor->dtype))
         fail(WK_ERROR_TYPE, "an average of %s values is no %s; convert them first, or take the sum",
              DTYPE_TEXT(tensor), DTYPE_TEXT(tensor));
-    Tensor *data = on_host(tensor);
-    Exchange *exchange = exchange_new(data, reduce_ops[op].reduction, PLAIN_TAG);
-    bool has_begun = group_agree(0, "calls all_reduce for the %s of %s %s", reduce_ops[op].name,
+    Reduction reduction = reduce_ops[op].reduction;
+    bool suits_link = op <= WK_REDUCE_AVERAGE && dtype_is_float(tensor->dtype);
+    Offer offer = suits_link ? link_offer(tensor) : OFFER_HOST;
+    Tensor *data = packed_on(likely_place(tensor, offer), tensor);
+    Exchange *exchange = offer == OFFER_HOST ? exchange_new(data, reduction, PLAIN_TAG) : NULL;
+    bool has_begun = group_agree(offer, "calls all_reduce for the %s of %s %s", reduce_ops[op].name,
                                  DTYPE_TEXT(data), SHAPE_TEXT(data));
-    if (has_begun) {
-        exchange_advance(exchange, true);
-        write_back(tensor, data);
+    if (has_begun && link_settle(data)) {
+        link_begin(data, op == WK_REDUCE_SUM ? COLLECTIVE_SUM : COLLECTIVE_AVERAGE, 0);
+        link_finish(data);
+    } else if (has_begun) {
+        data = packed_on(&cpu_device, data);
+        exchange_advance(exchange ? exchange : exchange_new(data, reduction, PLAIN_TAG), true);
     }
+    if (!failed())
+        write_back(tensor, data);
     group_leave(has_begun);
 }
 
-/* Returns whether messages have been sent. */
-static bool broadcast_one(Tensor *tensor, int64_t source)
+static void broadcast_between_hosts(const Tensor *data, int source)
 {
-    if (source < 0 || source >= group_size())
-        fail(WK_ERROR_VALUE, "the source is rank %" PRId64 ", but the ranks run from 0 to %d",
-             source, group_size() - 1);
-    bool is_source = source == group_rank();
-    if (!is_source)
-        check_writable(tensor);
-    Tensor *data = is_source || device_of(tensor) == &cpu_device
-                       ? on_host(tensor)
-                       : tensor_new(shape_of(tensor), tensor->dtype, &cpu_device);
     Mail *mail = mail_new(data, NULL);
-    if (!group_agree(0, "calls broadcast from rank %" PRId64 " for %s %s", source, DTYPE_TEXT(data),
-                     SHAPE_TEXT(data)))
-        return false;
     for (int64_t done = 0; done < bytes_of(data) && group_size() > 1; done += MOST_MESSAGE_BYTES) {
         mail_broadcast(mail, (char *)tensor_data(data) + done,
-                       min_int(bytes_of(data) - done, MOST_MESSAGE_BYTES), (int)source);
+                       min_int(bytes_of(data) - done, MOST_MESSAGE_BYTES), source);
         mail_deliver(mail, true);
     }
-    if (!is_source)
+}
+
+/* `what` describes `tensor` to the other ranks. Returns whether messages have been sent. */
+static bool broadcast_one(Tensor *tensor, int source, const char *what)
+{
+    Offer offer = link_offer(tensor);
+    Tensor *data = packed_on(likely_place(tensor, offer), tensor);
+    if (!group_agree(offer, "calls broadcast from rank %d for %s", source, what))
+        return false;
+    if (link_settle(data)) {
+        link_begin(data, COLLECTIVE_BROADCAST, source);
+        link_finish(data);
+    } else {
+        data = packed_on(&cpu_device, data);
+        broadcast_between_hosts(data, source);
+    }
+    if (source != group_rank() && !failed())
         write_back(tensor, data);
     return true;
+}
+
+/* Small tensors share a parcel, in which each begins where an element of any dtype could. */
+enum { PARCEL_BYTES = 32 << 20, PARCEL_ALIGNMENT = sizeof(double) };
+
+static int64_t room_for(const Tensor *tensor)
+{
+    return round_up(min_int(bytes_of(tensor), PARCEL_BYTES + 1), PARCEL_ALIGNMENT);
+}
+
+static void copy_parcel(Tensors tensors, const Tensor *parcel, bool is_packing)
+{
+    for (int64_t i = 0, offset = 0; i < tensors.count && !failed(); i++) {
+        Tensor *tensor = tensors.at[i];
+        int64_t strides[MAX_DIMS];
+        shape_strides(shape_of(tensor), strides);
+        Tensor *place = tensor_over(parcel->storage, tensor->dtype, shape_of(tensor), strides,
+                                    offset / dtype_size(tensor->dtype));
+        tensor_copy(is_packing ? place : tensor, is_packing ? tensor : place);
+        offset += room_for(tensor);
+    }
+}
+
+static bool broadcast_parcel(Tensors tensors, int64_t bytes, int source)
+{
+    char what[sizeof(IntsText) + 16];
+    if (tensors.count == 1) {
+        snprintf(what, sizeof what, "%s %s", DTYPE_TEXT(tensors.at[0]), SHAPE_TEXT(tensors.at[0]));
+        return broadcast_one(tensors.at[0], source, what);
+    }
+    uint32_t checksum = 0;
+    for (int64_t i = 0; i < tensors.count; i++)
+        checksum = checksum_with(checksum, tensors.at[i], i);
+    snprintf(what, sizeof what,
+             "%" PRId64 " tensors of %" PRId64 " bytes (their shapes and dtypes have the checksum "
+             "%08x)",
+             tensors.count, bytes, checksum);
+    Tensor *parcel = tensor_full(INTS(bytes), WK_UINT8, device_of(tensors.at[0]), integer(0));
+    if (source == group_rank())
+        copy_parcel(tensors, parcel, true);
+    bool has_begun = broadcast_one(parcel, source, what);
+    if (source != group_rank())
+        copy_parcel(tensors, parcel, false);
+    return has_begun;
 }
 
 void dist_broadcast(Tensors tensors, int64_t source)
 {
     if (!group_enter())
         return;
+    if (source < 0 || source >= group_size())
+        fail(WK_ERROR_VALUE, "the source is rank %" PRId64 ", but the ranks run from 0 to %d",
+             source, group_size() - 1);
+    for (int64_t i = 0; i < tensors.count && source != group_rank(); i++)
+        check_writable(tensors.at[i]);
     bool has_begun = false;
     int64_t mark = temporaries_mark();
-    for (int64_t i = 0; i < tensors.count && !failed(); i++) {
-        has_begun = broadcast_one(tensors.at[i], source);
+    for (int64_t first = 0, end = 0; first < tensors.count; first = end) {
+        int64_t bytes = room_for(tensors.at[end++]);
+        while (end < tensors.count && bytes + room_for(tensors.at[end]) <= PARCEL_BYTES)
+            bytes += room_for(tensors.at[end++]);
+        has_begun = broadcast_parcel((Tensors){tensors.at + first, end - first}, bytes, (int)source);
         temporaries_release(mark);
+        if (failed())
+            break;
     }
     group_leave(has_begun);
 }
@@ -154,7 +229,7 @@ List *dist_all_gather(Tensor *tensor)
 {
     if (!group_enter())
         return NULL;
-    Tensor *own = on_host(tensor);
+    Tensor *own = packed_on(&cpu_device, tensor);
     bool has_begun = group_agree(size_of(own, 0), "calls all_gather for %s %s %s", DTYPE_TEXT(own),
                                  own->ndim ? "rows of shape" : "of shape",
                                  INTS_TEXT(ints_slice(shape_of(own), 1, own->ndim)));

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/memory.h"
 #include "dist/mpi.h"
@@ -215,6 +216,14 @@ bool group_agree(int64_t value, const char *format, ...)
         fail(WK_ERROR_STATE, "rank %d %s, but rank %d %s; every rank must do the same", group.rank,
              own->deed, rank, group.notes[rank].deed);
     return !failed();
+}
+
+uint32_t checksum_with(uint32_t checksum, const Tensor *tensor, int64_t place)
+{
+    int64_t facts[] = {place, tensor->dtype, tensor->ndim};
+    uLong so_far = crc32(checksum, (const Bytef *)facts, sizeof facts);
+    return (uint32_t)crc32(so_far, (const Bytef *)tensor->shape,
+                           (uInt)(tensor->ndim * sizeof *tensor->shape));
 }
 
 int64_t group_value(int rank)

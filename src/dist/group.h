@@ -2,7 +2,7 @@
 #ifndef WICK_DIST_GROUP_H
 #define WICK_DIST_GROUP_H
 
-#include "base/error.h"
+#include "tensor/tensor.h"
 
 /* Opens the group unless it is open. The first time, it waits for every rank to do so. */
 bool group_open(void);
@@ -40,6 +40,9 @@ void group_leave(bool has_begun);
 /* Tells every rank what this one is about to do, or that its call has failed. Unless all say the
  * same, all fail, and the group stays sound. `value` may differ. */
 PRINTF_LIKE(2, 3) bool group_agree(int64_t value, const char *format, ...);
+
+/* For an agreement on many tensors: continues a checksum over the dtype, shape and place of one. */
+uint32_t checksum_with(uint32_t checksum, const Tensor *tensor, int64_t place);
 
 /* What a rank gave as `value` to the last agreement. */
 int64_t group_value(int rank);

@@ -26,8 +26,11 @@ struct Reducer {
     double weight;
     int64_t sent; /* how many buckets have left, which they do in order */
     bool sent_too_early;
+    bool is_watching;
     bool is_due; /* it has begun, and nothing has been reduced since */
 };
+
+static int64_t watching_count;
 
 static void reducer_clear(Object *object)
 {
@@ -55,7 +58,7 @@ static void send_buckets(Reducer *reducer, bool only_full)
 static void advance_buckets(const Reducer *reducer, bool waits)
 {
     for (int64_t i = 0; i < reducer->sent; i++)
-        bucket_advance(&reducer->layout->buckets[i], waits);
+        bucket_advance(reducer->layout, &reducer->layout->buckets[i], waits);
 }
 
 static void gradient_arrived(Watcher *watcher, int64_t index)
@@ -75,7 +78,9 @@ static void gradient_arrived(Watcher *watcher, int64_t index)
              index);
     }
     advance_buckets(reducer, false);
-    send_buckets(reducer, true);
+    /* A link matches buckets by order, and the ranks may fill those of two models in any. */
+    if (!reducer->layout->uses_link || watching_count == 1)
+        send_buckets(reducer, true);
     group_leave(reducer->sent > 0);
 }
 
@@ -210,7 +215,8 @@ void reducer_begin(Reducer *reducer, double weight)
     for (int64_t i = 0; i < parameters.count; i++)
         watch_gradient(parameters.at[i], &reducer->watcher, i);
     reducer->weight = weight;
-    reducer->is_due = true;
+    watching_count += !reducer->is_watching;
+    reducer->is_watching = reducer->is_due = true;
     if (failed())
         reducer_pause(reducer);
     group_leave(false);
@@ -228,5 +234,6 @@ void reducer_pause(Reducer *reducer)
     Tensors parameters = list_tensors(reducer->parameters);
     for (int64_t i = 0; i < parameters.count; i++)
         unwatch_gradient(parameters.at[i], &reducer->watcher);
-    reducer->is_due = false;
+    watching_count -= reducer->is_watching;
+    reducer->is_watching = reducer->is_due = false;
 }

@@ -33,6 +33,8 @@ typedef enum CommandKind {
     COMMAND_WRITE,    /* the payload, to `offset` in the buffer `subject` */
     COMMAND_LAUNCH,   /* `count` groups of the kernel `subject`, given `buffers` and the payload */
     COMMAND_MULTIPLY, /* the Product in the payload, by the vendor's library */
+    COMMAND_COLLECT,  /* the Collective in the payload, on the buffer `subject`, beside later work */
+    COMMAND_MERGE,    /* later work waits for the collectives so far */
     COMMAND_TRUST,    /* remember on disk that the device has passed its self-test */
     COMMAND_READ,     /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
     COMMAND_WAIT,     /* until the device is idle */
@@ -40,6 +42,8 @@ typedef enum CommandKind {
     /* These may be refused. */
     COMMAND_DESCRIBE, /* the device `subject` */
     COMMAND_OPEN,     /* the device `subject`; the payload tells one self-test from another */
+    COMMAND_PREPARE_LINK, /* and, unless `count` is 0, put an Invitation in the staging area */
+    COMMAND_JOIN_LINK, /* as rank `subject` of `count`, by the Invitation in the payload */
     COMMAND_ALLOCATE, /* `count` bytes for the buffer `subject`, in place of any that it has */
     COMMAND_COMPILE   /* the text in the payload, whose function `run` becomes a kernel */
 } CommandKind;
@@ -74,6 +78,25 @@ typedef struct Product {
     int64_t dtype, element_size, batch;
     int64_t accumulates, allows_tf32; /* no bools: without padding, products compare as bytes */
 } Product;
+
+/* How the workers of several processes find each other. */
+typedef struct Invitation {
+    char bytes[128];
+} Invitation;
+
+/* What linked workers do together, in place. Sums and averages are of floating point. */
+typedef enum CollectiveKind {
+    COLLECTIVE_SUM,
+    COLLECTIVE_AVERAGE,
+    COLLECTIVE_BROADCAST
+} CollectiveKind;
+
+typedef struct Collective {
+    CollectiveKind kind;
+    int32_t source; /* the rank that broadcasts */
+    int64_t dtype, element_size;
+    int64_t offset, count; /* in elements */
+} Collective;
 
 typedef struct DeviceFacts {
     char name[96], driver[96];

@@ -27,6 +27,7 @@ struct Session {
     int64_t references;
     int64_t worker_pid;
     DeviceFacts facts;
+    bool is_linked; /* to the workers of other processes */
 
     Block *cached[MEMORY_CLASS_COUNT];
     Block *vacant; /* numbers that have no memory behind them */

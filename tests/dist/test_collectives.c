@@ -125,6 +125,23 @@ TEST(broadcast_overwrites_any_layout_and_counts_as_a_write)
     }
 }
 
+TEST(many_tensors_are_broadcast_together)
+{
+    Ranks ranks = join();
+    wk_tensor sent[WK_FLOAT64], own[WK_FLOAT64];
+    for (int i = 0; i < COUNT_OF(sent); i++) {
+        sent[i] = random_values(i + 1, INTS(i % 4, 3), 0, 50);
+        wk_tensor other = random_values(i + 1, INTS(i % 4, 3), 0, 50);
+        own[i] = ranks.own == ranks.last ? sent[i] : other;
+    }
+    assert_ok(wk_broadcast_all(own, COUNT_OF(own), ranks.last));
+    for (int i = 0; i < COUNT_OF(sent); i++)
+        assert_same(own[i], sent[i]);
+    own[2] = ranks.own == 0 ? wk_t(own[2]) : own[2];
+    if (ranks.count > 1)
+        assert_error(wk_broadcast_all(own, COUNT_OF(own), 0), WK_ERROR_STATE, "checksum");
+}
+
 TEST(all_gather_takes_uneven_and_empty_parts)
 {
     Ranks ranks = join();

@@ -1,6 +1,7 @@
 # Test programs find the worker beside themselves. The fake one wraps a real driver in faults.
 file(CREATE_LINK ../wick-worker ${CMAKE_CURRENT_BINARY_DIR}/wick-worker SYMBOLIC)
-add_executable(fake-worker ${CMAKE_CURRENT_LIST_DIR}/fake/drivers.c)
+add_executable(fake-worker ${CMAKE_CURRENT_LIST_DIR}/fake/drivers.c
+                           ${CMAKE_CURRENT_LIST_DIR}/fake/linker.c)
 target_link_libraries(fake-worker PRIVATE wick_worker_objects)
 add_dependencies(test_gpu wick-worker fake-worker wick-cli)
 

@@ -6,6 +6,7 @@
  *   wrong_fused                          its fused kernels do nothing
  *   wrong_special                        nor do its special programs for maps
  *   stray                                its softmax goes on for a row past the end
+ *   link, wrong_link                     it can link devices, or its link does nothing
  *
  * A launch goes wrong if it is a matrix product, once the file FAKE_TRIGGER exists if that is set.
  * Each compilation adds a line to the file FAKE_LOG. */
@@ -17,6 +18,7 @@
 
 #include "driver.h"
 #include "gpu/kernels/arguments.h"
+#include "linker.h"
 
 enum { SMALL_MEMORY = 8 << 20, MOST_BUFFERS_ALIVE = 4096 };
 
@@ -173,5 +175,6 @@ const Driver *driver_find(const char *name)
     fake.load = load;
     fake.launch = launch;
     fake.multiply = multiply;
+    fake.linker = is("link") || is("wrong_link") ? fake_linker(real, is("wrong_link")) : NULL;
     return &fake;
 }
