@@ -150,6 +150,8 @@ bool forwarder_add_to(PyObject *module);  /* forwarder.c */
 
 extern PyMethodDef optimizer_functions[]; /* optimizer.c */
 
+extern PyMethodDef distributed_functions[]; /* distributed.c */
+
 extern PyTypeObject loan_type; /* buffers.c */
 
 extern PyMethodDef printing_functions[]; /* printing.c */

@@ -44,7 +44,7 @@ static PyMethodDef module_functions[] = {
 };
 
 static PyMethodDef *const function_tables[] = {
-    autograd_functions,  buffer_functions,   device_functions,   dlpack_functions,  file_functions,
+    autograd_functions,  buffer_functions,   device_functions, distributed_functions,   dlpack_functions,  file_functions,
     optimizer_functions, printing_functions, sequence_functions, setting_functions, NULL,
 };
 

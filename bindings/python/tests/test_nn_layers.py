@@ -282,5 +282,3 @@ def test_what_wick_lacks_is_named():
         module, _, name = f"wick.{path}".rpartition(".")
         with pytest.raises(AttributeError, match=f"{path} does not exist"):
             getattr(importlib.import_module(module), name)
-    with pytest.raises(NotImplementedError, match="DistributedDataParallel"):
-        nn.parallel.DistributedDataParallel(nn.ReLU())

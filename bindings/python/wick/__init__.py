@@ -103,6 +103,7 @@ _SUBMODULES = (
     "autograd",
     "backends",
     "cuda",
+    "distributed",
     "distributions",
     "linalg",
     "mps",
