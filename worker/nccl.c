@@ -77,8 +77,9 @@ static bool collect(void *buffer, const Collective *collective)
     if (!order_after(link_stream, cuda_stream()))
         return false;
     if (collective->kind == COLLECTIVE_BROADCAST)
-        return NCCL(ncclBroadcast, data, data, (size_t)(collective->count * collective->element_size),
-                    NCCL_BYTE, collective->source, communicator, link_stream);
+        return NCCL(ncclBroadcast, data, data,
+                    (size_t)(collective->count * collective->element_size), NCCL_BYTE,
+                    collective->source, communicator, link_stream);
     return NCCL(ncclAllReduce, data, data, (size_t)collective->count, types[collective->dtype],
                 collective->kind == COLLECTIVE_SUM ? NCCL_SUM : NCCL_AVERAGE, communicator,
                 link_stream);

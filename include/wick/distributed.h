@@ -47,7 +47,8 @@ WK_API WK_CHECKED wk_status wk_broadcast(wk_tensor tensor, int64_t source);
 
 /* The same for many tensors, such as a model's, in fewer messages. If it fails, the first of them
  * may have been overwritten. */
-WK_API WK_CHECKED wk_status wk_broadcast_all(const wk_tensor *tensors, int64_t count, int64_t source);
+WK_API WK_CHECKED wk_status wk_broadcast_all(const wk_tensor *tensors, int64_t count,
+                                             int64_t source);
 
 /* A list of each rank's tensor, on the device of this one's. Their first dimensions may differ. */
 WK_API wk_list wk_all_gather(wk_tensor tensor);

@@ -169,7 +169,8 @@ void dist_broadcast(Tensors tensors, int64_t source)
         int64_t bytes = room_for(tensors.at[end++]);
         while (end < tensors.count && bytes + room_for(tensors.at[end]) <= PARCEL_BYTES)
             bytes += room_for(tensors.at[end++]);
-        has_begun = broadcast_parcel((Tensors){tensors.at + first, end - first}, bytes, (int)source);
+        has_begun =
+            broadcast_parcel((Tensors){tensors.at + first, end - first}, bytes, (int)source);
         temporaries_release(mark);
         if (failed())
             break;

@@ -1,8 +1,6 @@
 /* The two hops of an all-reduce, taken for one piece of the data after another. */
 #include "dist/exchange.h"
 
-#include <string.h>
-
 #include "dist/group.h"
 #include "dist/mpi.h"
 #include "tensor/primitives.h"
@@ -63,9 +61,9 @@ static char *element_at(const Tensor *tensor, int64_t index)
     return (char *)tensor_data(tensor) + index * dtype_size(tensor->dtype);
 }
 
-static char *inbox_row(const Exchange *exchange, int rank)
+static int64_t inbox_row(const Exchange *exchange, int rank)
 {
-    return element_at(exchange->inbox, rank * exchange->inbox->shape[1]);
+    return rank * exchange->inbox->shape[1];
 }
 
 /* Each rank begins with its neighbour, so that they do not all turn to the same one. */
@@ -79,8 +77,8 @@ static void post(const Exchange *exchange)
         Share theirs = share_of(exchange, peer);
         Share sent = exchange->hop == HOP_SHARES ? theirs : own;
         if (exchange->hop == HOP_SHARES)
-            mail_receive(exchange->mail, inbox_row(exchange, peer), own.count * size, peer,
-                         exchange->tag);
+            mail_receive(exchange->mail, element_at(exchange->inbox, inbox_row(exchange, peer)),
+                         own.count * size, peer, exchange->tag);
         else
             mail_receive(exchange->mail, element_at(data, theirs.begin), theirs.count * size, peer,
                          exchange->tag);
@@ -89,18 +87,31 @@ static void post(const Exchange *exchange)
     }
 }
 
+static Tensor *run_of(const Tensor *tensor, int64_t begin, int64_t count)
+{
+    return tensor_view(tensor, INTS(count), (int64_t[]){1}, tensor->offset + begin);
+}
+
+/* Adding in place is faster than a reduction, but would round half precision at every rank. */
 static void combine(const Exchange *exchange)
 {
-    const Tensor *data = exchange->data, *inbox = exchange->inbox;
+    const Tensor *inbox = exchange->inbox;
     Share own = share_of(exchange, group_rank());
     if (own.count == 0)
         return;
     int64_t mark = temporaries_mark();
-    memcpy(inbox_row(exchange, group_rank()), element_at(data, own.begin),
-           (size_t)(own.count * dtype_size(data->dtype)));
-    run_reduce(exchange->reduction,
-               tensor_view(data, INTS(own.count), (int64_t[]){1}, data->offset + own.begin),
-               tensor_view(inbox, INTS(group_size(), own.count), inbox->strides, 0), 1U << 0);
+    Tensor *result = run_of(exchange->data, own.begin, own.count);
+    if (exchange->reduction == REDUCE_SUM && inbox->dtype == dtype_for_arithmetic(inbox->dtype)) {
+        for (int rank = 0; rank < group_size(); rank++) {
+            if (rank != group_rank())
+                run_map(FORMULA_ADD, inbox->dtype, result,
+                        TENSORS(result, run_of(inbox, inbox_row(exchange, rank), own.count)));
+        }
+    } else {
+        run_copy(run_of(inbox, inbox_row(exchange, group_rank()), own.count), result);
+        run_reduce(exchange->reduction, result,
+                   tensor_view(inbox, INTS(group_size(), own.count), inbox->strides, 0), 1U << 0);
+    }
     temporaries_release(mark);
 }
 

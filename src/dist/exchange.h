@@ -2,7 +2,7 @@
  *
  * Each rank is sent one share of everybody's elements, combines it with wick's own kernel, and
  * sends the result to all. That moves no more bytes than a ring does, in two hops. And since each
- * element is computed once, in the order of the ranks, all get the same bits in any dtype. */
+ * element is computed once, and in a fixed order, all get the same bits in any dtype. */
 #ifndef WICK_DIST_EXCHANGE_H
 #define WICK_DIST_EXCHANGE_H
 

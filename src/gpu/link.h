@@ -13,8 +13,8 @@ bool gpu_link_join(const Tensor *tensor, const Invitation *invitation, int rank,
 
 bool gpu_is_linked(const Tensor *tensor);
 
-/* Queues a collective on the contiguous `tensor`, in place, behind all earlier work. Later work runs
- * beside it until gpu_link_merge, and until then must leave the tensor alone and alive. */
+/* Queues a collective on the contiguous `tensor`, in place, behind all earlier work. Later work
+ * runs beside it until gpu_link_merge, and until then must leave the tensor alone and alive. */
 void gpu_link_collect(const Tensor *tensor, CollectiveKind kind, int source);
 void gpu_link_merge(const Tensor *tensor);
 

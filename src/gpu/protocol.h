@@ -33,19 +33,19 @@ typedef enum CommandKind {
     COMMAND_WRITE,    /* the payload, to `offset` in the buffer `subject` */
     COMMAND_LAUNCH,   /* `count` groups of the kernel `subject`, given `buffers` and the payload */
     COMMAND_MULTIPLY, /* the Product in the payload, by the vendor's library */
-    COMMAND_COLLECT,  /* the Collective in the payload, on the buffer `subject`, beside later work */
-    COMMAND_MERGE,    /* later work waits for the collectives so far */
-    COMMAND_TRUST,    /* remember on disk that the device has passed its self-test */
-    COMMAND_READ,     /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
-    COMMAND_WAIT,     /* until the device is idle */
+    COMMAND_COLLECT, /* the Collective in the payload, on the buffer `subject`, beside later work */
+    COMMAND_MERGE,   /* later work waits for the collectives so far */
+    COMMAND_TRUST,   /* remember on disk that the device has passed its self-test */
+    COMMAND_READ,    /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
+    COMMAND_WAIT,    /* until the device is idle */
 
     /* These may be refused. */
-    COMMAND_DESCRIBE, /* the device `subject` */
-    COMMAND_OPEN,     /* the device `subject`; the payload tells one self-test from another */
+    COMMAND_DESCRIBE,     /* the device `subject` */
+    COMMAND_OPEN,         /* the device `subject`; the payload tells one self-test from another */
     COMMAND_PREPARE_LINK, /* and, unless `count` is 0, put an Invitation in the staging area */
-    COMMAND_JOIN_LINK, /* as rank `subject` of `count`, by the Invitation in the payload */
-    COMMAND_ALLOCATE, /* `count` bytes for the buffer `subject`, in place of any that it has */
-    COMMAND_COMPILE   /* the text in the payload, whose function `run` becomes a kernel */
+    COMMAND_JOIN_LINK,    /* as rank `subject` of `count`, by the Invitation in the payload */
+    COMMAND_ALLOCATE,     /* `count` bytes for the buffer `subject`, in place of any that it has */
+    COMMAND_COMPILE       /* the text in the payload, whose function `run` becomes a kernel */
 } CommandKind;
 
 static inline bool command_has_reply(CommandKind kind)

@@ -44,8 +44,17 @@ static PyMethodDef module_functions[] = {
 };
 
 static PyMethodDef *const function_tables[] = {
-    autograd_functions,  buffer_functions,   device_functions, distributed_functions,   dlpack_functions,  file_functions,
-    optimizer_functions, printing_functions, sequence_functions, setting_functions, NULL,
+    autograd_functions,
+    buffer_functions,
+    device_functions,
+    distributed_functions,
+    dlpack_functions,
+    file_functions,
+    optimizer_functions,
+    printing_functions,
+    sequence_functions,
+    setting_functions,
+    NULL,
 };
 
 static PyTypeObject *const types[] = {&tensor_base_type, &handle_type, &loan_type, NULL};

@@ -56,7 +56,8 @@ static bool collect(void *buffer, const Collective *collective)
     queue[begun % MOST_QUEUED].buffer = buffer;
     queue[begun % MOST_QUEUED].collective = *collective;
     FILE *file = fopen(path_of(begun++, own_rank), "wb");
-    return file && real->read(buffer, collective->offset * collective->element_size, &values, bytes) &&
+    return file &&
+           real->read(buffer, collective->offset * collective->element_size, &values, bytes) &&
            fwrite(&values, (size_t)bytes, 1, file) == 1 && fclose(file) == 0;
 }
 
