@@ -10,6 +10,7 @@
 enum { REAL_32 = 0, REAL_64 = 1, REAL_16 = 2, REAL_BRAIN_16 = 14 };
 enum { COMPUTE_32 = 68, COMPUTE_64 = 70, COMPUTE_TF32 = 77 };
 enum { OPERATION_TRANSPOSES_FIRST = 3 }; /* the second follows */
+enum { OPERATION_EPILOGUE = 7, OPERATION_BIAS = 8, EPILOGUE_BIAS = 4 };
 enum { LAYOUT_BATCH = 5, LAYOUT_BATCH_STRIDE = 6 };
 enum { PREFER_WORKSPACE = 1, PREFER_REDUCTIONS = 3, PREFER_ALIGNMENT_OF_FIRST = 5 }; /* and so on */
 enum { REDUCTION_IN_COMPUTE_TYPE = 2, FULL_ALIGNMENT = 256 };
@@ -118,6 +119,8 @@ static bool remake_plan(Plan *plan, const Product *form)
         is_sound = plan_matrix(plan, role);
     void *const *layouts = plan->layouts;
     return is_sound &&
+           (!form->adds_row ||
+            SET(MatmulDesc, plan->operation, OPERATION_EPILOGUE, uint32_t, EPILOGUE_BIAS)) &&
            CALL(cublasLtMatmulAlgoGetHeuristic, handle, plan->operation, layouts[FIRST],
                 layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &plan->best,
                 &found) &&
@@ -128,6 +131,7 @@ static const Plan *find_plan(const Product *product)
 {
     static Plan plans[PLAN_SLOTS];
     Product form = *product;
+    form.row_offset = 0;
     for (int i = 0; i < COUNT_OF(form.matrices); i++) {
         struct Matrix *matrix = &form.matrices[i];
         int64_t steps = matrix->offset | (form.batch > 1 ? matrix->batch_stride : 0);
@@ -147,6 +151,9 @@ bool cublas_multiply(const Product *product, void *const *buffers, void *workspa
         int which = matrix_in_role[role];
         at[role] = (char *)buffers[which] + product->matrices[which].offset * product->element_size;
     }
+    if (product->adds_row && !SET(MatmulDesc, plan->operation, OPERATION_BIAS, void *,
+                                  (char *)buffers[3] + product->row_offset * product->element_size))
+        return false;
     static const float singles[] = {0, 1};
     static const double doubles[] = {0, 1};
     bool is_double = product->dtype == WK_FLOAT64;

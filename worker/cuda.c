@@ -7,6 +7,8 @@
 
 /* The API's numbers and functions. A device's address is as wide as a pointer. */
 enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, CU_STREAM_NON_BLOCKING = 1 };
+#define CU_LAUNCH_PARAMETERS ((void *)1)
+#define CU_LAUNCH_PARAMETER_BYTES ((void *)2)
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -79,7 +81,7 @@ static bool describe(int index, DeviceFacts *facts)
     snprintf(facts->driver, sizeof facts->driver, "CUDA %d.%d, NVRTC %d.%d", driver_version / 1000,
              driver_version % 1000 / 10, compiler_version / 1000, compiler_version % 1000 / 10);
     facts->memory = facts->largest_buffer = (int64_t)memory;
-    facts->is_gpu = facts->has_float64 = true;
+    facts->is_gpu = facts->has_float64 = facts->has_long_arguments = true;
     return true;
 }
 
@@ -150,14 +152,15 @@ static void *compile(const char *source, Binary *binary)
 static bool launch(void *kernel, const Command *command, void *const *buffers,
                    const void *arguments)
 {
-    const void *parameters[MOST_BUFFERS + 1];
-    for (int i = 0; i < command->buffer_count; i++)
-        parameters[i] = &buffers[i];
-    parameters[command->buffer_count] = arguments;
+    void *parameters[MOST_ARGUMENT_BYTES / sizeof(void *)];
+    size_t bytes = command->buffer_count * sizeof *buffers + (size_t)command->payload_bytes;
+    memcpy(parameters, buffers, command->buffer_count * sizeof *buffers);
+    memcpy(parameters + command->buffer_count, arguments, (size_t)command->payload_bytes);
+    void *packed[] = {CU_LAUNCH_PARAMETERS, parameters, CU_LAUNCH_PARAMETER_BYTES, &bytes, NULL};
     if (command->count > INT32_MAX)
         return complain("%" PRId64 " groups are more than CUDA can launch", command->count);
     return CALL(cuLaunchKernel, kernel, (unsigned)command->count, 1, 1, GROUP_SIZE, 1, 1, 0, stream,
-                parameters, NULL);
+                NULL, packed);
 }
 
 static bool multiply(const Product *product, void *const *buffers)

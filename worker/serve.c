@@ -122,10 +122,14 @@ static bool compile(const char *source, Reply *reply)
 /* The commands that cannot be refused. */
 static bool obey(const Command *command)
 {
-    const void *payload = command + 1;
-    void *named[MOST_BUFFERS];
+    int64_t skipped = listed_bytes(command);
+    const int32_t *numbers = skipped ? (const int32_t *)(command + 1) : command->buffers;
+    const void *payload = (const char *)(command + 1) + skipped;
+    void *named[MOST_KERNEL_BUFFERS];
     for (int i = 0; i < command->buffer_count; i++)
-        named[i] = buffers.at[command->buffers[i]];
+        named[i] = buffers.at[numbers[i]];
+    Command unlisted = *command;
+    unlisted.payload_bytes -= skipped;
     switch (command->kind) {
     case COMMAND_RELEASE:
         return release(command->subject);
@@ -133,7 +137,7 @@ static bool obey(const Command *command)
         return driver->write(buffers.at[command->subject], command->offset, payload,
                              command->payload_bytes);
     case COMMAND_LAUNCH:
-        return driver->launch(kernels.at[command->subject], command, named, payload);
+        return driver->launch(kernels.at[command->subject], &unlisted, named, payload);
     case COMMAND_MULTIPLY:
         return driver->multiply(payload, named);
     case COMMAND_COLLECT:

@@ -2,6 +2,7 @@
 #include "check/cases.h"
 
 #include "tensor/primitives.h"
+#include "tensor/transfer.h"
 
 static const struct {
     const char *name;
@@ -175,6 +176,21 @@ static void matmul_case(Trial *trial)
     run_matmul(out, a, b, addends[trial->variant]);
 }
 
+/* One product with no batch. The variants are those above, and then the same with few, long sums.
+ */
+static void small_product_case(Trial *trial)
+{
+    trial->name = "a small matmul";
+    bool is_deep = trial->variant >= 3;
+    int64_t m = trial_pick(trial, 1, is_deep ? 5 : 30), n = trial_pick(trial, 1, is_deep ? 5 : 30);
+    int64_t k = is_deep ? trial_pick(trial, 20, 700) : trial_pick(trial, 1, 19);
+    trial->roundings = k;
+    Tensor *out = trial_watch(trial, input(trial, INTS(m, n)));
+    Tensor *a = input(trial, INTS(m, k)), *b = input(trial, INTS(k, n));
+    Tensor *addends[] = {NULL, input(trial, INTS(n)), out};
+    run_matmul(out, a, b, addends[trial->variant % 3]);
+}
+
 static Tensor *matrices(Trial *trial, int64_t batch, int64_t rows, int64_t columns, bool transposes)
 {
     int64_t leading = (transposes ? rows : columns) + trial_pick(trial, 0, 3);
@@ -191,14 +207,16 @@ static Tensor *matrices(Trial *trial, int64_t batch, int64_t rows, int64_t colum
 void large_product_case(Trial *trial)
 {
     trial->name = "a large matmul";
-    int64_t m = trial_pick(trial, 65, 80), n = trial_pick(trial, 33, 48),
+    int64_t m = trial_pick(trial, 129, 144), n = trial_pick(trial, 65, 80),
             k = trial_pick(trial, 257, 300);
     int64_t batch = trial->variant & 4 ? 3 : 1;
     trial->roundings = k;
     Tensor *out = trial_watch(trial, matrices(trial, batch, m, n, false));
     Tensor *a = matrices(trial, batch, m, k, trial->variant & 1);
     Tensor *b = matrices(trial, trial_pick(trial, 0, 1) ? batch : 1, k, n, trial->variant & 2);
-    run_matmul(out, a, b, trial->variant & 8 ? input(trial, INTS(n)) : NULL);
+    Tensor *row = input(trial, INTS(n));
+    row = trial->variant & 1 ? tensor_duplicate(row) : row; /* which a library can add itself */
+    run_matmul(out, a, b, trial->variant & 8 ? row : NULL);
 }
 
 static void window_case(Trial *trial)
@@ -254,7 +272,8 @@ void cases_run(Device *device, DType dtype, bool has_float64, uint64_t seed)
                  {scatter_case, COMBINE_MIN + 1},
                  {matmul_case, 3},
                  {window_case, WINDOW_FOLD + 1},
-                 {random_case, DRAW_INTEGER + 1}};
+                 {random_case, DRAW_INTEGER + 1},
+                 {small_product_case, dtype == WK_FLOAT32 ? 6 : 0}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         for (int variant = 0; variant < cases[i].variants && !failed(); variant++)
             trial_run(cases[i].run, device, dtype, variant, (seed << 32) + (i << 16) + variant);

@@ -36,40 +36,48 @@ static Tensor *run_of(Trial *trial, int64_t count, Range range)
     return trial_watch(trial, tensor_view(memory, INTS(count), (int64_t[]){1}, 3));
 }
 
-/* The variants are each Update, small without its optional state and large with it. */
-static void optimizer_case(Trial *trial)
+static void describe_update(Trial *trial, Launch *launch, int64_t count, Tensor *lr)
 {
-    trial->name = "an optimizer's update";
-    trial->roundings = 1;
     Update update = (Update)(trial->variant / 2);
     bool is_full = trial->variant % 2;
-    int64_t count = is_full ? trial_pick(trial, 2100, 2500) : trial_pick(trial, 260, 700);
     Range small = {0.1, 0.5, true}, large = {1, 2};
     const Range states[][4] = {[UPDATE_SGD] = {small},
                                [UPDATE_ADAM] = {large, small, large, large},
                                [UPDATE_RMSPROP] = {large, large, small, small}};
     const int required[] = {[UPDATE_SGD] = 0, [UPDATE_ADAM] = 3, [UPDATE_RMSPROP] = 2};
-    Launch launch;
-    launch_init(&launch, KERNEL_OPTIMIZER, (int)update, trial->dtype);
-    launch.ints[0] = is_full && update == UPDATE_SGD;
-    launch.reals[UPDATE_SIGN] = is_full ? -1 : 1;
-    launch.reals[update == UPDATE_ADAM && is_full ? UPDATE_DECOUPLED_DECAY : UPDATE_COUPLED_DECAY] =
+    launch_init(launch, KERNEL_OPTIMIZER, (int)update, trial->dtype);
+    launch->ints[0] = is_full && update == UPDATE_SGD;
+    launch->reals[UPDATE_SIGN] = is_full ? -1 : 1;
+    launch
+        ->reals[update == UPDATE_ADAM && is_full ? UPDATE_DECOUPLED_DECAY : UPDATE_COUPLED_DECAY] =
         0.3;
-    launch.reals[UPDATE_DAMPENING] = update == UPDATE_SGD ? 0.2 : 0;
-    launch.reals[UPDATE_SMOOTHING] = 0.95;
-    launch.reals[UPDATE_EPS] = 0.01;
-    launch_write(&launch, run_of(trial, count, small));
-    launch_read(&launch, run_of(trial, count, small));
-    launch_read(&launch, trial_input(trial, EMPTY_INTS, trial->dtype, large));
-    launch_read(&launch, real(0.8));
+    launch->reals[UPDATE_DAMPENING] = update == UPDATE_SGD ? 0.2 : 0;
+    launch->reals[UPDATE_SMOOTHING] = 0.95;
+    launch->reals[UPDATE_EPS] = 0.01;
+    launch_write(launch, run_of(trial, count, small));
+    launch_read(launch, run_of(trial, count, small));
+    launch_read(launch, lr);
+    launch_read(launch, real(0.8));
     for (int slot = 0; slot < (update == UPDATE_SGD ? 1 : 4); slot++) {
         int64_t length = slot == 0 && update != UPDATE_SGD ? 1 : count;
-        launch_write(&launch, is_full || slot < required[update]
-                                  ? run_of(trial, length, states[update][slot])
-                                  : NULL);
+        launch_write(launch, is_full || slot < required[update]
+                                 ? run_of(trial, length, states[update][slot])
+                                 : NULL);
     }
-    if (launch_is_supported(&launch))
-        launch_submit(&launch);
+}
+
+/* The variants are each Update, without its optional state and with it. A large parameter and a
+ * small one are updated together, and then the large one again. */
+static void optimizer_case(Trial *trial)
+{
+    trial->name = "an optimizer's update";
+    trial->roundings = 1;
+    Tensor *lr = trial_input(trial, EMPTY_INTS, trial->dtype, (Range){1, 2});
+    Launch large, small;
+    describe_update(trial, &large, trial_pick(trial, 2100, 2500), lr);
+    describe_update(trial, &small, trial_pick(trial, 260, 700), lr);
+    if (launch_is_supported(&large))
+        launch_submit_all((const Launch *[]){&large, &small, &large}, 3);
     else
         trial->result_count = 0;
 }

@@ -43,9 +43,11 @@ void primitive_of_size(Trial *trial, int64_t rows, int64_t columns)
     case KERNEL_SCATTER:
         run_scatter(COMBINE_ADD, target, in, TENSORS(indices), FAULT_INDEX);
         break;
-    case KERNEL_MATMUL:
-        run_matmul(out, tensor_view(values, INTS(rows, DEPTH), (int64_t[]){step, 0}, 0),
-                   tensor_view(values, INTS(DEPTH, columns), strides, 0), NULL);
+    case KERNEL_MATMUL: /* as a batch, which goes in tiles however small it is */
+        run_matmul(
+            tensor_view(out, INTS(2, rows / 2, columns), (int64_t[]){columns, 2 * columns, 1}, 0),
+            tensor_view(values, INTS(2, rows / 2, DEPTH), (int64_t[]){step, step, 0}, 0),
+            tensor_view(values, INTS(DEPTH, columns), strides, 0), NULL);
         break;
     case KERNEL_WINDOW:
         run_unfold(windows, tensor_view(values, INTS(1, 1, 1, rows), strides, 0),

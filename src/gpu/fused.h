@@ -5,6 +5,7 @@
 #include "gpu/primitives.h"
 
 GpuKernel gpu_optimizer;
+GpuKernels gpu_optimizers;
 GpuKernel gpu_convolve, gpu_batch_norm;
 GpuKernel gpu_planes; /* both kinds of pooling, and depthwise convolution */
 GpuKernel gpu_recur;

@@ -61,6 +61,16 @@ static void gpu_run(Device *device UNUSED, const Launch *launch)
     temporaries_release(mark);
 }
 
+static void gpu_run_all(Device *device, const Launch *const *launches, int64_t count)
+{
+    for (int64_t done = 0; done < count && !failed();) {
+        if (launches[done]->kernel == KERNEL_OPTIMIZER)
+            done += gpu_optimizers(launches + done, count - done);
+        else
+            gpu_run(device, launches[done++]);
+    }
+}
+
 /* The device's live session with a reference, which keeps it through a wait in which it is lost and
  * replaced. NULL after failing. */
 static Session *retain_session(Device *device)
@@ -96,6 +106,7 @@ static void gpu_wait(Device *device)
 const Backend gpu_backend = {.open = gpu_open,
                              .supports = gpu_supports,
                              .run = gpu_run,
+                             .run_all = gpu_run_all,
                              .allocate = gpu_allocate,
                              .free = gpu_free,
                              .write = session_write,

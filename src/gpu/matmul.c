@@ -1,10 +1,19 @@
-/* Matrix products: by the vendor's library if they are large and it can, else by wick's kernel. */
+/* Matrix products: small ones as sums that items share, large ones by the vendor's library if it
+ * can, and the rest in tiles. */
 #include "gpu/gpu.h"
 #include "gpu/primitives.h"
 #include "gpu/roster.h"
 
 /* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
 enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 32, MOST_LIBRARY_BATCH = 65535 };
+enum { LIBRARY_ROW_ALIGNMENT = 16 };
+
+enum {
+    MOST_DOT_MULTIPLICATIONS = 1 << 21,
+    MOST_DOT_DEPTH = 1 << 13,
+    MOST_DOT_LANES = 64,
+    BUSY_DOT_ITEMS = 1 << 14 /* with so many, each takes several batches of terms */
+};
 
 bool gpu_allows_tf32;
 
@@ -24,11 +33,17 @@ static bool describe_matrix(const Operand *operand, struct Matrix *matrix)
 
 static bool describe_product(const Gpu *gpu, const Launch *launch, Product *product)
 {
-    const Operand *out = &launch->operands[0];
+    const Operand *out = &launch->operands[0], *addend = &launch->operands[3];
+    bool has_addend = addend->access != ACCESS_ABSENT;
+    bool adds_row = has_addend && out->shape[0] == 1 && out->shape[1] > 1 && out->shape[2] > 1 &&
+                    addend->strides[1] == 0 && addend->strides[2] == 1 &&
+                    addend->offset * dtype_size(out->dtype) % LIBRARY_ROW_ALIGNMENT == 0;
     *product = (Product){.dtype = out->dtype,
                          .element_size = dtype_size(out->dtype),
                          .batch = out->shape[0],
-                         .accumulates = launch->operands[3].access != ACCESS_ABSENT,
+                         .adds_row = adds_row,
+                         .row_offset = adds_row ? addend->offset : 0,
+                         .accumulates = has_addend && !adds_row,
                          .allows_tf32 = gpu_allows_tf32 && gpu->verdict == VERDICT_TRUSTED};
     bool fits = dtype_is_float(out->dtype) && out->ndim == 3 && out->shape[0] <= MOST_LIBRARY_BATCH;
     for (int i = 0; i < 3 && fits; i++)
@@ -40,7 +55,7 @@ static void multiply_by_library(const Launch *launch, const Product *product)
 {
     const Operand *out = &launch->operands[0], *addend = &launch->operands[3];
     Command command = {COMMAND_MULTIPLY, operation_number(), .payload_bytes = sizeof *product,
-                       .buffer_count = 3};
+                       .buffer_count = product->adds_row ? 4 : 3};
     for (int i = 0; i < command.buffer_count; i++) {
         const Block *block = block_of(operand_storage(&launch->operands[i]));
         command.buffers[i] = block->buffer;
@@ -52,12 +67,35 @@ static void multiply_by_library(const Launch *launch, const Product *product)
     channel_send(&block_of(operand_storage(out))->session->channel, &command, product);
 }
 
+static void multiply_as_dots(const Launch *launch, int64_t depth)
+{
+    const Operand *out = &launch->operands[0], *a = &launch->operands[1], *b = &launch->operands[2];
+    int64_t elements = out->shape[1] * out->shape[2], lanes = 1;
+    while (lanes < MOST_DOT_LANES &&
+           lanes * DOT_BATCH * (elements * lanes < BUSY_DOT_ITEMS ? 1 : 4) < depth)
+        lanes *= 2;
+    Pass pass;
+    pass_init(&pass, SOURCE_DOT, 0, WK_FLOAT32, operand_shape(out), 1);
+    pass.arguments.settings[MATMUL_DEPTH] = depth;
+    pass.arguments.settings[DOT_LANES] = lanes;
+    pass.arguments.settings[DOT_LANES_ARE_ADJACENT] =
+        out->shape[2] > 1 ? b->strides[1] < b->strides[2] : a->strides[2] < a->strides[1];
+    for (int i = 0; i < launch->operand_count; i++)
+        pass_add(&pass, &launch->operands[i]);
+    pass_run(&pass, elements * lanes, 0);
+}
+
 void gpu_matmul(const Launch *launch)
 {
     const Operand *out = &launch->operands[0];
     int dim = out->ndim - 2;
     int64_t depth = launch->operands[1].shape[dim + 1];
     int64_t multiplications = saturating_mul(ints_product(operand_shape(out)), depth);
+    if (out->dtype == WK_FLOAT32 && out->ndim == 3 && out->shape[0] == 1 &&
+        multiplications <= MOST_DOT_MULTIPLICATIONS && depth <= MOST_DOT_DEPTH) {
+        multiply_as_dots(launch, depth);
+        return;
+    }
     Product product;
     const Gpu *gpu = gpu_of(operand_storage(out)->device);
     if (gpu->uses_library && gpu->session->facts.library[0] &&

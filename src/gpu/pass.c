@@ -23,8 +23,7 @@ void pass_init(Pass *pass, Source source, int variant, DType arithmetic, Ints sh
         arguments->shape[dim] = shape.at[dim];
 }
 
-/* Sets those two members of an absent view, and returns the operand's block if it has one. */
-static Block *locate(const Operand *operand, int64_t *dtype, int64_t *offset)
+Block *operand_locate(const Operand *operand, int64_t *dtype, int64_t *offset)
 {
     if (!operand || operand->access == ACCESS_ABSENT || failed())
         return NULL;
@@ -38,7 +37,7 @@ void pass_add(Pass *pass, const Operand *operand)
 {
     int number = pass->view_count++;
     View *view = &pass->arguments.views[number];
-    pass->blocks[number] = locate(operand, &view->dtype, &view->offset);
+    pass->blocks[number] = operand_locate(operand, &view->dtype, &view->offset);
     if (pass->blocks[number])
         pass->specializing = gpu_of(operand_storage(operand)->device)->specializing;
     for (int dim = 0; pass->blocks[number] && dim < operand->ndim; dim++)
@@ -66,28 +65,18 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
     return program;
 }
 
-/* What is sent, for either kind of pass. */
-typedef struct Dispatch {
-    Program program;
-    Block *const *blocks;
-    int view_count;
-    const void *arguments;
-    int64_t argument_bytes, groups;
-    int32_t operation;
-    bool can_fault;
-} Dispatch;
-
 /* A device has one live session at most, so blocks that are all alive have the same. */
-static void dispatch_send(const Dispatch *dispatch)
+void dispatch_send(const Dispatch *dispatch)
 {
     Command command = {COMMAND_LAUNCH, dispatch->operation, .count = dispatch->groups,
-                       .payload_bytes = dispatch->argument_bytes,
                        .buffer_count = dispatch->view_count + 1};
+    int32_t listed[(MOST_KERNEL_BUFFERS * sizeof(int32_t) + MOST_ARGUMENT_BYTES) / sizeof(int32_t)];
+    int64_t skipped = listed_bytes(&command);
     Session *session = NULL;
     for (int i = 0; i < command.buffer_count; i++) {
         const Block *block = i < dispatch->view_count ? dispatch->blocks[i] : NULL;
-        command.buffers[i] = block ? block->buffer : FAULT_BUFFER;
-        if (block && channel_check(&block->session->channel))
+        (skipped ? listed : command.buffers)[i] = block ? block->buffer : FAULT_BUFFER;
+        if (block && block->session != session && channel_check(&block->session->channel))
             session = block->session;
     }
     if (failed() || !session)
@@ -96,7 +85,10 @@ static void dispatch_send(const Dispatch *dispatch)
         fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
              session->channel.name);
     command.subject = session_kernel(session, &dispatch->program);
-    if (channel_send(&session->channel, &command, dispatch->arguments))
+    command.payload_bytes = skipped + dispatch->argument_bytes;
+    if (skipped)
+        memcpy((char *)listed + skipped, dispatch->arguments, (size_t)dispatch->argument_bytes);
+    if (channel_send(&session->channel, &command, skipped ? listed : dispatch->arguments))
         session->risky_launches += dispatch->can_fault;
 }
 
@@ -126,7 +118,7 @@ void fused_pass_set(FusedPass *pass, int view, const Operand *operand)
 {
     FusedView *place = &pass->arguments.views[view];
     *place = (FusedView){VIEW_ABSENT};
-    pass->blocks[view] = locate(operand, &place->dtype, &place->offset);
+    pass->blocks[view] = operand_locate(operand, &place->dtype, &place->offset);
     for (int dim = 0; pass->blocks[view] && dim < min_int(operand->ndim, FUSED_DIMS); dim++)
         place->strides[dim] = operand->strides[dim];
 }

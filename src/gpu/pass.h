@@ -5,6 +5,20 @@
 #include "gpu/roster.h"
 #include "tensor/launch.h"
 
+/* What is sent, for any kind of pass. */
+typedef struct Dispatch {
+    Program program;
+    Block *const *blocks; /* NULL for a view without a buffer */
+    int view_count;
+    const void *arguments;
+    int64_t argument_bytes, groups;
+    int32_t operation;
+    bool can_fault;
+} Dispatch;
+
+/* Queues it, unless the call has failed. */
+void dispatch_send(const Dispatch *dispatch);
+
 typedef struct Pass {
     Source source;
     DType arithmetic;
@@ -53,6 +67,9 @@ void fused_pass_run(const FusedPass *pass, int64_t groups);
 
 /* Uninitialised, contiguous memory on the device of `neighbor`, which the call holds. */
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype);
+
+/* Sets those two members of an absent view, and returns the operand's block if it has one. */
+Block *operand_locate(const Operand *operand, int64_t *dtype, int64_t *offset);
 
 /* `operand` as integers of its size, for a kernel that only moves it and must change no bit. */
 Operand operand_as_bits(const Operand *operand);

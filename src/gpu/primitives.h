@@ -6,6 +6,9 @@
 
 typedef void GpuKernel(const Launch *launch);
 
+/* Runs the first of some launches, and with it any that follow and can. Returns how many it ran. */
+typedef int64_t GpuKernels(const Launch *const *launches, int64_t count);
+
 GpuKernel gpu_copy, gpu_map, gpu_window, gpu_random; /* elementwise.c */
 GpuKernel gpu_reduce, gpu_scan, gpu_sort;            /* rows.c */
 GpuKernel gpu_gather, gpu_scatter;                   /* indexing.c */

@@ -16,7 +16,7 @@
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
     embedded_reduce[], embedded_scan[], embedded_sort[], embedded_gather[], embedded_scatter[],
     embedded_matmul[], embedded_window[], embedded_random[];
-extern const char embedded_optimizer[];
+extern const char embedded_dot[], embedded_optimizer[];
 extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
 extern const char embedded_recur[];
 extern const char embedded_teams[], embedded_softmax[], embedded_cross_entropy[],
@@ -32,6 +32,7 @@ static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MATMUL] = embedded_matmul,
     [SOURCE_WINDOW] = embedded_window,
     [SOURCE_RANDOM] = embedded_random,
+    [SOURCE_DOT] = embedded_dot,
     [SOURCE_OPTIMIZER] = embedded_optimizer,
     [SOURCE_CONVOLVE] = embedded_convolve,
     [SOURCE_PLANES] = embedded_planes,

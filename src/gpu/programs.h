@@ -17,7 +17,8 @@ typedef enum Source {
     SOURCE_WINDOW,
     SOURCE_RANDOM,
 
-    /* The fused kernels, which have one program each, in float32. */
+    /* These and the fused kernels have one program each, in float32. */
+    SOURCE_DOT,
     SOURCE_OPTIMIZER,
     SOURCE_RECUR,
     SOURCE_SOFTMAX,

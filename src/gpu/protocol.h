@@ -21,7 +21,9 @@ enum {
     RING_BYTES = 4 << 20,
     MOST_PAYLOAD_BYTES = 1 << 20, /* also the most that one command reads */
     COMMAND_ALIGNMENT = 128,
-    MOST_BUFFERS = 16,
+    MOST_BUFFERS = 16,         /* in a command itself */
+    MOST_KERNEL_BUFFERS = 256, /* with those in its payload */
+    MOST_ARGUMENT_BYTES = 4096,
     SPIN_NANOSECONDS = 50 * 1000
 };
 
@@ -59,7 +61,7 @@ typedef struct Command {
     int64_t subject, offset, count;
     int64_t payload_bytes; /* which follow the command */
     int32_t buffer_count;
-    int32_t buffers[MOST_BUFFERS];
+    int32_t buffers[MOST_BUFFERS]; /* if there are more, the payload begins with all of them */
 } Command;
 _Static_assert(sizeof(Command) <= COMMAND_ALIGNMENT, "any gap must have room for COMMAND_SKIP");
 
@@ -68,7 +70,15 @@ static inline int64_t command_bytes(const Command *command)
     return round_up((int64_t)sizeof *command + command->payload_bytes, COMMAND_ALIGNMENT);
 }
 
-/* out = a times b, or out += a times b, for each of a batch. The buffers are in that order. */
+/* How much of the payload is the numbers of buffers. */
+static inline int64_t listed_bytes(const Command *command)
+{
+    int64_t bytes = command->buffer_count * (int64_t)sizeof(int32_t);
+    return command->buffer_count > MOST_BUFFERS ? round_up(bytes, sizeof(int64_t)) : 0;
+}
+
+/* out = a times b, or out += a times b, for each of a batch. The buffers are in that order, and may
+ * end with that of a contiguous row, which is added to every row of `out`. */
 typedef struct Product {
     struct Matrix {
         int64_t offset, rows, columns;
@@ -76,6 +86,7 @@ typedef struct Product {
         int64_t is_column_major;              /* never so for `out` */
     } matrices[3];
     int64_t dtype, element_size, batch;
+    int64_t adds_row, row_offset;
     int64_t accumulates, allows_tf32; /* no bools: without padding, products compare as bytes */
 } Product;
 
@@ -102,6 +113,7 @@ typedef struct DeviceFacts {
     char name[96], driver[96];
     int64_t memory, largest_buffer;
     bool is_gpu, has_float64;
+    bool has_long_arguments; /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */
     /* These are known once the device is open. */
     bool is_trusted;
     char library[32]; /* what would serve COMMAND_MULTIPLY, or "" */

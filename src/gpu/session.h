@@ -17,6 +17,7 @@ typedef struct Block {
     int64_t capacity;
     int32_t buffer;
     int size_class;
+    int64_t used_by_table, written_by_table; /* the serials of the last that did */
 } Block;
 
 /* The buffer that holds the FaultWord. */

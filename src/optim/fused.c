@@ -1,8 +1,10 @@
-/* Updates as one launch of KERNEL_OPTIMIZER. */
+/* Updates as one launch of KERNEL_OPTIMIZER each, which a device may join. */
 #include "tensor/fused.h"
 
 #include "optim/update.h"
 #include "tensor/launch.h"
+
+enum { MOST_TOGETHER = 128 };
 
 /* Whether its elements fill a run of memory in the order of those of `parameter`. */
 static bool is_flat_beside(const Tensor *tensor, const Tensor *parameter)
@@ -61,9 +63,26 @@ bool fused_update_applies(const Job *job)
     return launch_is_supported(&launch);
 }
 
-void fused_update(const Job *job)
+Launch *fused_updates_prepare(const Job *first, const Job *end)
 {
-    Launch launch;
-    describe(&launch, job);
-    launch_submit(&launch);
+    for (const Job *job = first; job != end; job++) {
+        if (device_of(job->parameter)->backend->run_all)
+            return temporary_array(min_int(end - first, MOST_TOGETHER), sizeof(Launch));
+    }
+    return NULL;
+}
+
+const Job *fused_updates(const Job *first, const Job *end, Launch *room)
+{
+    Launch one;
+    const Launch *launches[MOST_TOGETHER];
+    int count = 0;
+    do {
+        Launch *launch = room ? &room[count] : &one;
+        describe(launch, &first[count]);
+        launches[count++] = launch;
+    } while (room && count < MOST_TOGETHER && first + count != end && !first[count].scratch &&
+             device_of(first[count].parameter) == device_of(first->parameter));
+    launch_submit_all(launches, count);
+    return first + count;
 }

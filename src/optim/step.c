@@ -171,14 +171,19 @@ static void update_groups(const Group *groups, int64_t count)
     for (const Job *job = jobs; job != end; job++)
         most_elements = max_int(most_elements, job->parameter->numel);
     Scratch *scratch = NULL;
+    Launch *room = fused_updates_prepare(jobs, end);
     for (Job *job = jobs; job != end && !failed(); job++) {
         if (!fused_update_applies(job)) {
             plain_update_prepare(job, scratch, most_elements);
             scratch = job->scratch;
         }
     }
-    for (const Job *job = jobs; job != end && !failed(); job++)
-        (job->scratch ? plain_update : fused_update)(job);
+    for (const Job *job = jobs; job != end && !failed();) {
+        if (job->scratch)
+            plain_update(job++);
+        else
+            job = fused_updates(job, end, room);
+    }
 }
 
 void step_groups(Group *groups, int64_t count, Closure closure)

@@ -25,7 +25,12 @@ typedef struct Job {
 } Job;
 
 bool fused_update_applies(const Job *job);
-void fused_update(const Job *job);
+
+/* Memory for fused_updates, which the call holds. NULL if no device takes launches together. */
+Launch *fused_updates_prepare(const Job *first, const Job *end);
+
+/* Does the job `first`, and with it any fused ones that follow and can. Returns their end. */
+const Job *fused_updates(const Job *first, const Job *end, Launch *room);
 
 /* Gives `job` scratch memory: that of `previous`, which may be NULL, if it suits. */
 void plain_update_prepare(Job *job, Scratch *previous, int64_t most_elements);

@@ -21,6 +21,9 @@ typedef struct Backend {
     /* Runs a launch, or queues it behind the earlier ones. */
     void (*run)(Device *device, const Launch *launch);
 
+    /* The same for several in turn, which it may join into fewer kernels. May be NULL. */
+    void (*run_all)(Device *device, const Launch *const *launches, int64_t count);
+
     /* The host's memory needs none of the rest. `allocate` sets the storage's token. `free` must
      * not fail or give up the lock, and may run in a failed call. `read` and `wait` wait for the
      * queue, and report any fault in it. Offsets are in bytes. */

@@ -81,14 +81,8 @@ bool launch_is_supported(const Launch *launch)
     return !failed() && launch_device(launch)->backend->supports(launch_device(launch), launch);
 }
 
-void launch_submit(const Launch *launch)
+static inline void note_submitted(const Launch *launch)
 {
-    if (failed() || ints_product(operand_shape(&launch->operands[0])) == 0)
-        return;
-    Device *device = launch_device(launch);
-    device->backend->run(device, launch);
-    if (failed())
-        return;
     for (int i = 0; i < launch->operand_count; i++) {
         if (launch->operands[i].access == ACCESS_WRITE)
             storage_from_id(launch->operands[i].buffer)->version++;
@@ -96,6 +90,28 @@ void launch_submit(const Launch *launch)
     Recorder *recorder = thread_modes()->recorder;
     if (recorder)
         recorder->record(recorder, launch);
+}
+
+void launch_submit(const Launch *launch)
+{
+    if (failed() || ints_product(operand_shape(&launch->operands[0])) == 0)
+        return;
+    Device *device = launch_device(launch);
+    device->backend->run(device, launch);
+    if (!failed())
+        note_submitted(launch);
+}
+
+/* After a failure some may have run, so all their writes count. */
+void launch_submit_all(const Launch *const *launches, int64_t count)
+{
+    if (failed() || count == 0)
+        return;
+    Device *device = launch_device(launches[0]);
+    if (device->backend->run_all)
+        device->backend->run_all(device, launches, count);
+    for (int64_t i = 0; i < count; i++)
+        (device->backend->run_all ? note_submitted : launch_submit)(launches[i]);
 }
 
 void operand_broadcast(Operand *operand, Ints shape, int trailing)

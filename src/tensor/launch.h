@@ -64,6 +64,9 @@ bool launch_is_supported(const Launch *launch);
  * it writes. Does nothing if the call has failed or the first operand has no elements. */
 void launch_submit(const Launch *launch);
 
+/* The same for several launches on one device, none of them empty, in turn. */
+void launch_submit_all(const Launch *const *launches, int64_t count);
+
 /* Gives `operand` the leading dimensions `shape` by broadcasting all but its last `trailing`. */
 void operand_broadcast(Operand *operand, Ints shape, int trailing);
 

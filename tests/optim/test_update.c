@@ -56,7 +56,7 @@ static void compare_with_twin(int algorithm, Ints shape, bool is_transposed)
         plain.state[slot] = op_clone(fused.state[slot]);
     }
     assert_true(fused_update_applies(&fused));
-    fused_update(&fused);
+    fused_updates(&fused, &fused + 1, NULL);
     plain_update_prepare(&plain, NULL, plain.parameter->numel);
     plain_update(&plain);
     assert_true(distance(fused.parameter, plain.parameter) < 2e-6);

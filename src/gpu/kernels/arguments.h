@@ -15,6 +15,9 @@ enum { SPECIAL_BATCH = 4 };
 /* The side of the square of a matrix product that one group computes. */
 enum { TILE = 64 };
 
+/* How many terms of a small product's sum an item has in flight. */
+enum { DOT_BATCH = 8 };
+
 /* The side of the square of a recurrent layer's product that one item computes. */
 enum { RECUR_PATCH = 4 };
 
@@ -54,15 +57,39 @@ typedef struct FusedArguments {
     FusedView views[FUSED_VIEW_COUNT];
 } FusedArguments;
 
+/* A table has as many rows as the optimizer's can in OpenCL's 1,024 bytes, or in CUDA's 4,096. */
+enum { SHORT_TABLE_ROWS = 8, LONG_TABLE_ROWS = 35 };
+#ifndef TABLE_ROWS
+#define TABLE_ROWS LONG_TABLE_ROWS
+#endif
+
+typedef struct ValueView {
+    int64_t dtype, offset;
+} ValueView;
+
+/* The optimizer's columns are the parameter, its gradient and its state. A group updates
+ * UPDATE_SPAN elements, and finds its entry by halving UPDATE_SEARCH_DISTANCE. */
+enum { UPDATE_COLUMNS = 6, UPDATE_SPAN = SPECIAL_BATCH * GROUP_SIZE, UPDATE_SEARCH_DISTANCE = 32 };
+
+typedef struct UpdateEntry {
+    int64_t first_group, count;
+    int64_t offsets[UPDATE_COLUMNS]; /* negative for absent state */
+} UpdateEntry;
+
+typedef struct UpdateArguments {
+    int32_t variant, entry_count, is_nesterov;
+    float reals[SETTING_COUNT];
+    ValueView views[2]; /* lr and momentum */
+    UpdateEntry entries[TABLE_ROWS];
+} UpdateArguments;
+
 /* Each kernel's settings, which its file explains. */
 enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };
 enum { SCAN_CHUNK, SCAN_CHUNKS_ARE_ADJACENT, SCAN_WRITES_TOTALS };
 enum { SORT_RUN, SORT_SPAN };
 enum { GATHER_SIZE, GATHER_STRIDE, GATHER_FAULT };
-enum { MATMUL_DEPTH };
+enum { MATMUL_DEPTH, DOT_LANES, DOT_LANES_ARE_ADJACENT };
 enum { WINDOW_STRIDE = 0, WINDOW_PADDING = 2, WINDOW_DILATION = 4, WINDOW_IMAGE = 6 };
-enum { UPDATE_IS_NESTEROV, UPDATE_STAGE };
-enum { STAGE_WHOLE, STAGE_COUNT_STEP, STAGE_UPDATE };
 enum { UPDATE_SQUARE_WEIGHT = 6, UPDATE_LOG_SMOOTHING }; /* reals */
 enum {
     RECUR_IS_BACKWARD,
@@ -90,6 +117,7 @@ enum { NORM_SUMS_ITS_PART = 1 }; /* a setting */
 typedef struct FaultWord {
     int32_t kind, operation;
     int64_t value, size;
+    int32_t arrivals[LONG_TABLE_ROWS]; /* beside it, counters that each kernel leaves at 0 */
 } FaultWord;
 
 #endif

@@ -32,10 +32,21 @@ typedef unsigned long long uint64_t;
 #define synchronize_group() __syncthreads()
 #define synchronize_memory() __syncthreads()
 #define compare_and_swap atomicCAS
+#define increment(word) atomicAdd(word, 1)
+#define read_word(word) (*(volatile int32_t *)(word)) /* which other groups use too */
+#define write_word(word, bits) (*(volatile int32_t *)(word) = (bits))
 #define multiply_high __umulhi
 #define float_from_bits __uint_as_float
 #define float_to_bits __float_as_uint
 #define double_from_bits __longlong_as_double
+
+/* A parameter that is a buffer for each row of a table, and one of those buffers. */
+#define TABLE_ROWS LONG_TABLE_ROWS
+#define COLUMN(name) BY_VALUE Column<TABLE_ROWS> name
+#define ENTRY_OF(name, row) name.at[row]
+template <int rows> struct Column {
+    uint8_t *at[rows];
+};
 
 FUNCTION float float_from_float16(uint16_t bits)
 {
@@ -88,10 +99,22 @@ FUNCTION uint16_t float_to_float16(float wide)
 #define synchronize_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define synchronize_memory() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define compare_and_swap atomic_cmpxchg
+#define increment atomic_inc
+#define read_word(word) atomic_or(word, 0)
+#define write_word atomic_xchg
 #define multiply_high mul_hi
 #define float_from_bits as_float
 #define float_to_bits as_uint
 #define double_from_bits as_double
+
+#define TABLE_ROWS SHORT_TABLE_ROWS
+#define COLUMN(name)                                                                \
+    Memory name##0, Memory name##1, Memory name##2, Memory name##3, Memory name##4, \
+        Memory name##5, Memory name##6, Memory name##7
+#define ENTRY_OF(name, row)                                                       \
+    ((row) & 4 ? ((row) & 2 ? EITHER(name, 6, 7, row) : EITHER(name, 4, 5, row)) \
+               : ((row) & 2 ? EITHER(name, 2, 3, row) : EITHER(name, 0, 1, row)))
+#define EITHER(name, even, odd, row) ((row) & 1 ? name##odd : name##even)
 
 FUNCTION float float_from_float16(uint16_t bits)
 {

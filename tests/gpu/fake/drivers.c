@@ -144,7 +144,9 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
         while (is("hang"))
             pause();
     }
-    if (command->payload_bytes == sizeof(FusedArguments) && is("wrong_fused"))
+    bool is_fused = command->payload_bytes == sizeof(FusedArguments) ||
+                    command->buffer_count > UPDATE_COLUMNS * SHORT_TABLE_ROWS;
+    if (is_fused && is("wrong_fused"))
         return true;
     if (is("wrong_special") && is_special_map(command, arguments))
         return true;
