@@ -68,8 +68,8 @@ typedef struct wk_group {
      * may put new handles here, which the caller must release even inside a scope. */
     wk_tensor *state;
 
-    /* Absent, or one value that stands for that setting and is read on the device, so that a
-     * replayed step follows it. `momentum` also stands for beta1. */
+    /* Absent, or one value that stands for that setting and that a replayed step reads afresh.
+     * It may be on the CPU. `momentum` also stands for beta1. */
     wk_tensor lr, momentum;
 } wk_group;
 

@@ -137,6 +137,9 @@ WK_API WK_CHECKED wk_status wk_list_size(wk_list list, int64_t *size);
 /* The tensor at `index`, which may be absent. The caller owns it, as with every result. */
 WK_API wk_tensor wk_list_at(wk_list list, int64_t index);
 
+/* Adds `tensor`, which may be absent. Fails once wk_list_items has been called. */
+WK_API WK_CHECKED wk_status wk_list_append(wk_list list, wk_tensor tensor);
+
 /* Lends all its tensors as an array, for a function that takes one. The list owns the array and the
  * handles in it. */
 WK_API WK_CHECKED wk_status wk_list_items(wk_list list, const wk_tensor **items, int64_t *count);

@@ -4,6 +4,7 @@
 
 #include <wick/autograd.h>
 #include <wick/base.h>
+#include <wick/capture.h>
 #include <wick/device.h>
 #include <wick/distributed.h>
 #include <wick/format.h>

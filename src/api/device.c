@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "base/memory.h"
 #include "gpu/gpu.h"
+#include "tensor/recorder.h"
 
 /* Whether it is a sound device of a kind other than the CPU's. */
 static bool take_gpu(wk_device device)
@@ -75,6 +76,8 @@ wk_status wk_set_allow_tf32(wk_bool allow)
 {
     Call call;
     library_enter(&call, "set_allow_tf32");
+    if (gpu_allows_tf32 != (allow != 0))
+        recordings_expire();
     gpu_allows_tf32 = allow != 0;
     return leave(&call);
 }

@@ -6,6 +6,7 @@
 #include "gpu/gpu.h"
 #include "tensor/generator.h"
 #include "tensor/list.h"
+#include "tensor/recorder.h"
 
 const char *wk_dtype_name(wk_dtype dtype)
 {
@@ -34,8 +35,10 @@ wk_status wk_set_default_dtype(wk_dtype dtype)
     DType chosen = take_dtype(dtype, "dtype");
     if (!dtype_is_float(chosen))
         fail(WK_ERROR_TYPE, "the default dtype must be floating point, not %s", dtype_name(chosen));
-    if (!failed())
+    if (!failed() && default_dtype != chosen) {
         default_dtype = chosen;
+        recordings_expire();
+    }
     return leave(&call);
 }
 
@@ -131,6 +134,17 @@ wk_status wk_list_items(wk_list list, const wk_tensor **items, int64_t *count)
     return leave(&call);
 }
 
+wk_status wk_list_append(wk_list list, wk_tensor tensor)
+{
+    Call call;
+    library_enter(&call, "list_append");
+    List *found = handle_resolve(list.bits, &list_type, "list");
+    if (found && found->handles)
+        fail(WK_ERROR_STATE, "the list has lent out its items, so it can no longer grow");
+    list_append(found, take_optional_tensor(tensor, "tensor"));
+    return leave(&call);
+}
+
 wk_tensor wk_list_at(wk_list list, int64_t index)
 {
     Call call;
@@ -175,6 +189,7 @@ wk_status wk_generator_set_state(wk_generator generator, int64_t seed, int64_t p
     Call call;
     library_enter(&call, "generator_set_state");
     Generator *found = take_generator(generator);
+    recorder_object("seeds a random generator");
     if (!failed()) {
         found->seed = (uint64_t)seed;
         found->position = (uint64_t)position;

@@ -2,6 +2,7 @@
 #include "autograd/callbacks.h"
 
 #include "base/handle.h"
+#include "tensor/recorder.h"
 
 /* Lets the common graph, which has no callbacks, skip the collector's walk. */
 static bool callbacks_exist;
@@ -53,6 +54,7 @@ Hook *hook_register(Tensor *tensor, wk_hook_function function, HostRef *context)
     }
     *link = object_retain(hook);
     callbacks_exist = true;
+    storage_restamp(tensor->storage, 1);
     return hook;
 }
 
@@ -66,12 +68,14 @@ static void drop_context_if_idle(Hook *hook)
 
 void hook_remove(Hook *hook)
 {
+    recorder_depend(hook, hook->function);
     hook->function = NULL;
     drop_context_if_idle(hook);
 }
 
 static void hook_run(Hook *hook, const Output *wanted, Tensor **grad)
 {
+    recorder_depend(hook, hook->function);
     wk_tensor given = {handle_export(*grad)}, returned = WK_NONE;
     if (failed())
         return;

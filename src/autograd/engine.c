@@ -8,6 +8,7 @@
 #include "autograd/plan.h"
 #include "autograd/watch.h"
 #include "tensor/primitives.h"
+#include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
 typedef struct Engine {
@@ -62,6 +63,7 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
 {
     call_pin();
     grad = conform(ops, grad, &accumulator->outputs[0], "the graph");
+    accumulator_announce(accumulator, true);
     Tensor *sum = accumulator->grad;
     if (sum && !matches(sum, &accumulator->outputs[0])) {
         fail(WK_ERROR_STATE,
@@ -78,8 +80,10 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
         sum = accumulator_new_grad(accumulator);
         run_copy(sum, grad);
     }
-    if (!failed())
-        object_assign(&accumulator->grad, sum);
+    if (!failed() && sum != accumulator->grad) {
+        accumulator_announce(accumulator, false);
+        accumulator_set_grad(accumulator, sum);
+    }
     call_unpin();
     watch_notify(accumulator);
 }
@@ -280,6 +284,8 @@ List *engine_grad(const Pass *pass)
     if (!plan)
         return NULL;
     check_all_are_used(pass, plan, targets);
+    if (current_recorder() && !pass->retain_graph)
+        current_recorder()->has_freed_graph = true;
 
     Engine engine = {pass, plan, NO_TASK};
     bool was_enabled = grad_set_enabled(pass->create_graph);

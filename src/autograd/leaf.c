@@ -3,6 +3,7 @@
 
 #include "autograd/node.h"
 #include "autograd/watch.h"
+#include "tensor/recorder.h"
 
 /* An accumulator's settings. A gradient is laid out as its tensor is, so that an optimizer can walk
  * both as flat arrays. */
@@ -30,6 +31,23 @@ Node *accumulator_of(Tensor *tensor)
         tensor->history.accumulator = object_retain(node);
     }
     return tensor->history.accumulator;
+}
+
+Tensor *accumulator_grad(const Node *node)
+{
+    return node->grad;
+}
+
+void accumulator_set_grad(Node *node, Tensor *grad)
+{
+    object_assign(&node->grad, grad);
+}
+
+void accumulator_announce(Node *node, bool is_read)
+{
+    Recorder *recorder = current_recorder();
+    if (recorder && node)
+        recorder->gradient(recorder, node, is_read);
 }
 
 bool accumulator_accepts(const Node *node, const Tensor *grad)
@@ -77,6 +95,8 @@ void set_requires_grad(Tensor *tensor, bool requires)
     if (failed() || requires == requires_grad(tensor))
         return;
     forget_history(tensor); /* a view that becomes a leaf is the base of its own views */
+    if (requires)
+        storage_restamp(tensor->storage, (uintptr_t)tensor);
     tensor->history.requires_grad = requires;
     tensor->is_number = false;
     update_accumulator(tensor);
@@ -84,14 +104,24 @@ void set_requires_grad(Tensor *tensor, bool requires)
 
 void forget_history(Tensor *tensor)
 {
+    if (requires_grad(tensor))
+        storage_restamp(tensor->storage, -(uintptr_t)tensor);
     history_set(tensor, (Edge){NULL, 0});
     object_assign(&tensor->history.base, NULL);
     tensor->history.is_untracked_view = false;
     update_accumulator(tensor);
 }
 
+/* A recording must hear even of a gradient that there has never been. */
+static void announce(const Tensor *tensor, bool is_read)
+{
+    if (current_recorder() && dtype_is_float(tensor->dtype))
+        accumulator_announce(accumulator_of((Tensor *)tensor), is_read);
+}
+
 Tensor *grad_of(const Tensor *tensor)
 {
+    announce(tensor, true);
     return tensor->history.accumulator ? object_hold(tensor->history.accumulator->grad) : NULL;
 }
 
@@ -105,6 +135,7 @@ void set_grad(Tensor *tensor, Tensor *grad)
              "the gradient is %s %s on %s, but the tensor is %s %s on %s; they must match",
              DTYPE_TEXT(grad), SHAPE_TEXT(grad), device_of(grad)->name, DTYPE_TEXT(tensor),
              SHAPE_TEXT(tensor), device_of(tensor)->name);
+    announce(tensor, false);
     if (!failed() && (grad ? accumulator_of(tensor) : tensor->history.accumulator))
         object_assign(&tensor->history.accumulator->grad, grad);
 }

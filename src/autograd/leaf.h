@@ -28,6 +28,13 @@ void forget_history(Tensor *tensor);
  * so a graph that outlives a leaf is no cycle and no danger. NULL after failing. */
 Node *accumulator_of(Tensor *tensor);
 
+/* Its gradient, or NULL, and the way to replace that. Neither tells a recorder. */
+Tensor *accumulator_grad(const Node *node);
+void accumulator_set_grad(Node *node, Tensor *grad);
+
+/* Comes before an accumulator's gradient is read, or else replaced. */
+void accumulator_announce(Node *node, bool is_read);
+
 /* Whether a tensor that is to become the gradient in an accumulator lies in memory as it should. */
 bool accumulator_accepts(const Node *node, const Tensor *grad);
 

@@ -16,6 +16,7 @@ typedef enum HandleKind {
     HANDLE_SCHEDULE,
     HANDLE_REDUCER,
     HANDLE_VALUE,
+    HANDLE_CAPTURE,
     HANDLE_SCOPE = 0xFD,
     HANDLE_ABSENT = 0xFE,
     HANDLE_FAILED = 0xFF

@@ -1,86 +1,91 @@
-/* Keeping launches, and submitting them again. */
+/* Making and freeing recordings and their parts. */
 #include "capture/recording.h"
 
 #include <string.h>
 
-#include "base/memory.h"
-
-typedef struct Step {
-    const char *name; /* of the call that made it, for its errors */
-    Launch *launch;   /* only as long as its operands need */
-} Step;
-
-struct Recording {
-    Object object;
-    Recorder recorder;
-    Step *steps;
-    int64_t count, capacity;
-};
-
-static Recording *recording_of(Recorder *recorder)
-{
-    return (Recording *)((char *)recorder - offsetof(Recording, recorder));
-}
-
-static Storage *storage_of(const Operand *operand)
-{
-    return operand_is_buffer(operand) ? storage_from_id(operand->buffer) : NULL;
-}
-
 static void recording_clear(Object *object)
 {
     Recording *recording = (Recording *)object;
-    for (Step *step = recording->steps; step && step < recording->steps + recording->count;
-         step++) {
-        for (int i = 0; i < step->launch->operand_count; i++)
-            object_release(storage_of(&step->launch->operands[i]));
-        memory_free(step->launch);
-    }
-    memory_free(recording->steps);
+    for (int64_t i = 0; i < recording->stretches.count; i++)
+        object_release(recording->stretches.at[i].graph);
+    for (int64_t i = 0; i < recording->steps.count; i++)
+        memory_free(recording->steps.at[i].launch);
+    for (int64_t i = 0; i < recording->buffers.count; i++)
+        buffer_assign(&recording->buffers.at[i], BUFFER_SCRATCH, NULL);
+    for (int64_t i = 0; i < recording->gradients.count; i++)
+        object_release(recording->gradients.at[i].accumulator);
+    for (int64_t i = 0; i < recording->conditions.count; i++)
+        object_release(recording->conditions.at[i].owner);
+    for (int64_t i = 0; i < recording->draws.count; i++)
+        object_release(recording->draws.at[i].generator);
+    void *arrays[] = {recording->buffers.at,   recording->steps.at,
+                      recording->inputs.at,    recording->outputs.at,
+                      recording->gradients.at, recording->conditions.at,
+                      recording->draws.at,     recording->prologue_sources.at,
+                      recording->stretches.at};
+    for (int i = 0; i < COUNT_OF(arrays); i++)
+        memory_free(arrays[i]);
 }
 
 static const ObjectType recording_type = {.name = "a recording", .clear = recording_clear};
 
-static void record(Recorder *recorder, const Launch *launch)
+Recording *recording_new(void)
 {
-    Recording *recording = recording_of(recorder);
-    size_t bytes = offsetof(Launch, operands) + launch->operand_count * sizeof(Operand);
-    if (!memory_grow(&recording->steps, &recording->capacity, recording->count + 1, sizeof(Step)))
-        return;
-    Launch *copy = memory_allocate((int64_t)bytes);
-    if (!copy)
-        return;
-    recording->steps[recording->count++] = (Step){current_call->name, memcpy(copy, launch, bytes)};
-    for (int i = 0; i < launch->operand_count; i++)
-        object_retain(storage_of(&launch->operands[i]));
-}
-
-Recording *recording_begin(void)
-{
-    if (thread_modes()->recorder)
-        fail(WK_ERROR_STATE, "this thread is already recording a step; recordings do not nest");
     Recording *recording = object_new(&recording_type, sizeof *recording);
-    if (!recording)
-        return NULL;
-    recording->recorder.record = record;
-    thread_modes()->recorder = &recording->recorder;
-    return object_retain(recording);
+    if (recording)
+        recording->era = recording_era;
+    return recording;
 }
 
-void recording_end(void)
+uint32_t recording_add_buffer(Recording *recording, BufferKind kind, Storage *storage)
 {
-    Recorder *recorder = thread_modes()->recorder;
-    thread_modes()->recorder = NULL;
-    if (recorder)
-        object_release(recording_of(recorder));
+    if (!APPEND(recording->buffers, (Buffer){.device = storage->device, .bytes = storage->bytes}))
+        return 0;
+    uint32_t index = (uint32_t)recording->buffers.count - 1;
+    if (kind != BUFFER_SCRATCH)
+        buffer_assign(&recording->buffers.at[index], kind, storage);
+    return index;
 }
 
-void recording_replay(const Recording *recording)
+void buffer_assign(Buffer *buffer, BufferKind kind, Storage *storage)
 {
-    const char *name = current_call->name;
-    for (int64_t i = 0, count = recording->count; i < count && !failed(); i++) {
-        current_call->name = recording->steps[i].name;
-        launch_submit(recording->steps[i].launch);
+    if (buffer->storage)
+        buffer->storage->recordings--;
+    if (storage) {
+        storage->recordings++;
+        buffer->stamp = storage->stamp;
     }
-    current_call->name = name;
+    buffer->kind = kind;
+    object_assign(&buffer->storage, storage);
+}
+
+Launch *launch_duplicate(const Launch *launch)
+{
+    size_t bytes = offsetof(Launch, operands) + (size_t)launch->operand_count * sizeof(Operand);
+    Launch *copy = failed() ? NULL : memory_allocate((int64_t)bytes);
+    return copy ? memcpy(copy, launch, bytes) : NULL;
+}
+
+Port port_of(const Tensor *tensor, uint32_t buffer)
+{
+    if (!tensor)
+        return (Port){ACCESS_ABSENT};
+    Port port = {ACCESS_READ, tensor->dtype, tensor->ndim, buffer, tensor->offset};
+    memcpy(port.shape, tensor->shape, (size_t)tensor->ndim * sizeof *port.shape);
+    memcpy(port.strides, tensor->strides, (size_t)tensor->ndim * sizeof *port.strides);
+    return port;
+}
+
+bool port_fits(const Port *port, const Tensor *tensor)
+{
+    return port->dtype == tensor->dtype && ints_equal(operand_shape(port), shape_of(tensor)) &&
+           ints_equal((Ints){port->strides, port->ndim}, strides_of(tensor));
+}
+
+Tensor *port_tensor(const Recording *recording, const Port *port)
+{
+    if (port->access == ACCESS_ABSENT)
+        return NULL;
+    return tensor_over(recording->buffers.at[port->buffer].storage, port->dtype,
+                       operand_shape(port), port->strides, port->offset);
 }

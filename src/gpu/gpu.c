@@ -4,6 +4,7 @@
 #include "gpu/allocator.h"
 #include "gpu/fused.h"
 #include "gpu/trust.h"
+#include "tensor/recorder.h"
 
 static SelfTest self_test;
 
@@ -34,9 +35,11 @@ static GpuKernel *const kernels[KERNEL_COUNT] = {
 /* The device `id` with its verdict, or NULL after failing. */
 static Gpu *find_and_test(wk_device id)
 {
+    Recorder *recorder = recorder_pause();
     Gpu *gpu = roster_find(id);
     if (gpu)
         trust_decide(gpu, &self_test);
+    recorder_resume(recorder);
     return failed() ? NULL : gpu;
 }
 

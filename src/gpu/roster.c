@@ -3,6 +3,7 @@
  * Other threads run while a worker starts, and may start one for the same purpose. So each works on
  * its own, and keeps the result only if it is the first. */
 #include "gpu/roster.h"
+#include "tensor/recorder.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,6 +152,8 @@ Session *roster_session(Gpu *gpu)
         session = session_new(gpu->driver, gpu->device.name);
     }
     if (session && session_open(session, gpu->index, &gpu->facts) && !is_live(gpu->session)) {
+        if (gpu->session)
+            recordings_expire(); /* their memory went with the last worker */
         session_release(gpu->session);
         gpu->session = session;
     } else {

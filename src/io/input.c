@@ -166,6 +166,7 @@ void input_read_storage(Input *input, Storage *storage, int64_t swapped_size)
     if (failed())
         return;
     bool is_direct = storage->device == &cpu_device;
+    storage->version++;
     char *staging = is_direct ? NULL : memory_allocate(min_int(storage->bytes, CHUNK_BYTES));
     for (int64_t done = 0; done < storage->bytes && !failed(); done += CHUNK_BYTES) {
         int64_t count = min_int(storage->bytes - done, CHUNK_BYTES);

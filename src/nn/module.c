@@ -7,6 +7,7 @@
 #include "autograd/leaf.h"
 #include "base/handle.h"
 #include "base/memory.h"
+#include "tensor/recorder.h"
 
 static void module_clear(Object *object)
 {
@@ -148,6 +149,7 @@ static Tensor *cast_for(const Layer *layer, Tensor *tensor)
 static Results run_layer(const Module *module, Tensors given, bool wants_all)
 {
     const Layer *layer = module->layer;
+    recorder_depend((Module *)module, module->is_training);
     Tensor *inputs[MOST_INPUTS] = {0};
     Tensor **tensors = temporary_array(module->member_count, sizeof *tensors);
     for (int64_t i = 0; i < given.count; i++)
@@ -196,6 +198,9 @@ List *op_forward_all(Module *module, Tensors inputs)
 
 void op_module_train(Module *module, bool mode)
 {
-    for (int64_t i = 0; i < module->part_count; i++)
-        module->parts[i].layer->is_training = mode;
+    for (int64_t i = 0; i < module->part_count; i++) {
+        Module *layer = module->parts[i].layer;
+        recorder_depend(layer, layer->is_training);
+        layer->is_training = mode;
+    }
 }

@@ -5,6 +5,7 @@
 #include "base/handle.h"
 #include "base/memory.h"
 #include "ops/op.h"
+#include "tensor/recorder.h"
 
 static void optimizer_clear(Object *object)
 {
@@ -47,6 +48,8 @@ int64_t op_optimizer_add_group(Optimizer *optimizer, Tensors params)
     if (failed() || !memory_grow(&optimizer->groups, &optimizer->capacity,
                                  optimizer->group_count + 1, sizeof *optimizer->groups))
         return 0;
+    recorder_object("adds parameters to an optimizer");
+    optimizer->stamp++;
     optimizer->groups[optimizer->group_count] =
         (OwnedGroup){optimizer->defaults, object_retain(parameters), object_retain(state)};
     return optimizer->group_count++;
@@ -167,39 +170,38 @@ double op_optimizer_get(Optimizer *optimizer, const char *name, int64_t group)
                : 0;
 }
 
-bool optimizer_may_change(void)
+/* Whether a replay of a step under one rule can stand for a step under the other. */
+static bool is_same_but_for_rates(const Rule *old, const Rule *new)
 {
-    if (thread_modes()->recorder)
-        fail(WK_ERROR_STATE, "an optimizer cannot be changed while a step is being recorded, since "
-                             "a replay would not repeat that; do it between steps");
-    return !failed();
+    for (const Setting *setting = algorithms[old->algorithm].settings; setting->name; setting++) {
+        if (setting->offset != offsetof(Rule, lr) && setting->offset != offsetof(Rule, momentum) &&
+            rule_get(old, setting->offset) != rule_get(new, setting->offset))
+            return false;
+    }
+    return (old->momentum == 0) == (new->momentum == 0);
 }
 
-/* Not a launch, so it is never recorded. */
-static void write_value(Tensor *tensor, double value)
+static void write_rate(Tensor *rate, double value)
 {
-    double element;
-    element_convert(&element, tensor->dtype, &value, WK_FLOAT64);
-    storage_write(tensor->storage, 0, &element, dtype_size(tensor->dtype));
+    if (rate)
+        storage_write(rate->storage, 0, &value, sizeof value);
 }
 
 void optimizer_set_rule(Optimizer *optimizer, int64_t group, const Rule *rule)
 {
     OwnedGroup *owned = &optimizer->groups[group];
+    recorder_object("sets an optimizer or steps a schedule; do that between steps");
+    if (!is_same_but_for_rates(&owned->rule, rule))
+        optimizer->stamp++;
     owned->rule = *rule;
-    if (!owned->lr)
-        return;
-    Tensor *lr = object_retain(owned->lr), *momentum = object_retain(owned->momentum);
-    write_value(lr, rule->lr);
-    write_value(momentum, rule->momentum);
-    object_release(lr);
-    object_release(momentum);
+    write_rate(owned->lr, rule->lr);
+    write_rate(owned->momentum, rule->momentum);
 }
 
 void op_optimizer_set(Optimizer *optimizer, const char *name, double value, MaybeInt group)
 {
     const Setting *setting = rule_find(&optimizer->defaults, name);
-    if (!optimizer_may_change() || (group.is_present && !check_group(optimizer, group.value)))
+    if (failed() || (group.is_present && !check_group(optimizer, group.value)))
         return;
     for (int64_t i = 0; i < optimizer->group_count; i++) {
         Rule rule = optimizer->groups[i].rule;
@@ -209,30 +211,25 @@ void op_optimizer_set(Optimizer *optimizer, const char *name, double value, Mayb
     }
 }
 
-/* Puts the settings that schedules change where a replay can read them. */
-static void prepare_for_replay(Optimizer *optimizer, int64_t group)
+static void keep_rate(Tensor **rate, double value)
 {
-    OwnedGroup owned = optimizer->groups[group];
-    Tensors parameters = list_tensors(owned.parameters);
-    DType dtype = dtype_for_arithmetic(dtype_as_float(result_type(parameters)));
-    Device *device = device_of(parameters.at[0]);
-    if (owned.lr && owned.lr->dtype == dtype && device_of(owned.lr) == device)
-        return;
-    Tensor *lr = tensor_new(NO_INTS, dtype, device), *momentum = tensor_new(NO_INTS, dtype, device);
-    if (failed())
-        return;
-    object_assign(&optimizer->groups[group].lr, lr);
-    object_assign(&optimizer->groups[group].momentum, momentum);
-    optimizer_set_rule(optimizer, group, &owned.rule);
+    Recorder *recorder = recorder_pause();
+    Tensor *tensor = *rate ? NULL : tensor_from_data(&value, NO_INTS, WK_FLOAT64, &cpu_device);
+    if (tensor && !failed())
+        *rate = object_retain(tensor);
+    recorder_resume(recorder);
 }
 
 /* A copy that the call holds, since other threads may change the optimizer during a step. */
 static Group borrow_group(Optimizer *optimizer, int64_t index)
 {
-    bool is_recording = thread_modes()->recorder != NULL;
-    if (is_recording)
-        prepare_for_replay(optimizer, index);
-    const OwnedGroup *owned = &optimizer->groups[index];
+    OwnedGroup *owned = &optimizer->groups[index];
+    bool is_recording = current_recorder() != NULL;
+    if (is_recording) {
+        recorder_depend(optimizer, optimizer->stamp);
+        keep_rate(&owned->lr, owned->rule.lr);
+        keep_rate(&owned->momentum, owned->rule.momentum);
+    }
     Group group = {owned->rule, list_tensors(owned->parameters),
                    temporary_array(owned->state->count, sizeof(Tensor *)),
                    is_recording ? object_hold(owned->lr) : NULL,
@@ -277,6 +274,7 @@ void op_zero_grad(Tensors parameters, bool set_to_none)
 
 void op_optimizer_zero_grad(Optimizer *optimizer)
 {
+    recorder_depend(optimizer, optimizer->stamp);
     for (int64_t i = 0; i < optimizer->group_count; i++)
         op_zero_grad(list_tensors(optimizer->groups[i].parameters), true);
 }

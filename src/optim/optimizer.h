@@ -11,7 +11,7 @@ typedef struct OwnedGroup {
     List *parameters; /* never changes */
     List *state;      /* as in a Group */
 
-    /* Those settings on the device, once a step has been recorded, for its replays to read. */
+    /* Those settings as tensors, once a step has been recorded, for its replays to read. */
     Tensor *lr, *momentum;
 } OwnedGroup;
 
@@ -20,13 +20,12 @@ struct Optimizer {
     Rule defaults;
     OwnedGroup *groups; /* they move when one is added, and none is ever removed */
     int64_t group_count, capacity;
+    uint64_t stamp; /* counts the changes that a recorded step cannot follow */
 };
 
 void optimizer_step_with(Optimizer *optimizer, Closure closure);
 
-/* Fails if settings cannot change now. After it has passed, optimizer_set_rule allocates nothing.
- */
-bool optimizer_may_change(void);
+/* Allocates nothing. */
 void optimizer_set_rule(Optimizer *optimizer, int64_t group, const Rule *rule);
 
 /* See wk_optimizer_state and wk_optimizer_load_state. */

@@ -78,7 +78,7 @@ static void apply(Schedule *schedule)
     double epoch = schedule->progress.last_epoch;
     int64_t count = schedule->group_count;
     Rule *rules = temporary_array(count, sizeof *rules);
-    if (optimizer_may_change() && optimizer->group_count != count)
+    if (!failed() && optimizer->group_count != count)
         fail(WK_ERROR_STATE, "the optimizer has gained a group since the schedule was attached; "
                              "add all groups first");
     for (int64_t i = 0; i < count && !failed(); i++) {

@@ -160,7 +160,7 @@ void optimizer_load_state(Optimizer *optimizer, const Value *state)
     const Value *states = container_in(state, "state", WK_VALUE_DICT);
     const Value *saved = container_in(state, "param_groups", WK_VALUE_LIST);
     int64_t count = optimizer->group_count;
-    if (optimizer_may_change() && saved->length != count)
+    if (!failed() && saved->length != count)
         fail(WK_ERROR_VALUE, "the state has %" PRId64 " groups, but the optimizer has %" PRId64,
              saved->length, count);
     OwnedGroup *groups = temporary_array(count, sizeof *groups);
@@ -169,6 +169,7 @@ void optimizer_load_state(Optimizer *optimizer, const Value *state)
         read_group(&groups[i], object_hold(value_at(saved, i)), states);
     }
     for (int64_t i = 0; i < count && !failed(); i++) {
+        optimizer->stamp++;
         object_assign(&optimizer->groups[i].state, groups[i].state);
         optimizer_set_rule(optimizer, i, &groups[i].rule);
     }

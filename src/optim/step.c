@@ -7,6 +7,7 @@
 #include "optim/lbfgs.h"
 #include "optim/update.h"
 #include "tensor/primitives.h"
+#include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
 double closure_call(Closure closure)
@@ -55,8 +56,7 @@ static void offset_dampening(const Job *job, Tensor *buffer)
 /* New state, or a copy of `old`. Making it is no part of a step that is being recorded. */
 static Tensor *state_new(const Job *job, const Slot *slot, Tensor *old, DType dtype)
 {
-    struct Recorder *recorder = thread_modes()->recorder;
-    thread_modes()->recorder = NULL;
+    Recorder *recorder = recorder_pause();
     Device *device = device_of(job->parameter);
     Tensor *state = slot->kind == SLOT_ELEMENTS ? tensor_new_like(job->parameter, dtype, device)
                                                 : tensor_new(NO_INTS, dtype, device);
@@ -68,7 +68,7 @@ static Tensor *state_new(const Job *job, const Slot *slot, Tensor *old, DType dt
         offset_dampening(job, state);
     else
         run_copy(state, real(job->rule->initial_accumulator_value));
-    thread_modes()->recorder = recorder;
+    recorder_resume(recorder);
     return state_adopt(state);
 }
 
@@ -144,17 +144,32 @@ static Tensor *single_value(Tensor *given, double setting, const char *name)
     return given->ndim == 0 ? given : tensor_view(given, NO_INTS, NULL, given->offset);
 }
 
+/* A replay reads `value` afresh, so a recorded step sends it to a device once and not for each
+ * launch. `last` is what this gave for the previous parameter. */
+static Tensor *sent_to(const Tensor *parameter, Tensor *value, Tensor *last)
+{
+    DType dtype = dtype_for_arithmetic(parameter->dtype);
+    if (value->is_number || !tensor_is_host_scalar(value) || !current_recorder())
+        return value;
+    if (last->dtype == dtype && device_of(last) == device_of(parameter))
+        return last;
+    return tensor_contiguous(value, dtype, device_of(parameter));
+}
+
 /* Adds a job for each parameter that has a gradient, and returns the end of them. */
 static Job *prepare_group(const Group *group, Job *job)
 {
     Tensor *lr = single_value(group->lr, group->rule.lr, "lr");
     Tensor *momentum = single_value(group->momentum, group->rule.momentum, "momentum");
+    Tensor *sent_lr = lr, *sent_momentum = momentum;
     int slots = slot_count(group->rule.algorithm);
     for (int64_t i = 0; i < group->parameters.count && !failed(); i++) {
         Tensor *parameter = group->parameters.at[i], *grad = grad_of(parameter);
         if (!grad)
             continue;
-        *job = (Job){&group->rule, parameter, grad, lr, momentum};
+        sent_lr = sent_to(parameter, lr, sent_lr);
+        sent_momentum = sent_to(parameter, momentum, sent_momentum);
+        *job = (Job){&group->rule, parameter, grad, sent_lr, sent_momentum};
         prepare(job++, group->state + i * slots);
     }
     return job;

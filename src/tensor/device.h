@@ -8,7 +8,9 @@
 
 typedef struct Device Device;
 typedef struct Launch Launch;
+typedef struct Object Object;
 typedef struct Storage Storage;
+struct Step;
 
 /* Each function runs inside a call that has not failed, and reports trouble by failing it. */
 typedef struct Backend {
@@ -32,6 +34,12 @@ typedef struct Backend {
     void (*write)(Storage *storage, int64_t offset, const void *data, int64_t bytes);
     void (*read)(Storage *storage, int64_t offset, void *data, int64_t bytes);
     void (*wait)(Device *device);
+
+    /* These two are optional. `new_graph` runs nothing, and gives an object that the call holds, or
+     * NULL to decline. `run_graph` then does what running those steps would. Their storages outlive
+     * the graph, and other threads may use it only in turn. */
+    Object *(*new_graph)(Device *device, const struct Step *steps, int64_t count);
+    void (*run_graph)(Object *graph);
 } Backend;
 
 /* A back end's own record of a device begins with this. */

@@ -5,12 +5,14 @@
 
 #include "base/handle.h"
 #include "base/platform.h"
+#include "tensor/recorder.h"
 
 const ObjectType generator_type = {.name = "a generator", .kind = HANDLE_GENERATOR};
 
 Generator *generator_new(uint64_t seed)
 {
     Generator *generator = object_new(&generator_type, sizeof *generator);
+    recorder_object("makes a random generator");
     if (generator)
         generator->seed = seed;
     return generator;

@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+#include "tensor/recorder.h"
+#include "tensor/transfer.h"
+
+uint64_t recording_era;
+
 void launch_init(Launch *launch, Kernel kernel, int variant, DType dtype)
 {
     /* Piece by piece, which compiles to a few stores instead of a slow string instruction. */
@@ -31,14 +36,8 @@ static inline Operand *next_operand(Launch *launch, Access access)
     return operand;
 }
 
-static inline Operand *add_buffer(Launch *launch, const Tensor *tensor, Access access)
+static inline Operand *describe(Operand *operand, const Tensor *tensor)
 {
-    if (!tensor || failed())
-        return next_operand(launch, ACCESS_ABSENT);
-    if (launch->operand_count > 0 && device_of(tensor) != launch_device(launch))
-        fail(WK_ERROR_DEVICE, "the tensors are on two devices, %s and %s; move them to one with to",
-             launch_device(launch)->name, device_of(tensor)->name);
-    Operand *operand = next_operand(launch, access);
     operand->dtype = tensor->dtype;
     operand->ndim = tensor->ndim;
     operand->buffer = tensor->storage->id;
@@ -48,6 +47,16 @@ static inline Operand *add_buffer(Launch *launch, const Tensor *tensor, Access a
         operand->strides[dim] = tensor->strides[dim];
     }
     return operand;
+}
+
+static inline Operand *add_buffer(Launch *launch, const Tensor *tensor, Access access)
+{
+    if (!tensor || failed())
+        return next_operand(launch, ACCESS_ABSENT);
+    if (launch->operand_count > 0 && device_of(tensor) != launch_device(launch))
+        fail(WK_ERROR_DEVICE, "the tensors are on two devices, %s and %s; move them to one with to",
+             launch_device(launch)->name, device_of(tensor)->name);
+    return describe(next_operand(launch, access), tensor);
 }
 
 Operand *launch_write(Launch *launch, const Tensor *tensor)
@@ -62,6 +71,10 @@ Operand *launch_read(Launch *launch, const Tensor *tensor)
     if (!tensor || failed() || !tensor_is_host_scalar(tensor) ||
         (!tensor->is_number && launch_device(launch) == &cpu_device))
         return add_buffer(launch, tensor, ACCESS_READ);
+    if (!tensor->is_number && current_recorder()) /* a replay must see its value as it is then */
+        return add_buffer(
+            launch, tensor_contiguous((Tensor *)tensor, launch->arithmetic, launch_device(launch)),
+            ACCESS_READ);
     Operand *operand = next_operand(launch, ACCESS_IMMEDIATE);
     operand->dtype = launch->arithmetic;
     element_convert(&operand->immediate, operand->dtype, tensor_data(tensor), tensor->dtype);
@@ -81,15 +94,29 @@ bool launch_is_supported(const Launch *launch)
     return !failed() && launch_device(launch)->backend->supports(launch_device(launch), launch);
 }
 
-static inline void note_submitted(const Launch *launch)
+/* Records launches before they run, since those may overwrite what they read. What the back end
+ * launches in turn is part of them, so the recorder stays paused until end_running. */
+static inline Recorder *begin_running(const Launch *const *launches, int64_t count, Device *device)
+{
+    Recorder *recorder = current_recorder();
+    for (int64_t i = 0; recorder && i < count; i++)
+        recorder->step(recorder, (Step){current_call->name, device, (Launch *)launches[i]});
+    return recorder_pause();
+}
+
+static inline void end_running(Recorder *recorder)
+{
+    recorder_resume(recorder);
+    if (failed())
+        recorder_object("goes on after an error");
+}
+
+static inline void count_writes(const Launch *launch)
 {
     for (int i = 0; i < launch->operand_count; i++) {
         if (launch->operands[i].access == ACCESS_WRITE)
             storage_from_id(launch->operands[i].buffer)->version++;
     }
-    Recorder *recorder = thread_modes()->recorder;
-    if (recorder)
-        recorder->record(recorder, launch);
 }
 
 void launch_submit(const Launch *launch)
@@ -97,9 +124,12 @@ void launch_submit(const Launch *launch)
     if (failed() || ints_product(operand_shape(&launch->operands[0])) == 0)
         return;
     Device *device = launch_device(launch);
-    device->backend->run(device, launch);
+    Recorder *recorder = begin_running(&launch, 1, device);
     if (!failed())
-        note_submitted(launch);
+        device->backend->run(device, launch);
+    end_running(recorder);
+    if (!failed())
+        count_writes(launch);
 }
 
 /* After a failure some may have run, so all their writes count. */
@@ -108,10 +138,35 @@ void launch_submit_all(const Launch *const *launches, int64_t count)
     if (failed() || count == 0)
         return;
     Device *device = launch_device(launches[0]);
-    if (device->backend->run_all)
-        device->backend->run_all(device, launches, count);
+    if (device->backend->run_all) {
+        Recorder *recorder = begin_running(launches, count, device);
+        if (!failed())
+            device->backend->run_all(device, launches, count);
+        end_running(recorder);
+    }
     for (int64_t i = 0; i < count; i++)
-        (device->backend->run_all ? note_submitted : launch_submit)(launches[i]);
+        (device->backend->run_all ? count_writes : launch_submit)(launches[i]);
+}
+
+void upload_submit(const Launch *launch)
+{
+    const Operand *out = &launch->operands[0], *in = &launch->operands[1];
+    int64_t size = dtype_size(in->dtype);
+    Recorder *recorder = begin_running(&launch, 1, NULL);
+    if (!failed())
+        storage_write(storage_from_id(out->buffer), out->offset * size,
+                      storage_from_id(in->buffer)->data + in->offset * size,
+                      ints_product(operand_shape(in)) * size);
+    end_running(recorder);
+}
+
+void run_upload(Tensor *out, const Tensor *in)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_COPY, 0, out->dtype);
+    launch_write(&launch, out);
+    describe(next_operand(&launch, ACCESS_READ), in);
+    upload_submit(&launch);
 }
 
 void operand_broadcast(Operand *operand, Ints shape, int trailing)

@@ -40,11 +40,6 @@ struct Launch {
     Operand operands[MAX_OPERANDS]; /* the first is written, and decides the device */
 };
 
-/* Sees each launch of a thread that is recording, after it has run. */
-typedef struct Recorder {
-    void (*record)(struct Recorder *recorder, const Launch *launch);
-} Recorder;
-
 /* Starts a launch with no operands and zero settings. `dtype` decides its arithmetic. */
 void launch_init(Launch *launch, Kernel kernel, int variant, DType dtype);
 
@@ -66,6 +61,13 @@ void launch_submit(const Launch *launch);
 
 /* The same for several launches on one device, none of them empty, in turn. */
 void launch_submit_all(const Launch *const *launches, int64_t count);
+
+/* The same for an upload: a KERNEL_COPY between contiguous operands of one dtype, from the CPU to
+ * another device. */
+void upload_submit(const Launch *launch);
+
+/* Builds and submits one. */
+void run_upload(Tensor *out, const Tensor *in);
 
 /* Gives `operand` the leading dimensions `shape` by broadcasting all but its last `trailing`. */
 void operand_broadcast(Operand *operand, Ints shape, int trailing);

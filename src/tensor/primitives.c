@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tensor/launch.h"
+#include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
 static bool check_writable(const Tensor *out)
@@ -64,10 +64,10 @@ static void run_elementwise(Kernel kernel, int variant, DType dtype, Tensor *out
 void run_copy(Tensor *out, Tensor *in)
 {
     /* An immediate for a bool tensor would be an integer, and 0.5 must become true. */
-    bool is_immediate =
-        in->is_number || (tensor_is_host_scalar(in) && device_of(out) != &cpu_device);
-    if (out->dtype == WK_BOOL && is_immediate)
+    if (out->dtype == WK_BOOL && in->is_number)
         in = boolean(element_as_real(tensor_data(in), in->dtype) != 0);
+    else if (out->dtype == WK_BOOL && tensor_is_host_scalar(in) && device_of(out) != &cpu_device)
+        in = tensor_contiguous(in, WK_BOOL, &cpu_device);
     run_elementwise(KERNEL_COPY, 0, out->dtype, out, TENSORS(in));
 }
 
@@ -275,9 +275,6 @@ void run_fold(Tensor *image, Tensor *columns, const Window *window)
 
 void run_random(Distribution distribution, Tensor *out, Generator *generator, Tensor *a, Tensor *b)
 {
-    if (thread_modes()->recorder)
-        fail(WK_ERROR_UNSUPPORTED, "random numbers cannot be drawn while a step is being recorded, "
-                                   "because a replay would repeat them; draw them outside it");
     if (!check_writable(out))
         return;
     Tensor *flat = out->is_contiguous ? out : tensor_new_as(out, shape_of(out));
@@ -297,8 +294,12 @@ void run_random(Distribution distribution, Tensor *out, Generator *generator, Te
     launch_read(&launch, b);
     if (failed())
         return;
-    generator->position +=
+    uint64_t counters =
         (uint64_t)(dtype == WK_FLOAT32 ? ceil_div(out->numel, 64) * 16 : out->numel);
+    generator->position += counters;
+    Recorder *recorder = current_recorder();
+    if (recorder && counters > 0)
+        recorder->draw(recorder, generator, counters, device_of(out));
     launch_submit(&launch);
     if (flat != out)
         run_copy(out, flat);

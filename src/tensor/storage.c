@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "tensor/recorder.h"
 
 /* Small host data follows its Storage in the same block. */
 enum { INLINE_OFFSET = 2 * MEMORY_ALIGNMENT, MOST_INLINE_BYTES = 1024 };
@@ -18,6 +19,8 @@ static uint32_t first_free;
 static void storage_clear(Object *object)
 {
     Storage *storage = (Storage *)object;
+    if (storage->recorder)
+        storage->recorder->births[storage->birth].storage = NULL;
     if (storage->owner)
         host_ref_drop(storage->owner);
     else if (storage->token)
@@ -46,6 +49,16 @@ static Storage *storage_start(Device *device, int64_t bytes, int64_t block_bytes
     return storage;
 }
 
+static void register_birth(Storage *storage, Recorder *recorder)
+{
+    if (failed() || !memory_grow(&recorder->births, &recorder->birth_capacity,
+                                 recorder->birth_count + 1, sizeof *recorder->births))
+        return;
+    storage->recorder = recorder;
+    storage->birth = (int32_t)recorder->birth_count;
+    recorder->births[recorder->birth_count++] = (struct Birth){storage, -1};
+}
+
 Storage *storage_new(Device *device, int64_t bytes)
 {
     bool is_inline = device == &cpu_device && bytes <= MOST_INLINE_BYTES;
@@ -58,6 +71,8 @@ Storage *storage_new(Device *device, int64_t bytes)
         storage->data = memory_allocate(bytes);
     else
         device->backend->allocate(storage);
+    if (current_recorder())
+        register_birth(storage, current_recorder());
     if (!failed())
         return storage;
     object_release(storage);
@@ -76,6 +91,14 @@ Storage *storage_borrow(void *data, int64_t bytes, bool is_read_only, HostRef *o
     storage->is_read_only = is_read_only;
     storage->foreign_writers = 1; /* even a read-only array may be a view of a writable one */
     return storage;
+}
+
+void storage_restamp(Storage *storage, uint64_t change)
+{
+    Recorder *recorder = current_recorder();
+    if (recorder)
+        recorder->restamp(recorder, storage);
+    storage->stamp += change;
 }
 
 bool storage_check_writable(const Storage *storage)
@@ -97,7 +120,8 @@ void storage_write(Storage *storage, int64_t offset, const void *data, int64_t b
 
 void storage_read(Storage *storage, int64_t offset, void *data, int64_t bytes)
 {
-    if (thread_modes()->recorder)
+    recorder_object("tries to read a tensor's value");
+    if (current_recorder())
         fail(WK_ERROR_STATE, "a tensor's value cannot be read while a step is being recorded, "
                              "because a replay would not read it again; read it after the step");
     if (failed() || bytes == 0)

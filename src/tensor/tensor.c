@@ -159,6 +159,7 @@ void tensor_set_view(Tensor *tensor, const Tensor *source)
 {
     if (failed())
         return;
+    storage_restamp(tensor->storage, 1);
     object_assign(&tensor->storage, source->storage);
     tensor->dtype = source->dtype;
     tensor->is_number = false;

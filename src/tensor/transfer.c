@@ -1,6 +1,7 @@
 /* Copies within a device are launches; between devices they go through contiguous host memory. */
 #include "tensor/transfer.h"
 
+#include "tensor/launch.h"
 #include "tensor/primitives.h"
 
 static int64_t bytes_of(const Tensor *tensor, int64_t elements)
@@ -14,8 +15,7 @@ static void copy_bytes(Tensor *out, const Tensor *in)
     if (failed())
         return;
     if (device_of(in) == &cpu_device)
-        storage_write(out->storage, bytes_of(out, out->offset), tensor_data(in),
-                      bytes_of(in, in->numel));
+        run_upload(out, in);
     else
         storage_read(in->storage, bytes_of(in, in->offset), tensor_data(out),
                      bytes_of(in, in->numel));

@@ -9,6 +9,7 @@
 #include "dist/mpi.h"
 #include "ranks.h"
 #include "tensor/launch.h"
+#include "tensor/recorder.h"
 
 static wk_tensor converted(wk_tensor tensor, wk_dtype dtype)
 {

@@ -1,6 +1,5 @@
 /* The fused update against its plain twin, and replays of both. */
 #include "autograd/leaf.h"
-#include "capture/recording.h"
 #include "cpu/isa.h"
 #include "nn/nn_gen.h"
 #include "ops/op.h"
@@ -82,29 +81,4 @@ INTERNAL_TEST(a_parameter_with_gaps_is_updated_in_place)
     op_optimizer_step(op_sgd(TENSORS(column), 0.25, 0.5, 0, 0, false, false));
     assert_true(distance(column, real(0.75)) == 0 &&
                 distance(op_select(whole, 1, 0), real(1)) == 0);
-}
-
-INTERNAL_TEST(a_replay_counts_steps_and_follows_the_rate)
-{
-    for (DType dtype = WK_FLOAT32; dtype <= WK_FLOAT64; dtype++) {
-        Tensor *eager = cast(drawn(INTS(5), -1, 1), dtype), *replayed = op_clone(eager);
-        set_grad(eager, op_clone(eager));
-        set_grad(replayed, op_clone(eager));
-        Reals betas = {(const double[]){0.9, 0.99}, 2};
-        Optimizer *first = op_adamw(TENSORS(eager), 0.1, betas, 1e-8, 0.3, false, false);
-        Optimizer *second = op_adamw(TENSORS(replayed), 0.1, betas, 1e-8, 0.3, false, false);
-        op_optimizer_step(first);
-        Recording *recording = recording_begin();
-        op_optimizer_step(second);
-        op_optimizer_set(second, "lr", 1, NO_INT);
-        assert_call_failed(WK_ERROR_STATE, "being recorded");
-        recording_end();
-        for (int step = 1; step < 4; step++) {
-            op_optimizer_set(first, "lr", 0.3 / step, NO_INT);
-            op_optimizer_set(second, "lr", 0.3 / step, NO_INT);
-            op_optimizer_step(first);
-            recording_replay(recording);
-        }
-        assert_true(distance(eager, replayed) == 0);
-    }
 }

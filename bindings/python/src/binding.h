@@ -152,6 +152,9 @@ extern PyMethodDef optimizer_functions[]; /* optimizer.c */
 
 extern PyMethodDef distributed_functions[]; /* distributed.c */
 
+extern PyMethodDef capture_functions[]; /* capture.c */
+bool capture_watch_module(PyObject *module);
+
 extern PyTypeObject loan_type; /* buffers.c */
 
 extern PyMethodDef printing_functions[]; /* printing.c */

@@ -5,7 +5,8 @@ static PyObject *has_hooks_name, *forward_name, *hooked_name;
 
 static PyObject *forwarder_call(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    PyObject *has_hooks = PyObject_GetAttr(self, has_hooks_name);
+    PyObject *has_hooks =
+        capture_watch_module(self) ? PyObject_GetAttr(self, has_hooks_name) : NULL;
     if (!has_hooks)
         return NULL;
     PyObject *method = PyObject_GetAttr(self, has_hooks == Py_False ? forward_name : hooked_name);

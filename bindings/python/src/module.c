@@ -46,6 +46,7 @@ static PyMethodDef module_functions[] = {
 static PyMethodDef *const function_tables[] = {
     autograd_functions,
     buffer_functions,
+    capture_functions,
     device_functions,
     distributed_functions,
     dlpack_functions,

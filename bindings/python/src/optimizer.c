@@ -139,8 +139,9 @@ static wk_status call_closure(void *callable, double *loss)
     return status;
 }
 
+/* `rates` is empty, or has the learning rate and the momentum of each group in turn. */
 static void step_groups(long algorithm, const Keys *keys, PyObject *dicts, PyObject *state,
-                        PyObject *closure)
+                        PyObject *closure, const TensorArray *rates)
 {
     Py_ssize_t count = PyTuple_GET_SIZE(dicts), read = 0;
     GroupData *data = PyMem_Calloc((size_t)count, sizeof(GroupData) + sizeof(wk_group));
@@ -152,6 +153,11 @@ static void step_groups(long algorithm, const Keys *keys, PyObject *dicts, PyObj
     while (read < count &&
            read_group(PyTuple_GET_ITEM(dicts, read), state, keys, &data[read], &groups[read]))
         read++;
+    for (Py_ssize_t i = 0; i < read && 2 * i + 1 < rates->count; i++) {
+        if (groups[i].lr.bits == WK_ABSENT)
+            groups[i].lr = rates->at[2 * i];
+        groups[i].momentum = rates->at[2 * i + 1];
+    }
     if (read == count)
         check(wk_step_groups(algorithm, groups, count, closure == Py_None ? NULL : call_closure,
                              closure));
@@ -166,14 +172,16 @@ static void step_groups(long algorithm, const Keys *keys, PyObject *dicts, PyObj
 
 static PyObject *optimizer_step(PyObject *module UNUSED, PyObject *const *args, Py_ssize_t count)
 {
-    if (count != 4 || !PyDict_Check(args[2]))
+    if (count != 5 || !PyDict_Check(args[2]))
         return PyErr_Format(PyExc_TypeError,
-                            "expected an algorithm, groups, a dict of state and a closure");
+                            "expected an algorithm, groups, a dict of state, a closure and rates");
     long algorithm = PyLong_AsLong(args[0]);
     const Keys *keys = PyErr_Occurred() ? NULL : keys_of(algorithm);
     PyObject *dicts = keys ? PySequence_Tuple(args[1]) : NULL;
-    if (dicts)
-        step_groups(algorithm, keys, dicts, args[2], args[3]);
+    TensorArray rates = {0};
+    if (dicts && (args[4] == Py_None || tensor_array_from(args[4], false, &rates)))
+        step_groups(algorithm, keys, dicts, args[2], args[3], &rates);
+    tensor_array_free(&rates);
     Py_XDECREF(dicts);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }

@@ -116,6 +116,7 @@ _SUBMODULES = (
     "version",
 )
 _ELSEWHERE = {
+    "capture": "_capture",
     "device_info": "_devices",
     "are_deterministic_algorithms_enabled": "_switches",
     "get_default_device": "_switches",
@@ -158,6 +159,7 @@ if TYPE_CHECKING:
         utils as utils,
         version as version,
     )
+    from wick._capture import capture as capture
     from wick._devices import device_info as device_info
     from wick._switches import (
         are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled,

@@ -5,6 +5,7 @@ from wick import _types
 from wick._C import ops as ops
 from wick._C.method import Methods
 from wick._tensor import Tensor
+from wick._watching import Watcher
 
 _Operand = Tensor | float
 
@@ -161,11 +162,24 @@ def get_allow_tf32() -> bool: ...
 def set_allow_tf32(allow: bool, /) -> None: ...
 
 # optimizer.c
+def capture_new() -> Handle: ...
+def capture_call(
+    capture: Handle,
+    function: Callable[[tuple[Tensor, ...]], list[Tensor]],
+    inputs: list[Tensor],
+    variant: int,
+    /,
+) -> tuple[Tensor, ...]: ...
+def capture_replays(capture: Handle, /) -> int: ...
+def facts_hold(facts: list[tuple[Any, ...]], /) -> bool: ...
+def get_watcher() -> Watcher | None: ...
+def set_watcher(watcher: Watcher | None, /) -> Watcher | None: ...
 def optimizer_step(
     algorithm: int,
     groups: Iterable[dict[str, Any]],
     state: dict[Any, Any],
     closure: Callable[[], Any] | None,
+    rates: list[Tensor] | None,
     /,
 ) -> None: ...
 

@@ -24,6 +24,7 @@ _WITHOUT_EFFECT = {"foreach", "fused", "capturable", "differentiable"}
 
 class _BuiltIn(Optimizer):
     _algorithm: ClassVar[int]
+    _follows_rates = True
 
     def _start(self, check: Callable[..., object], arguments: dict[str, Any]) -> None:
         """Takes the `locals()` of a constructor, whose settings C's constructor `check` judges."""
@@ -42,7 +43,11 @@ class _BuiltIn(Optimizer):
         if closure is not None:
             with enable_grad():
                 loss = closure()
-        _C.optimizer_step(self._algorithm, self.param_groups, self.state, None)
+        watcher = _C.get_watcher()
+        rates = watcher.rates_for(self) if watcher else None
+        _C.optimizer_step(self._algorithm, self.param_groups, self.state, None, rates)
+        if watcher:
+            watcher.state_of(self)
         return loss
 
     def __setstate__(self, state: dict[str, Any]) -> None:

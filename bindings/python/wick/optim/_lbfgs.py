@@ -66,7 +66,7 @@ class LBFGS(Optimizer):
         groups = [{**group, "strong_wolfe": _searches(group)} for group in self.param_groups]
         first = groups[0]["params"][0]
         packed = _packed(self.state[first])
-        _C.optimizer_step(_LBFGS, groups, {first: packed}, evaluate)
+        _C.optimizer_step(_LBFGS, groups, {first: packed}, evaluate, None)
         self.state[first].update(_unpacked(packed))
         return losses[0] if losses else None
 

@@ -8,10 +8,11 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wick._C import ops
+from wick._C import get_watcher, ops
 from wick._tensor import Tensor
 
 if TYPE_CHECKING:
+    from wick._watching import Watcher
     from wick.nn.modules._hooks import Hook, RemovableHandle
 
 Group: TypeAlias = dict[str, Any]
@@ -24,6 +25,8 @@ required = object()
 
 class Optimizer:
     """A subclass passes its default settings to `__init__`, and defines `step`."""
+
+    _follows_rates = False  # whether a replay of `step` can follow a schedule
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
@@ -59,6 +62,8 @@ class Optimizer:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drops the gradients, or fills them with zeros."""
+        if watcher := get_watcher():
+            watcher.optimizer(self)
         for group in self.param_groups:
             ops.zero_grad(group["params"], bool(set_to_none))
 
@@ -111,6 +116,9 @@ class Optimizer:
         if not isinstance(self.step, _HookedStep):
             vars(self)["step"] = _HookedStep(self)
         return add(getattr(self.step, when), Hook(hook))
+
+    def _watch_with(self, watcher: Watcher) -> None:
+        watcher.optimizer(self)
 
     def _parameters(self) -> list[Tensor]:
         return [parameter for group in self.param_groups for parameter in group["params"]]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from wick._creation import Device
+    from wick._watching import Watcher
     from wick.nn.modules._hooks import Hooks
 
     _Function = Callable[..., Any]
@@ -61,6 +62,9 @@ class Module(Tree, Forwarder):
 
     def _call_with_hooks(self, /, *args: Any, **kwargs: Any) -> Any:
         return _hooks.call(self, args, kwargs)
+
+    def _watch_with(self, watcher: Watcher) -> None:
+        watcher.module(self)
 
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Module, method)

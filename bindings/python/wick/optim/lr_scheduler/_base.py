@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from wick._C import Handle, ops
+from wick._C import Handle, get_watcher, ops
 from wick._tensor import Tensor
 from wick.optim.optimizer import Group, Optimizer
 
@@ -56,6 +56,14 @@ class LRScheduler:
     def get_last_lr(self) -> list[float]:
         """The rates that the last step set."""
         return self._last_lr
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: object) -> None:
+            """A replay would not move a schedule on, so a step that does is never replayed."""
+            if watcher := get_watcher():
+                watcher.is_spoiled = True
+            super().__setattr__(name, value)
 
     def step(self, epoch: int | None = None) -> None:
         """Goes on to the next epoch, or to `epoch`, and sets the optimizer's rates."""

@@ -1,0 +1,169 @@
+"""What a recorded step relies on among Python's objects, which C cannot see for itself."""
+
+from __future__ import annotations
+
+from itertools import chain
+from types import CodeType, FunctionType, MethodType
+
+from wick import _C
+from wick._creation import tensor
+from wick._tensor import Tensor
+from wick._types import DTYPES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from wick.nn import Module
+    from wick.optim import Optimizer
+
+    Fact = tuple[Any, ...]
+
+_LONGEST_WATCHED = 256
+"""A longer list or dict among a layer's attributes is data, and would slow every replay."""
+
+_FLOAT64 = DTYPES[-1]
+
+
+class Rates:
+    """A group's learning rate and momentum as tensors, so that a replay follows a schedule."""
+
+    NAMES = ("lr", "momentum", "betas")
+
+    def __init__(self, group: dict[str, Any]) -> None:
+        self._group = group
+        self._values = self._read()
+        self.tensors = [tensor(value or 0.0, dtype=_FLOAT64) for value in self._values[:2]]
+
+    def _read(self) -> tuple[Any, ...]:
+        group = self._group
+        lr = None if isinstance(group["lr"], Tensor) else group["lr"]
+        others = map(float, group["betas"]) if "betas" in group else [group.get("momentum", 0.0)]
+        return (lr, *others)
+
+    def are_unchanged(self) -> bool:
+        return self._read() == self._values
+
+    def follow(self) -> bool:
+        """Updates the tensors, unless the new values need another recording or a complaint."""
+        new, old = self._read(), self._values
+        if new == old:
+            return True
+        takes_lr = new[0] == old[0] or (None not in (new[0], old[0]) and new[0] >= 0)
+        takes_momentum = new[1] == old[1] or (0 < new[1] < 1 and old[1] > 0)
+        if not (takes_lr and takes_momentum and new[2:] == old[2:]):
+            return False
+        for own, value in zip(self.tensors, new, strict=False):
+            own.fill_(value or 0.0)
+        self._values = new
+        return True
+
+
+class Watcher:
+    """Collects facts about the layers, optimizers and variables that a step uses."""
+
+    def __init__(self) -> None:
+        self.is_spoiled = False
+        self._facts: list[Fact] = []
+        self._rates: dict[int, Rates] = {}
+        self._seen: dict[int, object] = {}
+
+    def holds(self) -> bool:
+        return (
+            not self.is_spoiled
+            and _C.facts_hold(self._facts)
+            and all(map(Rates.follow, self._rates.values()))
+        )
+
+    def _is_new(self, value: object) -> bool:
+        is_new = id(value) not in self._seen
+        self._seen[id(value)] = value
+        return is_new
+
+    def _contents(self, container: Any, depth: int = 1) -> None:
+        is_dict = isinstance(container, dict)
+        self._facts.append((container, tuple(chain(*container.items()) if is_dict else container)))
+        for item in (container.values() if is_dict else container) if depth > 1 else ():
+            if isinstance(item, (dict, list)) and len(item) <= _LONGEST_WATCHED:
+                self._contents(item, depth - 1)
+
+    def module(self, root: Module) -> None:
+        """Called with each module before its forward pass."""
+        for module in root.modules() if id(root) not in self._seen else ():
+            if self._is_new(module):
+                self._contents(vars(module), 2)
+
+    def optimizer(self, optimizer: Optimizer) -> None:
+        """Called before an optimizer is used."""
+        if not self._is_new(optimizer):
+            return
+        self._contents(vars(optimizer))
+        self._contents(optimizer.param_groups)
+        followed = Rates.NAMES if optimizer._follows_rates else ()
+        for group in optimizer.param_groups:
+            self._contents(group["params"])
+            self._facts += [
+                (group, name, value)
+                for name, value in group.items()
+                if name not in followed or isinstance(value, Tensor)
+            ]
+            if followed:
+                self._rates[id(group)] = Rates(group)
+        if not followed:
+            self.state_of(optimizer)
+
+    def rates_for(self, optimizer: Optimizer) -> list[Tensor] | None:
+        """The rate and momentum of each group in turn, unless the step has changed them."""
+        self.optimizer(optimizer)
+        found = [self._rates.get(id(group)) for group in optimizer.param_groups]
+        current = [rates for rates in found if rates and rates.are_unchanged()]
+        self.is_spoiled |= len(current) < len(found)
+        return None if self.is_spoiled else [own for rates in current for own in rates.tensors]
+
+    def state_of(self, optimizer: Optimizer) -> None:
+        self._contents(optimizer.state, 2)
+
+    def value(self, value: object) -> None:
+        """Watches `value` if it is a module or an optimizer."""
+        if watch := getattr(type(value), "_watch_with", None):
+            watch(value, self)
+
+    def call(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """Calls `function`, and watches what it uses."""
+        variables = _variables(function)
+        self.value(getattr(function, "__self__", function))
+        for fact in variables:
+            self.value(fact[2] if len(fact) == 3 else fact[1][0])  # noqa: PLR2004
+        outer = _C.set_watcher(self)
+        try:
+            result = function(*args, **kwargs)
+        finally:
+            _C.set_watcher(outer)
+        if self._is_new(function):  # what the step itself assigns is a side effect
+            self._facts += [fact for fact in variables if _C.facts_hold([fact])]
+        self.is_spoiled |= not all(map(Rates.are_unchanged, self._rates.values()))
+        return result
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _variables(function: object) -> list[Fact]:
+    """Facts about the global and enclosing variables that the function's own code names."""
+    if isinstance(function, MethodType):
+        function = function.__func__
+    if not isinstance(function, FunctionType):
+        return []
+    scope, names = function.__globals__, set(_names(function.__code__))
+    facts: list[Fact] = [(scope, name, scope[name]) for name in names if name in scope]
+    for cell in function.__closure__ or ():
+        try:
+            facts.append((cell, (cell.cell_contents,)))
+        except ValueError:  # it has not been assigned yet
+            continue
+    return facts + _variables(getattr(function, "__wrapped__", None))
