@@ -128,6 +128,11 @@ static bool has_items(PyObject *container, PyObject *items)
 
 static bool holds(PyObject *fact)
 {
+    if (PyWeakref_CheckRefExact(fact)) {
+        PyObject *referent = PyObject_CallNoArgs(fact);
+        Py_XDECREF(referent);
+        return referent && referent != Py_None;
+    }
     Py_ssize_t size = PyTuple_Check(fact) ? PyTuple_GET_SIZE(fact) : 0;
     PyObject **parts = size > 0 ? PySequence_Fast_ITEMS(fact) : NULL;
     if (size == 2)
@@ -153,6 +158,6 @@ PyMethodDef capture_functions[] = {
     {"get_watcher", get_watcher, METH_NOARGS, "The watcher of the step being recorded, or None."},
     {"set_watcher", set_watcher, METH_O, "Replaces it, and returns the previous one."},
     {"facts_hold", facts_hold, METH_O,
-     "Whether each (dict, list or cell, its items) and (dict, key, value) is still true."},
+     "Whether each (container, its items), (dict, key, value) and weak reference still holds."},
     {0},
 };

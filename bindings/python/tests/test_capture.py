@@ -3,7 +3,8 @@
 import copy
 import threading
 import warnings
-from collections import namedtuple
+from collections import deque, namedtuple
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def test_a_replay_follows_the_rate_and_momentum_of_a_schedule():
 
 
 def replace_weight(job):
-    job.model[0].weight = nn.Parameter(wick.ones(7, 3))
+    job.model[0].weight = nn.Parameter(wick.ones(7, 3), requires_grad=False)
 
 
 def replace_data(job):
@@ -204,6 +205,28 @@ def test_variables_and_other_arguments_are_followed():
     assert step(three).item() == 31
     with pytest.raises(TypeError, match="ndarray"):
         step(array)
+
+
+def test_settings_in_objects_dicts_and_helpers_are_followed():
+    config, table = SimpleNamespace(inner=SimpleNamespace(gain=1)), {"offset": 0}
+
+    def shifted(x):
+        return x + table["offset"]
+
+    step = wick.capture(lambda x: shifted(nn.ReLU()(x)) * config.inner.gain)
+    results = []
+    for config.inner.gain, table["offset"] in ((1, 0), (1, 0), (2, 0), (2, 5), (2, 5)):
+        results.append(step(wick.ones(1)).item())
+    assert results == [1, 1, 2, 12, 12]
+    assert step.replays == 2
+
+
+def test_a_layer_that_is_dropped_out_of_sight_is_noticed():
+    layers = deque([nn.Identity()])
+    step = wick.capture(lambda x: layers[0](x))
+    assert [step(-wick.ones(1)).item() for _ in range(2)] == [-1, -1]
+    layers[0] = nn.ReLU()
+    assert step(-wick.ones(1)).item() == 0
 
 
 def test_results_keep_their_form_and_their_values():

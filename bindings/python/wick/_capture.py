@@ -101,10 +101,12 @@ class CapturedStep(Generic[_P, _R]):
 
         def run(inputs: tuple[Tensor, ...]) -> list[Tensor]:
             nonlocal result_form
-            watcher, given, outputs = variant.watcher, iter(inputs), []
+            watcher, given = variant.watcher, iter(inputs)
+            outputs: list[Tensor] = []
             positional = _rebuild((list, form), given, watcher)
             keywords = _rebuild(named, given, watcher) if named else {}
             result_form = _flatten(watcher.call(self._function, positional, keywords), outputs)
+            watcher.finish()
             if variant.result_form not in (None, result_form):
                 watcher.is_spoiled = self._results_vary_with_shapes = True
             variant.result_form = result_form
@@ -115,11 +117,11 @@ class CapturedStep(Generic[_P, _R]):
 
 
 def capture(function: Callable[_P, _R]) -> CapturedStep[_P, _R]:
-    """A function that does what `function` does, mostly by replaying the kernels of an earlier call.
+    """Does what `function` does, mostly by replaying the kernels of an earlier call.
 
-    Every call does exactly one step. A replay runs no Python, so it repeats no printing or counting.
-    It follows the inputs, parameters, random draws and learning rate. Other shapes, or a change
-    to a module, an optimizer or a variable that `function` names, make a new recording. Results
-    are new tensors with no history. Reading a tensor's value within `function` is an error.
+    Every call does exactly one step. A replay runs no Python, so it neither prints nor counts. It
+    follows the inputs, parameters, random draws and learning rate. Other shapes, or a change to a
+    module, an optimizer or a variable that `function` names, make a new recording. Results are
+    new tensors with no history. Reading a tensor's value within `function` is an error.
     """
     return CapturedStep(function)

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 from itertools import chain
-from types import CodeType, FunctionType, MethodType
+from weakref import ref
 
 from wick import _C
 from wick._creation import tensor
 from wick._tensor import Tensor
 from wick._types import DTYPES
+from wick._variables import LONGEST_WATCHED, named_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
+    from wick._variables import Fact
     from wick.nn import Module
     from wick.optim import Optimizer
-
-    Fact = tuple[Any, ...]
-
-_LONGEST_WATCHED = 256
-"""A longer list or dict among a layer's attributes is data, and would slow every replay."""
 
 _FLOAT64 = DTYPES[-1]
 
@@ -65,9 +61,12 @@ class Watcher:
 
     def __init__(self) -> None:
         self.is_spoiled = False
-        self._facts: list[Fact] = []
+        self._facts: list[Fact | ref[object]] = []
         self._rates: dict[int, Rates] = {}
-        self._seen: dict[int, object] = {}
+        self._seen: set[int] = set()
+        self._functions: list[object] = []
+        self._met: list[object] = []  # these two last for one call
+        self._variables: list[Fact] = []
 
     def holds(self) -> bool:
         return (
@@ -78,14 +77,16 @@ class Watcher:
 
     def _is_new(self, value: object) -> bool:
         is_new = id(value) not in self._seen
-        self._seen[id(value)] = value
+        if is_new:
+            self._seen.add(id(value))
+            self._met.append(value)
         return is_new
 
     def _contents(self, container: Any, depth: int = 1) -> None:
         is_dict = isinstance(container, dict)
         self._facts.append((container, tuple(chain(*container.items()) if is_dict else container)))
         for item in (container.values() if is_dict else container) if depth > 1 else ():
-            if isinstance(item, (dict, list)) and len(item) <= _LONGEST_WATCHED:
+            if isinstance(item, (dict, list)) and len(item) <= LONGEST_WATCHED:
                 self._contents(item, depth - 1)
 
     def module(self, root: Module) -> None:
@@ -93,6 +94,7 @@ class Watcher:
         for module in root.modules() if id(root) not in self._seen else ():
             if self._is_new(module):
                 self._contents(vars(module), 2)
+                self._function(getattr(module, "forward", None))
 
     def optimizer(self, optimizer: Optimizer) -> None:
         """Called before an optimizer is used."""
@@ -129,41 +131,32 @@ class Watcher:
         if watch := getattr(type(value), "_watch_with", None):
             watch(value, self)
 
+    def _function(self, function: object) -> None:
+        facts, values = named_by(function)
+        self._variables += facts
+        for value in values:
+            self.value(value)
+
     def call(self, function: Any, args: Any, kwargs: Any) -> Any:
         """Calls `function`, and watches what it uses."""
-        variables = _variables(function)
-        self.value(getattr(function, "__self__", function))
-        for fact in variables:
-            self.value(fact[2] if len(fact) == 3 else fact[1][0])  # noqa: PLR2004
+        if function not in self._functions:
+            self._functions.append(function)
+            self._function(function)
         outer = _C.set_watcher(self)
         try:
-            result = function(*args, **kwargs)
+            return function(*args, **kwargs)
         finally:
             _C.set_watcher(outer)
-        if self._is_new(function):  # what the step itself assigns is a side effect
-            self._facts += [fact for fact in variables if _C.facts_hold([fact])]
+
+    def finish(self) -> None:
+        """Called when the step has returned. What it has itself assigned is a side effect."""
+        self._facts += [fact for fact in self._variables if _C.facts_hold([fact])]
+        self._variables.clear()
         self.is_spoiled |= not all(map(Rates.are_unchanged, self._rates.values()))
-        return result
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _variables(function: object) -> list[Fact]:
-    """Facts about the global and enclosing variables that the function's own code names."""
-    if isinstance(function, MethodType):
-        function = function.__func__
-    if not isinstance(function, FunctionType):
-        return []
-    scope, names = function.__globals__, set(_names(function.__code__))
-    facts: list[Fact] = [(scope, name, scope[name]) for name in names if name in scope]
-    for cell in function.__closure__ or ():
-        try:
-            facts.append((cell, (cell.cell_contents,)))
-        except ValueError:  # it has not been assigned yet
-            continue
-    return facts + _variables(getattr(function, "__wrapped__", None))
+        references = {id(value): ref(value) for value in self._met}
+        self._met.clear()
+        for number, reference in references.items():
+            if reference() is None:  # the step made it for this once
+                self._seen.remove(number)
+            else:  # if it goes, something has taken its place
+                self._facts.append(reference)
