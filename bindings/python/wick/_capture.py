@@ -21,6 +21,7 @@ _R = TypeVar("_R")
 
 _MOST_VARIANTS = 16
 _VALUES = (Number, str, bytes, type(None), Enum, _types.dtype, _types.device)
+_ONLY_TENSOR = frozenset([Tensor])
 _numbers = count()
 
 
@@ -92,20 +93,21 @@ class CapturedStep(Generic[_P, _R]):
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         if outer := _C.get_watcher():
             return outer.call(self._function, args, kwargs)  # type: ignore[no-any-return]
-        tensors: list[Tensor] = []
-        form = [_flatten(value, tensors) for value in args]
-        named = _flatten(kwargs, tensors) if kwargs else None
+        tensors: Any = args
+        form = None  # for the usual call, with nothing but tensors
+        if kwargs or not _ONLY_TENSOR.issuperset(map(type, args)):
+            form = _flatten((args, kwargs), tensors := [])
         shapes = self._results_vary_with_shapes and [tensor.shape for tensor in tensors]
-        variant = self._variant_for((form, named, shapes))
+        variant = self._variant_for((form or len(args), shapes))
         result_form = variant.result_form
 
         def run(inputs: tuple[Tensor, ...]) -> list[Tensor]:
             nonlocal result_form
-            watcher, given = variant.watcher, iter(inputs)
+            watcher = variant.watcher
+            given: Any = _rebuild(form, iter(inputs), watcher) if form else (inputs, {})
             outputs: list[Tensor] = []
-            positional = _rebuild((list, form), given, watcher)
-            keywords = _rebuild(named, given, watcher) if named else {}
-            result_form = _flatten(watcher.call(self._function, positional, keywords), outputs)
+            result = watcher.call(self._function, *given)
+            result_form = _flatten(result, outputs)
             watcher.finish()
             if variant.result_form not in (None, result_form):
                 watcher.is_spoiled = self._results_vary_with_shapes = True
@@ -113,7 +115,8 @@ class CapturedStep(Generic[_P, _R]):
             return outputs
 
         outputs = _C.capture_call(self._handle, run, tensors, variant.number)
-        return _rebuild(result_form, iter(outputs))  # type: ignore[no-any-return]
+        result = outputs[0] if result_form is Tensor else _rebuild(result_form, iter(outputs))
+        return result  # type: ignore[return-value]
 
 
 def capture(function: Callable[_P, _R]) -> CapturedStep[_P, _R]:

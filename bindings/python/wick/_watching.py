@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wick.optim import Optimizer
 
 _FLOAT64 = DTYPES[-1]
+_TABLES = ("_parameters", "_buffers", "_modules")
 
 
 class Rates:
@@ -37,6 +38,13 @@ class Rates:
         lr = None if isinstance(group["lr"], Tensor) else group["lr"]
         others = map(float, group["betas"]) if "betas" in group else [group.get("momentum", 0.0)]
         return (lr, *others)
+
+    def facts(self) -> list[Fact]:
+        """These stop holding when a value changes, unless it is within a list or a tensor."""
+        found = [(name, self._group[name]) for name in self.NAMES if name in self._group]
+        parts = [part for name, value in found if name == "betas" for part in (value, *value)]
+        is_sealed = not any(isinstance(part, (list, Tensor)) for part in parts)
+        return [(self._group, *pair) for pair in found] if is_sealed else [()]
 
     def are_unchanged(self) -> bool:
         return self._read() == self._values
@@ -63,17 +71,23 @@ class Watcher:
         self.is_spoiled = False
         self._facts: list[Fact | ref[object]] = []
         self._rates: dict[int, Rates] = {}
+        self._rate_facts: list[Fact] = []  # a quick way to tell that there is nothing to follow
         self._seen: set[int] = set()
         self._functions: list[object] = []
         self._met: list[object] = []  # these two last for one call
         self._variables: list[Fact] = []
 
     def holds(self) -> bool:
-        return (
-            not self.is_spoiled
-            and _C.facts_hold(self._facts)
-            and all(map(Rates.follow, self._rates.values()))
-        )
+        if self.is_spoiled or not _C.facts_hold(self._facts):
+            return False
+        return _C.facts_hold(self._rate_facts) or self._follow_rates()
+
+    def _follow_rates(self) -> bool:
+        self._rate_facts = [()]  # which never holds
+        if not all(map(Rates.follow, self._rates.values())):
+            return False
+        self._rate_facts = [fact for rates in self._rates.values() for fact in rates.facts()]
+        return True
 
     def _is_new(self, value: object) -> bool:
         is_new = id(value) not in self._seen
@@ -82,18 +96,23 @@ class Watcher:
             self._met.append(value)
         return is_new
 
-    def _contents(self, container: Any, depth: int = 1) -> None:
+    def _contents(self, container: Any) -> None:
         is_dict = isinstance(container, dict)
         self._facts.append((container, tuple(chain(*container.items()) if is_dict else container)))
-        for item in (container.values() if is_dict else container) if depth > 1 else ():
-            if isinstance(item, (dict, list)) and len(item) <= LONGEST_WATCHED:
-                self._contents(item, depth - 1)
+
+    def _attributes(self, module: Module) -> None:
+        """These repeat its tables of members, and `_has_hooks` guards its tables of hooks."""
+        self._contents(vars(module))
+        for name, value in vars(module).items():
+            is_covered = name in _TABLES or (name.endswith("_hooks") and not module._has_hooks)
+            if isinstance(value, (dict, list)) and len(value) <= LONGEST_WATCHED and not is_covered:
+                self._contents(value)
 
     def module(self, root: Module) -> None:
         """Called with each module before its forward pass."""
         for module in root.modules() if id(root) not in self._seen else ():
             if self._is_new(module):
-                self._contents(vars(module), 2)
+                self._attributes(module)
                 self._function(getattr(module, "forward", None))
 
     def optimizer(self, optimizer: Optimizer) -> None:
@@ -111,7 +130,8 @@ class Watcher:
                 if name not in followed or isinstance(value, Tensor)
             ]
             if followed:
-                self._rates[id(group)] = Rates(group)
+                rates = self._rates[id(group)] = Rates(group)
+                self._rate_facts += rates.facts()
         if not followed:
             self.state_of(optimizer)
 
@@ -124,7 +144,10 @@ class Watcher:
         return None if self.is_spoiled else [own for rates in current for own in rates.tensors]
 
     def state_of(self, optimizer: Optimizer) -> None:
-        self._contents(optimizer.state, 2)
+        self._contents(optimizer.state)
+        for own in optimizer.state.values():
+            if isinstance(own, (dict, list)):
+                self._contents(own)
 
     def value(self, value: object) -> None:
         """Watches `value` if it is a module or an optimizer."""
