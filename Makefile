@@ -1,7 +1,7 @@
 # The everyday commands, in front of CMake. Each first installs what it needs and finds missing.
 #
 #   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
-#   make test    run every test: test-c, under ASan and UBSan, and test-python
+#   make test    run every test: test-python, and test-c under ASan and UBSan
 #   make bench   run the benchmarks
 #   make lint    check formatting, lint, types and generated files
 #   make check   check the Release builds, the installed library, and other platforms
@@ -41,7 +41,10 @@ endif
 	cmake --build build/release --target fashion_mnist
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
-test: test-c test-python
+# The two share their compiled kernels, and a worker without ASan compiles them faster.
+test: test-python test-c
+test-c test-python: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
+test-c test-python: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
 
 test-c:
 	$(call install,$(TEST_PACKAGES))

@@ -8,7 +8,7 @@ import runpy
 import signal
 import sys
 
-from wick import _as_torch, _C
+from wick import _C, _as_torch
 
 
 def run(words: list[str]) -> None:
