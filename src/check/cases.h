@@ -7,7 +7,7 @@
 /* Runs every variant of every primitive in `dtype`, up to the first difference. */
 void cases_run(Device *device, DType dtype, bool has_float64, uint64_t seed);
 
-/* A product that is large enough, and so laid out, for a vendor's library. */
+/* A product of several tiles and a deep sum, which is laid out as a vendor's library wants it. */
 enum { LARGE_PRODUCT_VARIANTS = 16 };
 Case large_product_case;
 

@@ -91,7 +91,7 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_MAX_POOL] = {max_pool_case, POOL_VARIANTS},
         [KERNEL_BATCH_NORM] = {batch_norm_case, BATCH_NORM_VARIANTS},
         [KERNEL_RECUR] = {recurrent_case, RECURRENT_VARIANTS},
-        [KERNEL_SOFTMAX] = {softmax_case, 6},
+        [KERNEL_SOFTMAX] = {softmax_case, SOFTMAX_VARIANTS},
         [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, 6},
         [KERNEL_LAYER_NORM] = {layer_norm_case, 3},
         [KERNEL_MATMUL_MAP] = {matmul_map_case, MATMUL_MAP_VARIANTS},

@@ -26,6 +26,7 @@ Tensor *start_tracking(Tensor *input);
 /* A trial_input of the trial's dtype, from -1 to 1, that requires a gradient. */
 Tensor *tracked_input(Trial *trial, Ints shape);
 
+enum { SOFTMAX_VARIANTS = 7 };
 Case softmax_case, cross_entropy_case, layer_norm_case, attention_case; /* row_cases.c */
 
 /* The variants are an activation, one whose input is kept, a gradient, a residual and dropout. */

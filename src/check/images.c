@@ -34,7 +34,8 @@ typedef struct Planes {
     Shape images, responses;
 } Planes;
 
-/* Starts a launch with a random window, of which every position has a pixel in the image. */
+/* Starts a launch with a random window, of which every position has a pixel in the image.
+ * Kernels tell strides of 2 from larger ones, so every third variant has both. */
 static Planes start_sliding(Trial *trial, Launch *launch, Kernel kernel, SlideTo target, Ints sizes)
 {
     launch_init(launch, kernel, target, WK_FLOAT32);
@@ -43,7 +44,7 @@ static Planes start_sliding(Trial *trial, Launch *launch, Kernel kernel, SlideTo
         int64_t *window = launch->ints + axis, taps = trial_pick(trial, 2, 3);
         int64_t positions = trial_pick(trial, 3, 4) + 2 * axis;
         window[SLIDE_KERNEL] = taps;
-        window[SLIDE_STRIDE] = trial_pick(trial, 1, 3);
+        window[SLIDE_STRIDE] = trial->variant % 3 == 1 ? 2 + axis : trial_pick(trial, 1, 3);
         window[SLIDE_DILATION] = trial_pick(trial, 1, 2);
         window[SLIDE_PADDING] = trial_pick(trial, 0, 1);
         planes.responses.at[2 + axis] = positions;

@@ -2,6 +2,8 @@
  */
 #include "check/fused_cases.h"
 #include "ops/op.h"
+#include "ops/softmax.h"
+#include "tensor/transfer.h"
 
 /* Three dimensions, of which the second is short or, if `is_large`, shared by a whole group. */
 static Shape rows_shape(Trial *trial, bool is_large, int64_t inner)
@@ -11,11 +13,25 @@ static Shape rows_shape(Trial *trial, bool is_large, int64_t inner)
         3, {outer, is_large ? trial_pick(trial, 520, 600) : trial_pick(trial, 2, 11), inner}};
 }
 
+/* About a quarter of the rows are wholly hidden. */
+static void masked_softmax_case(Trial *trial)
+{
+    trial->roundings = 1;
+    Tensor *is_seen = trial_input(trial, INTS(37, 2), WK_BOOL, (Range){0, 2});
+    Tensor *scores =
+        start_tracking(op_log(tensor_contiguous(is_seen, trial->dtype, trial->device)));
+    watch_with_gradients(trial, masked_softmax(scores), TENSORS(scores));
+}
+
 /* The variant's bits take the logarithm, and long rows that lie apart. The two after those have
- * scores so far apart that all but a row's true peak would overflow. */
+ * scores so far apart that all but a row's true peak would overflow, and the last is masked. */
 void softmax_case(Trial *trial)
 {
     trial->name = "softmax";
+    if (trial->variant == SOFTMAX_VARIANTS - 1) {
+        masked_softmax_case(trial);
+        return;
+    }
     bool is_steep = trial->variant >= 4, is_log = !is_steep && trial->variant & 1;
     bool is_large = trial->variant & (is_steep ? 1 : 2);
     Shape shape = rows_shape(trial, is_large, is_large ? 2 : 1);

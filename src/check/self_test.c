@@ -24,6 +24,7 @@ void check_primitives(Device *device, bool has_float64)
     static const DType dtypes[] = {WK_FLOAT32, WK_INT64, WK_FLOAT16, WK_FLOAT64};
     for (int i = 0; i < COUNT_OF(dtypes) - !has_float64; i++)
         cases_run(device, dtypes[i], has_float64, (uint64_t)i);
+    trial_run(large_product_case, device, WK_FLOAT32, 0, 0);
     check_faults(device);
 }
 
