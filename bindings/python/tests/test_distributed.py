@@ -126,11 +126,33 @@ def test_collectives_and_buffers_follow_pytorch():
         assert norm.module.running_mean.item() == 4
         assert "checksum" in error_of(DistributedDataParallel, nn.Linear(2 + rank, 2))
 
+        linear = DistributedDataParallel(nn.Linear(2, 2))
+        for step in (dist.all_reduce, lambda x: linear(x).sum().backward()):
+            assert "step is being recorded" in error_of(wick.capture(step), wick.ones(2))
+
         dist.destroy_process_group()
         assert not dist.is_initialized() and "init_process_group" in error_of(dist.get_rank)
         assert "of 2; start" in error_of(lambda: dist.init_process_group("gloo", world_size=4))
         dist.init_process_group("nccl", rank=rank)
         dist.barrier()
+    """
+    succeed(2, program)
+
+
+@pytest.mark.skipif("WICK_TEST_HUGE" not in os.environ, reason="it needs 9 GB of memory")
+def test_tensors_may_have_more_elements_than_an_int_counts():
+    program = """
+        count = 2**31 + 12345
+        values = wick.full((count,), rank + 1, dtype=wick.uint8)
+        values[-1] = 50
+        dist.all_reduce(values)
+        assert values[-1] == 100 and (values[-2] == 3) and (values[:-1:1021] == 3).all()
+        values[-2 - rank] = 9
+        dist.broadcast(values, 1)
+        assert values[-3:].tolist() == [9, 3, 100]
+        parts = wick._C.all_gather(values[-1:] if rank else values)
+        assert wick.equal(parts[0][::1021], values[::1021])
+        assert parts[0][-3:].tolist() == [9, 3, 100] and parts[1].tolist() == [100]
     """
     succeed(2, program)
 

@@ -6,7 +6,7 @@ import contextlib
 import math
 
 import wick
-from wick import _C
+from wick import _C, distributed
 from wick._tensor import Tensor
 from wick.errors import UnsupportedError
 from wick.nn.modules.module import Module
@@ -82,7 +82,7 @@ class DistributedDataParallel(Module):
         self.module, self.output_device, self.dim = module, output_device, dim
         self.broadcast_buffers, self.init_sync = broadcast_buffers, init_sync
         self.require_backward_grad_sync = self.require_forward_param_sync = True
-        self._weight = 1 / wick.distributed.get_world_size(process_group)
+        self._weight = 1 / distributed.get_world_size(process_group)
         self._bucket_bytes = math.ceil((bucket_cap_mb or 0) * 2**20)
         self._reducer: _C.Handle | None = None
         self._reduced: list[Tensor] = []
