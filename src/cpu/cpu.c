@@ -25,6 +25,7 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_SOFTMAX] = cpu_softmax,
     [KERNEL_CROSS_ENTROPY] = cpu_cross_entropy,
     [KERNEL_LAYER_NORM] = cpu_layer_norm,
+    [KERNEL_ORDER] = cpu_order,
     [KERNEL_ATTENTION] = cpu_attention,
     [KERNEL_MATMUL_MAP] = cpu_matmul,
 };

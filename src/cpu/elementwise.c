@@ -5,11 +5,14 @@
 #include "cpu/formulas.h"
 #include "cpu/grid.h"
 #include "cpu/kernels.h"
+#include "cpu/masks.h"
 #include "cpu/tile.h"
 
 enum {
-    SQUARE_SIDE = 32, /* of a tile that some operand crosses against its grain */
-    LONG_ROW = 128    /* from here on, a call for each row costs less than packing the rows */
+    /* The height of a tile that some operand crosses against its grain. A square one would break
+     * the other operands into runs too short for the processor to fetch ahead. */
+    CROSSED_ROWS = 4,
+    LONG_ROW = 128 /* from here on, a call for each row costs less than packing the rows */
 };
 
 typedef struct Plan {
@@ -58,7 +61,7 @@ static void plan_tiles(Plan *plan, bool may_go_by_rows)
     plan->is_by_rows = may_go_by_rows && (last == 0 || out->shape[last] >= LONG_ROW);
     int64_t room = plan->is_by_rows ? TASK_SIZE : BLOCK, width = room;
     if (row_dim != last)
-        width = room / min_int(out->shape[row_dim], SQUARE_SIDE);
+        width = room / min_int(out->shape[row_dim], CROSSED_ROWS);
     else if (last > 0)
         row_dim = last - 1;
     if (last > 1 && out->shape[row_dim] * out->shape[last] < BLOCK / 16)
@@ -261,7 +264,7 @@ static bool map_all(const Launch *launch, void *const *data)
     const Operand *out = &launch->operands[0];
     if (out->ndim == 1 && out->shape[0] <= 2 * BLOCK && needs_no_blocks(launch))
         return map_row(launch, data, out->shape[0]);
-    return map_tiles(launch, data, false);
+    return map_masks(launch, data) || map_tiles(launch, data, false);
 }
 
 void cpu_map(const Launch *launch, void *const *data)

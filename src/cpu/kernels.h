@@ -8,7 +8,8 @@
 /* `data` has the address of each operand's first element, or NULL if the operand is absent. */
 typedef void CpuKernel(const Launch *launch, void *const *data);
 
-CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_gather, cpu_scatter, cpu_random;
+CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_order, cpu_gather, cpu_scatter,
+    cpu_random;
 
 CpuKernel cpu_matmul, cpu_window;
 

@@ -15,8 +15,8 @@ enum {
 
 /* How a tile, whose rows are terms and whose columns are outputs, is folded. */
 typedef enum Method {
-    METHOD_ALONG,  /* float32, with consecutive terms */
-    METHOD_ACROSS, /* float32, with consecutive outputs */
+    METHOD_ALONG,  /* in float32, with consecutive terms */
+    METHOD_ACROSS, /* in float32, with consecutive outputs */
     METHOD_HALVES  /* anything */
 } Method;
 
@@ -33,6 +33,7 @@ typedef struct Plan {
     bool wants_positions;
     DType wide;
     Method method;
+    bool is_staged; /* a tile is first packed into a block of float32 */
     Grid outputs, terms;
     int output_dim, term_dim;
     int64_t term_count, width; /* the terms of an output, and the outputs of a full group */
@@ -75,6 +76,15 @@ static void choose_dims(Plan *plan)
         plan->output_dim = grid_longest(outputs, outputs->ndim);
 }
 
+/* A block of bytes adds up exactly in float32, and much faster than in int64. */
+static bool folds_in_float32(const Launch *launch)
+{
+    DType dtype = launch->operands[1].dtype;
+    return launch->arithmetic == WK_FLOAT32 ||
+           (launch->arithmetic == WK_INT64 && (dtype == WK_BOOL || dtype == WK_UINT8) &&
+            launch->variant != REDUCE_PRODUCT);
+}
+
 /* Returns the size of a full tile. */
 static int64_t plan_tiles(Plan *plan)
 {
@@ -85,16 +95,19 @@ static int64_t plan_tiles(Plan *plan)
     int64_t term_stride = in->strides[plan->outputs.ndim + plan->term_dim];
     bool is_direct = in->dtype == WK_FLOAT32 && plan->launch->arithmetic == WK_FLOAT32;
     int64_t height, room;
+    plan->is_staged = false;
     if (is_direct && term_stride == 1 && terms >= 4) {
         plan->method = METHOD_ALONG;
         height = room = LONGEST_RUN;
-    } else if (is_direct && (output_stride == 1 || outputs == 1)) {
+    } else if (is_direct && output_stride == 1 && outputs > 1) {
         plan->method = METHOD_ACROSS;
         height = min_int(MOST_LINES, 2 * TASK_SIZE / min_int(outputs, BLOCK));
         room = height * BLOCK;
     } else {
-        plan->method = METHOD_HALVES;
-        height = term_stride < output_stride ? BLOCK : BLOCK / min_int(outputs, 32);
+        bool is_along = outputs == 1 || (term_stride < output_stride && terms >= 4);
+        plan->is_staged = folds_in_float32(plan->launch);
+        plan->method = !plan->is_staged ? METHOD_HALVES : is_along ? METHOD_ALONG : METHOD_ACROSS;
+        height = is_along ? BLOCK : min_int(MOST_LINES, BLOCK / min_int(outputs, 128));
         room = BLOCK;
     }
     height = grid_widen(&plan->terms, plan->term_dim, height);
@@ -132,20 +145,28 @@ static const void *fold_halves(const Plan *plan, const Tile *tile, Block *spare)
     return values;
 }
 
+static void fold_float32(const Plan *plan, const Tile *tile, float *results)
+{
+    const Folds *table = ISA_TABLE(folds);
+    Tile lines = plan->method == METHOD_ALONG ? tile_transposed(tile) : *tile;
+    Block staged;
+    const float *in =
+        plan->is_staged ? tile_values(&lines, WK_FLOAT32, &staged) : (void *)lines.data;
+    (plan->method == METHOD_ALONG ? table->along : table->across)(
+        plan->fold, results, in, lines.rows, lines.columns,
+        plan->is_staged ? lines.columns : lines.row_stride);
+}
+
 /* Puts a wide value for each column in `results`. */
 static void fold_tile(const Plan *plan, const Tile *tile, int64_t *results)
 {
     Block spare;
-    const void *values = &spare;
-    const Folds *table = ISA_TABLE(folds);
-    const float *in = (const float *)tile->data;
-    if (plan->method == METHOD_ALONG)
-        table->along(plan->fold, spare.float32, in, tile->columns, tile->rows, tile->column_stride);
-    else if (plan->method == METHOD_ACROSS)
-        table->across(plan->fold, spare.float32, in, tile->rows, tile->columns, tile->row_stride);
+    Tile line = tile_line(&spare, WK_FLOAT32, tile->columns, 1);
+    if (plan->method == METHOD_HALVES)
+        line =
+            tile_line(fold_halves(plan, tile, &spare), plan->launch->arithmetic, line.columns, 1);
     else
-        values = fold_halves(plan, tile, &spare);
-    Tile line = tile_line(values, plan->launch->arithmetic, tile->columns, 1);
+        fold_float32(plan, tile, spare.float32);
     tile_read(&line, plan->wide, results);
 }
 
@@ -292,7 +313,8 @@ void cpu_reduce(const Launch *launch, void *const *data)
     choose_dims(&plan);
     plan_tasks(&plan, plan_tiles(&plan));
 
-    Work work = {.context = &plan, .nanoseconds = count / (plan.method == METHOD_HALVES ? 2 : 10)};
+    Work work = {.context = &plan,
+                 .nanoseconds = count / (plan.method == METHOD_HALVES || plan.is_staged ? 2 : 10)};
     if (plan.parts == 1) {
         work.run = reduce_groups;
         work.tasks = ceil_div(plan.outputs.cells, plan.groups_per_task);

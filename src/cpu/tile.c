@@ -107,6 +107,25 @@ static void copy_turning(Tile to, Tile from)
     }
 }
 
+/* For four-byte elements, in rows of at least four that are consecutive in `to`. */
+static void copy_gathering(Tile to, Tile from)
+{
+    int64_t step = from.column_stride;
+    for (int64_t row = 0; row < to.rows; row++) {
+        const uint32_t *in = (const uint32_t *)from.data + row * from.row_stride;
+        uint32_t *out = (uint32_t *)to.data + row * to.row_stride;
+        int64_t column = 0;
+        for (; step == 2 && column + 4 < to.columns; column += 4, in += 8) {
+            Quad low = *(const Quad *)in, high = *(const Quad *)(in + 4);
+            *(Quad *)(out + column) = (Quad){low[0], low[2], high[0], high[2]};
+        }
+        for (; column + 4 <= to.columns; column += 4, in += 4 * step)
+            *(Quad *)(out + column) = (Quad){in[0], in[step], in[2 * step], in[3 * step]};
+        for (; column < to.columns; column++, in += step)
+            out[column] = *in;
+    }
+}
+
 void tile_copy(const Tile *to, const Tile *from)
 {
     int64_t size = dtype_size(to->dtype), row_bytes = to->columns * size;
@@ -119,6 +138,8 @@ void tile_copy(const Tile *to, const Tile *from)
     } else if (may_turn && to->column_stride == 1 && from->row_stride == 1 &&
                from->column_stride > 0) {
         copy_turning(*to, *from);
+    } else if (size == 4 && to->column_stride == 1 && from->column_stride > 1 && to->columns >= 8) {
+        copy_gathering(*to, *from);
     } else {
         SPECIALISE_FOR_SIZE(copy_sized, to->dtype, to, from);
     }

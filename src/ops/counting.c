@@ -1,5 +1,6 @@
 /* Finding and counting values: the distinct ones, their frequencies, their places in an order. */
 #include "ops/op.h"
+#include "tensor/fused_order.h"
 
 /* The order of a matrix's rows as in a dictionary, by stable sorts from the last column back. */
 static Tensor *dictionary_order(Tensor *rows)
@@ -94,8 +95,12 @@ Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength)
  * the same leading dimensions. All the binary searches advance together, a bit at a time. */
 static Tensor *count_before(Tensor *sequence, Tensor *values, bool counts_equal)
 {
+    Tensor *counts = run_order(ORDER_SEARCH, counts_equal, size_of(values, -1), values->ndim - 1,
+                               values, sequence);
+    if (counts)
+        return counts;
     int64_t size = size_of(sequence, -1);
-    Tensor *counts = op_new_zeros(sequence, shape_of(values), WK_INT64, NULL);
+    counts = op_new_zeros(sequence, shape_of(values), WK_INT64, NULL);
     int64_t bit = size > 0 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0;
     for (int64_t mark = temporaries_mark(); bit > 0; bit /= 2) {
         Tensor *probe = op_clamp_max_(add(counts, integer(bit - 1)), integer(size - 1));

@@ -143,7 +143,10 @@ Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device 
     start = range_number(start, is_whole, "start");
     step = range_number(step, is_whole, "step");
     end = range_number(end, !dtype_is_float(end->dtype), "end");
-    Tensor *out = op_empty(INTS(range_count(start, end, step)), dtype, device);
+    int64_t count = range_count(start, end, step);
+    if (dtype == WK_INT64 && tensor_item(start) == 0 && tensor_item(step) == 1)
+        return tensor_positions(count, device ? device : &cpu_device);
+    Tensor *out = op_empty(INTS(count), dtype, device);
     if (!is_whole && !dtype_is_float(dtype)) {
         start = cut_to_integer(start, "start");
         step = cut_to_integer(step, "step");
@@ -159,32 +162,37 @@ Tensor *op_arange_to(Tensor *end, Tensor *step, DType dtype, Device *device)
     return op_arange(integer(0), end, step, dtype, device);
 }
 
-/* Evenly spaced values for `out`, not yet rounded to its dtype. Each half is counted from its own
- * end, so that both ends are exact. */
-static Tensor *spaced_for(const Tensor *out, Tensor *start, Tensor *end, bool is_whole)
+/* Fills `out`, and returns it. Each half is counted from its own end, so both ends are exact. */
+static Tensor *space_evenly(Tensor *out, Tensor *start, Tensor *end, bool is_whole)
 {
-    check_range_dtype(out->dtype);
     start = real(tensor_item(range_number(start, is_whole, "start")));
     end = real(tensor_item(range_number(end, is_whole, "end")));
     int64_t last = out->numel - 1;
     Tensor *step = real(last > 0 ? (tensor_item(end) - tensor_item(start)) / (double)last : 0);
-    Tensor *positions = tensor_positions(out->numel, device_of(out));
-    Tensor *rising = op_add(start, cast(positions, range_arithmetic(out)), step);
-    Tensor *falling = op_sub(end, cast(sub(integer(last), positions), rising->dtype), step);
-    return op_where(op_le(positions, integer((last - 1) / 2)), rising, falling);
+    int64_t rising = ceil_div(max_int(last, 1), 2) * (last >= 0), falling = out->numel - rising;
+    Tensor *positions = tensor_positions(falling + (last == 0), device_of(out));
+    Tensor *remaining = sub(integer(falling - 1), op_narrow(positions, 0, 0, falling));
+    run_map(FORMULA_ADD_SCALED, range_arithmetic(out), op_narrow(out, 0, 0, rising),
+            TENSORS(start, op_narrow(positions, 0, 0, rising), step));
+    run_map(FORMULA_SUB_SCALED, range_arithmetic(out), op_narrow(out, 0, rising, falling),
+            TENSORS(end, remaining, step));
+    return out;
 }
 
 Tensor *op_linspace(Tensor *start, Tensor *end, int64_t steps, DType dtype, Device *device)
 {
     Tensor *out = op_empty(INTS(steps), dtype, device);
-    run_copy(out, spaced_for(out, start, end, !dtype_is_float(out->dtype)));
-    return out;
+    check_range_dtype(out->dtype);
+    return space_evenly(out, start, end, !dtype_is_float(out->dtype));
 }
 
 Tensor *op_logspace(Tensor *start, Tensor *end, int64_t steps, double base, DType dtype,
                     Device *device)
 {
     Tensor *out = op_empty(INTS(steps), dtype, device);
-    run_copy(out, op_pow(real(base), spaced_for(out, start, end, !dtype_is_float(out->dtype))));
+    check_range_dtype(out->dtype);
+    Tensor *powers = op_empty(INTS(steps), range_arithmetic(out), device);
+    run_copy(out,
+             op_pow(real(base), space_evenly(powers, start, end, !dtype_is_float(out->dtype))));
     return out;
 }

@@ -1,5 +1,6 @@
 /* Running sums, products and extremes, and differences. */
 #include "ops/reduce.h"
+#include "tensor/fused_order.h"
 
 static Tensor *scan(const char *name, Reduction reduction, BackwardFunction *backward,
                     Tensor *input, int64_t dim, DType dtype)
@@ -79,15 +80,22 @@ static Tensor *running(Formula formula, Tensor *input, int dim)
     return out;
 }
 
-static Results running_extreme(Formula formula, Tensor *input, int64_t dim)
+static Tensor *plain_leaders(Formula formula, Tensor *input, int along)
 {
-    int along = dim_wrap(dim, input->ndim);
     int64_t strides[MAX_DIMS] = {0};
     strides[along] = 1;
     Tensor *positions = tensor_view(tensor_positions(size_of(input, along), device_of(input)),
                                     shape_of(input), strides, 0);
     Tensor *leads = op_logical_or(op_eq(input, running(formula, input, along)), op_isnan(input));
-    Tensor *indices = running(FORMULA_MAXIMUM, keep_where(leads, positions), along);
+    return running(FORMULA_MAXIMUM, keep_where(leads, positions), along);
+}
+
+static Results running_extreme(Formula formula, Tensor *input, int64_t dim)
+{
+    int along = dim_wrap(dim, input->ndim);
+    Tensor *indices = run_order(ORDER_LEADERS, formula == FORMULA_MINIMUM, size_of(input, along),
+                                along, input, NULL);
+    indices = indices ? indices : plain_leaders(formula, input, along);
     return RESULTS(op_gather(input, along, indices), indices);
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/reduce.h"
+#include "tensor/fused_order.h"
 
 static Results sorted(Tensor *input, int64_t dim, bool descending)
 {
@@ -67,6 +68,12 @@ static Tensor *first_places(Tensor *input, int dim, bool descending, int64_t cou
 {
     if (descending && count == 1)
         return op_argmax(input, SOME_INT(dim), true);
+    Tensor *found = count > MOST_FIRST
+                        ? NULL
+                        : run_order(ORDER_FIRST, descending ? SORT_DESCENDING : SORT_ASCENDING,
+                                    count, dim, input, NULL);
+    if (found)
+        return found;
     int64_t size = size_of(input, dim),
             width = (int64_t)sqrt((double)size / (double)max_int(count, 1));
     if (width < 4) {
@@ -86,7 +93,10 @@ static Tensor *first_places(Tensor *input, int dim, bool descending, int64_t cou
 /* The position of the `k`th smallest element along `dim`, counting from 1. */
 static Tensor *kth_place(Tensor *input, int dim, int64_t k)
 {
-    Tensor *places = first_places(input, dim, false, k);
+    Tensor *places = k > MOST_FIRST / 4 ? run_order(ORDER_RANK, k - 1, 1, dim, input, NULL) : NULL;
+    if (places)
+        return places;
+    places = first_places(input, dim, false, k);
     return input->ndim == 0 ? places : tensor_duplicate(op_narrow(places, dim, k - 1, 1));
 }
 

@@ -1,27 +1,49 @@
 /* The triangles and diagonals of matrices. */
 #include <float.h>
+#include <math.h>
 
+#include "ops/pointwise.h"
 #include "ops/selection.h"
 
 /* op_le for a lower triangle, and op_ge for an upper. */
 typedef Tensor *Side(Tensor *diagonals, Tensor *limit);
 
+static bool counts_exactly(int64_t rows, int64_t columns)
+{
+    return saturating_add(rows, columns) < 1 << FLT_MANT_DIG;
+}
+
 /* float32 is compared several times faster than int64, and is used while it counts exactly. */
 static Tensor *triangle_mask(Side *side, int64_t rows, int64_t columns, int64_t diagonal,
                              Device *device)
 {
-    DType dtype = saturating_add(rows, columns) <= 1 << FLT_MANT_DIG ? WK_FLOAT32 : WK_INT64;
+    DType dtype = counts_exactly(rows, columns) ? WK_FLOAT32 : WK_INT64;
     int64_t clamped = min_int(max_int(diagonal, -rows), columns);
     Tensor *limits = add(op_unsqueeze(tensor_positions(rows, device), 1), integer(clamped));
     return side(cast(tensor_positions(columns, device), dtype), cast(limits, dtype));
 }
 
+/* The same choice in one pass with no mask, for float32 that counts exactly and needs no gradient.
+ */
+static Tensor *keep_side(Side *side, Tensor *input, int64_t diagonal)
+{
+    Device *device = device_of(input);
+    int64_t rows = size_of(input, -2), columns = size_of(input, -1);
+    Tensor *positions = cast(tensor_positions(max_int(rows, columns), device), WK_FLOAT32);
+    Tensor *limits = add(tensor_view(positions, INTS(rows, 1), (int64_t[]){1, 0}, 0),
+                         real((double)diagonal + (side == op_le ? 1 : -1)));
+    return map(FORMULA_CLAMP_GRAD,
+               TENSORS(input, tensor_view(positions, INTS(columns), (int64_t[]){1}, 0),
+                       side == op_le ? real(-1) : limits, side == op_le ? limits : real(INFINITY)));
+}
+
 static Tensor *triangle(Side *side, Tensor *input, int64_t diagonal)
 {
     check_ndim(input, 2, MAX_DIMS, "input");
-    return keep_where(
-        triangle_mask(side, size_of(input, -2), size_of(input, -1), diagonal, device_of(input)),
-        input);
+    int64_t rows = size_of(input, -2), columns = size_of(input, -1);
+    if (input->dtype == WK_FLOAT32 && !is_tracked(input) && counts_exactly(rows, columns))
+        return keep_side(side, input, min_int(max_int(diagonal, -rows), columns));
+    return keep_where(triangle_mask(side, rows, columns, diagonal, device_of(input)), input);
 }
 
 Tensor *op_tril(Tensor *input, int64_t diagonal)

@@ -87,6 +87,9 @@ typedef enum Kernel {
     /* That of fused_product.h. */
     KERNEL_MATMUL_MAP,
 
+    /* That of fused_order.h. */
+    KERNEL_ORDER,
+
     KERNEL_COUNT
 } Kernel;
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "tensor/fused_order.h"
 #include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
@@ -184,6 +185,29 @@ void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int 
     launch_write(&launch, indices);
     launch_read(&launch, apart_from(indices, as_buffer(values, in, in->dtype)));
     submit_along(&launch, dim);
+}
+
+Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int dim, Tensor *in,
+                  Tensor *sequence)
+{
+    bool takes_dtype = in->dtype == WK_FLOAT32 || (in->dtype == WK_INT64 && sequence);
+    if (!takes_dtype || in->ndim == 0 || in->numel == 0 || size_of(in, dim) > LONGEST_ORDERED ||
+        (sequence && (sequence->dtype != in->dtype || sequence->numel == 0)))
+        return NULL;
+    Shape shape = shape_from(shape_of(in));
+    shape.at[dim] = count;
+    Tensor *places = tensor_new(shape_ints(&shape), WK_INT64, device_of(in));
+    Launch launch;
+    launch_init(&launch, KERNEL_ORDER, (int)question, in->dtype);
+    launch.ints[0] = setting;
+    launch_write(&launch, places);
+    launch_read(&launch, in);
+    if (sequence)
+        launch_read(&launch, sequence);
+    if (!launch_is_supported(&launch))
+        return NULL;
+    submit_along(&launch, dim);
+    return places;
 }
 
 static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)

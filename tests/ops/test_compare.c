@@ -64,3 +64,17 @@ TEST(bits_stay_within_their_dtype)
     assert_same(wk_bitwise_right_shift(wk_integer(-12), shifts), longs(INTS(3), -3, -1, -1));
     assert_failed(wk_bitwise_not(floats(INTS(1), 1)), WK_ERROR_TYPE, "float32");
 }
+
+TEST(logic_on_flat_masks_agrees_with_logic_on_numbers)
+{
+    static wk_tensor (*const operations[])(wk_tensor, wk_tensor) = {
+        wk_logical_and, wk_logical_or, wk_logical_xor, wk_eq, wk_lt, wk_ge};
+    for (int i = 0; i < COUNT_OF(operations); i++) {
+        int64_t count = random_int(2, 70) * (i == 0 ? 2000 : 1);
+        wk_tensor a = wk_round(wk_rand(&count, 1, NULL), NULL);
+        wk_tensor b = wk_round(wk_rand(&count, 1, NULL), NULL);
+        wk_tensor is_a = wk_ne(a, wk_real(0)), is_b = wk_ne(b, wk_real(0));
+        assert_same(operations[i](is_a, is_b), operations[i](a, b));
+        assert_same(operations[i](is_a, wk_real(0.5)), operations[i](a, wk_real(0.5)));
+    }
+}
