@@ -23,69 +23,77 @@ static Tensor *activation_forward(const Module *module, Tensor *input,
     return activation->while_training(input, activation->first, module->is_training);
 }
 
-static Module *activation_new(Activation activation)
+static Module *activation_new(const Layer *layer, Activation activation)
 {
-    static const Layer activate = {"activation", CAST_NOTHING, activation_forward};
-    static const Layer drop = {"dropout", CAST_NOTHING, activation_forward};
-    return module_new(activation.while_training ? &drop : &activate, &activation,
-                      sizeof activation);
+    return module_new(layer, &activation, sizeof activation);
 }
 
 Module *op_nn_relu(void)
 {
-    return activation_new((Activation){.plain = op_relu});
+    static const Layer layer = {"relu", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_relu});
 }
 
 Module *op_nn_sigmoid(void)
 {
-    return activation_new((Activation){.plain = op_sigmoid});
+    static const Layer layer = {"sigmoid", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_sigmoid});
 }
 
 Module *op_nn_tanh(void)
 {
-    return activation_new((Activation){.plain = op_tanh});
+    static const Layer layer = {"tanh", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_tanh});
 }
 
 Module *op_nn_silu(void)
 {
-    return activation_new((Activation){.plain = op_silu});
+    static const Layer layer = {"silu", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_silu});
 }
 
 Module *op_nn_selu(void)
 {
-    return activation_new((Activation){.plain = op_selu});
+    static const Layer layer = {"selu", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_selu});
 }
 
 Module *op_nn_mish(void)
 {
-    return activation_new((Activation){.plain = op_mish});
+    static const Layer layer = {"mish", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.plain = op_mish});
 }
 
 Module *op_nn_leaky_relu(double negative_slope)
 {
-    return activation_new((Activation){.with_real = op_leaky_relu, .first = negative_slope});
+    static const Layer layer = {"leaky_relu", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.with_real = op_leaky_relu, .first = negative_slope});
 }
 
 Module *op_nn_elu(double alpha)
 {
-    return activation_new((Activation){.with_real = op_elu, .first = alpha});
+    static const Layer layer = {"elu", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.with_real = op_elu, .first = alpha});
 }
 
 Module *op_nn_softplus(double beta, double threshold)
 {
-    return activation_new((Activation){.with_reals = op_softplus, .first = beta, threshold});
+    static const Layer layer = {"softplus", CAST_NOTHING, activation_forward};
+    return activation_new(&layer, (Activation){.with_reals = op_softplus, .first = beta, threshold});
 }
 
 Module *op_nn_dropout(double p)
 {
+    static const Layer layer = {"dropout", CAST_NOTHING, activation_forward};
     check_probability(p, "p");
-    return activation_new((Activation){.while_training = op_dropout, .first = p});
+    return activation_new(&layer, (Activation){.while_training = op_dropout, .first = p});
 }
 
 Module *op_nn_dropout2d(double p)
 {
+    static const Layer layer = {"dropout2d", CAST_NOTHING, activation_forward};
     check_probability(p, "p");
-    return activation_new((Activation){.while_training = op_dropout2d, .first = p});
+    return activation_new(&layer, (Activation){.while_training = op_dropout2d, .first = p});
 }
 
 static Tensor *gelu_forward(const Module *module, Tensor *input, Tensor *const *tensors UNUSED)
