@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { LONGEST_SHOWN_PATH = 160 };
 
@@ -28,6 +29,26 @@ void end_slow_work(Call *detached)
     if (detached)
         call_attach(detached);
     errno = error_number;
+}
+
+bool make_folder(const char *path)
+{
+    size_t length = strlen(path);
+    char *part = temporary_array((int64_t)length + 1, 1);
+    if (!part)
+        return false;
+    int error_number = ENOENT;
+    struct stat status;
+    Call *detached = begin_slow_work();
+    for (size_t end = 1; end <= length; end++) {
+        part[end - 1] = path[end - 1];
+        if (path[end] == '/' || end == length)
+            error_number = mkdir(part, 0777) == 0 ? 0 : errno;
+    }
+    bool is_there = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    end_slow_work(detached);
+    return is_there ||
+           fail_system(WK_ERROR_FILE, error_number, "cannot make the folder %s", file_name(path).text);
 }
 
 const char *take_cause(void)

@@ -23,6 +23,9 @@ FileName file_name(const char *path);
 Call *begin_slow_work(void);
 void end_slow_work(Call *detached);
 
+/* Makes a folder and those above it, unless they exist. */
+bool make_folder(const char *path);
+
 /* Forgets the call's failure and gives its message without the call's name, for a fuller one. */
 const char *take_cause(void);
 

@@ -1,10 +1,13 @@
 /* Buffered, atomic writing: to a draft beside the file, which is then renamed over it. */
 #include "io/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -16,6 +19,10 @@
 #include "tensor/transfer.h"
 
 enum { BUFFER_BYTES = 32 << 10, MOST_LINKS = 40 };
+
+/* A draft's name has the number of its process between these. */
+#define DRAFT_PREFIX ".wick-"
+#define DRAFT_SUFFIX ".part"
 
 static void output_clear(Object *object)
 {
@@ -79,7 +86,7 @@ static int create_draft(char *path, char *draft, const struct stat *old)
     int descriptor;
     do {
         char name[64];
-        snprintf(name, sizeof name, ".wick-%d-%" PRIx64 ".part", (int)getpid(),
+        snprintf(name, sizeof name, DRAFT_PREFIX "%d-%" PRIx64 DRAFT_SUFFIX, (int)getpid(),
                  platform_nanoseconds());
         if (!replace_last_part(memcpy(draft, path, PATH_MAX), name))
             return -1;
@@ -124,6 +131,41 @@ Output *output_open(const char *path)
     else
         output->draft = draft;
     return failed() ? NULL : output;
+}
+
+Output *output_open_end(const char *path)
+{
+    Output *output = output_in_memory();
+    if (!output)
+        return NULL;
+    output->name = file_name(path);
+    Call *detached = begin_slow_work();
+    output->descriptor =
+        open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+    end_slow_work(detached);
+    return output->descriptor >= 0 || fail_output(output, errno) ? output : NULL;
+}
+
+static bool is_orphan(const char *name)
+{
+    if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) != 0 ||
+        strcmp(strrchr(name, '.'), DRAFT_SUFFIX) != 0)
+        return false;
+    long process = strtol(name + strlen(DRAFT_PREFIX), NULL, 10);
+    return process > 0 && process <= INT_MAX && kill((pid_t)process, 0) != 0 && errno == ESRCH;
+}
+
+void output_remove_orphans(const char *folder)
+{
+    Call *detached = begin_slow_work();
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (is_orphan(entry->d_name))
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    if (listing)
+        closedir(listing);
+    end_slow_work(detached);
 }
 
 /* A write past this limit would raise SIGXFSZ, which kills. */
@@ -240,7 +282,7 @@ void output_commit(Output *output)
     }
     struct stat status;
     if (fstat(output->descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        check_size_limit(output, output->size);
+        check_size_limit(output, status.st_size + output->size);
     int error_number = stream_write(output->descriptor, output->buffer, output->size);
     if (error_number)
         fail_output(output, error_number);
