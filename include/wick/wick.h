@@ -14,5 +14,6 @@
 #include <wick/ops_gen.h>
 #include <wick/optim_gen.h>
 #include <wick/tensor.h>
+#include <wick/train_gen.h>
 
 #endif

@@ -47,8 +47,8 @@ bool make_folder(const char *path)
     }
     bool is_there = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     end_slow_work(detached);
-    return is_there ||
-           fail_system(WK_ERROR_FILE, error_number, "cannot make the folder %s", file_name(path).text);
+    return is_there || fail_system(WK_ERROR_FILE, error_number, "cannot make the folder %s",
+                                   file_name(path).text);
 }
 
 const char *take_cause(void)

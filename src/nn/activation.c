@@ -67,7 +67,8 @@ Module *op_nn_mish(void)
 Module *op_nn_leaky_relu(double negative_slope)
 {
     static const Layer layer = {"leaky_relu", CAST_NOTHING, activation_forward};
-    return activation_new(&layer, (Activation){.with_real = op_leaky_relu, .first = negative_slope});
+    return activation_new(&layer,
+                          (Activation){.with_real = op_leaky_relu, .first = negative_slope});
 }
 
 Module *op_nn_elu(double alpha)
@@ -79,7 +80,8 @@ Module *op_nn_elu(double alpha)
 Module *op_nn_softplus(double beta, double threshold)
 {
     static const Layer layer = {"softplus", CAST_NOTHING, activation_forward};
-    return activation_new(&layer, (Activation){.with_reals = op_softplus, .first = beta, threshold});
+    return activation_new(&layer,
+                          (Activation){.with_reals = op_softplus, .first = beta, threshold});
 }
 
 Module *op_nn_dropout(double p)

@@ -10,7 +10,7 @@ from pathlib import Path
 TENSORS = {"tensor", "operand", "number", "indices"}
 INTEGERS = {"int", "dim", "index"}
 LISTS = {"ints", "dims", "shape"}
-OBJECTS = {"generator", "module", "optimizer", "schedule"}
+OBJECTS = {"generator", "module", "optimizer", "schedule", "callback", "trainer"}
 HANDLE_LISTS = {"tensors", "modules"}
 BINDING_ONLY = {"inplace", "legacy", "unused", "unsupported"}
 OTHER_TYPES = {"float", "floats", "bool", "dtype", "device", "text"}
@@ -36,6 +36,7 @@ NAMESPACES = (
     "rnn",
     "nn",
     "optim",
+    "train",
 )
 FLAGS = {
     "inplace",

@@ -13,7 +13,7 @@ from .text import c_file, call
 
 RANGES = {"real": "-2, 2", "positive": "0.25, 2", "unit": "0.05, 0.95"}
 MARKS = {"fixed", "on_cpu", "with_grad"}
-OWNERS = {"module", "modules", "optimizer", "schedule"}
+OWNERS = {"module", "modules", "optimizer", "schedule", "trainer"}
 USUAL_TENSOR = ast.parse("real(5, 7)", mode="eval").body
 
 

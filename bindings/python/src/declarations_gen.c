@@ -8231,6 +8231,199 @@ static wk_status schedule_set_call(Word *words UNUSED, Word *results UNUSED)
     return wk_schedule_set((wk_schedule){words[0].bits}, words[1].pointer, words[2].real);
 }
 
+static const Parameter metric_parameters[] = {
+    {"kind", KIND_TEXT, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_NULLABLE, OPTION(wk_metric_options, name)},
+    {"threshold", KIND_FLOAT, IS_NULLABLE, OPTION(wk_metric_options, threshold)},
+};
+_Static_assert(sizeof(wk_metric_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "metric");
+static void metric_defaults(Word *words)
+{
+    wk_metric_options_init((wk_metric_options *)&words[FIRST_OPTION], sizeof(wk_metric_options));
+}
+static wk_status metric_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_metric(words[0].pointer,
+        (wk_metric_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter early_stopping_parameters[] = {
+    {"monitor", KIND_TEXT, IS_NULLABLE, OPTION(wk_early_stopping_options, monitor)},
+    {"patience", KIND_INT, 0, OPTION(wk_early_stopping_options, patience)},
+    {"min_delta", KIND_FLOAT, 0, OPTION(wk_early_stopping_options, min_delta)},
+    {"mode", KIND_ENUM, 0, OPTION(wk_early_stopping_options, mode), "auto min max"},
+    {"baseline", KIND_FLOAT, IS_NULLABLE, OPTION(wk_early_stopping_options, baseline)},
+};
+_Static_assert(sizeof(wk_early_stopping_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "early_stopping");
+static void early_stopping_defaults(Word *words)
+{
+    wk_early_stopping_options_init((wk_early_stopping_options *)&words[FIRST_OPTION],
+        sizeof(wk_early_stopping_options));
+}
+static wk_status early_stopping_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_early_stopping(
+        (wk_early_stopping_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter keep_best_model_parameters[] = {
+    {"monitor", KIND_TEXT, IS_NULLABLE, OPTION(wk_keep_best_model_options, monitor)},
+    {"min_delta", KIND_FLOAT, 0, OPTION(wk_keep_best_model_options, min_delta)},
+    {"mode", KIND_ENUM, 0, OPTION(wk_keep_best_model_options, mode), "auto min max"},
+};
+_Static_assert(sizeof(wk_keep_best_model_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "keep_best_model");
+static void keep_best_model_defaults(Word *words)
+{
+    wk_keep_best_model_options_init((wk_keep_best_model_options *)&words[FIRST_OPTION],
+        sizeof(wk_keep_best_model_options));
+}
+static wk_status keep_best_model_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_keep_best_model(
+        (wk_keep_best_model_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter follow_schedule_parameters[] = {
+    {"schedule", KIND_HANDLE, IS_REQUIRED, 0},
+    {"every", KIND_ENUM, 0, OPTION(wk_follow_schedule_options, every), "epoch update"},
+    {"monitor", KIND_TEXT, IS_NULLABLE, OPTION(wk_follow_schedule_options, monitor)},
+};
+_Static_assert(sizeof(wk_follow_schedule_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "follow_schedule");
+static void follow_schedule_defaults(Word *words)
+{
+    wk_follow_schedule_options_init((wk_follow_schedule_options *)&words[FIRST_OPTION],
+        sizeof(wk_follow_schedule_options));
+}
+static wk_status follow_schedule_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_follow_schedule((wk_schedule){words[0].bits},
+        (wk_follow_schedule_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter clip_gradients_parameters[] = {
+    {"max_norm", KIND_FLOAT, 0, OPTION(wk_clip_gradients_options, max_norm)},
+    {"norm_type", KIND_FLOAT, 0, OPTION(wk_clip_gradients_options, norm_type)},
+};
+_Static_assert(sizeof(wk_clip_gradients_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "clip_gradients");
+static void clip_gradients_defaults(Word *words)
+{
+    wk_clip_gradients_options_init((wk_clip_gradients_options *)&words[FIRST_OPTION],
+        sizeof(wk_clip_gradients_options));
+}
+static wk_status clip_gradients_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_clip_gradients(
+        (wk_clip_gradients_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter accumulate_gradients_parameters[] = {
+    {"batches", KIND_INT, IS_REQUIRED, 0},
+};
+static wk_status accumulate_gradients_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_accumulate_gradients(words[0].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter csv_log_parameters[] = {
+    {"path", KIND_TEXT, IS_REQUIRED, 0},
+};
+static wk_status csv_log_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_csv_log(words[0].pointer).bits;
+    return WK_OK;
+}
+
+static const Parameter tensorboard_log_parameters[] = {
+    {"folder", KIND_TEXT, IS_REQUIRED, 0},
+};
+static wk_status tensorboard_log_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_tensorboard_log(words[0].pointer).bits;
+    return WK_OK;
+}
+
+static const Parameter trainer_get_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+};
+static wk_status trainer_get_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_get((wk_trainer){words[0].bits}, words[1].pointer, &results->real);
+}
+
+static const Parameter trainer_tensors_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"slot", KIND_ENUM, IS_REQUIRED, 1, "inputs targets outputs loss measure indices"},
+};
+static wk_status trainer_tensors_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_trainer_tensors((wk_trainer){words[0].bits},
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter trainer_tensor_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"slot", KIND_ENUM, IS_REQUIRED, 1, "inputs targets outputs loss measure indices"},
+};
+static wk_status trainer_tensor_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_trainer_tensor((wk_trainer){words[0].bits},
+        words[1].integer).bits;
+    return WK_OK;
+}
+
+static const Parameter trainer_set_tensors_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"slot", KIND_ENUM, IS_REQUIRED, 1, "inputs targets outputs loss measure indices"},
+    {"tensors", KIND_TENSORS, IS_REQUIRED, 2},
+};
+static wk_status trainer_set_tensors_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_set_tensors((wk_trainer){words[0].bits}, words[1].integer,
+        words[2].pointer, words[3].integer);
+}
+
+static const Parameter trainer_log_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+    {"name", KIND_TEXT, IS_REQUIRED, 1},
+    {"value", KIND_FLOAT, IS_REQUIRED, 2},
+};
+static wk_status trainer_log_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_log((wk_trainer){words[0].bits}, words[1].pointer, words[2].real);
+}
+
+static const Parameter trainer_stop_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status trainer_stop_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_stop((wk_trainer){words[0].bits});
+}
+
+static const Parameter trainer_interrupt_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status trainer_interrupt_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_interrupt((wk_trainer){words[0].bits});
+}
+
+static const Parameter trainer_recapture_parameters[] = {
+    {"trainer", KIND_HANDLE, IS_REQUIRED, 0},
+};
+static wk_status trainer_recapture_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_trainer_recapture((wk_trainer){words[0].bits});
+}
+
 enum {
     AT_relu,
     AT_relu_,
@@ -8794,6 +8987,22 @@ enum {
     AT_schedule_last_restart,
     AT_schedule_get,
     AT_schedule_set,
+    AT_metric,
+    AT_early_stopping,
+    AT_keep_best_model,
+    AT_follow_schedule,
+    AT_clip_gradients,
+    AT_accumulate_gradients,
+    AT_csv_log,
+    AT_tensorboard_log,
+    AT_trainer_get,
+    AT_trainer_tensors,
+    AT_trainer_tensor,
+    AT_trainer_set_tensors,
+    AT_trainer_log,
+    AT_trainer_stop,
+    AT_trainer_interrupt,
+    AT_trainer_recapture,
     DECLARATION_COUNT
 };
 
@@ -9922,6 +10131,38 @@ const Declaration declarations[] = {
      schedule_get_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, schedule_get_call},
     {"schedule_set", "(schedule: schedule, name: text, value: float)\n    Changes what `schedule_get` gives.",
      schedule_set_parameters, 3, 0, KIND_NONE, false, false, false, false, {0}, NULL, schedule_set_call},
+    {"metric", "(kind: text, name: text = None, threshold: float = None)\n    \"accuracy\", \"binary_accuracy\", \"auroc\", \"mae\", \"mse\" or \"rmse\", recorded as `name` or its kind. An output above `threshold` means yes: by default 0 under a loss with logits, and otherwise 0.5.",
+     metric_parameters, 3, 0, KIND_HANDLE, false, false, false, false, {0}, metric_defaults, metric_call},
+    {"early_stopping", "(monitor: text = None, patience: int = 0, min_delta: float = 0.0, mode: auto|min|max = 'auto', baseline: float = None)\n    Stops when `monitor` has not improved by more than `min_delta` for `patience` epochs, or for one. It defaults to \"valid_loss\", or without validation to \"train_loss\".",
+     early_stopping_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, early_stopping_defaults, early_stopping_call},
+    {"keep_best_model", "(monitor: text = None, min_delta: float = 0.0, mode: auto|min|max = 'auto')\n    At the end, puts back the model of the epoch with the best `monitor`.",
+     keep_best_model_parameters, 3, 0, KIND_HANDLE, false, false, false, false, {0}, keep_best_model_defaults, keep_best_model_call},
+    {"follow_schedule", "(schedule: schedule, every: epoch|update = 'epoch', monitor: text = None)\n    Steps a schedule, after attaching it to the learner's optimizer if it has none. A plateau gets `monitor`.",
+     follow_schedule_parameters, 3, 0, KIND_HANDLE, false, false, false, false, {0}, follow_schedule_defaults, follow_schedule_call},
+    {"clip_gradients", "(max_norm: float = 1.0, norm_type: float = 2.0)\n    Limits the norm of the gradients before each update.",
+     clip_gradients_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, clip_gradients_defaults, clip_gradients_call},
+    {"accumulate_gradients", "(batches: int)\n    Updates once for so many batches, as if they were one, and at the end of each epoch.",
+     accumulate_gradients_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, accumulate_gradients_call},
+    {"csv_log", "(path: text)\n    Keeps the history in a CSV file, with a row for each epoch.",
+     csv_log_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, csv_log_call},
+    {"tensorboard_log", "(folder: text)\n    Writes the history to an event file in `folder`, for TensorBoard.",
+     tensorboard_log_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, tensorboard_log_call},
+    {"trainer_get", "(trainer: trainer, name: text)\n    \"epoch\" and \"batch\", which count from 1; \"epochs\"; \"batches\" in this pass, or 0 if unknown; \"updates\" so far; \"phase\"; \"ending\"; \"device\"; \"rate\", for the finder; \"resuming\", 1 while a file is restored.",
+     trainer_get_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, trainer_get_call},
+    {"trainer_tensors", "(trainer: trainer, slot: inputs|targets|outputs|loss|measure|indices)\n    The tensors that the current batch has in `slot`.",
+     trainer_tensors_parameters, 2, 0, KIND_TENSORS, false, false, false, false, {0}, NULL, trainer_tensors_call},
+    {"trainer_tensor", "(trainer: trainer, slot: inputs|targets|outputs|loss|measure|indices)\n    The first of them, which is absent if there are none.",
+     trainer_tensor_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, trainer_tensor_call},
+    {"trainer_set_tensors", "(trainer: trainer, slot: inputs|targets|outputs|loss|measure|indices, tensors: tensors)\n    Replaces them.",
+     trainer_set_tensors_parameters, 3, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_set_tensors_call},
+    {"trainer_log", "(trainer: trainer, name: text, value: float)\n    Adds a value for this epoch to the history, where logs and early stopping find it.",
+     trainer_log_parameters, 3, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_log_call},
+    {"trainer_stop", "(trainer: trainer)\n    Ends training after this update, once the epoch has been validated and recorded.",
+     trainer_stop_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_stop_call},
+    {"trainer_interrupt", "(trainer: trainer)\n    Ends the run after this update, as Ctrl-C does, so that it can be resumed. Any thread may call it.",
+     trainer_interrupt_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_interrupt_call},
+    {"trainer_recapture", "(trainer: trainer)\n    Forgets the captured steps, after a change to the host's model or optimizer that wick cannot see.",
+     trainer_recapture_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_recapture_call},
 };
 
 const Export exports[] = {
@@ -11203,6 +11444,22 @@ const Export exports[] = {
     {"schedule_last_restart", NAMESPACE_ops, 1, {AT_schedule_last_restart}},
     {"schedule_get", NAMESPACE_ops, 1, {AT_schedule_get}},
     {"schedule_set", NAMESPACE_ops, 1, {AT_schedule_set}},
+    {"metric", NAMESPACE_ops, 1, {AT_metric}},
+    {"early_stopping", NAMESPACE_ops, 1, {AT_early_stopping}},
+    {"keep_best_model", NAMESPACE_ops, 1, {AT_keep_best_model}},
+    {"follow_schedule", NAMESPACE_ops, 1, {AT_follow_schedule}},
+    {"clip_gradients", NAMESPACE_ops, 1, {AT_clip_gradients}},
+    {"accumulate_gradients", NAMESPACE_ops, 1, {AT_accumulate_gradients}},
+    {"csv_log", NAMESPACE_ops, 1, {AT_csv_log}},
+    {"tensorboard_log", NAMESPACE_ops, 1, {AT_tensorboard_log}},
+    {"trainer_get", NAMESPACE_ops, 1, {AT_trainer_get}},
+    {"trainer_tensors", NAMESPACE_ops, 1, {AT_trainer_tensors}},
+    {"trainer_tensor", NAMESPACE_ops, 1, {AT_trainer_tensor}},
+    {"trainer_set_tensors", NAMESPACE_ops, 1, {AT_trainer_set_tensors}},
+    {"trainer_log", NAMESPACE_ops, 1, {AT_trainer_log}},
+    {"trainer_stop", NAMESPACE_ops, 1, {AT_trainer_stop}},
+    {"trainer_interrupt", NAMESPACE_ops, 1, {AT_trainer_interrupt}},
+    {"trainer_recapture", NAMESPACE_ops, 1, {AT_trainer_recapture}},
     {0},
 };
 

@@ -1,0 +1,216 @@
+/* Checkpoints: exact resumption, damage, refusal, and failing allocations. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/platform.h"
+#include "fixture.h"
+
+/* A job with every kind of state. */
+static void full_job(Job *job, const char *folder)
+{
+    job_init(job, WITH_STATE);
+    job->options.valid_fraction = 0.2;
+    job->options.checkpoint = folder;
+    job->options.epochs = 4;
+    WK_OPTIONS(wk_follow_schedule, following);
+    following.every = WK_PERIOD_UPDATE;
+    WK_OPTIONS(wk_early_stopping, stopping);
+    stopping.patience = 10;
+    job_add(job, wk_metric("accuracy", NULL));
+    job_add(job, wk_metric("auroc", NULL));
+    job_add(job, wk_follow_schedule(wk_exponential_lr(0.95), &following));
+    job_add(job, wk_early_stopping(&stopping));
+    job_add(job, wk_keep_best_model(NULL));
+}
+
+static void assert_resumes_exactly(const char *folder)
+{
+    Job unbroken, resumed;
+    full_job(&unbroken, NULL);
+    wk_value expected = job_fit(&unbroken);
+    full_job(&resumed, folder);
+    assert_ok(wk_manual_seed(99));
+    assert_same_history(job_fit(&resumed), expected);
+    assert_same_weights(resumed.learner.module, unbroken.learner.module, 0);
+}
+
+static void train_for(int64_t epochs)
+{
+    Job job;
+    full_job(&job, "a b/π");
+    job.options.epochs = epochs;
+    assert_ok(wk_status_of(job_fit(&job)));
+}
+
+#define NEWEST "a b/π/checkpoint.pt"
+#define PREVIOUS "a b/π/previous.pt"
+
+TEST(an_interrupt_saves_within_an_epoch_and_the_run_resumes_exactly)
+{
+    for (int64_t batch = 2; batch <= 5; batch += 3) {
+        enter_empty_folder();
+        collect_warnings();
+        Job job;
+        full_job(&job, "run");
+        job_add(&job, trigger_new(WK_EVENT_BATCH_END, &(Trigger){2, batch, wk_trainer_interrupt}));
+        wk_value result = job_fit(&job);
+        assert_near(real_in(result, "ending"), WK_ENDING_INTERRUPTED, 0);
+        assert_near(real_in(result, "epochs"), 1, 0);
+        assert_non_null(strstr(warnings(), "interrupted after 1 of 4 epochs"));
+        wk_value position = wk_value_get(wk_load("run/checkpoint.pt", NULL), "position");
+        assert_near(real_in(position, "batches"), (double)batch, 0);
+        assert_resumes_exactly("run");
+    }
+}
+
+static void run_and_kill(int64_t microseconds)
+{
+    Job job;
+    full_job(&job, "run");
+    job.options.checkpoint_seconds = 0;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(wk_failed(job_fit(&job)));
+    if (microseconds >= 0) {
+        usleep((useconds_t)microseconds);
+        kill(child, SIGKILL);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 0);
+}
+
+/* It saves after every update, so most kills come in the middle of a save. */
+TEST(a_run_that_is_killed_at_random_moments_resumes_exactly)
+{
+    enter_empty_folder();
+    int64_t start = platform_nanoseconds();
+    run_and_kill(-1);
+    int64_t microseconds = (platform_nanoseconds() - start) / 1000;
+    for (int round = 0; round < 3; round++) {
+        enter_empty_folder();
+        for (int kills = 0; kills < 4; kills++)
+            run_and_kill(random_int(0, microseconds / 2));
+        collect_warnings();
+        if (access("run/checkpoint.pt", F_OK) != 0 && access("run/previous.pt", F_OK) != 0)
+            run_and_kill(-1);
+        assert_resumes_exactly("run");
+        assert_string_equal(warnings(), "");
+        assert_int_equal(remove("run/checkpoint.pt") | remove("run/previous.pt") | rmdir("run"), 0);
+    }
+}
+
+static void damage(const char *path, bool truncates)
+{
+    int64_t bytes;
+    char *contents = read_file(path, &bytes);
+    contents[200] ^= 1;
+    write_file(path, contents, truncates ? bytes / 2 : bytes);
+}
+
+TEST(a_damaged_checkpoint_falls_back_to_the_one_before)
+{
+    for (int truncates = 0; truncates <= 1; truncates++) {
+        enter_empty_folder();
+        train_for(2);
+        damage(NEWEST, truncates);
+        collect_warnings();
+        train_for(2);
+        assert_non_null(strstr(warnings(), "damaged, so the run goes on from \"" PREVIOUS));
+        assert_near(real_in(wk_value_get(wk_load(PREVIOUS, NULL), "position"), "epochs"), 1, 0);
+        assert_resumes_exactly("a b/π");
+    }
+    damage(NEWEST, true);
+    damage(PREVIOUS, false);
+    Job job;
+    full_job(&job, "a b/π");
+    assert_failed(job_fit(&job), WK_ERROR_FORMAT, "there is no sound one before it");
+}
+
+TEST(a_checkpoint_of_another_run_is_refused_and_left_alone)
+{
+    enter_empty_folder();
+    train_for(1);
+    static char before[65536];
+    int64_t bytes;
+    memcpy(before, read_file(NEWEST, &bytes), sizeof before);
+
+    Job job, untouched;
+    job_init(&untouched, PLAIN);
+    job_init(&job, PLAIN);
+    job.options.checkpoint = "a b/π";
+    assert_failed(job_fit(&job), WK_ERROR_VALUE,
+                  "another model or optimizer (it lacks \"2.weight\")");
+    assert_same_weights(job.learner.module, untouched.learner.module, 0);
+    full_job(&job, "a b/π");
+    job.learner.optimizer = optimizer_for(job.learner.module, false);
+    assert_failed(job_fit(&job), WK_ERROR_VALUE, "it has \"Adam\" where this run has \"SGD\"");
+    full_job(&job, "a b/π");
+    job.options.batch_size = 9;
+    assert_failed(job_fit(&job), WK_ERROR_VALUE, "batch_size: 8 there and 9 here");
+    assert_memory_equal(read_file(NEWEST, NULL), before, (size_t)bytes);
+
+    collect_warnings();
+    full_job(&job, "a b/π");
+    job.inputs = wk_neg(job.inputs);
+    assert_ok(wk_status_of(job_fit(&job)));
+    assert_non_null(strstr(warnings(), "was trained on other values"));
+
+    wk_value future = wk_load(NEWEST, NULL);
+    assert_ok(wk_value_set(future, "version", wk_value_int(2)));
+    assert_ok(wk_save(future, NEWEST));
+    assert_failed(job_fit(&job), WK_ERROR_UNSUPPORTED, "version 2 of the checkpoint format");
+    assert_ok(wk_save(wk_module_state(job.learner.module), NEWEST));
+    assert_failed(job_fit(&job), WK_ERROR_FORMAT, "is not a checkpoint of wick's trainer");
+    job.options.checkpoint = NEWEST;
+    assert_failed(job_fit(&job), WK_ERROR_FILE, "cannot make the folder");
+}
+
+TEST(a_stopped_run_stays_stopped_while_its_callback_is_there)
+{
+    enter_empty_folder();
+    for (int run = 0; run < 2; run++) {
+        Job job;
+        full_job(&job, "run");
+        job_add(&job, trigger_new(WK_EVENT_EPOCH_END, &(Trigger){2, 0, wk_trainer_stop}));
+        assert_near(real_in(job_fit(&job), "epochs"), 2, 0);
+    }
+    assert_resumes_exactly("run");
+}
+
+static wk_status ignore_text(UNUSED void *context, UNUSED const char *text)
+{
+    return WK_OK;
+}
+
+static wk_status resume_and_finish(void *context)
+{
+    Job *job = context;
+    int64_t bytes;
+    const char *saved = read_file("start.pt", &bytes);
+    write_file("run/checkpoint.pt", saved, bytes);
+    return wk_status_of(job_fit(job));
+}
+
+TEST(every_allocation_of_a_resumed_run_may_fail)
+{
+    enter_empty_folder();
+    assert_ok(wk_set_host(NULL));
+    Job job;
+    full_job(&job, "run");
+    job.options.batch_size = 20;
+    job.options.epochs = 1;
+    job.options.print = ignore_text;
+    job_add(&job, wk_csv_log("run/log.csv"));
+    job_add(&job, wk_tensorboard_log("run"));
+    assert_ok(wk_status_of(job_fit(&job)));
+    assert_int_equal(rename("run/checkpoint.pt", "start.pt"), 0);
+    job.options.epochs = 2;
+    assert_ok(resume_and_finish(&job));
+    wk_value expected = job_fit(&job);
+    fail_each_allocation(resume_and_finish, &job);
+    assert_same_history(job_fit(&job), expected);
+}
