@@ -20,7 +20,7 @@ CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_batch_norm;
 /* KERNEL_CONVOLVE with one channel and one filter in each group. */
 CpuKernel cpu_convolve_depthwise;
 
-CpuKernel cpu_recur;
+CpuKernel cpu_recur_layer;
 CpuKernel cpu_softmax, cpu_cross_entropy, cpu_layer_norm, cpu_attention;
 
 #endif

@@ -28,7 +28,7 @@ Tensor *dropout_mask(Ints shape, double p, Device *device)
 
 Tensor *dropout_apply(Tensor *into, Tensor *input, Tensor *is_kept, double p)
 {
-    return masked(into, input, is_kept, real(p < 1 ? 1 / (1 - p) : 0));
+    return masked(into, input, is_kept, real(dropout_scale(p)));
 }
 
 /* Draws once for each position in the first `drawn_dims` dimensions. */

@@ -1,8 +1,7 @@
-/* A recurrent stack as one operation. Its layers share one buffer of states, and dropout works in
- * place, so that there is little to launch between them. */
+/* A recurrent stack as one operation. Its layers share one buffer of states, so that there is
+ * little to launch between them. */
 #include <string.h>
 
-#include "ops/dropout.h"
 #include "ops/recur_layer.h"
 #include "tensor/launch.h"
 
@@ -78,24 +77,27 @@ static Walk begin_walk(Rnn rnn, Kernel kernel, Tensor *const *state_parts)
     return walk;
 }
 
-/* `out` has the columns of both directions, or is NULL. */
+/* One direction's part of `rows`, which may be NULL. */
+static Tensor *columns_of(const Rnn *rnn, Tensor *rows, int64_t direction)
+{
+    int64_t size = hidden_size(rnn);
+    return rows && rnn->directions > 1 ? op_narrow(rows, 1, direction * size, size) : rows;
+}
+
 static Layer layer_at(const Walk *walk, int64_t index, Tensor *input, Tensor *out)
 {
-    int64_t direction = index % walk->rnn.directions, size = hidden_size(&walk->rnn);
+    const Rnn *rnn = &walk->rnn;
+    int64_t depth = index / rnn->directions, direction = index % rnn->directions;
+    bool drops = rnn->is_kept && depth < rnn->layers - 1;
     return (Layer){walk->kernel,
-                   cell_at(&walk->rnn, index),
+                   cell_at(rnn, index),
                    direction == 1,
                    input,
                    walk->batch_sizes,
                    op_select(walk->states, 0, index),
-                   out ? op_narrow(out, 1, direction * size, size) : NULL};
-}
-
-/* On the output of a layer, or on its gradient. */
-static void drop_in_place(const Rnn *rnn, int64_t layer, Tensor *rows)
-{
-    if (rnn->is_kept && layer < rnn->layers - 1)
-        dropout_apply(rows, rows, op_select(rnn->is_kept, 0, layer), rnn->dropout);
+                   columns_of(rnn, out, direction),
+                   columns_of(rnn, drops ? op_select(rnn->is_kept, 0, depth) : NULL, direction),
+                   rnn->dropout};
 }
 
 /* Whether a gradient is wanted of anything that comes before this cell's layer. */
@@ -125,7 +127,6 @@ static void stack_backward(const Backward *step)
         Tensor *input = first > 0 ? kept[2 * first] : step->saved[ROWS], *grad_input = NULL;
         if (is_wanted_below(step, &walk.rnn, first))
             grad_input = tensor_new_as(input, shape_of(input));
-        drop_in_place(&walk.rnn, first / directions, grad);
         for (int64_t index = first; index < first + directions; index++) {
             Layer layer = layer_at(&walk, index, input, grad);
             Cell cell = cell_at(&of_grads, index);
@@ -187,7 +188,6 @@ static Tensor *stack_forward(const Walk *walk, Tensor *rows, List *saved)
                 list_append(saved, layer.trace);
             }
         }
-        drop_in_place(&walk->rnn, first / directions, out);
         rows = temporaries_release_except(mark, out);
     }
     return rows;

@@ -2,6 +2,7 @@
  * the products around it take all the steps at once. */
 #include "ops/recur_layer.h"
 
+#include "ops/dropout.h"
 #include "tensor/launch.h"
 
 static int64_t hidden_size(const Layer *layer)
@@ -19,12 +20,14 @@ static void begin_launch(Launch *launch, Kernel kernel, const Layer *layer)
 
 static void add_layer_inputs(Launch *launch, const Layer *layer)
 {
-    launch_read(launch, layer->input);
-    launch_read(launch, layer->cell.weight_ih);
-    launch_read(launch, layer->cell.weight_hh);
-    launch_read(launch, layer->cell.bias_ih);
-    launch_read(launch, layer->cell.bias_hh);
+    launch_read(launch, dense(layer->input));
+    launch_read(launch, dense(layer->cell.weight_ih));
+    launch_read(launch, dense(layer->cell.weight_hh));
+    launch_read(launch, dense(layer->cell.bias_ih));
+    launch_read(launch, dense(layer->cell.bias_hh));
     launch_read(launch, layer->batch_sizes);
+    launch_read(launch, layer->is_kept);
+    launch->reals[0] = dropout_scale(layer->dropout);
 }
 
 static void whole_forward(Layer *layer, bool keeps_trace)
@@ -99,7 +102,9 @@ static void loop_forward(Layer *layer, bool keeps_trace)
     launch_read(&launch, dense(cell->weight_hh));
     launch_read(&launch, dense(cell->bias_hh));
     launch_submit(&launch);
-    if (out != layer->out)
+    if (layer->is_kept)
+        dropout_apply(layer->out, out, layer->is_kept, layer->dropout);
+    else if (out != layer->out)
         run_copy(layer->out, out);
     layer->trace = keeps_trace ? trace : NULL;
 }
@@ -108,14 +113,16 @@ static void loop_backward(const Layer *layer, Tensor *grad_input, const Cell *gr
 {
     const Cell *cell = &layer->cell;
     int64_t gates = gate_count(cell->kind);
-    Tensor *shares = new_slots(layer, grad_slots(cell->kind));
+    Tensor *shares = new_slots(layer, grad_slots(cell->kind)), *grad = layer->out;
+    if (layer->is_kept)
+        grad = dropout_apply(NULL, grad, layer->is_kept, layer->dropout);
     Launch launch;
     begin_launch(&launch, KERNEL_RECUR_BACKWARD, layer);
     launch_write(&launch, by_steps(layer, shares));
     launch_write(&launch, layer->state);
     launch_read(&launch, by_steps(layer, layer->trace));
     launch_read(&launch, dense(cell->weight_hh));
-    launch_read(&launch, layer->out ? by_steps(layer, dense(layer->out)) : NULL);
+    launch_read(&launch, grad ? by_steps(layer, dense(grad)) : NULL);
     launch_submit(&launch);
 
     Tensor *of_input = slots_of(layer, shares, 0, gates);

@@ -13,6 +13,8 @@ typedef struct Layer {
     Tensor *batch_sizes; /* NULL if they are all equal */
     Tensor *state;       /* as RECUR_STATE */
     Tensor *out;         /* [rows, size] with dense rows; backward its gradient, or NULL */
+    Tensor *is_kept;     /* of `out`, by dropout; or NULL */
+    double dropout;
     Tensor *trace;
 } Layer;
 

@@ -89,6 +89,20 @@ static State pair_of(Tensors hx)
 
 /* Cells */
 
+/* As recur_once. A fused cell is a stack of one layer and one step. */
+static State advance_once(const Cell *cell, Tensor *input, State state)
+{
+    Tensor *params[] = {cell->weight_ih, cell->weight_hh, cell->bias_ih, cell->bias_hh};
+    bool has_biases = cell->bias_ih || cell->bias_hh;
+    Rnn rnn = {
+        cell->kind, 1, 1, has_biases, 0, {params, has_biases ? 4 : 2}, INTS(size_of(input, 0))};
+    State states = MAP_STATE(op_unsqueeze, state, 0);
+    Tensor *hidden = recur_fused(&rnn, input, &states);
+    if (!hidden)
+        return recur_once(cell, input, state);
+    return (State){hidden, states.memory ? tape_unview(op_squeeze(states.memory, INTS(0))) : NULL};
+}
+
 static State step_of(Cell cell, Tensor *input, State state)
 {
     if (!check_input(input, 1, 2, &cell))
@@ -97,8 +111,8 @@ static State step_of(Cell cell, Tensor *input, State state)
                            "the batch of input if it has one, hidden_size"};
     check_state(state, &cell, input, expected);
     if (input->ndim == 2)
-        return recur_once(&cell, input, state);
-    state = recur_once(&cell, op_unsqueeze(input, 0), MAP_STATE(op_unsqueeze, state, 0));
+        return advance_once(&cell, input, state);
+    state = advance_once(&cell, op_unsqueeze(input, 0), MAP_STATE(op_unsqueeze, state, 0));
     return MAP_STATE(op_squeeze, state, INTS(0));
 }
 

@@ -76,7 +76,7 @@ enum {
      * absent if no gradient is wanted. */
     LAYER_TRACE,
 
-    /* [rows, F], [G * H, F], [G * H, H], and twice [G * H] or absent. They have any strides. */
+    /* [rows, F], [G * H, F], [G * H, H], and twice [G * H] or absent. */
     LAYER_INPUT,
     LAYER_WEIGHT_IH,
     LAYER_WEIGHT_HH,
@@ -85,6 +85,10 @@ enum {
 
     /* int64 [steps], which never rise and add up to the rows. Absent if each is the whole batch. */
     LAYER_BATCH_SIZES,
+
+    /* bool [rows, H] with any row stride, or absent: dropout's mask. LAYER_OUT is h times it, times
+     * reals[0]. */
+    LAYER_IS_KEPT,
 
     /* Backward only, and each may be absent. A reversed layer adds to the first. */
     LAYER_GRAD_INPUT,

@@ -40,8 +40,8 @@ static LayerCase small_stack(CellKind kind, bool is_ragged)
 
 INTERNAL_TEST(fused_stacks_match_their_twins)
 {
-    for (int turn = 0; turn < 12; turn++)
-        check_layer(small_stack((CellKind)(turn % 4), false));
+    for (int turn = 0; turn < 16; turn++)
+        check_layer(small_stack((CellKind)(turn % 4), turn >= 8));
 }
 
 /* All that comes before some parameter is frozen, and some of the rest but the last weight. */
@@ -56,20 +56,76 @@ INTERNAL_TEST(fused_stacks_leave_out_gradients_that_are_not_wanted)
     }
 }
 
-INTERNAL_TEST(fused_layers_share_many_sequences_among_threads)
+static void check_sizes_of(CellKind kind, Ints sizes, bool is_ragged)
 {
-    for (CellKind kind = CELL_TANH; kind <= CELL_LSTM; kind++)
-        check_layer(random_layer(kind, 5, random_int(193, 210), random_int(3, 13)));
+    const int64_t *at = sizes.at;
+    LayerCase layer = {kind, at[0], at[1], at[2], at[3], at[4], at[5], true, true};
+    check_layer(random_stack(layer, is_ragged));
 }
 
-INTERNAL_TEST(fused_layers_take_a_wide_weight_in_panels)
+/* Below, the sizes are steps, batch, features, hidden size, layers and directions. */
+INTERNAL_TEST(narrow_fused_layers_sum_each_tasks_gradients)
 {
-    LayerCase layers[] = {random_layer(CELL_LSTM, 3, 7, 77), random_layer(CELL_GRU, 2, 5, 91),
-                          random_layer(CELL_TANH, 3, 4, 261)};
-    for (int i = 0; i < COUNT_OF(layers); i++) {
-        layers[i].is_tracked = true;
-        check_layer(layers[i]);
+    for (CellKind kind = CELL_TANH; kind <= CELL_LSTM; kind++)
+        check_sizes_of(kind, INTS(4, random_int(113, 130), 3, random_int(3, 13), 2, 1), kind % 2);
+    check_sizes_of(CELL_GRU, INTS(5, 25, 2, 9, 1, 2), true);
+}
+
+/* With one thread a task owns both products, and with three it does not. */
+INTERNAL_TEST(wide_fused_layers_take_their_weights_in_pieces)
+{
+    check_sizes_of(CELL_LSTM, INTS(3, 13, 5, 77, 1, 2), true);
+    check_sizes_of(CELL_GRU, INTS(2, 25, 263, 67, 1, 1), false);
+    check_sizes_of(CELL_TANH, INTS(3, 4, 3, 261, 1, 1), false);
+}
+
+INTERNAL_TEST(threads_share_each_step_of_a_large_fused_layer)
+{
+    check_sizes_of(CELL_GRU, INTS(3, 5, 2, 257, 1, 1), true);
+}
+
+INTERNAL_TEST(long_fused_layers_go_in_spans)
+{
+    check_sizes_of(CELL_GRU, INTS(500, 23, 1, 1, 1, 2), false);
+    check_sizes_of(CELL_TANH, INTS(900, 23, 1, 2, 1, 2), true);
+}
+
+/* The hidden state after one step of one unit from zero, with all the gates' sums at each of `x`.
+ */
+static Tensor *hidden_at(CellKind kind, Tensor *x)
+{
+    Tensor *ones = tensor_full(INTS(gate_count(kind), 1), x->dtype, &cpu_device, integer(1));
+    Rnn rnn = {kind, 1, 1, false, 0, TENSORS(ones, ones), INTS(size_of(x, 0))};
+    Tensor *hidden = (x->dtype == WK_FLOAT32 ? recur_fused : recur)(&rnn, x, &(State){0});
+    assert_non_null(hidden);
+    return hidden;
+}
+
+/* An LSTM's h is then s * tanh(s * tanh(x)), with s = sigmoid(x), which magnifies an error in x. */
+INTERNAL_TEST(fused_gates_keep_their_relative_precision)
+{
+    Tensor *x = op_exp(random_strided(INTS(1000, 1), WK_FLOAT32, -20, 3));
+    x = op_cat(TENSORS(x, op_neg(x)), 0);
+    const float *at = tensor_data(x);
+    FOR_EACH_ISA {
+        for (CellKind kind = CELL_TANH; kind <= CELL_LSTM; kind += CELL_LSTM) {
+            const float *got = tensor_data(hidden_at(kind, x));
+            const double *expected = tensor_data(hidden_at(kind, cast(x, WK_FLOAT64)));
+            for (int64_t i = 0; i < x->numel; i++) {
+                double roundings = kind == CELL_TANH ? 5 : 12 + 2 * fabsf(at[i]);
+                assert_near(got[i], expected[i], roundings * 0x1p-24 * fabs(expected[i]));
+            }
+        }
     }
+}
+
+INTERNAL_TEST(a_fused_layer_flushes_subnormals_and_restores_the_mode)
+{
+    volatile float tiny = 1e-39F;
+    Tensor *x = tensor_full(INTS(1, 1), WK_FLOAT32, &cpu_device, real(tiny));
+    assert_true(tensor_item(x) > 0);
+    assert_true(tensor_item(hidden_at(CELL_RELU, x)) == 0);
+    assert_true(tiny * 2 > 0);
 }
 
 INTERNAL_TEST(fused_gates_saturate_and_pass_on_nan)

@@ -1,38 +1,59 @@
 /* The recurrent cells, a vector of units at a time. */
 #include "cpu/simd/cells.h"
 
-#include "cpu/simd/exponential.h"
+#include "cpu/simd/arithmetic.h"
+#include "cpu/simd/registers.h"
 
-/* Some units of one row. Each pointer has its slots `size` apart. */
-typedef struct Units {
-    float *out, *hidden, *memory, *trace;
-    const float *addend;
-    int64_t size;
-    int count;
-} Units;
+typedef enum Activation { SIGMOID, TANH } Activation;
 
-INLINE Floats get(Units units, const float *row, int slot)
+enum { MOST_AT_ONCE = 4 };
+
+/* Replaces each of `x` by its activation. They advance in step, since a processor looks too few
+ * instructions ahead to overlap such long chains by itself.
+ *
+ * Both come from e^y = scale * (1 + fraction * slope), with y = -x or 2x. Rounding log2(e) costs
+ * less than rounding x already has, so unlike vector_exp this does not make up for it. At -88.75
+ * the scale is infinite, so that a gate can close entirely. */
+INLINE void activate(Floats *x, const Activation *activations, int count)
 {
-    row += slot * units.size;
-    return units.count == LANES ? vector_load(row) : vector_load_first(row, units.count);
+    /* (2^f - 1) / f on [-0.5, 0.5] */
+    static const float series[] = {0.6931472F,   0.24022649F,   0.055503573F,
+                                   0.009618264F, 0.0013390722F, 0.0001539525F};
+    const Floats biased = vector_splat(ROUNDER + 127), one = vector_splat(1);
+    Floats rounded[MOST_AT_ONCE], slopes[MOST_AT_ONCE];
+    UNROLL (i, count) {
+        bool is_tanh = activations[i] == TANH;
+        Floats factor = vector_splat((float)(is_tanh ? 2 * M_LOG2E : -M_LOG2E));
+        Floats bounded = vector_clamp(x[i], is_tanh ? -20 : -88.75F, 20);
+        rounded[i] = vector_fma(bounded, factor, biased);
+        x[i] = vector_fma(bounded, factor, biased - rounded[i]);
+        slopes[i] = vector_splat(series[COUNT_OF(series) - 1]);
+    }
+    UNROLL (term, COUNT_OF(series) - 1) {
+        UNROLL (i, count)
+            slopes[i] =
+                vector_fma(slopes[i], x[i], vector_splat(series[COUNT_OF(series) - 2 - term]));
+    }
+    UNROLL (i, count) {
+        Floats scale = (Floats)((Words)rounded[i] << 23);
+        if (activations[i] == TANH) {
+            Floats grown = vector_fma(x[i] * scale, slopes[i], scale - 1);
+            x[i] = grown / (grown + 2);
+        } else {
+            x[i] = one / vector_fma(vector_fma(x[i], slopes[i], one), scale, one);
+        }
+    }
 }
 
-INLINE void put(Units units, float *row, int slot, Floats value)
+static const Activation all_tanh[MOST_AT_ONCE] = {TANH, TANH, TANH, TANH};
+
+INLINE Floats squash(Floats x)
 {
-    if (units.count == LANES)
-        vector_store(row + slot * units.size, value);
-    else
-        vector_store_first(row + slot * units.size, value, units.count);
+    activate(&x, all_tanh, 1);
+    return x;
 }
 
-/* The upper bound makes the power of two infinite, so that a gate can close entirely. */
-INLINE Floats sigmoid(Floats x)
-{
-    Exponential parts = exponential_parts(vector_clamp(-x, -80, 88.75F));
-    return 1 / vector_fma(parts.excess + 1, power_of_two(parts.exponent), vector_splat(1));
-}
-
-/* The slopes of the two functions, from their values. */
+/* The slopes of sigmoid and tanh, from their values. */
 INLINE Floats sigmoid_slope(Floats y)
 {
     return y * (1 - y);
@@ -43,158 +64,256 @@ INLINE Floats tanh_slope(Floats y)
     return vector_fma(-y, y, vector_splat(1));
 }
 
-INLINE Floats both_shares(Units units, int gate)
+/* A vector of the units of one row. */
+typedef struct Units {
+    const Cells *cells;
+    int64_t row, unit;
+    float *shares, *state_shares;
+    Floats *hidden, *memory, *before, *kept;
+} Units;
+
+INLINE int64_t padded_size(const Cells *cells)
 {
-    return get(units, units.trace, gate) + get(units, units.addend, gate);
+    return (cells->size + LANES - 1) & -LANES;
 }
 
-INLINE Floats plain_forward(Units units, CellKind kind, bool keeps_trace)
+INLINE Units units_at(const Cells *cells, CellKind kind, int64_t row, int64_t unit)
 {
-    Floats sum = both_shares(units, 0), before = get(units, units.hidden, 0);
-    Floats hidden = kind == CELL_TANH ? vector_tanh(sum) : vector_at_least(sum, vector_splat(0));
-    if (keeps_trace) {
-        put(units, units.trace, 0, hidden);
-        put(units, units.trace, 1, before);
+    int64_t at = row * padded_size(cells) + unit;
+    float *shares = cells->shares + row * cells->shares_stride + unit;
+    return (Units){cells,
+                   row,
+                   unit,
+                   shares,
+                   shares + cells->state_shares,
+                   (Floats *)(cells->hidden + at),
+                   (Floats *)(cells->memory + at),
+                   cells->kept ? (Floats *)(cells->before + at) : NULL,
+                   cells->kept ? (Floats *)(cells->kept + at * (trace_slots(kind) - 1)) : NULL};
+}
+
+INLINE void fetch_trace(Units units, int slots)
+{
+    prefetch((const float *)units.before, units.cells->ahead);
+    UNROLL (line, (slots * LANES + LINE_FLOATS - 1) / LINE_FLOATS)
+        prefetch((const float *)units.kept, units.cells->ahead * slots + line * LINE_FLOATS);
+}
+
+/* Each lane looks at its own byte of a word that its quad shares. */
+INLINE Floats factors_of_mask(const uint8_t *is_kept, float scale)
+{
+    static const uint32_t bytes[4] = {0xFF, 0xFF00, 0xFF0000, 0xFF000000};
+    Quad words[LANES / 4], selectors[LANES / 4];
+    UNROLL (quad, LANES / 4) {
+        float word;
+        memcpy(&word, is_kept + 4 * quad, sizeof word);
+        words[quad] = (Quad){word, word, word, word};
+        memcpy(&selectors[quad], bytes, sizeof bytes);
     }
-    return hidden;
+    Int32s is_dropped =
+        ((Words)vector_from_quads(words) & (Words)vector_from_quads(selectors)) == 0;
+    return (Floats)(~is_dropped & (Int32s)vector_splat(scale));
+}
+
+static __attribute__((cold, noinline)) Floats last_factors(const uint8_t *is_kept, int64_t count,
+                                                           float scale)
+{
+    uint8_t padded[LANES] = {0};
+    memcpy(padded, is_kept, (size_t)count);
+    return factors_of_mask(padded, scale);
+}
+
+INLINE Floats after_dropout(Units units, Floats value)
+{
+    const Cells *cells = units.cells;
+    if (!cells->is_kept)
+        return value;
+    const uint8_t *is_kept = cells->is_kept + units.row * cells->mask_stride + units.unit;
+    int64_t left = cells->mask_end - is_kept;
+    return value * (left >= LANES ? factors_of_mask(is_kept, cells->kept_scale)
+                                  : last_factors(is_kept, left, cells->kept_scale));
+}
+
+INLINE float *out_of(Units units)
+{
+    return units.cells->out + units.row * units.cells->out_stride + units.unit;
+}
+
+INLINE Floats share(Units units, const float *shares, int gate)
+{
+    return vector_load(shares + gate * units.cells->size);
+}
+
+INLINE void set_share(Units units, float *shares, int gate, Floats value)
+{
+    vector_store(shares + gate * units.cells->size, value);
+}
+
+INLINE void keep(Units units, const Floats *slots, int count)
+{
+    if (!units.kept)
+        return;
+    fetch_trace(units, count);
+    *units.before = *units.hidden;
+    UNROLL (slot, count)
+        units.kept[slot] = slots[slot];
+}
+
+INLINE void plain_forward(Units units, CellKind kind)
+{
+    Floats sum = share(units, units.shares, 0);
+    Floats hidden = kind == CELL_TANH ? squash(sum) : vector_at_least(sum, vector_splat(0));
+    keep(units, &hidden, 1);
+    *units.hidden = hidden;
 }
 
 INLINE void plain_backward(Units units, CellKind kind, Floats grad)
 {
-    Floats hidden = get(units, units.trace, 0);
-    put(units, units.out, 0,
-        kind == CELL_TANH ? grad * tanh_slope(hidden)
-                          : vector_pick(hidden <= 0, vector_splat(0), grad));
+    Floats hidden = units.kept[0];
+    set_share(units, units.shares, 0,
+              kind == CELL_TANH ? grad * tanh_slope(hidden)
+                                : vector_pick(hidden <= 0, vector_splat(0), grad));
 }
 
-INLINE Floats gru_forward(Units units, bool keeps_trace)
+INLINE void gru_forward(Units units)
 {
-    Floats reset = sigmoid(both_shares(units, 0)), update = sigmoid(both_shares(units, 1));
-    Floats share = get(units, units.addend, 2), before = get(units, units.hidden, 0);
-    Floats candidate = vector_tanh(vector_fma(reset, share, get(units, units.trace, 2)));
-    if (keeps_trace) {
-        put(units, units.trace, 0, reset);
-        put(units, units.trace, 1, update);
-        put(units, units.trace, 2, candidate);
-        put(units, units.trace, 3, before);
-        put(units, units.trace, 4, share);
-    }
-    return vector_fma(update, before, (1 - update) * candidate);
+    Floats gates[2];
+    UNROLL (gate, 2)
+        gates[gate] = share(units, units.shares, gate) + share(units, units.state_shares, gate);
+    activate(gates, (Activation[]){SIGMOID, SIGMOID}, 2);
+    Floats reset = gates[0], update = gates[1];
+    Floats from_state = share(units, units.state_shares, 2);
+    Floats candidate = squash(vector_fma(reset, from_state, share(units, units.shares, 2)));
+    keep(units, (Floats[]){reset, update, candidate, from_state}, 4);
+    *units.hidden = vector_fma(update, *units.hidden, (1 - update) * candidate);
 }
 
 INLINE void gru_backward(Units units, Floats grad)
 {
-    Floats reset = get(units, units.trace, 0), update = get(units, units.trace, 1);
-    Floats candidate = get(units, units.trace, 2), before = get(units, units.trace, 3);
+    Floats reset = units.kept[0], update = units.kept[1], candidate = units.kept[2];
     Floats grad_candidate = grad * (1 - update) * tanh_slope(candidate);
-    Floats grad_reset = grad_candidate * get(units, units.trace, 4) * sigmoid_slope(reset);
-    Floats grad_update = grad * (before - candidate) * sigmoid_slope(update);
-    put(units, units.out, 0, grad_reset);
-    put(units, units.out, 1, grad_update);
-    put(units, units.out, 2, grad_candidate);
-    put(units, units.out, 3, grad_reset);
-    put(units, units.out, 4, grad_update);
-    put(units, units.out, 5, grad_candidate * reset);
-    put(units, units.hidden, 0, grad * update);
+    Floats grad_reset = grad_candidate * units.kept[3] * sigmoid_slope(reset);
+    Floats grad_update = grad * (*units.before - candidate) * sigmoid_slope(update);
+    set_share(units, units.shares, 0, grad_reset);
+    set_share(units, units.shares, 1, grad_update);
+    set_share(units, units.shares, 2, grad_candidate);
+    set_share(units, units.state_shares, 0, grad_reset);
+    set_share(units, units.state_shares, 1, grad_update);
+    set_share(units, units.state_shares, 2, grad_candidate * reset);
+    *units.hidden = grad * update;
 }
 
-INLINE Floats lstm_forward(Units units, bool keeps_trace)
+/* Leaves the output gate in `hidden`. */
+INLINE void lstm_gates(Units units)
 {
-    Floats input = sigmoid(both_shares(units, 0)), forget = sigmoid(both_shares(units, 1));
-    Floats candidate = vector_tanh(both_shares(units, 2)), output = sigmoid(both_shares(units, 3));
-    Floats before = get(units, units.memory, 0);
-    Floats memory = vector_fma(forget, before, input * candidate);
-    if (keeps_trace) {
-        put(units, units.trace, 4, get(units, units.hidden, 0));
-        put(units, units.trace, 5, before);
-        put(units, units.trace, 0, input);
-        put(units, units.trace, 1, forget);
-        put(units, units.trace, 2, candidate);
-        put(units, units.trace, 3, output);
-    }
-    put(units, units.memory, 0, memory);
-    return output * vector_tanh(memory);
+    enum { INPUT, FORGET, CANDIDATE, OUTPUT, BEFORE, SLOTS };
+    Floats slots[SLOTS];
+    UNROLL (gate, 4)
+        slots[gate] = share(units, units.shares, gate);
+    activate(slots, (Activation[]){SIGMOID, SIGMOID, TANH, SIGMOID}, 4);
+    slots[BEFORE] = *units.memory;
+    keep(units, slots, SLOTS);
+    *units.memory = vector_fma(slots[FORGET], slots[BEFORE], slots[INPUT] * slots[CANDIDATE]);
+    *units.hidden = slots[OUTPUT];
+}
+
+INLINE void show_memory(Floats *hidden, const Floats *memory, int count)
+{
+    Floats shown[MOST_AT_ONCE];
+    UNROLL (i, count)
+        shown[i] = memory[i];
+    activate(shown, all_tanh, count);
+    UNROLL (i, count)
+        hidden[i] *= shown[i];
+}
+
+static void lstm_outputs(const Cells *cells)
+{
+    Floats *hidden = (Floats *)cells->hidden, *memory = (Floats *)cells->memory;
+    int64_t count = cells->rows * padded_size(cells) / LANES, at = 0;
+    for (; at + MOST_AT_ONCE <= count; at += MOST_AT_ONCE)
+        show_memory(hidden + at, memory + at, MOST_AT_ONCE);
+    for (; at < count; at++)
+        show_memory(hidden + at, memory + at, 1);
 }
 
 INLINE void lstm_backward(Units units, Floats grad)
 {
-    Floats input = get(units, units.trace, 0), forget = get(units, units.trace, 1);
-    Floats candidate = get(units, units.trace, 2), output = get(units, units.trace, 3);
-    Floats before = get(units, units.trace, 5);
-    Floats shown = vector_tanh(vector_fma(forget, before, input * candidate));
-    Floats grad_memory = vector_fma(grad * output, tanh_slope(shown), get(units, units.memory, 0));
-    put(units, units.out, 0, grad_memory * candidate * sigmoid_slope(input));
-    put(units, units.out, 1, grad_memory * before * sigmoid_slope(forget));
-    put(units, units.out, 2, grad_memory * input * tanh_slope(candidate));
-    put(units, units.out, 3, grad * shown * sigmoid_slope(output));
-    put(units, units.memory, 0, grad_memory * forget);
+    Floats input = units.kept[0], forget = units.kept[1], candidate = units.kept[2];
+    Floats output = units.kept[3], before = units.kept[4];
+    Floats shown = squash(vector_fma(forget, before, input * candidate));
+    Floats grad_memory = vector_fma(grad * output, tanh_slope(shown), *units.memory);
+    set_share(units, units.shares, 0, grad_memory * (candidate * sigmoid_slope(input)));
+    set_share(units, units.shares, 1, grad_memory * (before * sigmoid_slope(forget)));
+    set_share(units, units.shares, 2, grad_memory * (input * tanh_slope(candidate)));
+    set_share(units, units.shares, 3, shown * (grad * sigmoid_slope(output)));
+    *units.memory = grad_memory * forget;
 }
 
-INLINE void advance(Units units, CellKind kind, bool keeps_trace)
+INLINE void advance(Cells cells, CellKind kind)
 {
-    Floats hidden = kind == CELL_LSTM  ? lstm_forward(units, keeps_trace)
-                    : kind == CELL_GRU ? gru_forward(units, keeps_trace)
-                                       : plain_forward(units, kind, keeps_trace);
-    put(units, units.out, 0, hidden);
-    put(units, units.hidden, 0, hidden);
-}
-
-INLINE void retreat(Units units, CellKind kind)
-{
-    Floats grad = get(units, units.hidden, 0);
-    if (units.addend)
-        grad += get(units, units.addend, 0);
-    if (kind == CELL_LSTM)
-        lstm_backward(units, grad);
-    else if (kind == CELL_GRU)
-        gru_backward(units, grad);
-    else
-        plain_backward(units, kind, grad);
-}
-
-/* The units from `begin` to `end` of every row, `count` at a time. */
-INLINE void run_units(Cells cells, int64_t begin, int64_t end, int count, bool is_backward)
-{
-    int64_t gates = gate_count(cells.kind), size = cells.size;
-    int64_t out_slots = is_backward ? grad_slots(cells.kind) : 1;
-    int64_t kept_slots = cells.keeps_trace ? trace_slots(cells.kind) : gates;
-    int64_t addend_slots = is_backward ? 1 : gates;
-    for (int64_t start = 0; start < cells.rows * size; start += size) {
-        for (int64_t unit = begin; unit < end; unit += LANES) {
-            Units units = {cells.out + start * out_slots + unit,
-                           cells.hidden + start + unit,
-                           cells.memory + start + unit,
-                           cells.trace + start * kept_slots + unit,
-                           cells.addend ? cells.addend + start * addend_slots + unit : NULL,
-                           size,
-                           count};
-            if (is_backward)
-                retreat(units, cells.kind);
+    for (int64_t row = 0; row < cells.rows; row++) {
+        for (int64_t unit = 0; unit < cells.size; unit += LANES) {
+            Units units = units_at(&cells, kind, row, unit);
+            if (kind == CELL_LSTM)
+                lstm_gates(units);
+            else if (kind == CELL_GRU)
+                gru_forward(units);
             else
-                advance(units, cells.kind, cells.keeps_trace);
+                plain_forward(units, kind);
         }
     }
 }
 
-/* The ends of the rows come last. Their loads span the start of the next slot, and would wait for
- * a recent store there. */
-INLINE void run_cells(const Cells *cells, bool is_backward)
+static void store_outputs(Cells cells)
 {
-    for (int64_t begin = 0, end; begin < cells->size; begin = end) {
-        int count = (int)min_int(cells->size - begin, LANES);
-        end = count == LANES ? cells->size & -LANES : cells->size;
-        run_units(*cells, begin, end, count, is_backward);
+    for (int64_t row = 0; row < cells.rows; row++) {
+        for (int64_t unit = 0; unit < cells.size; unit += LANES) {
+            Units units = units_at(&cells, cells.kind, row, unit);
+            vector_store_some(out_of(units), after_dropout(units, *units.hidden),
+                              cells.size - unit);
+        }
     }
 }
 
+/* From the last units to the first, which overwrite what the last spill into the next gate. */
+INLINE void retreat(Cells cells, CellKind kind)
+{
+    for (int64_t row = cells.rows - 1; row >= 0; row--) {
+        for (int64_t unit = (cells.size - 1) & -LANES; unit >= 0; unit -= LANES) {
+            Units units = units_at(&cells, kind, row, unit);
+            Floats grad = *units.hidden;
+            fetch_trace(units, (int)trace_slots(kind) - 1);
+            if (cells.out)
+                grad += after_dropout(units, vector_load_some(out_of(units), cells.size - unit));
+            if (kind == CELL_LSTM)
+                lstm_backward(units, grad);
+            else if (kind == CELL_GRU)
+                gru_backward(units, grad);
+            else
+                plain_backward(units, kind, grad);
+        }
+    }
+}
+
+/* Calls `function` with a kind that the compiler knows, as far as that changes the loop. */
+#define FOR_KIND(function, cells)                               \
+    ((cells)->kind == CELL_LSTM ? function(*(cells), CELL_LSTM) \
+     : (cells)->kind == CELL_GRU                                \
+         ? function(*(cells), CELL_GRU)                         \
+         : function(*(cells), (cells)->kind == CELL_TANH ? CELL_TANH : CELL_RELU))
+
 static void forward(const Cells *cells)
 {
-    run_cells(cells, false);
+    FOR_KIND(advance, cells);
+    if (cells->kind == CELL_LSTM)
+        lstm_outputs(cells);
+    store_outputs(*cells);
 }
 
 static void backward(const Cells *cells)
 {
-    run_cells(cells, true);
+    FOR_KIND(retreat, cells);
 }
 
 const CellLoops ISA_NAME(cell_loops) = {forward, backward};

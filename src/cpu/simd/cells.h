@@ -5,19 +5,36 @@
 #include "cpu/isa.h"
 #include "tensor/fused_recurrent.h"
 
-/* One step of some sequences: rows of the operands in fused_recurrent.h, with `size` for H. */
+/* One step of some sequences, with a row for each. `size` is H, and P is that in whole vectors. */
 typedef struct Cells {
     CellKind kind;
     int64_t rows, size;
-    float *out, *hidden, *memory, *trace;
-    bool keeps_trace;
-    const float *addend; /* forward, the state's share of each gate; backward it may be NULL */
+
+    /* Each gate's x + s, or backward its gradient, in G * H floats and then P - H that may be
+     * overrun. A GRU has x there, and s likewise at `state_shares` further on. */
+    float *shares;
+    int64_t shares_stride, state_shares;
+
+    float *hidden, *memory; /* [rows, P]: the state, or backward its gradient */
+
+    /* The trace, or NULL: [rows, P] for the h that the step began with, and [rows, (trace_slots -
+     * 1) * P] for the rest, with the slots of each vector of units together. */
+    float *before, *kept;
+    int64_t ahead; /* how far on in `before` lies the trace that is worth fetching meanwhile */
+
+    float *out; /* [rows, H]; backward its gradient, or NULL */
+    int64_t out_stride;
+
+    /* Dropout's mask for `out`, or NULL. Anything before `mask_end` may be read. */
+    const uint8_t *is_kept, *mask_end;
+    int64_t mask_stride;
+    float kept_scale;
 } Cells;
 
 typedef struct CellLoops {
     void (*forward)(const Cells *cells);
 
-    /* Leaves in `hidden` only what does not pass through the weight, which a GRU alone has. */
+    /* Only a GRU has a gradient of h that does not pass through the weight: it is in `hidden`. */
     void (*backward)(const Cells *cells);
 } CellLoops;
 
