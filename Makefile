@@ -67,7 +67,7 @@ bench: extension
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
 	build/bench/bench/bench_matmul
-	for script in $(wildcard bench/*.py); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
+	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
 
 lint: python-tools
 	$(call install,$(LINT_PACKAGES))

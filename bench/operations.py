@@ -45,7 +45,8 @@ t.bucketize(x, edges); t.isin(index, labels[:4]); x.contiguous(); x.t().contiguo
 x.half(); x.bfloat16(); (z * 9).long(); index.float(); mask.float(); out.copy_(x); out.fill_(2);
 out.add_(x); t.zeros(r, c); t.arange(r * c); t.linspace(0, 1, r * c); t.eye(c); x.reshape(-1);
 x.t(); x[1]; x[1:3, 2:]; x.split(4); x.unsqueeze(0); t.cat([x, y]); t.cat([x, y], 1);
-t.stack([x, y]); t.stack([x, y], 2); x.repeat(2, 1); x.repeat_interleave(2, 0); x.flip(0); x.flip(1);
+t.stack([x, y]); t.stack([x, y], 2); x.repeat(2, 1); x.repeat_interleave(2, 0); x.flip(0);
+x.flip(1);
 x.roll(3, 1); t.diff(x); t.diag(row); t.trace(x); F.pad(x, (1, 2)); F.pad(x, (2, 2), 'reflect');
 x[rows]; x[:, labels]; x.index_select(0, rows); x.gather(1, index); x.scatter_add(1, index, y);
 x.index_add(0, rows, y); x.take(index); F.embedding(rows, x); F.one_hot(labels, c); x @ y.t();

@@ -68,7 +68,9 @@ def race(name: str, model: nn.Module, batch: Tensor) -> None:
         if distributed.get_rank() == 0:
             step(model)
 
-    repeats = wick.tensor(1 + int(0.02 / min(seconds_of(lambda: step(shared), 1) for _ in range(2))))
+    repeats = wick.tensor(
+        1 + int(0.02 / min(seconds_of(lambda: step(shared), 1) for _ in range(2)))
+    )
     distributed.broadcast(repeats, 0)
     turns = []
     for _ in range(ROUNDS):
@@ -106,7 +108,9 @@ def launch() -> None:
         settings = {"pml": "ob1", "btl": transports, "btl_tcp_if_include": "127.0.0.1/8"}
         environment = {**os.environ, **{f"OMPI_MCA_{k}": v for k, v in settings.items()}}
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-        subprocess.run([*launcher, "-n", "2", sys.executable, __file__], env=environment, check=True)
+        subprocess.run(
+            [*launcher, "-n", "2", sys.executable, __file__], env=environment, check=True
+        )
 
 
 if __name__ == "__main__":
