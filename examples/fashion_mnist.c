@@ -11,7 +11,6 @@ enum { EPOCHS = 12, BATCH_SIZE = 128 };
 
 typedef struct Dataset {
     wk_tensor images, labels;
-    int64_t count;
 } Dataset;
 
 /* A failed handle passes through every call, so only statuses need checking. */
@@ -41,11 +40,12 @@ static wk_tensor as_dtype(wk_tensor tensor, wk_dtype dtype)
 
 static Dataset load_dataset(const char *folder, const char *part)
 {
-    Dataset data = {load_file(folder, part, "images-idx3"),
+    wk_scope scope = wk_scope_begin();
+    Dataset data = {wk_div(load_file(folder, part, "images-idx3"), wk_real(255), NULL),
                     as_dtype(load_file(folder, part, "labels-idx1"), WK_INT64)};
-    check(wk_size(data.images, 0, &data.count));
-    data.labels = wk_view(data.labels, &data.count, 1); /* fails unless each image has one */
-    check(wk_status_of(data.labels));
+    check(wk_scope_keep(data.images));
+    check(wk_scope_keep(data.labels));
+    check(wk_scope_end(scope));
     return data;
 }
 
@@ -61,77 +61,55 @@ static wk_module classifier(void)
     return wk_nn_sequential(layers, 6, NULL);
 }
 
-/* The pixels stay bytes until a batch of them is needed. */
-static wk_tensor classify(wk_module model, wk_tensor images)
+static wk_status print(void *stream, const char *text)
 {
-    return wk_forward(model, wk_div(images, wk_real(255), NULL));
+    fputs(text, stream);
+    fflush(stream);
+    return WK_OK;
 }
 
-static int64_t batch_size_at(Dataset data, int64_t first)
-{
-    return data.count - first < BATCH_SIZE ? data.count - first : BATCH_SIZE;
-}
-
-/* Returns the mean loss. */
-static double train_epoch(wk_module model, wk_optimizer optimizer, wk_schedule schedule,
-                          Dataset data)
-{
-    wk_scope epoch = wk_scope_begin();
-    wk_tensor order = wk_randperm(data.count, NULL);
-    double total = 0;
-    for (int64_t first = 0; first < data.count; first += BATCH_SIZE) {
-        wk_scope step = wk_scope_begin();
-        wk_tensor batch = wk_narrow(order, 0, first, batch_size_at(data, first));
-        wk_tensor logits = classify(model, wk_index_select(data.images, 0, batch));
-        wk_tensor loss = wk_cross_entropy(logits, wk_index_select(data.labels, 0, batch), NULL);
-        check(wk_optimizer_zero_grad(optimizer));
-        check(wk_backward(loss));
-        check(wk_optimizer_step(optimizer));
-        check(wk_schedule_step(schedule, NULL));
-        double value;
-        check(wk_item(loss, &value));
-        total += value * (double)batch_size_at(data, first);
-        check(wk_scope_end(step));
-    }
-    check(wk_scope_end(epoch));
-    return total / (double)data.count;
-}
-
-static void train(wk_module model, Dataset data)
+static void train(wk_module model, Dataset set)
 {
     const wk_tensor *parameters;
-    int64_t count;
+    int64_t count, rows;
     check(wk_list_items(wk_module_parameters(model), &parameters, &count));
-    wk_optimizer optimizer = wk_adamw(parameters, count, NULL);
-    int64_t batches = (data.count + BATCH_SIZE - 1) / BATCH_SIZE;
-    wk_schedule schedule = wk_one_cycle_lr(0.003, EPOCHS * batches, NULL);
-    check(wk_schedule_attach(schedule, optimizer));
-    for (int epoch = 1; epoch <= EPOCHS; epoch++) {
-        double loss = train_epoch(model, optimizer, schedule, data);
-        printf("epoch %2d of %d: loss %.4f\n", epoch, EPOCHS, loss);
-        fflush(stdout);
-    }
+    check(wk_size(set.images, 0, &rows));
+    wk_learner learner = {sizeof learner, model, wk_adamw(parameters, count, NULL),
+                          .loss = WK_LOSS_CROSS_ENTROPY};
+    wk_data data = {sizeof data, &set.images, 1, &set.labels, 1};
+
+    WK_OPTIONS(wk_follow_schedule, each_update);
+    each_update.every = WK_PERIOD_UPDATE;
+    int64_t updates = EPOCHS * ((rows + BATCH_SIZE - 1) / BATCH_SIZE);
+    wk_callback callbacks[] = {
+        wk_metric("accuracy", NULL),
+        wk_follow_schedule(wk_one_cycle_lr(0.003, updates, NULL), &each_update),
+    };
+
+    WK_OPTIONS(wk_fit, options);
+    options.epochs = EPOCHS;
+    options.batch_size = BATCH_SIZE;
+    options.callbacks = callbacks;
+    options.callback_count = 2;
+    options.print = print;
+    options.print_context = stdout;
+    options.columns = isatty(STDOUT_FILENO) ? 80 : 0;
+    check(wk_status_of(wk_fit(&learner, &data, &options)));
 }
 
-static double accuracy(wk_module model, Dataset data)
+static double accuracy(wk_module model, Dataset set)
 {
-    check(wk_module_train(model, 0));
-    check(wk_set_mode(WK_MODE_GRAD, 0));
-    WK_OPTIONS(wk_argmax, per_image);
-    per_image.has_dim = 1;
-    per_image.dim = 1;
-    int64_t total = 0;
-    for (int64_t first = 0; first < data.count; first += BATCH_SIZE) {
-        wk_scope step = wk_scope_begin();
-        int64_t size = batch_size_at(data, first), correct;
-        wk_tensor logits = classify(model, wk_narrow(data.images, 0, first, size));
-        wk_tensor hits =
-            wk_eq(wk_argmax(logits, &per_image), wk_narrow(data.labels, 0, first, size));
-        check(wk_item_integer(wk_sum(hits, NULL), &correct));
-        total += correct;
-        check(wk_scope_end(step));
-    }
-    return (double)total / (double)data.count;
+    wk_learner learner = {sizeof learner, model, .loss = WK_LOSS_CROSS_ENTROPY};
+    wk_data data = {sizeof data, &set.images, 1, &set.labels, 1};
+    wk_callback metric = wk_metric("accuracy", NULL);
+    WK_OPTIONS(wk_fit, options);
+    options.batch_size = BATCH_SIZE;
+    options.callbacks = &metric;
+    options.callback_count = 1;
+    double value;
+    check(
+        wk_value_to_real(wk_value_get(wk_evaluate(&learner, &data, &options), "accuracy"), &value));
+    return value;
 }
 
 int main(int argc, char **argv)

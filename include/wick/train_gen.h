@@ -106,7 +106,7 @@ WK_API wk_callback wk_tensorboard_log(const char *folder);
 
 /* "epoch" and "batch", which count from 1; "epochs"; "batches" in this pass, or 0 if unknown;
  * "updates" so far; "phase"; "ending"; "device"; "rate", for the finder; "resuming", 1 while a
- * file is restored. */
+ * file is restored; "recording", 1 while a step is recorded for capture. */
 WK_API WK_CHECKED wk_status wk_trainer_get(wk_trainer trainer, const char *name, double *result);
 
 /* The tensors that the current batch has in `slot`. */
@@ -130,7 +130,7 @@ WK_API WK_CHECKED wk_status wk_trainer_stop(wk_trainer trainer);
 WK_API WK_CHECKED wk_status wk_trainer_interrupt(wk_trainer trainer);
 
 /* Forgets the captured steps, after a change to the host's model or optimizer that wick cannot
- * see. */
+ * see. The next step is not recorded. */
 WK_API WK_CHECKED wk_status wk_trainer_recapture(wk_trainer trainer);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "tensor/reads.h"
 #include "tensor/recorder.h"
 
 /* Small host data follows its Storage in the same block. */
@@ -118,8 +119,11 @@ void storage_write(Storage *storage, int64_t offset, const void *data, int64_t b
         storage->device->backend->write(storage, offset, data, bytes);
 }
 
+uint64_t storage_reads;
+
 void storage_read(Storage *storage, int64_t offset, void *data, int64_t bytes)
 {
+    storage_reads++;
     recorder_object("tries to read a tensor's value");
     if (current_recorder())
         fail(WK_ERROR_STATE, "a tensor's value cannot be read while a step is being recorded, "

@@ -52,6 +52,7 @@ static void sweep(Callback *finder, Trainer *trainer, wk_event event)
         double along = (double)updates / (double)(settings->steps - 1);
         trainer->rate = settings->first_lr * pow(settings->last_lr / settings->first_lr, along);
         learner_set_rate(trainer);
+        replayer_reset(&trainer->replayer); /* a replay would not come here */
         return;
     }
     tally_fetch(trainer);
@@ -90,7 +91,7 @@ Value *trainer_find_lr(Trainer *trainer, Callback *finder)
     trainer->options.epochs = INT64_MAX;
     trainer->options.print = NULL;
     trainer->options.checkpoint = NULL;
-    trainer->tally.allows_nan = trainer->never_captures = true;
+    trainer->tally.allows_nan = true;
     if (callback_wants(trainer->learner.host, WK_EVENT_STEP))
         fail(WK_ERROR_UNSUPPORTED, "the rate cannot be swept in a step of the model's own");
     learner_check(&trainer->learner, WK_EVENT_SET_RATE);

@@ -116,7 +116,8 @@ void prepare_targets(Trainer *trainer)
     const Learner *learner = &trainer->learner;
     Tensor *output = slot_tensor(trainer, WK_SLOT_OUTPUTS);
     Tensors targets = slot_tensors(trainer, WK_SLOT_TARGETS);
-    if (!output || targets.count != 1 || learner->given.loss == WK_LOSS_OTHER)
+    if (!output || targets.count != 1 || learner->given.loss == WK_LOSS_OTHER ||
+        trainer->phase == WK_PHASE_PREDICT)
         return;
     if (!takes_classes(learner)) {
         Tensor *target = shaped_as(targets.at[0], output);

@@ -13,6 +13,8 @@ void ranks_join(Trainer *trainer)
         return;
     trainer->rank = group_rank();
     trainer->rank_count = group_size();
+    if (trainer->rank_count > 1) /* mpirun poses as a terminal, even when it writes to a file */
+        trainer->options.columns = 0;
     if (trainer->rank > 0)
         trainer->options.print = NULL;
     if (trainer->rank_count > 1 && callback_wants(trainer->learner.host, WK_EVENT_STEP))

@@ -11,15 +11,9 @@ void steps_prepare(Trainer *trainer)
 {
     trainer->grouped = 0;
     trainer->has_stepped = false;
-    object_assign(&trainer->capture, NULL);
+    replayer_reset(&trainer->replayer);
     object_assign(&trainer->group_weight, NULL);
     tally_place(trainer);
-}
-
-void op_trainer_recapture(Trainer *trainer)
-{
-    if (trainer_check_caller(trainer))
-        object_assign(&trainer->capture, NULL);
 }
 
 /* Whether a batch's share of an update is known only once all its batches have been seen. Each is
@@ -135,7 +129,7 @@ void step_run(Trainer *trainer)
     if (trainer->phase != WK_PHASE_PREDICT && callback_call(host, trainer, WK_EVENT_STEP))
         tally_measure(trainer, real((double)trainer->rows));
     else
-        compute(trainer);
+        replayer_run(trainer, compute);
     trainer->has_stepped |= trainer->rows > 0;
     if (trainer->phase != WK_PHASE_PREDICT)
         tally_end_batch(trainer);

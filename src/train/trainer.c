@@ -5,7 +5,9 @@
 
 #include "base/handle.h"
 #include "nn/module.h"
+#include "tensor/recorder.h"
 #include "train/history.h"
+#include "train/labels.h"
 
 void trainer_close(Trainer *trainer)
 {
@@ -22,7 +24,7 @@ void trainer_close(Trainer *trainer)
     object_assign(&trainer->state, NULL);
     object_assign(&trainer->group_weight, NULL);
     object_assign(&trainer->snapshot, NULL);
-    object_assign(&trainer->capture, NULL);
+    replayer_reset(&trainer->replayer);
     object_assign(&trainer->outputs, NULL);
     object_assign(&trainer->reducer, NULL);
 }
@@ -173,6 +175,7 @@ double op_trainer_get(Trainer *trainer, const char *name)
         {"ending", trainer->ending},
         {"device", trainer->device ? (double)trainer->device->id : 0},
         {"rate", trainer->rate},
+        {"recording", current_recorder() != NULL},
         {"resuming", trainer->is_resuming},
     };
     for (int i = 0; i < COUNT_OF(known); i++) {
@@ -197,6 +200,8 @@ void op_trainer_set_tensors(Trainer *trainer, int slot, Tensors tensors)
 {
     if (trainer_check_caller(trainer))
         slot_set(trainer, slot, tensors);
+    if (!failed() && slot == WK_SLOT_OUTPUTS && callback_wants(trainer->caller, WK_EVENT_STEP))
+        prepare_targets(trainer); /* which the trainer's own step does after the forward pass */
 }
 
 void op_trainer_log(Trainer *trainer, const char *name, double value)

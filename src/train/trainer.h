@@ -9,6 +9,7 @@
 #include "train/feed.h"
 #include "train/learner.h"
 #include "train/progress.h"
+#include "train/replayer.h"
 #include "train/tally.h"
 
 enum { SLOT_COUNT = WK_SLOT_INDICES + 1 };
@@ -49,14 +50,12 @@ struct Trainer {
     double rate;
 
     /* The step. */
-    int64_t rows, all_rows;  /* of the batch: this rank's, and those of all ranks */
-    int64_t group_size;      /* how many batches make an update */
-    int64_t grouped;         /* how many have added their gradients since the last */
-    Tensor *group_weight;    /* what the sum of those gradients is to be divided by */
-    bool has_stepped;        /* on this device */
-    struct Capture *capture; /* NULL while steps are not captured */
-    int64_t captured_steps;
-    bool never_captures;
+    int64_t rows, all_rows; /* of the batch: this rank's, and those of all ranks */
+    int64_t group_size;     /* how many batches make an update */
+    int64_t grouped;        /* how many have added their gradients since the last */
+    Tensor *group_weight;   /* what the sum of those gradients is to be divided by */
+    bool has_stepped;       /* on this device */
+    Replayer replayer;
     struct Reducer *reducer; /* NULL for one rank */
     List *outputs;           /* for predictions: those of each batch in turn */
     int64_t output_count;

@@ -54,6 +54,36 @@ TEST(accumulated_batches_train_as_one_large_batch)
     assert_same_weights(small.learner.module, large.learner.module, 1e-6);
 }
 
+static wk_status count_recordings(void *context, wk_trainer trainer, UNUSED wk_event event)
+{
+    int *counts = context;
+    counts[trainer_value(trainer, "recording") != 0]++;
+    wk_scope scope = wk_scope_begin();
+    wk_tensor loss = wk_cross_entropy(wk_trainer_tensor(trainer, WK_SLOT_OUTPUTS),
+                                      wk_trainer_tensor(trainer, WK_SLOT_TARGETS), NULL);
+    assert_ok(wk_trainer_set_tensors(trainer, WK_SLOT_LOSS, &loss, 1));
+    return wk_scope_end(scope);
+}
+
+TEST(a_host_that_allows_it_is_replayed_with_the_same_result)
+{
+    Job plain, captured;
+    int plain_calls[2] = {0}, captured_calls[2] = {0};
+    job_init(&plain, WITH_STATE);
+    plain.learner.host =
+        wk_callback_new("loss", WK_EVENT_LOSS, count_recordings, plain_calls, NULL);
+    wk_value expected = job_fit(&plain);
+    job_init(&captured, WITH_STATE);
+    captured.learner.host =
+        wk_callback_new("loss", WK_EVENT_LOSS, count_recordings, captured_calls, NULL);
+    captured.learner.may_capture = true;
+    assert_same_history(job_fit(&captured), expected);
+    assert_same_weights(captured.learner.module, plain.learner.module, 0);
+    assert_int_equal(plain_calls[0], 18);
+    assert_int_equal(captured_calls[0], 2);
+    assert_int_equal(captured_calls[1], 2); /* one for each size of batch */
+}
+
 static wk_status count_rows(void *context, wk_trainer trainer, UNUSED wk_event event)
 {
     int64_t *seen = context, rows[ROWS], count = 0;

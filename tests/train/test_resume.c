@@ -1,10 +1,12 @@
 /* Checkpoints: exact resumption, damage, refusal, and failing allocations. */
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/platform.h"
 #include "fixture.h"
 
@@ -181,21 +183,43 @@ TEST(a_stopped_run_stays_stopped_while_its_callback_is_there)
     assert_resumes_exactly("run");
 }
 
+/* The sample is `full_job`, interrupted after batch 2 of epoch 2. It must never be made again. */
+TEST(a_checkpoint_of_version_1_resumes)
+{
+    const char *sample = TESTS_FOLDER "/train/samples/version1.pt";
+    int64_t bytes;
+    const char *contents = read_file(sample, &bytes);
+    enter_empty_folder();
+    write_file("checkpoint.pt", contents, bytes);
+    Job job;
+    full_job(&job, ".");
+    wk_value result = job_fit(&job), saved = wk_value_get(wk_load(sample, NULL), "history");
+    assert_near(recorded(result, "valid_loss", 1),
+                facts_of(wk_value_at(wk_value_get(saved, "valid_loss"), 0)).real, 0);
+
+    Job unbroken;
+    full_job(&unbroken, NULL);
+    wk_value expected = job_fit(&unbroken);
+    for (int64_t epoch = 2; epoch <= 4; epoch++)
+        assert_near(recorded(result, "train_loss", epoch), recorded(expected, "train_loss", epoch),
+                    1e-4);
+}
+
 static wk_status ignore_text(UNUSED void *context, UNUSED const char *text)
 {
     return WK_OK;
 }
 
-static wk_status resume_and_finish(void *context)
+static wk_status resume_and_finish(const Job *job)
 {
-    Job *job = context;
     int64_t bytes;
     const char *saved = read_file("start.pt", &bytes);
     write_file("run/checkpoint.pt", saved, bytes);
     return wk_status_of(job_fit(job));
 }
 
-TEST(every_allocation_of_a_resumed_run_may_fail)
+/* There are thousands, so it takes a sample. WICK_TEST_STRIDE=1 fails every one. */
+TEST(an_allocation_of_a_resumed_run_may_fail)
 {
     enter_empty_folder();
     assert_ok(wk_set_host(NULL));
@@ -211,6 +235,16 @@ TEST(every_allocation_of_a_resumed_run_may_fail)
     job.options.epochs = 2;
     assert_ok(resume_and_finish(&job));
     wk_value expected = job_fit(&job);
-    fail_each_allocation(resume_and_finish, &job);
+    const char *chosen = getenv("WICK_TEST_STRIDE");
+    int64_t stride = chosen ? strtoll(chosen, NULL, 10) : 37;
+    bool has_failed = true;
+    for (int64_t successes = random_int(0, stride - 1); has_failed; successes += stride) {
+        wk_scope scope = wk_scope_begin();
+        memory_fail_after(successes);
+        wk_status status = resume_and_finish(&job);
+        has_failed = memory_fail_after(-1) < 0;
+        assert_error(status, has_failed ? WK_ERROR_MEMORY : WK_OK, "");
+        assert_ok(wk_scope_end(scope));
+    }
     assert_same_history(job_fit(&job), expected);
 }

@@ -155,6 +155,8 @@ extern PyMethodDef distributed_functions[]; /* distributed.c */
 extern PyMethodDef capture_functions[]; /* capture.c */
 bool capture_watch_module(PyObject *module);
 
+extern PyMethodDef train_functions[]; /* train.c */
+
 extern PyTypeObject loan_type; /* buffers.c */
 
 extern PyMethodDef printing_functions[]; /* printing.c */

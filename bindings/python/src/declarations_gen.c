@@ -10147,7 +10147,7 @@ const Declaration declarations[] = {
      csv_log_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, csv_log_call},
     {"tensorboard_log", "(folder: text)\n    Writes the history to an event file in `folder`, for TensorBoard.",
      tensorboard_log_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, tensorboard_log_call},
-    {"trainer_get", "(trainer: trainer, name: text)\n    \"epoch\" and \"batch\", which count from 1; \"epochs\"; \"batches\" in this pass, or 0 if unknown; \"updates\" so far; \"phase\"; \"ending\"; \"device\"; \"rate\", for the finder; \"resuming\", 1 while a file is restored.",
+    {"trainer_get", "(trainer: trainer, name: text)\n    \"epoch\" and \"batch\", which count from 1; \"epochs\"; \"batches\" in this pass, or 0 if unknown; \"updates\" so far; \"phase\"; \"ending\"; \"device\"; \"rate\", for the finder; \"resuming\", 1 while a file is restored; \"recording\", 1 while a step is recorded for capture.",
      trainer_get_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, trainer_get_call},
     {"trainer_tensors", "(trainer: trainer, slot: inputs|targets|outputs|loss|measure|indices)\n    The tensors that the current batch has in `slot`.",
      trainer_tensors_parameters, 2, 0, KIND_TENSORS, false, false, false, false, {0}, NULL, trainer_tensors_call},
@@ -10161,7 +10161,7 @@ const Declaration declarations[] = {
      trainer_stop_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_stop_call},
     {"trainer_interrupt", "(trainer: trainer)\n    Ends the run after this update, as Ctrl-C does, so that it can be resumed. Any thread may call it.",
      trainer_interrupt_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_interrupt_call},
-    {"trainer_recapture", "(trainer: trainer)\n    Forgets the captured steps, after a change to the host's model or optimizer that wick cannot see.",
+    {"trainer_recapture", "(trainer: trainer)\n    Forgets the captured steps, after a change to the host's model or optimizer that wick cannot see. The next step is not recorded.",
      trainer_recapture_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, trainer_recapture_call},
 };
 

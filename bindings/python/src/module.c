@@ -55,6 +55,7 @@ static PyMethodDef *const function_tables[] = {
     printing_functions,
     sequence_functions,
     setting_functions,
+    train_functions,
     NULL,
 };
 

@@ -102,6 +102,7 @@ _SUBMODULES = (
     "amp",
     "autograd",
     "backends",
+    "callbacks",
     "cuda",
     "distributed",
     "distributions",
@@ -136,6 +137,12 @@ _ELSEWHERE = {
     "set_grad_enabled": "autograd.grad_mode",
     "get_float32_matmul_precision": "backends.cuda",
     "set_float32_matmul_precision": "backends.cuda",
+    "evaluate": "_training.jobs",
+    "find_lr": "_training.jobs",
+    "fit": "_training.jobs",
+    "predict": "_training.jobs",
+    "History": "_training.results",
+    "summary": "_training.summary",
     "load": "serialization",
     "save": "serialization",
 }
@@ -147,6 +154,7 @@ if TYPE_CHECKING:
         amp as amp,
         autograd as autograd,
         backends as backends,
+        callbacks as callbacks,
         cuda as cuda,
         distributions as distributions,
         linalg as linalg,
@@ -169,6 +177,14 @@ if TYPE_CHECKING:
         set_num_interop_threads as set_num_interop_threads,
         use_deterministic_algorithms as use_deterministic_algorithms,
     )
+    from wick._training.jobs import (
+        evaluate as evaluate,
+        find_lr as find_lr,
+        fit as fit,
+        predict as predict,
+    )
+    from wick._training.results import History as History
+    from wick._training.summary import summary as summary
     from wick.amp import (
         GradScaler as GradScaler,
         autocast as autocast,

@@ -1,0 +1,117 @@
+"""What the trainer costs: `trainer.py [DEVICE]`.
+
+It times `fit` against a captured loop written by hand that also shuffles, gathers its batches and
+adds up the loss, in turns. Then it counts the snapshots within a longer run, and gives their share
+of its time. The CPU cannot be lost, so it has none.
+"""
+
+from __future__ import annotations
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import wick
+from wick import Tensor, nn
+
+ROUNDS = 5
+Job = tuple[nn.Module, Tensor, Tensor]
+
+
+def perceptron(rows: int, *widths: int) -> Job:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths[:-1]):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(0.2)]
+    model = nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
+    return model, wick.randn(rows, widths[0]), wick.randint(0, widths[-1], (rows,))
+
+
+def by_hand(job: Job, device: str, epochs: int, batch_size: int) -> None:
+    model, inputs, labels = job[0].to(device), job[1].to(device), job[2].to(device)
+    optimizer = wick.optim.AdamW(model.parameters())
+    total = wick.zeros((), device=device)
+
+    @wick.capture
+    def step(rows: Tensor) -> None:
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(inputs[rows]), labels[rows])
+        loss.backward()
+        optimizer.step()
+        total.add_(loss.detach(), alpha=len(rows))
+
+    for _ in range(epochs):
+        total.zero_()
+        for rows in wick.randperm(len(inputs)).to(device).split(batch_size):
+            step(rows)
+        total.item()
+
+
+def by_fit(job: Job, device: str, epochs: int, batch_size: int, **options: Any) -> None:
+    options |= {"loss": nn.CrossEntropyLoss(), "optimizer": wick.optim.AdamW(job[0].parameters())}
+    wick.fit(
+        job[0],
+        job[1:],
+        epochs=epochs,
+        batch_size=batch_size,
+        device=device,
+        verbose=False,
+        **options,
+    )
+
+
+def seconds(function: Callable[..., None], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+class SnapshotClock(wick.callbacks.Callback):
+    """Snapshots come between a batch's or an epoch's end and the next batch."""
+
+    def __init__(self) -> None:
+        self.last_event, self.is_saving = 0.0, False
+        self.durations: list[float] = []
+
+    def on_train_batch_begin(self, context: wick.callbacks.Context) -> None:
+        if self.is_saving and self.last_event:
+            self.durations.append(time.perf_counter() - self.last_event)
+        self.is_saving = False
+
+    def on_train_batch_end(self, context: wick.callbacks.Context) -> None:
+        self.last_event = time.perf_counter()
+
+    def state_dict(self) -> dict[str, Any]:
+        self.is_saving = True
+        return {}
+
+
+def main() -> None:
+    device = sys.argv[1] if len(sys.argv) > 1 else "auto"
+    jobs = [
+        ("2-5-5-2, batches of 51", perceptron(5100, 2, 5, 5, 2), 60, 51),
+        ("12-512-4, batches of 32", perceptron(975, 12, 512, 4), 100, 32),
+        ("784-512-256-10, batches of 128", perceptron(6400, 784, 512, 256, 10), 2, 128),
+    ]
+    print(f"{wick.device(device)!s:32}{'by hand':>10}{'fit':>10}{'ratio':>8}{'snapshots':>16}")
+    for name, job, epochs, batch_size in jobs:
+        steps = epochs * -(-len(job[1]) // batch_size)
+        turns = [
+            [seconds(run, job, device, epochs, batch_size) for run in (by_hand, by_fit)]
+            for _ in range(ROUNDS)
+        ]
+        hand, fitted = (1e6 * statistics.median(own) / steps for own in zip(*turns, strict=True))
+        ratio = statistics.median(second / first for first, second in turns)
+        clock = SnapshotClock()
+        is_needed = not job[0].to(device).state_dict().popitem()[1].is_cpu
+        whole = is_needed and seconds(
+            by_fit, job, device, 10 * epochs, batch_size, callbacks=[clock]
+        )
+        cost = f"{len(clock.durations)}, {sum(clock.durations) / whole:.2%}" if whole else "none"
+        print(f"{name:32}{hand:8.1f}µs{fitted:8.1f}µs{ratio:8.2f}{cost:>16}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+/* Deciding when a step may be captured, and passing its slots through the capture. */
+#include "train/replayer.h"
+
+#include "tensor/reads.h"
+#include "train/trainer.h"
+
+/* Batches that keep changing shape gain nothing. This comes before capture would warn of that. */
+enum { MOST_MISSES = 8 };
+
+typedef struct Work {
+    Trainer *trainer;
+    Compute *compute;
+} Work;
+
+void replayer_reset(Replayer *replayer)
+{
+    object_release(replayer->capture);
+    *replayer = (Replayer){.resets = replayer->resets + 1};
+}
+
+void op_trainer_recapture(Trainer *trainer)
+{
+    if (trainer_check_caller(trainer))
+        replayer_reset(&trainer->replayer);
+}
+
+static bool may_capture(const Trainer *trainer)
+{
+    const Learner *learner = &trainer->learner;
+    wk_event duties = WK_EVENT_FORWARD | WK_EVENT_LOSS | WK_EVENT_UPDATE;
+    wk_event within = WK_EVENT_AFTER_FORWARD | WK_EVENT_AFTER_LOSS | WK_EVENT_BEFORE_UPDATE;
+    return (learner->given.may_capture || !callback_wants(learner->host, duties)) &&
+           trainer->phase != WK_PHASE_PREDICT && trainer->rank_count == 1 &&
+           trainer->group_size == 1 && trainer->replayer.misses < MOST_MISSES &&
+           !trainer_has_host_listener(trainer, within);
+}
+
+/* Copying the results out takes time, so it is done only if somebody will look at them. */
+static bool are_results_wanted(const Trainer *trainer)
+{
+    return trainer_has_listener(trainer, WK_EVENT_BATCH_END) ||
+           trainer_has_host_listener(trainer, WK_EVENT_AFTER_UPDATE | WK_EVENT_MEASURE);
+}
+
+static void append_slot(List *list, const Trainer *trainer, int slot)
+{
+    Tensors tensors = slot_tensors(trainer, slot);
+    for (int64_t i = 0; i < tensors.count; i++)
+        list_append(list, tensors.at[i]);
+}
+
+static void append_detached(List *list, Tensors tensors)
+{
+    for (int64_t i = 0; i < tensors.count; i++)
+        list_append(list, tensor_alias(tensors.at[i]));
+}
+
+/* Takes the inputs and the targets, and gives the loss, the targets and the outputs. */
+static List *call_compute(void *context, Tensors batch)
+{
+    const Work *work = context;
+    Trainer *trainer = work->trainer;
+    int64_t input_count = slot_tensors(trainer, WK_SLOT_INPUTS).count;
+    slot_set(trainer, WK_SLOT_INPUTS, (Tensors){batch.at, input_count});
+    slot_set(trainer, WK_SLOT_TARGETS,
+             (Tensors){batch.at + input_count, batch.count - input_count});
+    work->compute(trainer);
+    List *results = list_new();
+    if (are_results_wanted(trainer) && !failed()) {
+        append_detached(results, TENSORS(slot_tensor(trainer, WK_SLOT_LOSS)));
+        append_detached(results, slot_tensors(trainer, WK_SLOT_TARGETS));
+        append_detached(results, slot_tensors(trainer, WK_SLOT_OUTPUTS));
+    }
+    slots_clear(trainer); /* a step that keeps what it has made cannot be replayed */
+    return results;
+}
+
+static void run_captured(Trainer *trainer, Compute *compute)
+{
+    Replayer *replayer = &trainer->replayer;
+    if (!replayer->capture)
+        replayer->capture =
+            object_retain(capture_new(call_compute, &(Work){trainer, compute}, sizeof(Work), NULL));
+    Capture *capture = object_hold(replayer->capture);
+    Tensors inputs = slot_tensors(trainer, WK_SLOT_INPUTS);
+    List *batch = list_new();
+    append_slot(batch, trainer, WK_SLOT_INPUTS);
+    append_slot(batch, trainer, WK_SLOT_TARGETS);
+    if (failed())
+        return;
+    int64_t replays = capture_replays(capture), target_count = batch->count - inputs.count;
+    Tensors results = list_tensors(capture_call(capture, list_tensors(batch), trainer->phase));
+    replayer->misses = capture_replays(capture) > replays ? 0 : replayer->misses + 1;
+    if (results.count <= target_count)
+        return;
+    slot_set(trainer, WK_SLOT_INPUTS, inputs);
+    slot_set(trainer, WK_SLOT_LOSS, (Tensors){results.at, 1});
+    slot_set(trainer, WK_SLOT_TARGETS, (Tensors){results.at + 1, target_count});
+    slot_set(trainer, WK_SLOT_OUTPUTS,
+             (Tensors){results.at + 1 + target_count, results.count - 1 - target_count});
+}
+
+/* Reading a value is an error while recording, and a few layers do, so a plain step comes first. */
+void replayer_run(Trainer *trainer, Compute *compute)
+{
+    Replayer *replayer = &trainer->replayer;
+    bool is_allowed = may_capture(trainer);
+    if (is_allowed && replayer->is_proven[trainer->phase]) {
+        run_captured(trainer, compute);
+        return;
+    }
+    uint64_t reads = storage_reads;
+    int64_t resets = replayer->resets;
+    compute(trainer);
+    if (is_allowed)
+        replayer->is_proven[trainer->phase] = reads == storage_reads && resets == replayer->resets;
+}
