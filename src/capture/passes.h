@@ -31,6 +31,9 @@ void step_drop(Step *step);
 /* Drops the steps whose results nothing reads, unless they may report a fault. */
 void drop_dead_work(Recording *recording);
 
+/* Makes a KERNEL_MATMUL_MAP of each product that a formula is the next to use. */
+void fuse_epilogues(Recording *recording);
+
 /* Moves to the prologue the steps that make the same small values every time, or that depend only
  * on a value of the host's, such as a learning rate. Comes after every pass that drops steps. */
 void hoist_constants(Recording *recording);
