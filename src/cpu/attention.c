@@ -1,4 +1,4 @@
-/* KERNEL_ATTENTION, a tile of scores at a time. A block of queries is transposed into panels, and
+/* Attention, with or without dropout, a tile of scores at a time. A block of queries is transposed into panels, and
  * keys and values are read where they lie. */
 #include "cpu/simd/attention.h"
 
@@ -95,6 +95,9 @@ static Block start_block(const Job *job, int64_t head, int64_t number, int lane)
     block.tile.mask = job->data[ATTENTION_SCORE_MASK]
                           ? take_rows(&scratch, min_int(BLOCK_KEYS, job->keys))
                           : NULL;
+    bool drops = launch->kernel == KERNEL_DROPOUT_ATTENTION;
+    block.tile.kept = drops ? take_rows(&scratch, min_int(BLOCK_KEYS, job->keys)) : NULL;
+    block.tile.kept_scale = drops ? (float)launch->reals[1] : 1;
     block.tile.scores = take_rows(&scratch, min_int(BLOCK_KEYS, job->keys));
     block.score_grads = take_rows(&scratch, min_int(BLOCK_KEYS, job->keys));
     block.tile.peaks = take_rows(&scratch, 1);
@@ -141,6 +144,14 @@ static void add_to_keys(const Block *block, int target, int which, float *weight
                               rows_of(block, which, block->first_query + tile->begin), sums});
 }
 
+/* From an operand that has a value for each query and key. */
+static void load_tile(const Block *block, float *to, int which)
+{
+    Matrix from = rows_of(block, which, block->first_query), columns = matrix_transposed(panel(to));
+    matrix_advance(&from, block->first_key * from.column_stride);
+    matrix_copy(&columns, &from, block->queries, block->tile.keys);
+}
+
 /* Moves on to the next keys that the block sees, if there are any, and multiplies by them. */
 static bool next_tile(Block *block)
 {
@@ -154,12 +165,10 @@ static bool next_tile(Block *block)
     tile->lead = is_causal ? block->first_key - block->first_query : -BLOCK_KEYS;
     tile->keys = min_int(seen - block->first_key, tile->lead < 0 ? BLOCK_KEYS : DIAGONAL_KEYS);
     tile->begin = max_int(tile->lead, 0);
-    if (tile->mask) {
-        Matrix mask = rows_of(block, ATTENTION_SCORE_MASK, block->first_query);
-        Matrix columns = matrix_transposed(panel(tile->mask));
-        matrix_advance(&mask, block->first_key * mask.column_stride);
-        matrix_copy(&columns, &mask, block->queries, tile->keys);
-    }
+    if (tile->mask)
+        load_tile(block, tile->mask, ATTENTION_SCORE_MASK);
+    if (tile->kept)
+        load_tile(block, tile->kept, block->job->launch->operand_count - 1);
     multiply_keys(block, tile->scores, ATTENTION_KEY, block->query);
     return true;
 }
@@ -228,7 +237,7 @@ void cpu_attention(const Launch *launch, void *const *data)
     Job job = {
         launch, data, query[2], value[2], query[3], value[3], ceil_div(query[2], PANEL_WIDTH)};
     job.scratch_rows =
-        3 * (min_int(BLOCK_KEYS, job.keys) + 1) + 2 * (job.features + job.value_features);
+        4 * min_int(BLOCK_KEYS, job.keys) + 3 + 2 * (job.features + job.value_features);
     bool is_forward = launch->variant == ROWS_FORWARD;
     int64_t heads = query[0] * query[1];
     int64_t products = saturating_mul(saturating_mul(heads * job.queries, job.keys),

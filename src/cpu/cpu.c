@@ -27,6 +27,7 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_LAYER_NORM] = cpu_layer_norm,
     [KERNEL_ORDER] = cpu_order,
     [KERNEL_ATTENTION] = cpu_attention,
+    [KERNEL_DROPOUT_ATTENTION] = cpu_attention,
     [KERNEL_MATMUL_MAP] = cpu_matmul,
 };
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ops/dropout.h"
 #include "ops/softmax.h"
 
 Tensor *causal_mask(int64_t queries, int64_t keys, Device *device)
@@ -30,12 +31,24 @@ Tensor *attention_weights(const Attention *attention)
         scores = masked(scores, causal_mask(size_of(query, -2), size_of(key, -2), device_of(key)));
     scores = temporaries_release_except(mark, scores);
     Tensor *weights = temporaries_release_except(mark, masked_softmax(scores));
-    return op_dropout(weights, attention->dropout, true);
+    return attention->is_kept ? dropout_apply(NULL, weights, attention->is_kept, attention->dropout) : weights;
+}
+
+static Shape scores_shape(const Attention *attention)
+{
+    Shape shape = shape_from(leading_sizes(attention->query));
+    shape_broadcast(&shape, leading_sizes(attention->key));
+    shape_extend(&shape, INTS(size_of(attention->query, -2), size_of(attention->key, -2)));
+    return shape;
 }
 
 /* The output comes the same way whether or not the weights are wanted, and so has the same bits. */
-Results attend(const Attention *attention, bool wants_weights)
+Results attend(Attention *attention, bool wants_weights)
 {
+    if (attention->dropout > 0 && !failed()) {
+        Shape shape = scores_shape(attention);
+        attention->is_kept = dropout_mask(shape_ints(&shape), attention->dropout, device_of(attention->query));
+    }
     DType dtype = attention->query->dtype;
     Tensor *out = fused_attention(attention);
     Tensor *weights = wants_weights || !out ? attention_weights(attention) : NULL;
@@ -76,11 +89,8 @@ static bool check_attention(const Attention *attention)
                     "query is %s, key %s and value %s, but each must be [..., length, features], "
                     "where key has the features of query and the length of value",
                     SHAPE_TEXT(query), SHAPE_TEXT(key), SHAPE_TEXT(value));
-    Shape scores = shape_from(leading_sizes(query));
-    shape_broadcast(&scores, leading_sizes(key));
-    Shape batch = scores;
-    shape_broadcast(&batch, leading_sizes(value));
-    shape_extend(&scores, INTS(size_of(query, -2), size_of(key, -2)));
+    Shape scores = scores_shape(attention), batch = shape_from(leading_sizes(value));
+    shape_broadcast(&batch, ints_slice(shape_ints(&scores), 0, max_int(scores.ndim - 2, 0)));
     if (attention->mask && !shape_expands_to(shape_of(attention->mask), shape_ints(&scores)))
         fail(WK_ERROR_SHAPE,
              "attn_mask has shape %s, but it must broadcast to the scores' shape %s",

@@ -9,10 +9,11 @@ typedef struct Attention {
     Tensor *mask;                /* NULL, true where allowed, or to be added to the scores */
     bool is_causal;
     double scale, dropout;
+    Tensor *is_kept; /* which weights dropout keeps, or NULL; attend draws it */
 } Attention;
 
 /* The output, and the weights after dropout if they are wanted. Both are recorded. */
-Results attend(const Attention *attention, bool wants_weights);
+Results attend(Attention *attention, bool wants_weights);
 
 /* Its two parts. The weights are composed, and at least float32. The fused output is NULL where
  * KERNEL_ATTENTION does not apply. */

@@ -1,12 +1,13 @@
 /* Launching KERNEL_ATTENTION, and recording it. */
 #include "ops/attention.h"
+#include "ops/dropout.h"
 #include "ops/rows.h"
 
 /* The node saves its inputs, and then the rest of these. */
-enum { QUERY, KEY, VALUE, MASK, STATISTICS, OUT };
+enum { QUERY, KEY, VALUE, MASK, KEPT, STATISTICS, OUT };
 
 typedef struct Settings {
-    double scale;
+    double scale, dropout;
     bool is_causal;
 } Settings;
 
@@ -38,9 +39,10 @@ static Tensor *with_dense_features(Tensor *tensor)
 static void start_attention(Launch *launch, RowsDirection direction, const Settings *settings,
                             Tensor *result, Tensor *const *saved)
 {
-    launch_init(launch, KERNEL_ATTENTION, (int)direction, WK_FLOAT32);
+    launch_init(launch, saved[KEPT] ? KERNEL_DROPOUT_ATTENTION : KERNEL_ATTENTION, (int)direction, WK_FLOAT32);
     launch->ints[0] = settings->is_causal;
     launch->reals[0] = settings->scale;
+    launch->reals[1] = dropout_scale(settings->dropout);
     launch_write(launch, result);
     for (int i = QUERY; i <= VALUE; i++)
         launch_read(launch, with_dense_features(saved[i]));
@@ -51,8 +53,11 @@ static void start_attention(Launch *launch, RowsDirection direction, const Setti
     (direction == ROWS_FORWARD ? launch_write : launch_read)(launch, dense(saved[STATISTICS]));
 }
 
-static void spread_over_heads(Launch *launch, const Tensor *result)
+/* Adds the last operand, and spreads them all over the heads. */
+static void finish_attention(Launch *launch, const Tensor *result, Tensor *is_kept)
 {
+    if (is_kept)
+        launch_read(launch, is_kept);
     for (int i = 0; i < launch->operand_count; i++)
         operand_broadcast(&launch->operands[i], INTS(size_of(result, -4), size_of(result, -3)), 2);
 }
@@ -68,7 +73,7 @@ static void attention_backward(const Backward *step)
     launch_read(&launch, with_dense_features(step->grad));
     launch_write(&launch, grads[KEY]);
     launch_write(&launch, grads[VALUE]);
-    spread_over_heads(&launch, step->grad);
+    finish_attention(&launch, step->grad, saved[KEPT]);
     launch_submit(&launch);
 }
 
@@ -76,14 +81,14 @@ static void attention_twin(Tensor *const *inputs, const void *context, Tensor **
 {
     const Settings *settings = context;
     Attention attention = {inputs[QUERY], inputs[KEY],         inputs[VALUE],
-                           inputs[MASK],  settings->is_causal, settings->scale};
+                           inputs[MASK],  settings->is_causal, settings->scale, settings->dropout, inputs[KEPT]};
     outputs[0] = op_matmul(attention_weights(&attention), inputs[VALUE]);
 }
 
 static bool suits_kernel(const Attention *attention)
 {
     const Tensor *mask = attention->mask;
-    return attention->dropout == 0 && !is_tracked(mask) && !(mask && mask->ndim == 0) &&
+    return !is_tracked(mask) && !(mask && mask->ndim == 0) &&
            suits_row_kernels(attention->query) && suits_row_kernels(attention->key) &&
            suits_row_kernels(attention->value);
 }
@@ -101,12 +106,12 @@ Tensor *fused_attention(const Attention *attention)
     Tensor *out = new_heads(shape_ints(&leading), query, size_of(attention->value, -1));
     shape_extend(&leading, INTS(2, size_of(query, -2)));
     Tensors saved = TENSORS(query, widened(attention->key), widened(attention->value),
-                            mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask,
+                            mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask, attention->is_kept,
                             tensor_new_as(query, shape_ints(&leading)), out);
-    Settings settings = {attention->scale, attention->is_causal};
+    Settings settings = {attention->scale, attention->dropout, attention->is_causal};
     Launch launch;
     start_attention(&launch, ROWS_FORWARD, &settings, out, saved.at);
-    spread_over_heads(&launch, out);
+    finish_attention(&launch, out, attention->is_kept);
     if (!launch_is_supported(&launch))
         return NULL;
     launch_submit(&launch);

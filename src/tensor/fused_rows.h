@@ -68,4 +68,7 @@ enum {
     ATTENTION_VALUE_GRAD
 };
 
+/* KERNEL_DROPOUT_ATTENTION is the same with a last operand, the bool kept[queries, keys]. After the
+ * softmax, each weight is multiplied by that and by reals[1]. */
+
 #endif

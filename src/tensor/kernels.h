@@ -83,6 +83,7 @@ typedef enum Kernel {
     KERNEL_CROSS_ENTROPY,
     KERNEL_LAYER_NORM,
     KERNEL_ATTENTION,
+    KERNEL_DROPOUT_ATTENTION,
 
     /* That of fused_product.h. */
     KERNEL_MATMUL_MAP,

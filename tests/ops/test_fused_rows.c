@@ -179,6 +179,30 @@ INTERNAL_TEST(fused_attention_matches_its_twin_with_masks_and_hidden_rows)
     }
 }
 
+/* Every dtype and turn draws the same mask. */
+static Results dropped_attention(const Problem *p, Tensor *const *inputs)
+{
+    Generator *generator = generator_or_default(NULL);
+    generator->position = 0;
+    return RESULTS(op_scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], inputs[3],
+                                                   (double)p->option / 4, p->flag, SOME_REAL(0.7), false));
+}
+
+INTERNAL_TEST(fused_attention_matches_its_twin_with_dropout)
+{
+    const int64_t sizes[][3] = {{5, 70, 3}, {75, 67, 5}, {67, 3, 9}, {4, 5, 2}};
+    for (int turn = 0; turn < COUNT_OF(sizes); turn++) {
+        Problem problem = attention_of(sizes[turn][0], sizes[turn][1], sizes[turn][2], turn % 2);
+        problem.compute = dropped_attention;
+        problem.option = turn + 1;
+        problem.inputs[3] = turn < 2 ? values(INTS(sizes[turn][1])) : NULL;
+        problem.is_second_order = turn == 0;
+        check(problem);
+        if (turn == 3)
+            fail_every_allocation(problem);
+    }
+}
+
 INTERNAL_TEST(heads_that_lay_side_by_side_are_joined_without_a_copy)
 {
     Tensor *heads = op_transpose(tensor_duplicate(values(INTS(2, 5, 3, 4))), 1, 2);

@@ -43,13 +43,15 @@ static void weigh(const ScoreTile *shared, float *sums, int64_t rows)
         }
         for (int64_t row = 0; row < tile.keys; row++) {
             Floats weight = decayed(vector_load(scores + row * PANEL_WIDTH) - peak);
-            vector_store(scores + row * PANEL_WIDTH, weight);
             total += weight;
+            if (tile.kept)
+                weight *= vector_load(tile.kept + row * PANEL_WIDTH + column);
+            vector_store(scores + row * PANEL_WIDTH, weight);
         }
-        Floats kept = decayed(earlier - peak);
+        Floats left = decayed(earlier - peak);
         vector_store(tile.peaks + column, peak);
-        vector_store(tile.totals + column, vector_load(tile.totals + column) * kept + total);
-        scale_column(sums + column, rows, kept);
+        vector_store(tile.totals + column, vector_load(tile.totals + column) * left + total);
+        scale_column(sums + column, rows, left);
     }
 }
 
@@ -59,7 +61,7 @@ static void finish(const ScoreTile *tile, float *sums, int64_t rows)
     for (int64_t column = 0; column < tile->end; column += LANES) {
         Floats inverse = 1 / vector_at_least(vector_load(tile->totals + column), vector_splat(1));
         vector_store(tile->totals + column, inverse);
-        scale_column(sums + column, rows, inverse);
+        scale_column(sums + column, rows, inverse * tile->kept_scale);
     }
 }
 
@@ -81,8 +83,14 @@ static void differentiate(const ScoreTile *shared, float *grads, const float *ex
         Floats mean = vector_load(expected + column);
         for (int64_t row = 0, at = column; row < tile.keys; row++, at += PANEL_WIDTH) {
             Floats weight = decayed(score_at(&tile, row, column) - peak) * inverse;
-            vector_store(tile.scores + at, weight);
-            vector_store(grads + at, (vector_load(grads + at) - mean) * weight * tile.scale);
+            Floats grad = vector_load(grads + at), dropped = weight;
+            if (tile.kept) {
+                Floats factor = vector_load(tile.kept + at) * tile.kept_scale;
+                grad *= factor;
+                dropped *= factor;
+            }
+            vector_store(tile.scores + at, dropped);
+            vector_store(grads + at, (grad - mean) * weight * tile.scale);
         }
     }
 }

@@ -11,20 +11,22 @@ enum { PANEL_WIDTH = 64 };
 /* A block of queries against a block of keys. All its arrays are panels. */
 typedef struct ScoreTile {
     float *scores, *mask; /* a row for each key; the mask may be NULL */
+    float *kept;          /* likewise: 1 where dropout keeps a weight, else 0; or NULL */
     float *peaks, *totals;
     int64_t keys;
     int64_t begin, end; /* the columns to work on, which are whole vectors */
     int64_t lead;       /* row r is hidden from the columns before r + lead */
-    float scale;
+    float scale, kept_scale;
     bool mask_is_bool;
 } ScoreTile;
 
 typedef struct AttentionLoops {
     /* Raises the peaks, turns products into exp(score - peak) and adds those to the totals. What
-     * the totals and the rows of `sums` had is scaled to the new peaks. */
+     * the totals and the rows of `sums` had is scaled to the new peaks. Then drops weights. */
     void (*weigh)(const ScoreTile *tile, float *sums, int64_t rows);
 
-    /* Divides the rows of `sums` by the totals, which it replaces by their inverses. */
+    /* Divides the rows of `sums` by the totals, which it replaces by their inverses, and multiplies
+     * them by `kept_scale`. */
     void (*finish)(const ScoreTile *tile, float *sums, int64_t rows);
 
     /* Gives each column of `out` the dot product of those of `a` and `b`. */
