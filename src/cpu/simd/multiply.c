@@ -61,6 +61,16 @@ INLINE void add_term(Sums sums, const Product *product, const float *a, const fl
     }
 }
 
+/* Hides the sum from the compiler, which would otherwise keep a pointer for every unrolled term, and
+ * run out of registers. */
+INLINE const float *advanced(const float *pointer, int64_t step)
+{
+    pointer += step;
+    if (!__builtin_constant_p(step))
+        __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
 /* The common tiles are unrolled: where two threads share a core, every instruction counts. */
 INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t column,
                      TileSize size)
@@ -74,8 +84,8 @@ INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t 
     for (; size.rows >= 4 && left >= 4; left -= 4) {
         UNROLL (term, 4) {
             add_term(sums, product, a, b, size);
-            a += a_step;
-            b += b_step;
+            a = advanced(a, a_step);
+            b = advanced(b, b_step);
         }
     }
     for (; left > 0; left--, a += a_step, b += b_step)
@@ -117,7 +127,7 @@ INLINE void multiply_whole_tile(const Product *product, Strip strip, int64_t col
 }
 
 /* All the whole tiles of a strip. Each asks for a few lines of the next strip's rows, if long. */
-INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
+INLINE void multiply_along(const Product *product, int64_t first_row, int rows)
 {
     Strip strip = strip_at(product, first_row);
     int64_t wanted = product->a.column_stride == 1 && product->k >= 128 ? product->k : 0;
@@ -128,6 +138,18 @@ INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
                 prefetch(strip.a + term, (rows + row) * product->a.row_stride);
         }
         multiply_whole_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
+    }
+}
+
+/* The tallest tiles have a version of their own for dense rows, in which the step is a constant. */
+INLINE void multiply_whole(const Product *product, int64_t first_row, int rows)
+{
+    Product copy = *product; /* which no store can change */
+    if (rows == TILE_ROWS && product->a.column_stride == 1) {
+        copy.a.column_stride = 1;
+        multiply_along(&copy, first_row, rows);
+    } else {
+        multiply_along(&copy, first_row, rows);
     }
 }
 
@@ -213,7 +235,7 @@ static void multiply_by_panels(const Product *product, Lookahead ahead)
     int64_t tiles = max_int(strips * (columns / TILE_COLUMNS), 1);
     int64_t lines = ahead.runs * ceil_div(ahead.run_bytes, LINE_BYTES);
     Fetcher fetcher = {ahead, 0, min_int(ceil_div(lines, tiles), MOST_LINES)};
-    Product copy = *product; /* which no store can change, and whose steps are constants */
+    Product copy = *product; /* whose steps are constants */
     copy.a.column_stride = 1;
     copy.b.row_stride = TILE_COLUMNS;
     for (int64_t column = 0; column < columns; column += TILE_COLUMNS) {
