@@ -3,12 +3,26 @@
 #include "cpu/indexing.h"
 #include "cpu/kernels.h"
 
+/* The rows of a table are reached in an order that no processor foresees. */
+static void prefetch_later_row(const Places *places, int64_t row)
+{
+    enum { ROWS_AHEAD = 6, LINE_BYTES = 64, MOST_BYTES = 4 * LINE_BYTES };
+    if (row + ROWS_AHEAD >= places->plain.rows || places->row_step != 1)
+        return;
+    Tile later = places_indexed_row(places, row + ROWS_AHEAD);
+    int64_t bytes = min_int(later.columns * dtype_size(later.dtype), MOST_BYTES);
+    for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+        __builtin_prefetch(later.data + at);
+    __builtin_prefetch(later.data + bytes - 1);
+}
+
 static void gather_tile(const Launch *launch UNUSED, const Places *places)
 {
     const Tile *out = &places->plain;
     if (places->row_step != 0) {
         for (int64_t row = 0; row < out->rows; row++) {
             Tile to = tile_row(&places->plain, row), from = places_indexed_row(places, row);
+            prefetch_later_row(places, row);
             tile_copy(&to, &from);
         }
         return;
@@ -106,6 +120,7 @@ static void scatter_tile(const Launch *launch, const Places *places)
     }
     for (int64_t row = 0; row < places->plain.rows; row++) {
         Tile target = places_indexed_row(places, row), values = tile_row(&places->plain, row);
+        prefetch_later_row(places, row);
         combine_row(launch, &target, &values);
     }
 }

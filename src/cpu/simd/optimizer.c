@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "cpu/simd/math.h"
+#include "cpu/simd/registers.h"
 
 /* The elements of one vector: `count` is LANES except at the end. */
 typedef struct Place {
@@ -87,9 +88,36 @@ INLINE void update_vector(const UpdatePlan *plan, Place place)
     store(plan->parameter, place, plan->kept * parameter - plan->rate * direction);
 }
 
+/* A processor stops reading ahead at the end of each page, and there are four arrays to wait for. */
+INLINE void prefetch_adam(const UpdatePlan *plan, int64_t first)
+{
+    enum { AHEAD = 32 * LINE_FLOATS };
+    prefetch(plan->parameter + first, AHEAD);
+    prefetch(plan->grad + first, AHEAD);
+    prefetch(plan->mean + first, AHEAD);
+    prefetch(plan->square + first, AHEAD);
+}
+
+/* Adam with no options, which are constants here and so cost no branches. Returns where it stops. */
+static int64_t run_plain_adam(UpdatePlan plan, int64_t begin, int64_t end)
+{
+    plan.update = UPDATE_ADAM;
+    plan.sign = 1;
+    plan.coupled_decay = 0;
+    plan.largest = NULL;
+    for (; begin + LINE_FLOATS <= end; begin += LINE_FLOATS) {
+        prefetch_adam(&plan, begin);
+        UNROLL (v, LINE_FLOATS / LANES)
+            update_vector(&plan, (Place){begin + v * LANES, LANES});
+    }
+    return begin;
+}
+
 static void run(const UpdatePlan *shared, int64_t begin, int64_t end)
 {
     const UpdatePlan plan = *shared; /* no store can change a copy, so it stays in registers */
+    if (plan.update == UPDATE_ADAM && plan.sign == 1 && plan.coupled_decay == 0 && !plan.largest)
+        begin = run_plain_adam(plan, begin, end);
     for (; begin + LANES <= end; begin += LANES)
         update_vector(&plan, (Place){begin, LANES});
     if (begin < end)
