@@ -62,11 +62,43 @@ static void finish_attention(Launch *launch, const Tensor *result, Tensor *is_ke
         operand_broadcast(&launch->operands[i], INTS(size_of(result, -4), size_of(result, -3)), 2);
 }
 
+/* Whether `heads` lie as part of a dense projection of so many features, batch first or second. */
+static bool lies_in_projection(const Tensor *heads, int64_t features)
+{
+    const int64_t *shape = heads->shape, *strides = heads->strides;
+    return heads->ndim == 4 && strides[3] == 1 && strides[1] == shape[3] &&
+           ((strides[2] == features && strides[0] == features * shape[2]) ||
+            (strides[0] == features && strides[2] == features * shape[0]));
+}
+
+/* Whether the three inputs are shaped as `out`, and lie as the thirds of one projection. */
+static bool are_thirds(Tensor *const *inputs, const Tensor *out)
+{
+    const Tensor *query = inputs[QUERY];
+    int64_t width = size_of(query, -3) * size_of(query, -1);
+    bool are_alike = lies_in_projection(query, 3 * width);
+    for (int i = QUERY; i <= VALUE && are_alike; i++)
+        are_alike = ints_equal(shape_of(inputs[i]), shape_of(out)) &&
+                    ints_equal(strides_of(inputs[i]), strides_of(query)) &&
+                    inputs[i]->offset == query->offset + i * width;
+    return are_alike;
+}
+
+/* The gradients of thirds lie as those do, so that the gradient of the split copies nothing. */
+static void new_input_grads(Tensor **grads, Tensor *const *inputs, const Tensor *out)
+{
+    const Tensor *query = inputs[QUERY];
+    Tensor *whole = are_thirds(inputs, out) ? tensor_new_as(query, INTS(3 * query->numel)) : NULL;
+    for (int i = QUERY; i <= VALUE; i++)
+        grads[i] = whole ? tensor_view(whole, shape_of(query), query->strides,
+                                       inputs[i]->offset - query->offset)
+                         : new_heads(leading_sizes(out), inputs[i], size_of(inputs[i], -1));
+}
+
 static void attention_backward(const Backward *step)
 {
     Tensor *const *saved = step->saved, **grads = step->input_grads;
-    for (int i = QUERY; i <= VALUE; i++)
-        grads[i] = new_heads(leading_sizes(step->grad), saved[i], size_of(saved[i], -1));
+    new_input_grads(grads, saved, step->grad);
     Launch launch;
     start_attention(&launch, ROWS_BACKWARD, step->settings, grads[QUERY], saved);
     launch_read(&launch, with_dense_features(saved[OUT]));

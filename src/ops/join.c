@@ -141,14 +141,34 @@ typedef struct Division {
     bool drops_dim;
 } Division;
 
+/* One view of all the parts if they follow one another in memory along `dim`, or else NULL. */
+static Tensor *joined_in_place(Tensors parts, int dim)
+{
+    Tensor *first = parts.at[0];
+    Shape shape = shape_from(shape_of(first));
+    shape.at[dim] = 0;
+    for (int64_t i = 0; i < parts.count; shape.at[dim] += parts.at[i++]->shape[dim]) {
+        const Tensor *part = parts.at[i];
+        if (part->numel == 0 || part->storage != first->storage || part->dtype != first->dtype ||
+            !ints_equal(strides_of(part), strides_of(first)) ||
+            part->offset != first->offset + shape.at[dim] * first->strides[dim])
+            return NULL;
+    }
+    return tensor_view(first, shape_ints(&shape), first->strides, first->offset);
+}
+
 static void divide_backward(const Backward *step)
 {
     const Division *division = step->settings;
     List *grads = list_new();
     for (int64_t i = 0; i < division->count; i++)
         list_append(grads, grad_or_zeros(step, i));
+    Tensors parts = list_tensors(grads);
+    Tensor *whole = division->drops_dim || grad_is_enabled() || failed()
+                        ? NULL
+                        : joined_in_place(parts, division->dim);
     step->input_grads[0] =
-        (division->drops_dim ? op_stack : op_cat)(list_tensors(grads), division->dim);
+        whole ? whole : (division->drops_dim ? op_stack : op_cat)(parts, division->dim);
 }
 
 /* Views of consecutive parts, of the `sizes` given unless each is one position. */

@@ -211,6 +211,33 @@ INTERNAL_TEST(heads_that_lay_side_by_side_are_joined_without_a_copy)
     assert_true(op_transpose(out, 1, 2)->is_contiguous);
 }
 
+/* Of a projection [2, 5, 3 * 2 * 4]. The flag swaps two of the thirds, and the option batch and length. */
+static Results self_attention(const Problem *p, Tensor *const *inputs)
+{
+    List *thirds = op_chunk(op_contiguous(inputs[0]), 3, 2);
+    Tensor *heads[3];
+    for (int i = 0; i < 3; i++)
+        heads[i] = op_permute(op_unflatten(list_at(thirds, i), 2, INTS(2, 4)),
+                              p->option ? INTS(1, 2, 0, 3) : INTS(0, 2, 1, 3));
+    return RESULTS(op_scaled_dot_product_attention(heads[0], heads[1 + p->flag], heads[2 - p->flag],
+                                                   NULL, 0, true, SOME_REAL(1), false), list_at(thirds, 0));
+}
+
+INTERNAL_TEST(the_gradients_of_a_split_projection_are_joined_without_a_copy)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        Tensor *projection = tensor_contiguous(values(INTS(2, 5, 24)), WK_FLOAT32, &cpu_device);
+        Problem problem = {self_attention, {projection}, 1, .option = turn / 2, .flag = turn % 2};
+        check(problem);
+        projection->history.requires_grad = true;
+        Results results = self_attention(&problem, &projection);
+        List *grads = engine_grad(&(Pass){&engine_ops, TENSORS(results.at[0]),
+                                          TENSORS(tensor_duplicate(results.at[0])),
+                                          TENSORS(projection, results.at[1])});
+        assert_int_equal(list_at(grads, 0)->storage == list_at(grads, 1)->storage, !problem.flag);
+    }
+}
+
 INTERNAL_TEST(fused_row_kernels_survive_every_failed_allocation)
 {
     fail_every_allocation((Problem){softmax, {values(INTS(2, 3, 4))}, 1});
