@@ -115,6 +115,28 @@ INTERNAL_TEST(math_exponentials_are_accurate)
     BINARY(POW, pow, 1, 30);
 }
 
+/* Its tail is not held to a relative error, since 1 + erf would have none either. */
+INTERNAL_TEST(math_gelu_and_its_slope_are_accurate)
+{
+    enum { COUNT = 4001 };
+    Tensor *x = tensor_new(INTS(COUNT), WK_FLOAT32, &cpu_device);
+    Tensor *value = tensor_new_as(x, shape_of(x)), *slope = tensor_new_as(x, shape_of(x));
+    for (int i = 0; i < COUNT; i++)
+        set_value_at(x, i, i % 4 ? random_real(-16, 16) : random_real(-1, 1));
+    set_value_at(x, 0, FLT_MAX);
+    set_value_at(x, 1, -FLT_MAX);
+    FOR_EACH_ISA {
+        run_map(FORMULA_GELU, WK_FLOAT32, value, TENSORS(x));
+        run_map(FORMULA_GELU_GRAD, WK_FLOAT32, slope, TENSORS(real(1), x));
+        for (int i = 0; i < COUNT; i++) {
+            double at = value_at(x, i), below = erfc(-at * M_SQRT1_2) / 2;
+            assert_near(value_at(value, i), at * below, 2.5 * FLT_EPSILON * fabs(at));
+            assert_near(value_at(slope, i), below + at * exp(-at * at / 2) / sqrt(2 * M_PI),
+                        3 * FLT_EPSILON);
+        }
+    }
+}
+
 INTERNAL_TEST(math_logarithms_are_accurate)
 {
     UNARY(LOG, log, 1.5, 3);

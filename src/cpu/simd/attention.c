@@ -3,14 +3,6 @@
 
 #include "cpu/simd/exponential.h"
 
-/* e^x for x up to 0. It gives 0 in place of a subnormal number, which would slow the products. */
-INLINE Floats decayed(Floats x)
-{
-    Exponential parts = exponential_parts(vector_at_least(x, vector_splat(-88)));
-    Floats scale = power_of_two(parts.exponent);
-    return vector_fma(parts.excess, scale, scale);
-}
-
 INLINE Floats score_at(const ScoreTile *tile, int64_t row, int64_t column)
 {
     Floats score = vector_load(tile->scores + row * PANEL_WIDTH + column) * tile->scale;

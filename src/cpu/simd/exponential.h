@@ -51,6 +51,14 @@ INLINE Floats vector_exp(Floats x)
     return halved_exp(x, 0);
 }
 
+/* e^x for x up to 0. It gives 0 in place of a subnormal number, which would slow what follows. */
+INLINE Floats decayed(Floats x)
+{
+    Exponential parts = exponential_parts(vector_at_least(x, vector_splat(-88)));
+    Floats scale = power_of_two(parts.exponent);
+    return vector_fma(parts.excess, scale, scale);
+}
+
 /* e^x - 1 for x from -80 to 80. */
 INLINE Floats moderate_expm1(Floats x)
 {
@@ -213,6 +221,22 @@ static inline Floats vector_erfc(Floats x)
     Floats lost = (high * high - square) + (size - high) * (size + high);
     Floats result = vector_exp(-square) * vector_fma(-lost, scaled, scaled);
     return vector_pick(x < 0, 2 - result, result);
+}
+
+INLINE Floats vector_normal_pdf(Floats x)
+{
+    return decayed(-0.5F * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+}
+
+/* The tail is a multiple of the density, so a formula that has both works that out once. */
+INLINE Floats vector_normal_cdf(Floats x)
+{
+    /* The tail over the density and t, in t = 1 / (1 + 0.325 |x|) */
+    static const float series[] = {0.3290384F, 0.27970183F, 0.50537795F, -0.32978505F,
+                                   0.938538F,  -0.5856983F, 0.11614123F};
+    Floats t = 1 / vector_fma(vector_abs(x), vector_splat(0.325F), vector_splat(1));
+    Floats tail = vector_normal_pdf(x) * (POLYNOMIAL(t, series) * t);
+    return vector_pick(x < 0, tail, 1 - tail);
 }
 
 #endif

@@ -34,6 +34,8 @@ typedef UnalignedFloats value;
 #define Tanh vector_tanh
 #define Erf vector_erf
 #define Erfc vector_erfc
+#define NormalPdf vector_normal_pdf
+#define NormalCdf vector_normal_cdf
 #define Atan2 vector_atan2
 #define Pow vector_pow
 #define Fmod vector_fmod

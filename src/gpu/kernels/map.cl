@@ -55,6 +55,8 @@ FUNCTION value Power(value base, value exponent)
 #define Cosh cosh
 #define Erf erf
 #define Erfc erfc
+#define NormalPdf(x) (K(0.39894228040143268) * Exp(K(-0.5) * (x) * (x)))
+#define NormalCdf(x) (K(0.5) * (K(1) + Erf((x) * K(0.70710678118654752))))
 #define Atan2 atan2
 #define Pow pow
 #define Fmod fmod
