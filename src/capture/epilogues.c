@@ -104,7 +104,8 @@ static void fuse(Recording *recording, const Use *uses, int64_t first, int64_t s
     uint32_t buffer = fused.operands[MATMUL_PRODUCT].buffer;
     if (buffer_is_internal(&recording->buffers.at[buffer]) && uses[buffer].last == second)
         fused.operands[MATMUL_PRODUCT] = fused.operands[MATMUL_OUT];
-    Launch *copy = map->device->backend->supports(map->device, &fused) ? launch_duplicate(&fused) : NULL;
+    Launch *copy =
+        map->device->backend->supports(map->device, &fused) ? launch_duplicate(&fused) : NULL;
     if (!copy)
         return;
     step_drop(map);

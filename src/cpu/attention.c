@@ -1,5 +1,5 @@
-/* Attention, with or without dropout, a tile of scores at a time. A block of queries is transposed into panels, and
- * keys and values are read where they lie. */
+/* Attention, with or without dropout, a tile of scores at a time. A block of queries is transposed
+ * into panels, and keys and values are read where they lie. */
 #include "cpu/simd/attention.h"
 
 #include <float.h>

@@ -35,7 +35,7 @@ typedef double value;
 #define Erf erf
 #define Erfc erfc
 #define NormalPdf(x) (exp(-0.5 * (x) * (x)) * (M_2_SQRTPI * M_SQRT1_2 / 2))
-#define NormalCdf(x) (0.5 * (1 + erf((x) * M_SQRT1_2)))
+#define NormalCdf(x) (0.5 * (1 + erf((x)*M_SQRT1_2)))
 #define Atan2 atan2
 #define Pow pow
 #define Fmod fmod

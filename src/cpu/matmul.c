@@ -262,13 +262,12 @@ static bool is_fresh(const Operand *operand)
     return storage->version == 0 && !storage->owner && storage->foreign_writers == 0;
 }
 
-void cpu_matmul(const Launch *launch, void *const *data)
+static void multiply_all(const Operand *operands, const Product *first, const Epilogue *epilogue)
 {
-    const Operand *operands = launch->operands;
     MatmulJob job = {.operands = operands,
                      .batch_dims = operands[OUT].ndim - 2,
-                     .first = first_product(operands, data),
-                     .epilogue = {launch->kernel == KERNEL_MATMUL_MAP ? launch : NULL, data},
+                     .first = *first,
+                     .epilogue = *epilogue,
                      .slices = 1};
     merge_batch_into_rows(&job);
     job.batch = ints_product((Ints){operands[OUT].shape, job.batch_dims});
@@ -292,4 +291,15 @@ void cpu_matmul(const Launch *launch, void *const *data)
                          .nanoseconds = job.batch * job.first.m * job.first.n * job.slices / 4});
     memory_free(job.scratch);
     memory_free(job.partials);
+}
+
+void cpu_matmul(const Launch *launch, void *const *data)
+{
+    const Operand *out = &launch->operands[OUT];
+    Product first = first_product(launch->operands, data);
+    Epilogue epilogue = {launch->kernel == KERNEL_MATMUL_MAP ? launch : NULL, data};
+    if (out->ndim == 3 && out->shape[0] == 1 && product_run_if_tiny(&first))
+        epilogue_run(&epilogue, (Region){0, first.m, 0, first.n});
+    else
+        multiply_all(launch->operands, &first, &epilogue);
 }

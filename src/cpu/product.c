@@ -141,3 +141,21 @@ void product_run(const ProductPlan *plan, const Product *product, void *scratch)
         }
     }
 }
+
+bool product_run_if_tiny(const Product *product)
+{
+    enum { MOST_COLUMNS = 16, MOST_TERMS = 15, MOST_STEPS = 512, WIDEST_TILE = 64 };
+    int64_t n = product->n, k = product->k;
+    if (n > MOST_COLUMNS || k > MOST_TERMS || product->m > MOST_STEPS / k ||
+        !matrix_has_dense_rows(&product->out, n, WK_FLOAT32) || product->addend.column_stride > 1)
+        return false;
+    _Alignas(64) float panel[MOST_TERMS * WIDEST_TILE];
+    Product packed = *product;
+    if (!matrix_has_dense_rows(&product->b, n, WK_FLOAT32)) {
+        if (!matrix_has_dense_columns(&product->b, k, WK_FLOAT32))
+            return false;
+        packed.b = ISA_TABLE(packing)->pack(panel, &product->b, k, n);
+    }
+    ISA_TABLE(multiplier)->by_tiles(&packed);
+    return true;
+}

@@ -64,4 +64,7 @@ static inline void product_forget_b(void *scratch)
  * beyond PRECISE_TERMS. `scratch` is aligned as memory_allocate's. */
 void product_run(const ProductPlan *plan, const Product *product, void *scratch);
 
+/* Runs a product that takes less time than planning it would, and returns whether it was one. */
+bool product_run_if_tiny(const Product *product);
+
 #endif

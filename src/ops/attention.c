@@ -31,7 +31,8 @@ Tensor *attention_weights(const Attention *attention)
         scores = masked(scores, causal_mask(size_of(query, -2), size_of(key, -2), device_of(key)));
     scores = temporaries_release_except(mark, scores);
     Tensor *weights = temporaries_release_except(mark, masked_softmax(scores));
-    return attention->is_kept ? dropout_apply(NULL, weights, attention->is_kept, attention->dropout) : weights;
+    return attention->is_kept ? dropout_apply(NULL, weights, attention->is_kept, attention->dropout)
+                              : weights;
 }
 
 static Shape scores_shape(const Attention *attention)
@@ -47,7 +48,8 @@ Results attend(Attention *attention, bool wants_weights)
 {
     if (attention->dropout > 0 && !failed()) {
         Shape shape = scores_shape(attention);
-        attention->is_kept = dropout_mask(shape_ints(&shape), attention->dropout, device_of(attention->query));
+        attention->is_kept =
+            dropout_mask(shape_ints(&shape), attention->dropout, device_of(attention->query));
     }
     DType dtype = attention->query->dtype;
     Tensor *out = fused_attention(attention);

@@ -39,7 +39,8 @@ static Tensor *with_dense_features(Tensor *tensor)
 static void start_attention(Launch *launch, RowsDirection direction, const Settings *settings,
                             Tensor *result, Tensor *const *saved)
 {
-    launch_init(launch, saved[KEPT] ? KERNEL_DROPOUT_ATTENTION : KERNEL_ATTENTION, (int)direction, WK_FLOAT32);
+    launch_init(launch, saved[KEPT] ? KERNEL_DROPOUT_ATTENTION : KERNEL_ATTENTION, (int)direction,
+                WK_FLOAT32);
     launch->ints[0] = settings->is_causal;
     launch->reals[0] = settings->scale;
     launch->reals[1] = dropout_scale(settings->dropout);
@@ -112,17 +113,16 @@ static void attention_backward(const Backward *step)
 static void attention_twin(Tensor *const *inputs, const void *context, Tensor **outputs)
 {
     const Settings *settings = context;
-    Attention attention = {inputs[QUERY], inputs[KEY],         inputs[VALUE],
-                           inputs[MASK],  settings->is_causal, settings->scale, settings->dropout, inputs[KEPT]};
+    Attention attention = {inputs[QUERY],       inputs[KEY],     inputs[VALUE],     inputs[MASK],
+                           settings->is_causal, settings->scale, settings->dropout, inputs[KEPT]};
     outputs[0] = op_matmul(attention_weights(&attention), inputs[VALUE]);
 }
 
 static bool suits_kernel(const Attention *attention)
 {
     const Tensor *mask = attention->mask;
-    return !is_tracked(mask) && !(mask && mask->ndim == 0) &&
-           suits_row_kernels(attention->query) && suits_row_kernels(attention->key) &&
-           suits_row_kernels(attention->value);
+    return !is_tracked(mask) && !(mask && mask->ndim == 0) && suits_row_kernels(attention->query) &&
+           suits_row_kernels(attention->key) && suits_row_kernels(attention->value);
 }
 
 Tensor *fused_attention(const Attention *attention)
@@ -138,8 +138,8 @@ Tensor *fused_attention(const Attention *attention)
     Tensor *out = new_heads(shape_ints(&leading), query, size_of(attention->value, -1));
     shape_extend(&leading, INTS(2, size_of(query, -2)));
     Tensors saved = TENSORS(query, widened(attention->key), widened(attention->value),
-                            mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask, attention->is_kept,
-                            tensor_new_as(query, shape_ints(&leading)), out);
+                            mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask,
+                            attention->is_kept, tensor_new_as(query, shape_ints(&leading)), out);
     Settings settings = {attention->scale, attention->dropout, attention->is_causal};
     Launch launch;
     start_attention(&launch, ROWS_FORWARD, &settings, out, saved.at);

@@ -185,7 +185,8 @@ static Results dropped_attention(const Problem *p, Tensor *const *inputs)
     Generator *generator = generator_or_default(NULL);
     generator->position = 0;
     return RESULTS(op_scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], inputs[3],
-                                                   (double)p->option / 4, p->flag, SOME_REAL(0.7), false));
+                                                   (double)p->option / 4, p->flag, SOME_REAL(0.7),
+                                                   false));
 }
 
 INTERNAL_TEST(fused_attention_matches_its_twin_with_dropout)
@@ -211,7 +212,8 @@ INTERNAL_TEST(heads_that_lay_side_by_side_are_joined_without_a_copy)
     assert_true(op_transpose(out, 1, 2)->is_contiguous);
 }
 
-/* Of a projection [2, 5, 3 * 2 * 4]. The flag swaps two of the thirds, and the option batch and length. */
+/* Of a projection [2, 5, 3 * 2 * 4]. The flag swaps two of the thirds, and the option batch and
+ * length. */
 static Results self_attention(const Problem *p, Tensor *const *inputs)
 {
     List *thirds = op_chunk(op_contiguous(inputs[0]), 3, 2);
@@ -220,7 +222,8 @@ static Results self_attention(const Problem *p, Tensor *const *inputs)
         heads[i] = op_permute(op_unflatten(list_at(thirds, i), 2, INTS(2, 4)),
                               p->option ? INTS(1, 2, 0, 3) : INTS(0, 2, 1, 3));
     return RESULTS(op_scaled_dot_product_attention(heads[0], heads[1 + p->flag], heads[2 - p->flag],
-                                                   NULL, 0, true, SOME_REAL(1), false), list_at(thirds, 0));
+                                                   NULL, 0, true, SOME_REAL(1), false),
+                   list_at(thirds, 0));
 }
 
 INTERNAL_TEST(the_gradients_of_a_split_projection_are_joined_without_a_copy)

@@ -61,8 +61,8 @@ INLINE void add_term(Sums sums, const Product *product, const float *a, const fl
     }
 }
 
-/* Hides the sum from the compiler, which would otherwise keep a pointer for every unrolled term, and
- * run out of registers. */
+/* Hides the sum from the compiler, which would otherwise keep a pointer for every unrolled term,
+ * and run out of registers. */
 INLINE const float *advanced(const float *pointer, int64_t step)
 {
     pointer += step;

@@ -88,7 +88,8 @@ INLINE void update_vector(const UpdatePlan *plan, Place place)
     store(plan->parameter, place, plan->kept * parameter - plan->rate * direction);
 }
 
-/* A processor stops reading ahead at the end of each page, and there are four arrays to wait for. */
+/* A processor stops reading ahead at the end of each page, and there are four arrays to wait for.
+ */
 INLINE void prefetch_adam(const UpdatePlan *plan, int64_t first)
 {
     enum { AHEAD = 32 * LINE_FLOATS };
@@ -98,7 +99,8 @@ INLINE void prefetch_adam(const UpdatePlan *plan, int64_t first)
     prefetch(plan->square + first, AHEAD);
 }
 
-/* Adam with no options, which are constants here and so cost no branches. Returns where it stops. */
+/* Adam with no options, which are constants here and so cost no branches. Returns where it stops.
+ */
 static int64_t run_plain_adam(UpdatePlan plan, int64_t begin, int64_t end)
 {
     plan.update = UPDATE_ADAM;
