@@ -72,7 +72,9 @@ void multiply_by_weight(const Product *product, int64_t turn)
     int64_t bands = ceil_div(product->n, columns);
     for (int64_t i = 0; i < bands; i++) {
         Product band = *product;
-        product_keep_columns(&band, (turn % 2 ? bands - 1 - i : i) * columns, columns);
+        product_keep_columns(
+            &band, (turn % 2 && product->m <= 2 * multiplier->rows ? bands - 1 - i : i) * columns,
+            columns);
         for (int64_t term = 0; term < product->k; term += terms) {
             Product piece = band;
             product_keep_terms(&piece, term, terms);

@@ -12,8 +12,8 @@ Matrix pack_weight(Matrix weight, int64_t terms, int64_t columns);
 
 int64_t product_nanoseconds(const Product *product);
 
-/* For a task. `b` is a packed weight, and the other matrices have dense rows. An odd `turn` goes
- * through the weight from its end, where the cache still has it. */
+/* For a task. `b` is a packed weight, and the other matrices have dense rows. In an odd `turn`, a
+ * few rows go through the weight from its end, where the cache still has it. */
 void multiply_by_weight(const Product *product, int64_t turn);
 
 /* The same on all threads. */

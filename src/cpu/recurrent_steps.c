@@ -10,8 +10,7 @@
 
 enum {
     TASK_SEQUENCES = 48, /* at most on average, so that a task's step stays in the cache */
-    NEAR_UNITS = 128,    /* how far ahead a trace is fetched... */
-    STEP_FLOATS = 8192,  /* ...unless a task's step has so few that the next is not too early */
+    STEP_FLOATS = 8192,  /* of a trace that is worth fetching a whole step ahead */
 };
 
 /* Some consecutive rows, and where their shares are. In one step, they begin with `sequence`. */
@@ -147,9 +146,9 @@ static Cells cells_of(const LayerJob *job, Rows rows)
         cells.kept += rows.first * kept_floats;
     }
     if (rows.count * kept_floats <= STEP_FLOATS)
-        cells.ahead = (step_at(job, 1) - step_at(job, 0)) * job->batch * job->padded_size;
+        cells.ahead = (step_at(job, 1) - step_at(job, 0)) * job->batch;
     else
-        cells.ahead = job->is_backward ? -NEAR_UNITS : NEAR_UNITS;
+        cells.ahead = job->is_backward ? -1 : 1;
     if (cells.out)
         cells.out += rows.first * cells.out_stride;
     if (cells.is_kept)

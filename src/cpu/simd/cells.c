@@ -94,9 +94,10 @@ INLINE Units units_at(const Cells *cells, CellKind kind, int64_t row, int64_t un
 
 INLINE void fetch_trace(Units units, int slots)
 {
-    prefetch((const float *)units.before, units.cells->ahead);
+    int64_t ahead = units.cells->ahead * padded_size(units.cells);
+    prefetch((const float *)units.before, ahead);
     UNROLL (line, (slots * LANES + LINE_FLOATS - 1) / LINE_FLOATS)
-        prefetch((const float *)units.kept, units.cells->ahead * slots + line * LINE_FLOATS);
+        prefetch((const float *)units.kept, ahead * slots + line * LINE_FLOATS);
 }
 
 /* Each lane looks at its own byte of a word that its quad shares. */
@@ -115,11 +116,11 @@ INLINE Floats factors_of_mask(const uint8_t *is_kept, float scale)
     return (Floats)(~is_dropped & (Int32s)vector_splat(scale));
 }
 
-static __attribute__((cold, noinline)) Floats last_factors(const uint8_t *is_kept, int64_t count,
-                                                           float scale)
+INLINE Floats last_factors(const uint8_t *is_kept, int64_t count, float scale)
 {
-    uint8_t padded[LANES] = {0};
-    memcpy(padded, is_kept, (size_t)count);
+    uint8_t padded[LANES];
+    UNROLL (lane, LANES)
+        padded[lane] = is_kept[min_int(lane, count - 1)];
     return factors_of_mask(padded, scale);
 }
 
@@ -130,13 +131,9 @@ INLINE Floats after_dropout(Units units, Floats value)
         return value;
     const uint8_t *is_kept = cells->is_kept + units.row * cells->mask_stride + units.unit;
     int64_t left = cells->mask_end - is_kept;
+    prefetch_address((uintptr_t)is_kept + (uintptr_t)(cells->ahead * cells->mask_stride));
     return value * (left >= LANES ? factors_of_mask(is_kept, cells->kept_scale)
                                   : last_factors(is_kept, left, cells->kept_scale));
-}
-
-INLINE float *out_of(Units units)
-{
-    return units.cells->out + units.row * units.cells->out_stride + units.unit;
 }
 
 INLINE Floats share(Units units, const float *shares, int gate)
@@ -167,9 +164,9 @@ INLINE void plain_forward(Units units, CellKind kind)
     *units.hidden = hidden;
 }
 
-INLINE void plain_backward(Units units, CellKind kind, Floats grad)
+INLINE void plain_backward(Units units, CellKind kind)
 {
-    Floats hidden = units.kept[0];
+    Floats hidden = units.kept[0], grad = *units.hidden;
     set_share(units, units.shares, 0,
               kind == CELL_TANH ? grad * tanh_slope(hidden)
                                 : vector_pick(hidden <= 0, vector_splat(0), grad));
@@ -188,8 +185,9 @@ INLINE void gru_forward(Units units)
     *units.hidden = vector_fma(update, *units.hidden, (1 - update) * candidate);
 }
 
-INLINE void gru_backward(Units units, Floats grad)
+INLINE void gru_backward(Units units)
 {
+    Floats grad = *units.hidden;
     Floats reset = units.kept[0], update = units.kept[1], candidate = units.kept[2];
     Floats grad_candidate = grad * (1 - update) * tanh_slope(candidate);
     Floats grad_reset = grad_candidate * units.kept[3] * sigmoid_slope(reset);
@@ -203,76 +201,102 @@ INLINE void gru_backward(Units units, Floats grad)
     *units.hidden = grad * update;
 }
 
+/* What an LSTM keeps: its gates, and the c that the step began with. */
+enum { INPUT, FORGET, CANDIDATE, OUTPUT, BEFORE, SLOTS };
+
+INLINE Floats next_memory(const Floats *slots)
+{
+    return vector_fma(slots[FORGET], slots[BEFORE], slots[INPUT] * slots[CANDIDATE]);
+}
+
 /* Leaves the output gate in `hidden`. */
 INLINE void lstm_gates(Units units)
 {
-    enum { INPUT, FORGET, CANDIDATE, OUTPUT, BEFORE, SLOTS };
     Floats slots[SLOTS];
     UNROLL (gate, 4)
         slots[gate] = share(units, units.shares, gate);
     activate(slots, (Activation[]){SIGMOID, SIGMOID, TANH, SIGMOID}, 4);
     slots[BEFORE] = *units.memory;
     keep(units, slots, SLOTS);
-    *units.memory = vector_fma(slots[FORGET], slots[BEFORE], slots[INPUT] * slots[CANDIDATE]);
+    *units.memory = next_memory(slots);
     *units.hidden = slots[OUTPUT];
 }
 
-INLINE void show_memory(Floats *hidden, const Floats *memory, int count)
+/* h = o * tanh(c), for `count` vectors from `at`. Backward, it adds to the gradient of c, and
+ * leaves that of o in `hidden`. */
+INLINE void show_memory(const Cells *cells, int64_t at, int count, bool is_backward)
 {
+    Floats *hidden = (Floats *)cells->hidden + at, *memory = (Floats *)cells->memory + at;
+    const Floats *kept = is_backward ? (const Floats *)cells->kept + at * SLOTS : NULL;
     Floats shown[MOST_AT_ONCE];
     UNROLL (i, count)
-        shown[i] = memory[i];
+        shown[i] = is_backward ? next_memory(&kept[i * SLOTS]) : memory[i];
     activate(shown, all_tanh, count);
-    UNROLL (i, count)
+    UNROLL (i, count) {
+        if (is_backward)
+            memory[i] =
+                vector_fma(hidden[i] * kept[i * SLOTS + OUTPUT], tanh_slope(shown[i]), memory[i]);
         hidden[i] *= shown[i];
-}
-
-static void lstm_outputs(const Cells *cells)
-{
-    Floats *hidden = (Floats *)cells->hidden, *memory = (Floats *)cells->memory;
-    int64_t count = cells->rows * padded_size(cells) / LANES, at = 0;
-    for (; at + MOST_AT_ONCE <= count; at += MOST_AT_ONCE)
-        show_memory(hidden + at, memory + at, MOST_AT_ONCE);
-    for (; at < count; at++)
-        show_memory(hidden + at, memory + at, 1);
-}
-
-INLINE void lstm_backward(Units units, Floats grad)
-{
-    Floats input = units.kept[0], forget = units.kept[1], candidate = units.kept[2];
-    Floats output = units.kept[3], before = units.kept[4];
-    Floats shown = squash(vector_fma(forget, before, input * candidate));
-    Floats grad_memory = vector_fma(grad * output, tanh_slope(shown), *units.memory);
-    set_share(units, units.shares, 0, grad_memory * (candidate * sigmoid_slope(input)));
-    set_share(units, units.shares, 1, grad_memory * (before * sigmoid_slope(forget)));
-    set_share(units, units.shares, 2, grad_memory * (input * tanh_slope(candidate)));
-    set_share(units, units.shares, 3, shown * (grad * sigmoid_slope(output)));
-    *units.memory = grad_memory * forget;
-}
-
-INLINE void advance(Cells cells, CellKind kind)
-{
-    for (int64_t row = 0; row < cells.rows; row++) {
-        for (int64_t unit = 0; unit < cells.size; unit += LANES) {
-            Units units = units_at(&cells, kind, row, unit);
-            if (kind == CELL_LSTM)
-                lstm_gates(units);
-            else if (kind == CELL_GRU)
-                gru_forward(units);
-            else
-                plain_forward(units, kind);
-        }
     }
 }
 
-static void store_outputs(Cells cells)
+INLINE void show_all_memory(Cells cells, bool is_backward)
 {
+    int64_t count = cells.rows * padded_size(&cells) / LANES, at = 0;
+    for (; at + MOST_AT_ONCE <= count; at += MOST_AT_ONCE)
+        show_memory(&cells, at, MOST_AT_ONCE, is_backward);
+    for (; at < count; at++)
+        show_memory(&cells, at, 1, is_backward);
+}
+
+INLINE void lstm_gates_backward(Units units)
+{
+    Floats input = units.kept[INPUT], forget = units.kept[FORGET], grad = *units.memory;
+    Floats candidate = units.kept[CANDIDATE], output = units.kept[OUTPUT];
+    set_share(units, units.shares, INPUT, grad * candidate * sigmoid_slope(input));
+    set_share(units, units.shares, FORGET, grad * units.kept[BEFORE] * sigmoid_slope(forget));
+    set_share(units, units.shares, CANDIDATE, grad * input * tanh_slope(candidate));
+    set_share(units, units.shares, OUTPUT, *units.hidden * sigmoid_slope(output));
+    *units.memory = grad * forget;
+}
+
+/* One loop, lest the constants be set up again for each short row. */
+INLINE void advance(Cells cells, CellKind kind)
+{
+    for (int64_t row = 0, unit = 0; row < cells.rows;) {
+        Units units = units_at(&cells, kind, row, unit);
+        if (kind == CELL_LSTM)
+            lstm_gates(units);
+        else if (kind == CELL_GRU)
+            gru_forward(units);
+        else
+            plain_forward(units, kind);
+        int64_t ends_row = (cells.size - 1 - LANES - unit) >> 63; /* -1 or 0 */
+        row -= ends_row;
+        unit = (unit + LANES) & ~ends_row;
+    }
+}
+
+/* Stores h in `out`, or backward adds `out` to its gradient. */
+INLINE void move_output(Units units, int count, bool is_backward)
+{
+    float *out = units.cells->out + units.row * units.cells->out_stride + units.unit;
+    prefetch(out, units.cells->ahead * units.cells->out_stride);
+    if (is_backward)
+        *units.hidden += after_dropout(units, vector_load_some(out, count));
+    else
+        vector_store_some(out, after_dropout(units, *units.hidden), count);
+}
+
+INLINE void move_outputs(Cells cells, bool is_backward)
+{
+    int64_t whole = cells.size & -LANES;
     for (int64_t row = 0; row < cells.rows; row++) {
-        for (int64_t unit = 0; unit < cells.size; unit += LANES) {
-            Units units = units_at(&cells, cells.kind, row, unit);
-            vector_store_some(out_of(units), after_dropout(units, *units.hidden),
-                              cells.size - unit);
-        }
+        for (int64_t unit = 0; unit < whole; unit += LANES)
+            move_output(units_at(&cells, CELL_TANH, row, unit), LANES, is_backward);
+        if (whole < cells.size)
+            move_output(units_at(&cells, CELL_TANH, row, whole), (int)(cells.size - whole),
+                        is_backward);
     }
 }
 
@@ -282,16 +306,13 @@ INLINE void retreat(Cells cells, CellKind kind)
     for (int64_t row = cells.rows - 1; row >= 0; row--) {
         for (int64_t unit = (cells.size - 1) & -LANES; unit >= 0; unit -= LANES) {
             Units units = units_at(&cells, kind, row, unit);
-            Floats grad = *units.hidden;
             fetch_trace(units, (int)trace_slots(kind) - 1);
-            if (cells.out)
-                grad += after_dropout(units, vector_load_some(out_of(units), cells.size - unit));
             if (kind == CELL_LSTM)
-                lstm_backward(units, grad);
+                lstm_gates_backward(units);
             else if (kind == CELL_GRU)
-                gru_backward(units, grad);
+                gru_backward(units);
             else
-                plain_backward(units, kind, grad);
+                plain_backward(units, kind);
         }
     }
 }
@@ -307,12 +328,16 @@ static void forward(const Cells *cells)
 {
     FOR_KIND(advance, cells);
     if (cells->kind == CELL_LSTM)
-        lstm_outputs(cells);
-    store_outputs(*cells);
+        show_all_memory(*cells, false);
+    move_outputs(*cells, false);
 }
 
 static void backward(const Cells *cells)
 {
+    if (cells->out)
+        move_outputs(*cells, true);
+    if (cells->kind == CELL_LSTM)
+        show_all_memory(*cells, true);
     FOR_KIND(retreat, cells);
 }
 

@@ -20,7 +20,7 @@ typedef struct Cells {
     /* The trace, or NULL: [rows, P] for the h that the step began with, and [rows, (trace_slots -
      * 1) * P] for the rest, with the slots of each vector of units together. */
     float *before, *kept;
-    int64_t ahead; /* how far on in `before` lies the trace that is worth fetching meanwhile */
+    int64_t ahead; /* so many rows on lies what is worth fetching meanwhile */
 
     float *out; /* [rows, H]; backward its gradient, or NULL */
     int64_t out_stride;

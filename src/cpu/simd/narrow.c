@@ -32,24 +32,34 @@ INLINE void add_term(Sums sums, const float *a, int64_t a_stride, const float *b
     }
 }
 
-/* Constant steps spare the common tiles a tenth of their instructions. */
-INLINE void sum_tile(Sums sums, const Product *panel, const float *a, int rows, int vectors)
+INLINE void clear(Sums sums, int rows, int vectors)
 {
-    const float *b = panel->b.data;
-    int64_t a_stride = panel->a.row_stride, left = panel->k;
-    int64_t a_step = panel->a.column_stride, b_step = panel->b.row_stride;
     UNROLL (row, rows) {
         UNROLL (v, vectors)
             sums[row][v] = (Floats){0};
     }
-    if (rows == ROWS && vectors > 1 && a_step == 1 && b_step == COLUMNS) {
-        for (; left >= 4; left -= 4, a += 4, b += 4 * COLUMNS) {
-            UNROLL (term, 4)
-                add_term(sums, a + term, a_stride, b + term * COLUMNS, rows, vectors);
+}
+
+/* The last vector of each row has `last_lanes`. */
+INLINE void finish_tile(Sums sums, const Product *panel, int64_t first, int64_t last_lanes,
+                        int rows, int vectors)
+{
+    const float *addend = panel->addend.data;
+    if (addend) {
+        addend += first * panel->addend.row_stride;
+        UNROLL (row, rows) {
+            UNROLL (v, vectors)
+                sums[row][v] +=
+                    vector_load_some(addend + row * panel->addend.row_stride + v * LANES,
+                                     v < vectors - 1 ? LANES : last_lanes);
         }
     }
-    for (; left > 0; left--, a += a_step, b += b_step)
-        add_term(sums, a, a_stride, b, rows, vectors);
+    float *out = (float *)panel->out.data + first * panel->out.row_stride;
+    UNROLL (row, rows) {
+        UNROLL (v, vectors)
+            vector_store_some(out + row * panel->out.row_stride + v * LANES, sums[row][v],
+                              v < vectors - 1 ? LANES : last_lanes);
+    }
 }
 
 /* The strips from row `first` to `end` of a panel that is one tile wide. */
@@ -57,26 +67,48 @@ INLINE void multiply_strips(Product panel, int64_t first, int64_t end, int rows,
 {
     int64_t last_lanes = panel.n - (vectors - 1) * LANES;
     for (; first < end; first += rows) {
+        const float *a = (const float *)panel.a.data + first * panel.a.row_stride,
+                    *b = panel.b.data;
         Sums sums;
-        sum_tile(sums, &panel, (const float *)panel.a.data + first * panel.a.row_stride, rows,
-                 vectors);
-        if (panel.addend.data) {
-            const float *addend =
-                (const float *)panel.addend.data + first * panel.addend.row_stride;
-            UNROLL (row, rows) {
-                UNROLL (v, vectors)
-                    sums[row][v] +=
-                        vector_load_some(addend + row * panel.addend.row_stride + v * LANES,
-                                         v < vectors - 1 ? LANES : last_lanes);
-            }
+        clear(sums, rows, vectors);
+        for (int64_t left = panel.k; left > 0; left--) {
+            add_term(sums, a, panel.a.row_stride, b, rows, vectors);
+            a += panel.a.column_stride;
+            b += panel.b.row_stride;
         }
-        float *out = (float *)panel.out.data + first * panel.out.row_stride;
-        UNROLL (row, rows) {
-            UNROLL (v, vectors)
-                vector_store_some(out + row * panel.out.row_stride + v * LANES, sums[row][v],
-                                  v < vectors - 1 ? LANES : last_lanes);
-        }
+        if (last_lanes == LANES && rows == ROWS)
+            finish_tile(sums, &panel, first, LANES, rows, vectors);
+        else
+            finish_tile(sums, &panel, first, last_lanes, rows, vectors);
     }
+}
+
+enum { UNROLLED_TERMS = 4, LONG_SUM = 64 };
+
+/* A whole tile of a long sum, with dense rows in `a` and a packed `b`. Constant steps spare it a
+ * tenth of its instructions, and it has the time to fetch `out`, and memory from `ahead` on.
+ * Inlined, it would lose registers. */
+static __attribute__((noinline)) void multiply_long_tile(const Product *panel, int64_t first,
+                                                         int64_t ahead)
+{
+    int64_t a_stride = panel->a.row_stride, left = panel->k;
+    const float *a = (const float *)panel->a.data + first * a_stride, *b = panel->b.data;
+    UNROLL (row, ROWS) {
+        const float *out = (const float *)panel->out.data + (first + row) * panel->out.row_stride;
+        UNROLL (v, VECTORS)
+            __builtin_prefetch(out + v * LANES, 1);
+    }
+    Sums sums;
+    clear(sums, ROWS, VECTORS);
+    do {
+        prefetch(panel->b.data, ahead);
+        UNROLL (term, UNROLLED_TERMS)
+            add_term(sums, a + term, a_stride, b + term * COLUMNS, ROWS, VECTORS);
+        ahead += LINE_FLOATS;
+        a += UNROLLED_TERMS;
+        b += UNROLLED_TERMS * COLUMNS;
+    } while ((left -= UNROLLED_TERMS) > 0);
+    finish_tile(sums, panel, first, LANES, ROWS, VECTORS);
 }
 
 typedef void Strips(const Product *panel, int64_t first, int64_t end);
@@ -94,12 +126,20 @@ static void multiply(const Product *product)
 {
     static Strips *const functions[ROWS][VECTORS] = {EACH_SIZE(LIST)};
     int64_t rest = product->m % ROWS, whole = product->m - rest;
+    bool is_long = product->k >= LONG_SUM && product->k % UNROLLED_TERMS == 0 &&
+                   product->a.column_stride == 1 && product->b.row_stride == COLUMNS;
     for (int64_t column = 0; column < product->n; column += COLUMNS) {
         Product panel = *product;
         product_keep_columns(&panel, column, COLUMNS);
         int64_t width = (panel.n - 1) / LANES;
-        if (whole > 0)
+        if (is_long && panel.n == COLUMNS) {
+            /* Between them, the tiles fetch what follows the panel. */
+            for (int64_t row = 0; row < whole; row += ROWS)
+                multiply_long_tile(&panel, row,
+                                   panel.k * (COLUMNS + row / ROWS * LINE_FLOATS / UNROLLED_TERMS));
+        } else if (whole > 0) {
             functions[ROWS - 1][width](&panel, 0, whole);
+        }
         if (rest > 0)
             functions[rest - 1][width](&panel, whole, product->m);
     }
