@@ -2,6 +2,7 @@
 #
 #   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
 #   make test    run every test: test-python, and test-c under ASan and UBSan
+#   make run-mojo  set Mojo up, and run an example of each kind
 #   make bench   run the benchmarks
 #   make lint    check formatting, lint, types and generated files
 #   make check   check the Release builds, the installed library, and other platforms
@@ -27,6 +28,7 @@ configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/nul
 c_files = git ls-files $(1) ':!*_gen.*'
 
 .PHONY: all run test test-c test-python extension bench lint check setup python-tools clean
+.PHONY: mojo run-mojo test-mojo
 .NOTPARALLEL:
 
 all:
@@ -42,9 +44,9 @@ endif
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
 # The two share their compiled kernels, and a worker without ASan compiles them faster.
-test: test-python test-c
-test-c test-python: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
-test-c test-python: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
+test: test-python test-mojo test-c
+test-c test-python test-mojo: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
+test-c test-python test-mojo: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
 
 test-c:
 	$(call install,$(TEST_PACKAGES))
@@ -62,18 +64,41 @@ extension: python-tools
 	$(call configure,python,-DBUILD_TESTING=OFF $(WITH_PYTHON))
 	cmake --build build/python --target _C
 
-bench: extension
+# Mojo uses the library that is built with the extension, and the Python of .venv.
+MOJO = PATH="$(CURDIR)/.venv/bin:$$PATH" PYTHONPATH=bindings/python mojo
+MOJO_RUN = $(MOJO) run --Werror -I build/mojo -Xlinker "$(CURDIR)/build/python/libwick.so"
+
+mojo: extension .venv/mojo.txt
+	cmake --build build/python --target wick
+	mkdir -p build/mojo
+	$(MOJO) precompile --Werror bindings/mojo/wick -o build/mojo/wick.mojoc
+
+run-mojo: mojo
+	$(MOJO_RUN) bindings/mojo/examples/classifier.mojo build/mojo/model.pth
+	$(MOJO_RUN) bindings/mojo/examples/through_python.mojo build/mojo/model.pth
+
+test-mojo: run-mojo
+	$(call install,$(TEST_PACKAGES))
+	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
+
+.venv/mojo.txt: bindings/mojo/requirements.txt .venv/requirements.txt
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
+
+bench: mojo
 	$(call install,$(BENCH_PACKAGES))
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
 	build/bench/bench/bench_matmul
 	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
+	$(MOJO_RUN) bench/table_mlp.mojo
 
-lint: python-tools
+lint: python-tools .venv/mojo.txt
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
 	$(call c_files,'*.c') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
+	$(call c_files,'*.mojo') | xargs .venv/bin/mblack --check --quiet --target-version mojo
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from generator import c_api, doctor, manual, python
+from generator import c_api, doctor, manual, mojo, python
 from generator.declarations import DeclarationError, read_groups
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,6 +23,7 @@ def main() -> int:
         print(error, file=sys.stderr)
         return 1
     files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
+    files |= mojo.files(groups)
     stale = [
         name
         for name, text in files.items()

@@ -1,0 +1,66 @@
+"""Devices, threads, memory, and switching gradients off."""
+
+from std.ffi import external_call
+
+from ._call import Call, at, text_at
+
+comptime _MODE_GRAD = 0
+
+
+@fieldwise_init
+struct DeviceInfo(Copyable):
+    var name: String
+    var driver: String
+    var self_test: String
+    var worker_pid: Int
+    var memory: Int
+    var memory_in_use: Int
+
+
+def device_info(device: String) raises -> DeviceInfo:
+    """Describes "cpu", "cuda", "opencl:1", "mps" or "auto"."""
+    var call = Call()
+    var info = List[Int](length=9, fill=0)
+    info[0] = 8 * len(info)
+    call.check(
+        external_call["wk_get_device_info", Int](
+            call.device(device), info.unsafe_ptr()
+        )
+    )
+    var name, driver = text_at(info[1]), text_at(info[2])
+    return DeviceInfo(name, driver, text_at(info[3]), info[6], info[7], info[8])
+
+
+def device_count(kind: String) raises -> Int:
+    var call = Call()
+    var device = call.device(kind)
+    call.check(external_call["wk_device_count", Int](device, call.out(0)))
+    return call.got(0)
+
+
+def synchronize(device: String) raises:
+    """Waits until the device has finished, and raises any error that it met."""
+    var call = Call()
+    call.check(external_call["wk_synchronize", Int](call.device(device)))
+
+
+def set_num_threads(count: Int) raises:
+    Call().check(external_call["wk_set_num_threads", Int](count))
+
+
+struct no_grad:
+    """Within `with no_grad():`, nothing is recorded for `backward`."""
+
+    var _was_enabled: Int
+
+    def __init__(out self):
+        self._was_enabled = 1
+
+    def __enter__(mut self) raises:
+        var call = Call()
+        call.check(external_call["wk_get_mode", Int](_MODE_GRAD, call.out(0)))
+        self._was_enabled = call.got(0)
+        call.check(external_call["wk_set_mode", Int](_MODE_GRAD, 0))
+
+    def __exit__(mut self):
+        _ = external_call["wk_set_mode", Int](_MODE_GRAD, self._was_enabled)
