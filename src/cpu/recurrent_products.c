@@ -144,7 +144,7 @@ void multiply_gradients(const Product *products, int count)
         job.scratch_bytes = max_int(job.scratch_bytes, job.plans[i].scratch_bytes);
     }
     int lanes = pool_lanes(MAX_THREADS, nanoseconds);
-    job.part_rows = part_size(products[0].m, max_int(lanes, nanoseconds / LONG_TASK_NS),
+    job.part_rows = part_size(products[0].m, max_int(lanes, 1 + nanoseconds / LONG_TASK_NS),
                               ISA_TABLE(narrow_multiplier)->lanes);
     job.scratch = memory_allocate(lanes * job.scratch_bytes);
     pool_run(&(Work){multiply_gradient_part, &job, ceil_div(products[0].m, job.part_rows) * count,
