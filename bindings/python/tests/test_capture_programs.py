@@ -74,7 +74,7 @@ class Job:
     def __init__(self, seed):
         rng = random.Random(seed)
         wick.manual_seed(seed)
-        self.shape = rows, width = rng.choice([2, 7, 70]), rng.choice([3, 16, 45])
+        self.shape = _, width = rng.choice([2, 7, 70]), rng.choice([3, 16, 45])
         self.weight = (wick.randn(width, width, device=DEVICE) / width).requires_grad_()
         self.bias = wick.randn(width, device=DEVICE).requires_grad_()
         self.average, self.spread = (wick.ones(width, device=DEVICE) for _ in range(2))
