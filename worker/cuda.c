@@ -6,7 +6,8 @@
 #include "nvidia.h"
 
 /* The API's numbers and functions. A device's address is as wide as a pointer. */
-enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, CU_STREAM_NON_BLOCKING = 1 };
+enum { CU_MULTIPROCESSORS = 16, CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76 };
+enum { CU_STREAM_NON_BLOCKING = 1 };
 #define CU_LAUNCH_PARAMETERS ((void *)1)
 #define CU_LAUNCH_PARAMETER_BYTES ((void *)2)
 
@@ -73,11 +74,15 @@ static int start(void)
 
 static bool describe(int index, DeviceFacts *facts)
 {
-    int device;
+    int device, major, minor;
     size_t memory;
     if (!CALL(cuDeviceGet, &device, index) || !CALL(cuDeviceTotalMem_v2, &memory, device) ||
-        !CALL(cuDeviceGetName, facts->name, sizeof facts->name - 1, device))
+        !CALL(cuDeviceGetName, facts->name, sizeof facts->name - 1, device) ||
+        !CALL(cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, device) ||
+        !CALL(cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, device) ||
+        !CALL(cuDeviceGetAttribute, &facts->multiprocessors, CU_MULTIPROCESSORS, device))
         return false;
+    facts->capability = 10 * major + minor;
     snprintf(facts->driver, sizeof facts->driver, "CUDA %d.%d, NVRTC %d.%d", driver_version / 1000,
              driver_version % 1000 / 10, compiler_version / 1000, compiler_version % 1000 / 10);
     facts->memory = facts->largest_buffer = (int64_t)memory;
@@ -93,16 +98,14 @@ static void *allocate(int64_t bytes)
 
 static bool open_device(int index, DeviceFacts *facts)
 {
-    int device, major, minor;
+    int device;
     void *context;
-    if (!CALL(cuDeviceGet, &device, index) ||
-        !CALL(cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, device) ||
-        !CALL(cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, device) ||
-        !CALL(cuDevicePrimaryCtxRetain, &context, device) || !CALL(cuCtxSetCurrent, context) ||
-        !CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
+    if (!CALL(cuDeviceGet, &device, index) || !CALL(cuDevicePrimaryCtxRetain, &context, device) ||
+        !CALL(cuCtxSetCurrent, context) || !CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
         return false;
-    capability = 10 * major + minor;
+    capability = facts->capability;
     cublas_start(driver_version / 1000, facts);
+    cudnn_start(facts);
     workspace = facts->library[0] ? allocate(CUBLAS_WORKSPACE_BYTES) : NULL;
     return workspace || !facts->library[0];
 }
@@ -168,6 +171,16 @@ static bool multiply(const Product *product, void *const *buffers)
     return cublas_multiply(product, buffers, workspace, stream);
 }
 
+static bool plan(const ConvolutionForm *form, int64_t *workspace_bytes)
+{
+    return cudnn_plan(form, workspace_bytes, stream);
+}
+
+static bool convolve(const LibraryConvolution *convolution, void *const *buffers)
+{
+    return cudnn_convolve(convolution, buffers, stream);
+}
+
 const Driver cuda_driver = {.start = start,
                             .linker = &nccl_linker,
                             .describe = describe,
@@ -181,4 +194,6 @@ const Driver cuda_driver = {.start = start,
                             .load = load,
                             .launch = launch,
                             .multiply = multiply,
+                            .plan = plan,
+                            .convolve = convolve,
                             .wait = wait_until_idle};

@@ -23,7 +23,7 @@ typedef struct Driver {
     /* Loads the driver, and counts its devices. It comes first, and once. */
     int (*start)(void);
     bool (*describe)(int index, DeviceFacts *facts);
-    bool (*open)(int index, DeviceFacts *facts); /* adds the library */
+    bool (*open)(int index, DeviceFacts *facts); /* adds the libraries */
 
     /* Says where every read will go, so that the driver may lock those pages. May be NULL. */
     void (*expect_reads)(void *data, size_t bytes);
@@ -42,7 +42,9 @@ typedef struct Driver {
     /* Work runs in the order in which it is queued. */
     bool (*launch)(void *kernel, const Command *command, void *const *buffers,
                    const void *arguments);
-    bool (*multiply)(const Product *product, void *const *buffers); /* if there is a library */
+    bool (*multiply)(const Product *product, void *const *buffers);      /* if there is a library */
+    bool (*plan)(const ConvolutionForm *form, int64_t *workspace_bytes); /* or a convolver */
+    bool (*convolve)(const LibraryConvolution *convolution, void *const *buffers);
     void (*flush)(void); /* no more is coming for now; may be NULL */
     bool (*wait)(void);
 

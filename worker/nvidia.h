@@ -5,7 +5,9 @@
 
 #include "driver.h"
 
-/* Opens lib`name` from the system, the toolkit, or the wheels beside wick's, or gives NULL. */
+/* Opens lib`name` from the system, the toolkit, or the wheels beside wick's, or gives NULL. The
+ * second takes the newest version of a library that is numbered as CUDA is. */
+void *nvidia_open_version(const char *name, int version);
 void *nvidia_open(const char *name, int major);
 
 /* The same for a library whose one `version` is its own, and not CUDA's. */
@@ -28,5 +30,10 @@ Binary nvrtc_compile(const char *source, int capability);
 enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 void cublas_start(int major, DeviceFacts *facts);
 bool cublas_multiply(const Product *product, void *const *buffers, void *workspace, void *stream);
+
+/* Loads cuDNN and names it in `facts`, if it is there. The others do what Driver's do. */
+void cudnn_start(DeviceFacts *facts);
+bool cudnn_plan(const ConvolutionForm *form, int64_t *workspace_bytes, void *stream);
+bool cudnn_convolve(const LibraryConvolution *convolution, void *const *buffers, void *stream);
 
 #endif

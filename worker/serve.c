@@ -20,7 +20,7 @@ static Shared *shared;
 static const Driver *driver;
 static Table buffers, kernels;
 static uint64_t device_key;    /* tells this device and driver from others in the cache */
-static uint64_t self_test_key; /* and this self-test of it, with this library */
+static uint64_t self_test_key; /* and this self-test of it, with these libraries */
 
 /* Leaves without the driver's exit handlers, which may hang. */
 static _Noreturn void give_up(const char *reason)
@@ -74,8 +74,8 @@ static bool open_device(const Command *command, const void *fingerprint, Reply *
     if (driver->expect_reads)
         driver->expect_reads(shared->staging, sizeof shared->staging);
     device_key = hash_text(hash_text(hash_text(0, PROTOCOL), facts->name), facts->driver);
-    self_test_key = hash_bytes(hash_text(device_key, facts->library), fingerprint,
-                               (size_t)command->payload_bytes);
+    self_test_key = hash_bytes(hash_text(hash_text(device_key, facts->library), facts->convolver),
+                               fingerprint, (size_t)command->payload_bytes);
     Binary mark = cache_read(self_test_key);
     facts->is_trusted = mark.data != NULL;
     free(mark.data);
@@ -144,6 +144,8 @@ static bool obey(const Command *command)
         return driver->linker->collect(buffers.at[command->subject], payload);
     case COMMAND_MERGE:
         return driver->linker->merge();
+    case COMMAND_CONVOLVE:
+        return driver->convolve(payload, named);
     case COMMAND_TRUST:
         cache_write(self_test_key, (Binary){"passed", sizeof "passed"});
         return true;
@@ -175,6 +177,8 @@ static bool grant(const Command *command, Reply *reply)
                                     (int)command->count);
     case COMMAND_ALLOCATE:
         return allocate(command->subject, command->count);
+    case COMMAND_PLAN:
+        return driver->plan((const ConvolutionForm *)(command + 1), &reply->workspace_bytes);
     default:
         return compile((const char *)(command + 1), reply);
     }

@@ -27,6 +27,7 @@ typedef struct wk_device_info {
     int64_t memory_in_use; /* by wick's tensors */
     int64_t memory_peak;   /* the most that was in use under this worker */
     int64_t memory_cached; /* free, and kept for reuse */
+    const char *libraries; /* the vendor's that are in use, as in "cuBLASLt 130100, cuDNN 91900" */
 } wk_device_info;
 
 /* Describes a device, after running its self-test and starting its worker if need be. */
@@ -39,5 +40,9 @@ WK_API WK_CHECKED wk_status wk_device_empty_cache(wk_device device);
  * and keeps 11 significant bits of 24. False at first. Process-wide. */
 WK_API WK_CHECKED wk_status wk_set_allow_tf32(wk_bool allow);
 WK_API WK_CHECKED wk_status wk_get_allow_tf32(wk_bool *allow);
+
+/* The same for convolutions, which that switch leaves alone. */
+WK_API WK_CHECKED wk_status wk_set_allow_convolution_tf32(wk_bool allow);
+WK_API WK_CHECKED wk_status wk_get_allow_convolution_tf32(wk_bool *allow);
 
 #endif

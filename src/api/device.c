@@ -42,6 +42,7 @@ static wk_device_info describe_cpu(void)
     return (wk_device_info){.name = "cpu",
                             .driver = "wick " WK_VERSION,
                             .self_test = "",
+                            .libraries = "",
                             .is_usable = true,
                             .has_float64 = true,
                             .memory = usage.limit,
@@ -72,21 +73,41 @@ wk_status wk_device_empty_cache(wk_device device)
     return leave(&call);
 }
 
-wk_status wk_set_allow_tf32(wk_bool allow)
+static wk_status set_switch(const char *name, bool *state, wk_bool allow)
 {
     Call call;
-    library_enter(&call, "set_allow_tf32");
-    if (gpu_allows_tf32 != (allow != 0))
+    library_enter(&call, name);
+    if (*state != (allow != 0))
         recordings_expire();
-    gpu_allows_tf32 = allow != 0;
+    *state = allow != 0;
     return leave(&call);
+}
+
+static wk_status get_switch(const char *name, const bool *state, wk_bool *allow)
+{
+    Call call;
+    library_enter(&call, name);
+    if (take_pointer(allow, "allow"))
+        *allow = *state;
+    return leave(&call);
+}
+
+wk_status wk_set_allow_tf32(wk_bool allow)
+{
+    return set_switch("set_allow_tf32", &gpu_allows_tf32, allow);
 }
 
 wk_status wk_get_allow_tf32(wk_bool *allow)
 {
-    Call call;
-    library_enter(&call, "get_allow_tf32");
-    if (take_pointer(allow, "allow"))
-        *allow = gpu_allows_tf32;
-    return leave(&call);
+    return get_switch("get_allow_tf32", &gpu_allows_tf32, allow);
+}
+
+wk_status wk_set_allow_convolution_tf32(wk_bool allow)
+{
+    return set_switch("set_allow_convolution_tf32", &gpu_allows_convolution_tf32, allow);
+}
+
+wk_status wk_get_allow_convolution_tf32(wk_bool *allow)
+{
+    return get_switch("get_allow_convolution_tf32", &gpu_allows_convolution_tf32, allow);
 }

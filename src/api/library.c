@@ -11,6 +11,6 @@ void library_enter(Call *call, const char *name)
     if (cpu_device.backend)
         return;
     device_register(WK_CPU, &cpu_backend);
-    gpu_register(
-        (SelfTest){check_primitives, check_large_products, check_special_programs, check_fused});
+    gpu_register((SelfTest){check_primitives, check_large_products, check_large_convolutions,
+                            check_special_programs, check_fused});
 }

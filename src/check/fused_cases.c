@@ -4,6 +4,7 @@
 #include "check/images.h"
 #include "ops/op.h"
 #include "tensor/fused.h"
+#include "tensor/fused_recurrent.h"
 #include "tensor/launch.h"
 
 Tensor *start_tracking(Tensor *input)
@@ -91,11 +92,12 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_MAX_POOL] = {max_pool_case, POOL_VARIANTS},
         [KERNEL_BATCH_NORM] = {batch_norm_case, BATCH_NORM_VARIANTS},
         [KERNEL_RECUR] = {recurrent_case, RECURRENT_VARIANTS},
+        [KERNEL_RECUR_STACK] = {recurrent_stack_case, CELL_LSTM + 1},
         [KERNEL_SOFTMAX] = {softmax_case, SOFTMAX_VARIANTS},
         [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, 6},
         [KERNEL_LAYER_NORM] = {layer_norm_case, 3},
         [KERNEL_MATMUL_MAP] = {matmul_map_case, MATMUL_MAP_VARIANTS},
-        [KERNEL_ATTENTION] = {attention_case, 3},
+        [KERNEL_ATTENTION] = {attention_case, 4},
     };
     return cases[kernel];
 }

@@ -13,9 +13,13 @@ typedef struct FusedCase {
 
 FusedCase fused_case_of(Kernel kernel);
 
-/* Both recurrent kernels. The variants are each CellKind, and then a layer too wide for a group. */
-enum { RECURRENT_VARIANTS = 5 };
+/* Both recurrent kernels. The variants are each CellKind, a layer too wide for a group, and one
+ * too wide for a cluster. */
+enum { RECURRENT_VARIANTS = 6 };
 Case recurrent_case;
+
+/* The kernels for a whole stack. The variants are each CellKind. */
+Case recurrent_stack_case;
 
 /* Watches `output`, and the gradients of `inputs`, which were tracked, under a random weight. */
 void watch_with_gradients(Trial *trial, Tensor *output, Tensors inputs);

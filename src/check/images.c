@@ -1,8 +1,9 @@
-/* Cases for convolution, pooling and batch normalization, which launch their kernels directly. */
+/* Cases for convolution, pooling and batch normalization. */
 #include "check/images.h"
 
 #include <math.h>
 
+#include "ops/convolve.h"
 #include "tensor/fused_image.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
@@ -96,6 +97,31 @@ void convolution_case(Trial *trial)
     trial->roundings = target == SLIDE_TO_WEIGHT ? operands[roles.responses]->numel / filters
                                                  : filters * kernel[0] * kernel[1];
     submit(trial, &launch);
+}
+
+/* Small whole numbers, whose products are exact even in TF32. */
+static Tensor *whole_values(Trial *trial, Ints shape)
+{
+    return cast(values_in(trial, shape, WK_INT8, (Range){-2, 3}), trial->dtype);
+}
+
+void large_convolution_case(Trial *trial)
+{
+    enum { BATCH = 3, GROUPS = 2, CHANNELS = 24, FILTERS = 40 };
+    trial->name = "a large convolution";
+    trial->roundings = 1;
+    Convolution convolution = {{.window = {.stride = {2, 1}, .padding = {1, 2}, .dilation = {1, 2}},
+                                .kernel = {3, 2},
+                                .image = {17, 13},
+                                .positions = {9, 15}},
+                               GROUPS};
+    Tensor *images = whole_values(trial, INTS(BATCH, GROUPS * CHANNELS, 17, 13));
+    Tensor *weight = whole_values(trial, INTS(GROUPS * FILTERS, CHANNELS, 3, 2));
+    Tensor *responses = whole_values(trial, INTS(BATCH, GROUPS * FILTERS, 9, 15));
+    Tensor *bias = whole_values(trial, INTS(GROUPS * FILTERS));
+    trial_watch(trial, convolve_to_responses(images, weight, bias, &convolution));
+    trial_watch(trial, convolve_to_images(responses, weight, &convolution));
+    trial_watch(trial, convolve_to_weight(images, responses, &convolution));
 }
 
 void avg_pool_case(Trial *trial)

@@ -78,13 +78,24 @@ void layer_norm_case(Trial *trial)
                              TENSORS(input, weight, bias));
 }
 
-/* The variants are causal, with a bool mask that hides some whole rows, and with an added one. */
+/* A new tensor has no gaps and no offset, and neither has the gradient that passes through it. */
+static Tensor *laid_out(const Trial *trial, Tensor *tensor)
+{
+    return trial->variant == 0 ? op_neg(tensor) : tensor;
+}
+
+/* The variants are causal with features that come in whole vectors, with a bool mask that hides
+ * some whole rows, with an added one, and causal with more features than fit in registers. */
 void attention_case(Trial *trial)
 {
     trial->name = "attention";
     int64_t queries = trial_pick(trial, 33, 45),
             keys = trial->variant == 1 ? 3 : trial_pick(trial, 33, 70);
-    int64_t features = trial_pick(trial, 3, 40), value_features = trial_pick(trial, 3, 40);
+    int64_t least = trial->variant == 3 ? 129 : 3, multiple = trial->variant == 0 ? 4 : 1;
+    int64_t features = round_up(trial_pick(trial, least, least + 13), multiple);
+    int64_t value_features =
+        round_up(trial_pick(trial, 3, 16), multiple) + (trial->variant == 3) * 32;
+    bool is_causal = trial->variant % 3 == 0;
     int64_t batch = trial->variant == 1 ? 2 : 1, heads = trial->variant == 2 ? 1 : 2;
     trial->roundings = 16;
     Tensor *query = tracked_input(trial, INTS(batch, heads, queries, features));
@@ -92,7 +103,9 @@ void attention_case(Trial *trial)
     Tensor *value = tracked_input(trial, INTS(batch, heads, keys, value_features));
     Tensor *mask = trial_input(trial, INTS(batch, 1, queries, keys),
                                trial->variant == 1 ? WK_BOOL : trial->dtype, (Range){0, 2});
-    Tensor *out = op_scaled_dot_product_attention(query, key, value, trial->variant ? mask : NULL,
-                                                  0, trial->variant == 0, SOME_REAL(0.4), false);
+    Tensor *out = op_scaled_dot_product_attention(laid_out(trial, query), laid_out(trial, key),
+                                                  laid_out(trial, value), is_causal ? NULL : mask,
+                                                  0, is_causal, SOME_REAL(0.4), false);
+    out = laid_out(trial, out);
     watch_with_gradients(trial, out, TENSORS(query, key, value));
 }

@@ -3,6 +3,7 @@
 
 #include "check/cases.h"
 #include "check/fused_cases.h"
+#include "check/images.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
 
@@ -34,6 +35,12 @@ void check_large_products(Device *device, bool has_float64)
         for (int variant = 0; variant < LARGE_PRODUCT_VARIANTS && !failed(); variant++)
             trial_run(large_product_case, device, dtype, variant, (uint64_t)variant);
     }
+}
+
+void check_large_convolutions(Device *device, bool has_float64 UNUSED)
+{
+    for (DType dtype = WK_FLOAT16; dtype <= WK_FLOAT32 && !failed(); dtype++)
+        trial_run(large_convolution_case, device, dtype, 0, dtype);
 }
 
 /* More elements than a group takes in one batch, in rows that one pass can scan and sort. */

@@ -12,6 +12,9 @@ void check_primitives(Device *device, bool has_float64);
 /* The products that a vendor's library would take over. */
 void check_large_products(Device *device, bool has_float64);
 
+/* And the convolutions. */
+void check_large_convolutions(Device *device, bool has_float64);
+
 /* One form of each primitive, for a device that is treating every launch as large. */
 void check_special_programs(Device *device, bool has_float64);
 

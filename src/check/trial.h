@@ -5,7 +5,7 @@
 
 #include "tensor/tensor.h"
 
-enum { MOST_RESULTS = 16 };
+enum { MOST_RESULTS = 24 };
 
 typedef struct Trial {
     Device *device;

@@ -33,7 +33,8 @@ static CpuKernel *const kernels[KERNEL_COUNT] = {
 
 static bool cpu_supports(Device *device UNUSED, const Launch *launch)
 {
-    return kernels[launch->kernel] != NULL;
+    return kernels[launch->kernel] &&
+           (launch->kernel != KERNEL_CONVOLVE || launch->operands[1].dtype == WK_FLOAT32);
 }
 
 static void *address_of(const Operand *operand)

@@ -8,7 +8,8 @@ GpuKernel gpu_optimizer;
 GpuKernels gpu_optimizers;
 GpuKernel gpu_convolve, gpu_batch_norm;
 GpuKernel gpu_planes; /* both kinds of pooling, and depthwise convolution */
-GpuKernel gpu_recur;
-GpuKernel gpu_softmax, gpu_cross_entropy, gpu_layer_norm, gpu_attention; /* fused_rows.c */
+GpuKernel gpu_recur, gpu_recur_stack, gpu_recur_table;
+GpuKernel gpu_softmax, gpu_cross_entropy, gpu_layer_norm; /* fused_rows.c */
+GpuKernel gpu_attention;
 
 #endif

@@ -1,5 +1,5 @@
-/* The kernels of tensor/fused_rows.h as passes: one each, and a second only for a sum that several
- * groups have shared. */
+/* Softmax, cross-entropy and layer norm as passes: one each, and a second only for a sum that
+ * several groups have shared. */
 #include "tensor/fused_rows.h"
 
 #include "gpu/fused.h"
@@ -9,6 +9,9 @@ enum {
     ROWS_FOR_LONE_ITEMS = 16384,          /* so many keep a GPU busy with one item each */
     MOST_FOR_ONE_GROUP = 16 * GROUP_SIZE, /* elements, beyond which a second pass is quicker */
     MOST_LOSS_GROUPS = 1024,
+    NARROW_STRIP = 4, /* of the columns that a group sums, if it takes many rows alone */
+    WIDE_STRIP = 32,
+    MOST_ROWS_OF_A_STRIP = 4096,
     LEAST_SUMMED_ROWS = 128,
     MOST_SUMMED_PARTS = 256
 };
@@ -23,6 +26,9 @@ static int64_t start_teams(FusedPass *pass, Source source, int view_count, const
         team *= 2;
     fused_pass_init(pass, source, view_count, launch, INTS(rows));
     pass->arguments.settings[ROWS_TEAM] = team;
+    fused_pass_tailor(pass, 0,
+                      1 << ROWS_MODE | 1 << ROWS_STRIP | 1 << ROWS_TEAM |
+                          (ints[ROWS_INNER] == 1) << ROWS_INNER);
     return ceil_div(rows, GROUP_SIZE / team);
 }
 
@@ -62,30 +68,21 @@ void gpu_layer_norm(const Launch *launch)
     enum { PARTIALS = NORM_BIAS_GRAD + 1 };
     FusedPass pass;
     int64_t groups = start_teams(&pass, SOURCE_LAYER_NORM, PARTIALS + 1, launch);
-    int64_t length = launch->ints[ROWS_LENGTH], strips = ceil_div(length, STRIP_WIDTH), parts = 0;
+    int64_t rows = launch->ints[ROWS_OUTER], length = launch->ints[ROWS_LENGTH], parts = 0;
     if (pass.blocks[NORM_WEIGHT_GRAD] || pass.blocks[NORM_BIAS_GRAD])
-        parts = min_int(ceil_div(launch->ints[ROWS_OUTER], LEAST_SUMMED_ROWS), MOST_SUMMED_PARTS);
+        parts =
+            rows > MOST_ROWS_OF_A_STRIP ? min_int(rows / LEAST_SUMMED_ROWS, MOST_SUMMED_PARTS) : 1;
+    int64_t width = parts == 1 && rows > LEAST_SUMMED_ROWS ? NARROW_STRIP : WIDE_STRIP;
+    int64_t strips = ceil_div(length, width);
     if (parts > 1) {
         Operand partials = scratch_beside(&launch->operands[0], INTS(parts, 2, length), WK_FLOAT32);
         fused_pass_set(&pass, PARTIALS, &partials);
     }
+    pass.arguments.settings[ROWS_STRIP] = width;
     pass.arguments.settings[ROWS_PARTS] = parts;
     fused_pass_run(&pass, strips * parts + groups);
     if (parts > 1) {
         pass.arguments.variant = ROWS_ADD_PARTS;
         fused_pass_run(&pass, strips);
     }
-}
-
-void gpu_attention(const Launch *launch)
-{
-    const int64_t *query = launch->operands[ATTENTION_QUERY].shape;
-    const int64_t *value = launch->operands[ATTENTION_VALUE].shape;
-    FusedPass pass;
-    fused_pass_init(&pass, SOURCE_ATTENTION, ATTENTION_VALUE_GRAD + 1, launch,
-                    INTS(query[0], query[1], query[2], value[2], query[3], value[3]));
-    int64_t blocks = ceil_div(query[2], ATTENTION_BLOCK);
-    if (launch->variant == ROWS_BACKWARD)
-        blocks += ceil_div(value[2], ATTENTION_BLOCK);
-    fused_pass_run(&pass, query[0] * query[1] * blocks);
 }

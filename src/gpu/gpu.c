@@ -26,6 +26,9 @@ static GpuKernel *const kernels[KERNEL_COUNT] = {
     [KERNEL_BATCH_NORM] = gpu_batch_norm,
     [KERNEL_RECUR] = gpu_recur,
     [KERNEL_RECUR_BACKWARD] = gpu_recur,
+    [KERNEL_RECUR_STACK] = gpu_recur_stack,
+    [KERNEL_RECUR_STACK_BACKWARD] = gpu_recur_stack,
+    [KERNEL_RECUR_TABLE] = gpu_recur_table,
     [KERNEL_SOFTMAX] = gpu_softmax,
     [KERNEL_CROSS_ENTROPY] = gpu_cross_entropy,
     [KERNEL_LAYER_NORM] = gpu_layer_norm,
@@ -52,9 +55,15 @@ static Device *gpu_open(wk_device id)
     return failed() ? NULL : &gpu->device;
 }
 
+/* With a library for products alone, a convolution in half precision reaches the tensor cores only
+ * if it is composed of those. */
 static bool gpu_supports(Device *device, const Launch *launch)
 {
-    return kernels[launch->kernel] && !gpu_of(device)->is_distrusted[launch->kernel];
+    const Gpu *gpu = gpu_of(device);
+    if (launch->kernel == KERNEL_CONVOLVE && launch->operands[1].dtype != WK_FLOAT32 &&
+        gpu->uses_library && !gpu->uses_convolver)
+        return false;
+    return kernels[launch->kernel] && !gpu->is_distrusted[launch->kernel];
 }
 
 static void gpu_run(Device *device UNUSED, const Launch *launch)
@@ -155,6 +164,7 @@ wk_device_info gpu_describe(wk_device id)
     wk_device_info info = {.name = gpu->facts.name,
                            .driver = gpu->facts.driver,
                            .self_test = gpu->self_test,
+                           .libraries = gpu->libraries,
                            .is_usable = gpu->verdict == VERDICT_TRUSTED,
                            .has_float64 = gpu->facts.has_float64,
                            .memory = gpu->facts.memory};

@@ -12,14 +12,16 @@
 typedef struct SelfTest {
     void (*primitives)(Device *device, bool has_float64);
     void (*large_products)(Device *device, bool has_float64);
+    void (*large_convolutions)(Device *device, bool has_float64);
     void (*special_programs)(Device *device, bool has_float64);
     void (*fused)(Device *device, Kernel kernel);
 } SelfTest;
 
 extern const Backend gpu_backend;
 
-/* Whether a library may round the factors of a float32 product to TF32. */
-extern bool gpu_allows_tf32;
+/* Whether a library may round the factors of a float32 product to TF32, and those of a
+ * convolution. */
+extern bool gpu_allows_tf32, gpu_allows_convolution_tf32;
 
 /* Makes the back end serve its three kinds. */
 void gpu_register(SelfTest test);

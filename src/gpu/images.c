@@ -1,4 +1,5 @@
 /* The fused kernels for images, as passes. */
+#include "gpu/convolver.h"
 #include "gpu/fused.h"
 #include "tensor/fused_image.h"
 
@@ -53,6 +54,7 @@ static void run_sliding(Source source, const Launch *launch, int64_t groups, int
                          slide.image[1], slide.positions[0], slide.positions[1]));
     pass.arguments.variant += launch->kernel == KERNEL_MAX_POOL ? PLANES_MAXIMA : 0;
     fused_pass_set(&pass, SLIDE_PARTS, &(Operand){ACCESS_IMMEDIATE, .immediate.int64 = parts});
+    fused_pass_tailor(&pass, (source == SOURCE_CONVOLVE) << SLIDE_GROUPS, ~0U);
     if (parts == 1) {
         fused_pass_run(&pass, groups);
         return;
@@ -71,7 +73,7 @@ void gpu_planes(const Launch *launch)
                 SHORTEST_SUM);
 }
 
-void gpu_convolve(const Launch *launch)
+static void convolve_floats(const Launch *launch)
 {
     Slide slide = slide_of(launch);
     if (slide.channels == 1 && slide.filters == 1) {
@@ -84,6 +86,31 @@ void gpu_convolve(const Launch *launch)
                 slide.groups * ceil_div(rows, TILE) * ceil_div(columns, TILE), SHORTEST_PRODUCT);
 }
 
+/* wick's own kernels take half precision through float32 copies. */
+void gpu_convolve(const Launch *launch)
+{
+    if (convolver_run(launch))
+        return;
+    if (launch->operands[1].dtype == WK_FLOAT32) {
+        convolve_floats(launch);
+        return;
+    }
+    Launch wide = *launch;
+    for (int i = 0; i < launch->operand_count; i++) {
+        const Operand *given = &launch->operands[i];
+        if (!operand_is_buffer(given) || given->dtype == WK_FLOAT32)
+            continue;
+        wide.operands[i] = scratch_beside(given, operand_shape(given), WK_FLOAT32);
+        if (failed())
+            return;
+        if (i > 0)
+            copy_operand(&wide.operands[i], given);
+    }
+    convolve_floats(&wide);
+    if (launch->operands[0].dtype != WK_FLOAT32)
+        copy_operand(&launch->operands[0], &wide.operands[0]);
+}
+
 void gpu_batch_norm(const Launch *launch)
 {
     enum { PARTIALS = BATCH_NORM_VARIANCE + 1 };
@@ -92,12 +119,14 @@ void gpu_batch_norm(const Launch *launch)
     FusedPass pass;
     if (launch->variant == BATCH_NORM_TRACK) {
         fused_pass_init(&pass, SOURCE_BATCH_NORM, PARTIALS + 1, launch, INTS(1, channels));
+        fused_pass_tailor(&pass, 0, ~0U);
         fused_pass_run(&pass, channels);
         return;
     }
     int64_t parts = count_parts(channels, count_of(in) / channels, SHORTEST_SUM);
     fused_pass_init(&pass, SOURCE_BATCH_NORM, PARTIALS + 1, launch,
                     INTS(in->shape[0], channels, in->shape[2], parts));
+    fused_pass_tailor(&pass, 0, ~0U);
     bool needs_sums = launch->variant == BATCH_NORM_BACKWARD ||
                       launch->operands[BATCH_NORM_MEAN].access == ACCESS_ABSENT;
     pass.arguments.settings[NORM_SUMS_ITS_PART] = needs_sums;

@@ -74,6 +74,21 @@ static Operand distances_for(const Launch *launch, int outer_dims)
     return distances;
 }
 
+/* A merge sort takes several passes, so until there are many pairs it is quicker to compare all. */
+static void sort_stably(const Operand *sorted, const Operand *indices, const Operand *unsorted)
+{
+    enum { LONGEST_FOR_ONE_MERGE = 32, MOST_PAIRS = 1 << 25 };
+    int64_t length = unsorted->shape[1], count = unsorted->shape[0] * length;
+    if (length <= LONGEST_FOR_ONE_MERGE || count > MOST_PAIRS / length) {
+        sort_rows(SORT_ASCENDING, sorted, indices, unsorted);
+        return;
+    }
+    Launch launch = {.operand_count = 3, .operands = {*sorted, *indices, *unsorted}};
+    FusedPass pass;
+    fused_pass_init(&pass, SOURCE_RANK, launch.operand_count, &launch, operand_shape(unsorted));
+    fused_pass_run(&pass, ceil_div(count * RANK_TEAM, GROUP_SIZE));
+}
+
 /* Replaces `distances` by the same with each row of `length` sorted, and returns their order. */
 static Operand sort_distances(Operand *distances, int64_t length)
 {
@@ -83,7 +98,7 @@ static Operand sort_distances(Operand *distances, int64_t length)
     Operand unsorted = sorted, order = *distances;
     unsorted.buffer = distances->buffer;
     if (!failed())
-        sort_rows(SORT_ASCENDING, &sorted, &indices, &unsorted);
+        sort_stably(&sorted, &indices, &unsorted);
     distances->buffer = sorted.buffer;
     order.buffer = indices.buffer;
     return order;

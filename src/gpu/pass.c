@@ -105,6 +105,7 @@ void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launc
                      Ints shape)
 {
     *pass = (FusedPass){source, {launch->variant, operation_number()}, .view_count = view_count};
+    pass->gpu = operand_gpu(&launch->operands[0]);
     for (int i = 0; i < SETTING_COUNT; i++) {
         pass->arguments.shape[i] = i < shape.count ? shape.at[i] : 1;
         pass->arguments.settings[i] = launch->ints[i];
@@ -123,9 +124,39 @@ void fused_pass_set(FusedPass *pass, int view, const Operand *operand)
         place->strides[dim] = operand->strides[dim];
 }
 
+void fused_pass_tailor(FusedPass *pass, unsigned sizes, unsigned settings)
+{
+    pass->is_tailored = (int)pass->source >= FIRST_CUDA_SOURCE || compiles_freely(pass->gpu);
+    pass->fixed_sizes = sizes;
+    pass->fixed_settings = settings;
+}
+
+static void fix_values(int32_t *fixed, const int64_t *values, unsigned which)
+{
+    for (int i = 0; i < SETTING_COUNT; i++)
+        fixed[i] = which >> i & 1 && values[i] < NARROW_LIMIT ? (int32_t)values[i] : NOT_FIXED;
+}
+
+static void fix_arguments(struct Fixed *fixed, const FusedPass *pass, int64_t groups)
+{
+    const FusedArguments *arguments = &pass->arguments;
+    int64_t largest = groups;
+    for (int i = 0; i < pass->view_count; i++) {
+        fixed->dtypes[i] = (int32_t)arguments->views[i].dtype;
+        if (pass->blocks[i])
+            largest = max_int(largest, pass->blocks[i]->capacity / dtype_size(fixed->dtypes[i]));
+    }
+    fixed->variant = arguments->variant;
+    fixed->is_narrow = largest < NARROW_LIMIT;
+    fix_values(fixed->shape, arguments->shape, pass->fixed_sizes);
+    fix_values(fixed->settings, arguments->settings, pass->fixed_settings);
+}
+
 void fused_pass_run(const FusedPass *pass, int64_t groups)
 {
-    Program program = {pass->source, WK_FLOAT32};
+    Program program = {pass->source, WK_FLOAT32, .is_tailored = pass->is_tailored};
+    if (pass->is_tailored)
+        fix_arguments(&program.fixed, pass, groups);
     for (int i = 0; i < pass->view_count; i++)
         program.has_float64_views |= pass->arguments.views[i].dtype == WK_FLOAT64;
     dispatch_send(&(Dispatch){program, pass->blocks, pass->view_count, &pass->arguments,

@@ -46,13 +46,16 @@ static inline bool is_worth_specializing(const Pass *pass, int64_t elements)
 /* Queues the pass with at least so many items, unless the call has failed. */
 void pass_run(const Pass *pass, int64_t items, int64_t elements);
 
-/* The same for a fused kernel, whose one program has float32 arithmetic. */
+/* The same for a fused kernel, which has float32 arithmetic. */
 typedef struct FusedPass {
     Source source;
     FusedArguments arguments;
     Block *blocks[FUSED_VIEW_COUNT];
     int view_count;
     bool can_fault;
+    const Gpu *gpu;
+    bool is_tailored;
+    unsigned fixed_sizes, fixed_settings;
 } FusedPass;
 
 /* Starts a pass of a kernel that takes `view_count` views, of which the first are the operands of
@@ -62,6 +65,19 @@ void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launc
 
 /* Replaces a view. Only the first FUSED_DIMS strides reach the kernel. */
 void fused_pass_set(FusedPass *pass, int view, const Operand *operand);
+
+/* Whether even small passes get programs of their own, as they do under CUDA. The self-test tries
+ * the general ones, which have the same text, since trying every form would take a minute. */
+static inline bool compiles_freely(const Gpu *gpu)
+{
+    return gpu->facts.capability > 0 && gpu->verdict == VERDICT_TRUSTED &&
+           gpu->specializing != SPECIALIZE_NONE;
+}
+
+/* Where that is so, has the pass's program tailored to its variant, its dtypes, and the sizes and
+ * settings whose bits are set. Each new value costs a compilation, so a batch's size or a
+ * sequence's length must never be among them. */
+void fused_pass_tailor(FusedPass *pass, unsigned sizes, unsigned settings);
 
 void fused_pass_run(const FusedPass *pass, int64_t groups);
 
@@ -77,6 +93,11 @@ Operand operand_as_bits(const Operand *operand);
 static inline Storage *operand_storage(const Operand *operand)
 {
     return storage_from_id(operand->buffer);
+}
+
+static inline Gpu *operand_gpu(const Operand *operand)
+{
+    return gpu_of(operand_storage(operand)->device);
 }
 
 #endif

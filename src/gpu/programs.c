@@ -1,4 +1,4 @@
-/* A program is its settings, the contract's constants, the dialect, and one kernel file. */
+/* A program is its settings, the contract's constants, the dialect, and one kernel's files. */
 #include "gpu/programs.h"
 
 #include <stdarg.h>
@@ -18,9 +18,12 @@ extern const char embedded_dialect[], embedded_arguments[], embedded_elements[],
     embedded_matmul[], embedded_window[], embedded_random[];
 extern const char embedded_dot[], embedded_optimizer[];
 extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
-extern const char embedded_recur[];
+extern const char embedded_cells[], embedded_recur[], embedded_resident_recur[], embedded_stack[],
+    embedded_stack_forward[], embedded_stack_backward[], embedded_stack_table[];
 extern const char embedded_teams[], embedded_softmax[], embedded_cross_entropy[],
-    embedded_layer_norm[], embedded_attention[];
+    embedded_layer_norm[], embedded_heads[], embedded_attention[], embedded_tensor_attention[],
+    embedded_rank[];
+extern const char embedded_nvidia[];
 
 static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MAP] = embedded_map,
@@ -42,6 +45,26 @@ static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_CROSS_ENTROPY] = embedded_cross_entropy,
     [SOURCE_LAYER_NORM] = embedded_layer_norm,
     [SOURCE_ATTENTION] = embedded_attention,
+    [SOURCE_STACK_FORWARD] = embedded_stack_forward,
+    [SOURCE_STACK_BACKWARD] = embedded_stack_backward,
+    [SOURCE_STACK_TABLE] = embedded_stack_table,
+    [SOURCE_RANK] = embedded_rank,
+    [SOURCE_RESIDENT_RECUR] = embedded_resident_recur,
+    [SOURCE_TENSOR_ATTENTION] = embedded_tensor_attention,
+};
+
+/* The files that a source builds on, besides those that all do. */
+static const char *const includes[SOURCE_COUNT][3] = {
+    [SOURCE_RECUR] = {embedded_cells},
+    [SOURCE_SOFTMAX] = {embedded_teams},
+    [SOURCE_CROSS_ENTROPY] = {embedded_teams},
+    [SOURCE_LAYER_NORM] = {embedded_teams},
+    [SOURCE_ATTENTION] = {embedded_teams, embedded_heads},
+    [SOURCE_STACK_FORWARD] = {embedded_cells, embedded_stack},
+    [SOURCE_STACK_BACKWARD] = {embedded_cells, embedded_stack},
+    [SOURCE_RANK] = {embedded_teams},
+    [SOURCE_RESIDENT_RECUR] = {embedded_nvidia, embedded_cells},
+    [SOURCE_TENSOR_ATTENTION] = {embedded_nvidia, embedded_teams, embedded_heads},
 };
 
 static const struct {
@@ -76,10 +99,11 @@ static const struct {
     NAMED(BATCH_NORM_IN), NAMED(BATCH_NORM_STATISTICS), NAMED(BATCH_NORM_WEIGHT),
     NAMED(BATCH_NORM_BIAS), NAMED(BATCH_NORM_MEAN), NAMED(BATCH_NORM_VARIANCE),
     NAMED(BATCH_NORM_GRAD), NAMED(BATCH_NORM_GRAD_IN),
-    NAMED(CELL_TANH), NAMED(CELL_GRU), NAMED(CELL_LSTM),
+    NAMED(CELL_TANH), NAMED(CELL_GRU), NAMED(CELL_LSTM), NAMED(MOST_STACK_UNITS), NAMED(TABLE_FILL),
     NAMED(ROWS_FORWARD), NAMED(ROWS_BACKWARD), NAMED(ROWS_LENGTH), NAMED(ROWS_INNER),
     NAMED(ROWS_MODE), NAMED(ROWS_IGNORED_LABEL), NAMED(SOFTMAX_MASKED), NAMED(SOFTMAX_LOG),
     NAMED(ENTROPY_EACH), NAMED(ENTROPY_MEAN), NAMED(FAULT_LABEL),
+    NAMED(ATTENTION_IS_CAUSAL), NAMED(ATTENTION_WAS_HALF),
 };
 /* clang-format on */
 
@@ -111,22 +135,39 @@ static void add_formulas(Text *text, const Program *program)
     add(text, "\n");
 }
 
+/* A macro that gives each of `values` as a constant expression. */
+static void add_table(Text *text, const char *name, const int32_t *values, int count)
+{
+    add(text, "#define %s(index) (", name);
+    for (int i = 0; i < count; i++)
+        add(text, "(index) == %d ? %d : ", i, values[i]);
+    add(text, "0)\n");
+}
+
+static void add_fixed(Text *text, const struct Fixed *fixed)
+{
+    add(text, "#define FIXED_VARIANT %d\n#define IS_NARROW %d\n", fixed->variant, fixed->is_narrow);
+    add_table(text, "FIXED_DTYPE", fixed->dtypes, FUSED_VIEW_COUNT);
+    add_table(text, "FIXED_SIZE", fixed->shape, SETTING_COUNT);
+    add_table(text, "FIXED_SETTING", fixed->settings, SETTING_COUNT);
+}
+
 static void add_form(Text *text, const struct Form *form)
 {
     add(text, "#define VARIANT %d\n#define OUTER_DIMS %d\n#define NDIM %d\n#define IS_NARROW %d\n",
         form->variant, form->outer_dims, form->ndim, form->is_narrow);
-    add(text, "#define DTYPE(view) (");
-    for (int view = 0; view < VIEW_COUNT; view++)
-        add(text, "(view) == %d ? %d : ", view, form->dtypes[view]);
-    add(text, "0)\n");
+    add_table(text, "DTYPE", form->dtypes, VIEW_COUNT);
 }
 
 static void add_program(Text *text, const Program *program)
 {
     add(text, "#define ARITHMETIC %d\n#define HAS_FLOAT64 %d\n#define IS_SPECIAL %d\n",
         program->arithmetic, program_needs_float64(program), program->is_special);
+    add(text, "#define IS_TAILORED %d\n", program->is_tailored);
     if (program->is_special)
         add_form(text, &program->form);
+    else if (program->is_tailored)
+        add_fixed(text, &program->fixed);
     else
         add(text, "#define IS_NARROW %d\n",
             program->source >= SOURCE_CONVOLVE && program->source <= SOURCE_BATCH_NORM);
@@ -135,8 +176,8 @@ static void add_program(Text *text, const Program *program)
     if (program->source == SOURCE_MAP)
         add_formulas(text, program);
     add(text, "%s%s%s", embedded_dialect, embedded_arguments, embedded_elements);
-    if (program->source >= SOURCE_SOFTMAX && program->source <= SOURCE_ATTENTION)
-        add(text, "%s", embedded_teams);
+    for (int i = 0; i < COUNT_OF(*includes) && includes[program->source][i]; i++)
+        add(text, "%s", includes[program->source][i]);
     add(text, "%s", sources[program->source]);
 }
 

@@ -17,7 +17,7 @@ typedef enum Source {
     SOURCE_WINDOW,
     SOURCE_RANDOM,
 
-    /* These and the fused kernels have one program each, in float32. */
+    /* These and the fused kernels compute in float32. */
     SOURCE_DOT,
     SOURCE_OPTIMIZER,
     SOURCE_RECUR,
@@ -25,16 +25,24 @@ typedef enum Source {
     SOURCE_CROSS_ENTROPY,
     SOURCE_LAYER_NORM,
     SOURCE_ATTENTION,
+    SOURCE_STACK_FORWARD,
+    SOURCE_STACK_BACKWARD,
+    SOURCE_STACK_TABLE,
+    SOURCE_RANK,
 
     /* And those whose operands are small enough for 32-bit counts. */
     SOURCE_CONVOLVE,
     SOURCE_PLANES,
     SOURCE_BATCH_NORM,
 
+    /* And those for CUDA alone, which are always tailored. */
+    SOURCE_RESIDENT_RECUR,
+    SOURCE_TENSOR_ATTENTION,
+
     SOURCE_COUNT
 } Source;
 
-enum { FIRST_FUSED_SOURCE = SOURCE_RANDOM + 1 };
+enum { FIRST_FUSED_SOURCE = SOURCE_RANDOM + 1, FIRST_CUDA_SOURCE = SOURCE_RESIDENT_RECUR };
 
 /* A copy is the map with one more formula. */
 enum { FORMULA_IDENTITY = FORMULA_COUNT };
@@ -52,6 +60,14 @@ typedef struct Program {
         int32_t dtypes[VIEW_COUNT];
         int32_t is_narrow; /* every count and offset fits in 32 bits */
     } form;
+
+    /* Under CUDA, whose compiler is quick, a fused kernel is tailored to arguments that a model
+     * never changes. A size or a setting that stays an argument is NOT_FIXED. */
+    int32_t is_tailored;
+    struct Fixed {
+        int32_t variant, is_narrow;
+        int32_t dtypes[FUSED_VIEW_COUNT], shape[SETTING_COUNT], settings[SETTING_COUNT];
+    } fixed;
 } Program;
 
 static inline bool program_needs_float64(const Program *program)
@@ -59,7 +75,7 @@ static inline bool program_needs_float64(const Program *program)
     return program->arithmetic == WK_FLOAT64 || program->has_float64_views;
 }
 
-/* Its text, which the call holds, or NULL after failing. It is both OpenCL C 1.2 and CUDA. */
+/* Its text, which the call holds, or NULL after failing. */
 const char *program_source(const Program *program);
 
 /* Changes with the text of any program. */

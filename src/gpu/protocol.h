@@ -35,6 +35,7 @@ typedef enum CommandKind {
     COMMAND_WRITE,    /* the payload, to `offset` in the buffer `subject` */
     COMMAND_LAUNCH,   /* `count` groups of the kernel `subject`, given `buffers` and the payload */
     COMMAND_MULTIPLY, /* the Product in the payload, by the vendor's library */
+    COMMAND_CONVOLVE, /* the LibraryConvolution in the payload, likewise */
     COMMAND_COLLECT, /* the Collective in the payload, on the buffer `subject`, beside later work */
     COMMAND_MERGE,   /* later work waits for the collectives so far */
     COMMAND_TRUST,   /* remember on disk that the device has passed its self-test */
@@ -47,6 +48,7 @@ typedef enum CommandKind {
     COMMAND_PREPARE_LINK, /* and, unless `count` is 0, put an Invitation in the staging area */
     COMMAND_JOIN_LINK,    /* as rank `subject` of `count`, by the Invitation in the payload */
     COMMAND_ALLOCATE,     /* `count` bytes for the buffer `subject`, in place of any that it has */
+    COMMAND_PLAN,         /* the ConvolutionForm in the payload, before it is first used */
     COMMAND_COMPILE       /* the text in the payload, whose function `run` becomes a kernel */
 } CommandKind;
 
@@ -109,20 +111,38 @@ typedef struct Collective {
     int64_t offset, count; /* in elements */
 } Collective;
 
+/* A convolution's operands, of which one is written from the others. All are contiguous. */
+enum { CONVOLVED_RESPONSES, CONVOLVED_IMAGES, CONVOLVED_WEIGHT, CONVOLVED_COUNT };
+
+typedef struct ConvolutionForm {
+    int64_t written, dtype, allows_tf32;
+    int64_t alignment, most_workspace_bytes;
+    int64_t shapes[CONVOLVED_COUNT][4], stride[2], padding[2], dilation[2];
+} ConvolutionForm;
+
+/* The buffers are the operands', and then a workspace as large as the plan asked for. */
+typedef struct LibraryConvolution {
+    ConvolutionForm form;
+    int64_t byte_offsets[CONVOLVED_COUNT];
+} LibraryConvolution;
+
 typedef struct DeviceFacts {
     char name[96], driver[96];
     int64_t memory, largest_buffer;
+    int32_t capability, multiprocessors; /* under CUDA, as in 90 and 132; otherwise 0 */
     bool is_gpu, has_float64;
     bool has_long_arguments; /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */
     /* These are known once the device is open. */
     bool is_trusted;
-    char library[32]; /* what would serve COMMAND_MULTIPLY, or "" */
+    char library[32];   /* what would serve COMMAND_MULTIPLY, or "" */
+    char convolver[32]; /* and COMMAND_CONVOLVE */
 } DeviceFacts;
 
 typedef struct Reply {
     int64_t position; /* where the command that it answers ends */
     int64_t worker_pid, device_count;
-    int64_t kernel; /* the number of the one just compiled */
+    int64_t kernel;          /* the number of the one just compiled */
+    int64_t workspace_bytes; /* of the convolution just planned */
     DeviceFacts facts;
     char refusal[320]; /* "" for success */
     uint64_t checksum; /* of all the above */

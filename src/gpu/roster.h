@@ -19,7 +19,9 @@ typedef struct Gpu {
 
     Verdict verdict;
     char self_test[MESSAGE_SIZE]; /* the verdict in words */
-    bool uses_library;
+    bool uses_library, uses_convolver;
+    char libraries[2 * sizeof((DeviceFacts *)0)->library + 2]; /* the names of those two */
+    bool tries_tf32; /* in the self-test, whatever the user allows */
     Specializing specializing;
     bool is_distrusted[KERNEL_COUNT]; /* the fused kernels that failed the self-test */
     Thread *tester;                   /* while the self-test runs, and in which process */

@@ -5,8 +5,11 @@
 enum {
     BUSY_GROUPS = 1024, /* so many keep a large GPU occupied */
     COALESCED_ITEMS = 32,
-    ELEMENTS_PER_LANE = 4,
-    ELEMENTS_PER_SHARED_LANE = 16, /* fewer are not worth a second pass */
+    NARROW_ITEMS = 4,
+    MOST_NARROW_ROWS = 1024,
+    ELEMENTS_PER_LANE = REDUCE_BATCH,
+    MOST_BATCHED_ELEMENTS = 8 * REDUCE_BATCH, /* of a lane, before a second pass is quicker */
+    ELEMENTS_PER_SHARED_LANE = 16,            /* fewer are not worth a second pass */
     CHUNK = 16,
     MOST_SCAN_LEVELS = 16, /* CHUNK to this power exceeds any length */
     FIRST_WAYS = 32,
@@ -42,10 +45,16 @@ static int64_t start_reduce(Pass *pass, const Launch *launch, int reduction, con
     pass_init(pass, SOURCE_REDUCE, reduction, launch->arithmetic, operand_shape(in), outer_dims);
     int64_t rows = pass->arguments.rows, length = pass->arguments.length;
     bool are_adjacent = rows == 1 || is_row_compact(in, outer_dims);
-    int64_t least_rows = are_adjacent ? 1 : power_of_two_from(rows, COALESCED_ITEMS);
+    int64_t most_lanes = are_adjacent ? GROUP_SIZE : GROUP_SIZE / NARROW_ITEMS;
+    bool is_one_pass = compiles_freely(operand_gpu(in)) && rows <= MOST_NARROW_ROWS &&
+                       length <= most_lanes * MOST_BATCHED_ELEMENTS;
+    int64_t least_rows =
+        are_adjacent ? 1 : power_of_two_from(rows, is_one_pass ? NARROW_ITEMS : COALESCED_ITEMS);
     int64_t lanes = power_of_two_from(ceil_div(length, ELEMENTS_PER_LANE), GROUP_SIZE / least_rows);
     pass->arguments.settings[REDUCE_LANES] = lanes;
     pass->arguments.settings[REDUCE_LANES_ARE_ADJACENT] = are_adjacent;
+    if (is_one_pass)
+        return 1;
     return min_int(ceil_div(BUSY_GROUPS, ceil_div(rows, GROUP_SIZE / lanes)),
                    ceil_div(length, lanes * ELEMENTS_PER_SHARED_LANE));
 }
@@ -57,6 +66,8 @@ static void finish_reduce(Pass *pass, const Operand *const *views, int64_t parts
     arguments->settings[REDUCE_PARTS] = parts;
     for (int i = 0; i < 4; i++)
         pass_add(pass, views[i]);
+    if (compiles_freely(operand_gpu(views[1])))
+        pass->specializing = SPECIALIZE_ALL;
     int64_t items = round_up(arguments->rows * arguments->settings[REDUCE_LANES], GROUP_SIZE);
     pass_run(pass, items * parts, arguments->rows * arguments->length);
 }

@@ -71,6 +71,7 @@ bool session_open(Session *session, int index, const DeviceFacts *facts)
     session->facts = *facts;
     session->facts.is_trusted = reply.facts.is_trusted;
     memcpy(session->facts.library, reply.facts.library, sizeof reply.facts.library);
+    memcpy(session->facts.convolver, reply.facts.convolver, sizeof reply.facts.convolver);
     Command allocate = {COMMAND_ALLOCATE, .subject = FAULT_BUFFER, .count = sizeof(FaultWord)};
     demand(session, &allocate, NULL, &reply, "allocate memory");
     clear_fault(session);

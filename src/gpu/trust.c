@@ -70,13 +70,49 @@ static bool check_specializing(Gpu *gpu, const SelfTest *test)
     return false;
 }
 
+/* Runs `check` with a library in use, and returns whether that may go on. */
+static bool check_library(Gpu *gpu, void (*check)(Device *device, bool has_float64),
+                          const char *name, const char *job)
+{
+    char reason[MESSAGE_SIZE];
+    run_check(gpu, check);
+    if (!take_device_failure(reason))
+        return true;
+    snprintf(gpu->self_test, MESSAGE_SIZE, "passed without %s: %.*s", name, MOST_REASON_BYTES,
+             reason);
+    host_warn("%s will use wick's own %s, since %s failed its self-test: %s", gpu->device.name, job,
+              name, reason);
+    return false;
+}
+
+/* Puts the libraries to use that there are, and returns whether all are right. */
+static bool check_libraries(Gpu *gpu, const SelfTest *test, const DeviceFacts *facts)
+{
+    gpu->uses_library = facts->library[0];
+    if (!facts->is_trusted && gpu->uses_library)
+        gpu->uses_library =
+            check_library(gpu, test->large_products, facts->library, "matrix product");
+    gpu->uses_convolver = facts->convolver[0];
+    for (int turn = 0; turn < 2 && !facts->is_trusted && gpu->uses_convolver; turn++) {
+        gpu->tries_tf32 = turn;
+        gpu->uses_convolver =
+            check_library(gpu, test->large_convolutions, facts->convolver, "convolution");
+    }
+    snprintf(gpu->libraries, sizeof gpu->libraries, "%s%s%s",
+             gpu->uses_library ? facts->library : "",
+             gpu->uses_library && gpu->uses_convolver ? ", " : "",
+             gpu->uses_convolver ? facts->convolver : "");
+    return gpu->uses_library == (facts->library[0] != 0) &&
+           gpu->uses_convolver == (facts->convolver[0] != 0);
+}
+
 /* Only a flawless result is remembered, so every process is warned of anything less. */
 static void examine(Gpu *gpu, const SelfTest *test)
 {
     char reason[MESSAGE_SIZE];
     const DeviceFacts facts = gpu->session->facts;
     snprintf(gpu->self_test, MESSAGE_SIZE, "passed");
-    gpu->uses_library = false;
+    gpu->uses_library = gpu->uses_convolver = false;
     gpu->specializing = SPECIALIZE_LARGE;
     if (!facts.is_trusted)
         run_check(gpu, test->primitives);
@@ -89,18 +125,8 @@ static void examine(Gpu *gpu, const SelfTest *test)
     bool is_flawless = facts.is_trusted || check_fused_kernels(gpu, test);
     if (!facts.is_trusted && !failed())
         is_flawless &= check_specializing(gpu, test);
-    gpu->uses_library = facts.library[0];
-    if (!facts.is_trusted && gpu->uses_library)
-        run_check(gpu, test->large_products);
-    if (take_device_failure(reason)) {
-        snprintf(gpu->self_test, MESSAGE_SIZE, "passed without %s: %.*s", facts.library,
-                 MOST_REASON_BYTES, reason);
-        gpu->uses_library = false;
-        host_warn("%s will use wick's own matrix product, since %s failed its self-test: %s",
-                  gpu->device.name, facts.library, reason);
-    } else if (!facts.is_trusted && is_flawless && !failed()) {
+    if (check_libraries(gpu, test, &facts) && is_flawless && !facts.is_trusted && !failed())
         channel_send(&gpu->session->channel, &(Command){COMMAND_TRUST}, NULL);
-    }
     gpu->verdict = failed() ? VERDICT_NONE : VERDICT_TRUSTED;
 }
 

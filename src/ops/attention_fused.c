@@ -8,7 +8,7 @@ enum { QUERY, KEY, VALUE, MASK, KEPT, STATISTICS, OUT };
 
 typedef struct Settings {
     double scale, dropout;
-    bool is_causal;
+    bool is_causal, was_half;
 } Settings;
 
 /* A new [leading..., length of `like`, features]. If `like` has its heads side by side,
@@ -41,7 +41,8 @@ static void start_attention(Launch *launch, RowsDirection direction, const Setti
 {
     launch_init(launch, saved[KEPT] ? KERNEL_DROPOUT_ATTENTION : KERNEL_ATTENTION, (int)direction,
                 WK_FLOAT32);
-    launch->ints[0] = settings->is_causal;
+    launch->ints[ATTENTION_IS_CAUSAL] = settings->is_causal;
+    launch->ints[ATTENTION_WAS_HALF] = settings->was_half;
     launch->reals[0] = settings->scale;
     launch->reals[1] = dropout_scale(settings->dropout);
     launch_write(launch, result);
@@ -140,7 +141,8 @@ Tensor *fused_attention(const Attention *attention)
     Tensors saved = TENSORS(query, widened(attention->key), widened(attention->value),
                             mask && mask->dtype != WK_BOOL ? cast(mask, WK_FLOAT32) : mask,
                             attention->is_kept, tensor_new_as(query, shape_ints(&leading)), out);
-    Settings settings = {attention->scale, attention->dropout, attention->is_causal};
+    Settings settings = {attention->scale, attention->dropout, attention->is_causal,
+                         query != attention->query};
     Launch launch;
     start_attention(&launch, ROWS_FORWARD, &settings, out, saved.at);
     finish_attention(&launch, out, attention->is_kept);

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "ops/recur_layer.h"
+#include "ops/recur_stack.h"
 #include "tensor/launch.h"
 
 /* The inputs, which are saved. After the parameters come two more for each cell: its input, if
- * that is a lower layer's output, and its trace. */
+ * that is a lower layer's output, and its trace. A stack that is one kernel has only its table and
+ * its trace. */
 enum { ROWS, HIDDEN, MEMORY, IS_KEPT, PARAMS };
 
 enum { OUTPUT, LAST_HIDDEN, LAST_MEMORY };
@@ -111,6 +113,28 @@ static bool is_wanted_below(const Backward *step, const Rnn *rnn, int64_t index)
     return false;
 }
 
+/* Fills the parameters' gradients, and gives that of the rows if it is wanted. */
+static Tensor *layers_backward(const Backward *step, const Walk *walk, const Rnn *grads)
+{
+    Tensor *const *kept = &step->saved[step->input_count], *grad = dense(step->grads[OUTPUT]);
+    int64_t directions = walk->rnn.directions, mark = temporaries_mark();
+    for (int64_t first = cell_count(&walk->rnn) - directions; first >= 0; first -= directions) {
+        Tensor *input = first > 0 ? kept[2 * first] : step->saved[ROWS], *grad_input = NULL;
+        if (is_wanted_below(step, &walk->rnn, first))
+            grad_input = tensor_new_as(input, shape_of(input));
+        for (int64_t index = first; index < first + directions; index++) {
+            Layer layer = layer_at(walk, index, input, grad);
+            Cell cell = cell_at(grads, index);
+            layer.trace = kept[2 * index + 1];
+            layer_backward(&layer, grad_input, &cell);
+        }
+        if (!grad_input)
+            return NULL;
+        grad = temporaries_release_except(mark, grad_input);
+    }
+    return grad;
+}
+
 static void stack_backward(const Backward *step)
 {
     const Settings *settings = step->settings;
@@ -120,24 +144,13 @@ static void stack_backward(const Backward *step)
     for (int64_t i = PARAMS; i < step->input_count; i++)
         grads[i] = step->needs[i] ? tensor_new_as(step->saved[i], shape_of(step->saved[i])) : NULL;
     Rnn of_grads = stack_of(settings, grads);
-
-    int64_t directions = walk.rnn.directions, mark = temporaries_mark();
-    Tensor *grad = dense(step->grads[OUTPUT]);
-    for (int64_t first = cell_count(&walk.rnn) - directions; first >= 0; first -= directions) {
-        Tensor *input = first > 0 ? kept[2 * first] : step->saved[ROWS], *grad_input = NULL;
-        if (is_wanted_below(step, &walk.rnn, first))
-            grad_input = tensor_new_as(input, shape_of(input));
-        for (int64_t index = first; index < first + directions; index++) {
-            Layer layer = layer_at(&walk, index, input, grad);
-            Cell cell = cell_at(&of_grads, index);
-            layer.trace = kept[2 * index + 1];
-            layer_backward(&layer, grad_input, &cell);
-        }
-        grad = grad_input ? temporaries_release_except(mark, grad_input) : NULL;
-        if (!grad)
-            break;
+    if (walk.kernel == KERNEL_RECUR_STACK) {
+        WholeStack stack = {&walk.rnn, step->saved[ROWS], walk.states, kept[0], kept[1]};
+        grads[ROWS] = step->needs[ROWS] ? tensor_new_as(stack.input, shape_of(stack.input)) : NULL;
+        whole_stack_backward(&stack, dense(step->grads[OUTPUT]), grads[ROWS], &of_grads);
+    } else {
+        grads[ROWS] = layers_backward(step, &walk, &of_grads);
     }
-    grads[ROWS] = grad;
     for (int slot = 0; slot < 2; slot++)
         grads[HIDDEN + slot] = step->needs[HIDDEN + slot] ? state_part(walk.states, slot) : NULL;
 }
@@ -170,12 +183,25 @@ static Kernel kernel_for(const Rnn *rnn, const Tensor *rows)
                        first.weight_ih->numel + first.weight_hh->numel <= SMALL_WEIGHTS;
     if (is_worth_it && device_has(KERNEL_RECUR_LAYER, rnn, rows))
         return KERNEL_RECUR_LAYER;
-    return !is_ragged(rnn) && device_has(KERNEL_RECUR, rnn, rows) ? KERNEL_RECUR : KERNEL_COUNT;
+    if (is_ragged(rnn))
+        return KERNEL_COUNT;
+    if (suits_stack_kernel(rnn) && device_has(KERNEL_RECUR_STACK, rnn, rows))
+        return KERNEL_RECUR_STACK;
+    return device_has(KERNEL_RECUR, rnn, rows) ? KERNEL_RECUR : KERNEL_COUNT;
 }
 
 /* Gives the output. If `saved` is not NULL, adds what backward needs to it. */
 static Tensor *stack_forward(const Walk *walk, Tensor *rows, List *saved)
 {
+    if (walk->kernel == KERNEL_RECUR_STACK) {
+        WholeStack stack = {&walk->rnn, rows, walk->states};
+        Tensor *out = whole_stack_forward(&stack, saved != NULL);
+        if (saved) {
+            list_append(saved, stack.table);
+            list_append(saved, stack.trace);
+        }
+        return out;
+    }
     int64_t directions = walk->rnn.directions, mark = temporaries_mark();
     for (int64_t first = 0; first < cell_count(&walk->rnn); first += directions) {
         Tensor *out =

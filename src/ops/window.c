@@ -88,8 +88,8 @@ bool sliding_launch(Launch *launch, Kernel kernel, SlideTo target, const Sliding
         slide.image[axis] = sliding->image[axis];
         slide.positions[axis] = sliding->positions[axis];
     }
-    if (in->dtype != WK_FLOAT32 || !has_image_size(out) || !has_image_size(in) ||
-        !slide_is_compact(&slide))
+    if (dtype_for_arithmetic(in->dtype) != WK_FLOAT32 || !has_image_size(out) ||
+        !has_image_size(in) || !slide_is_compact(&slide))
         return false;
     launch_write(launch, out);
     launch_read(launch, dense(in));

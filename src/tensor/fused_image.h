@@ -21,7 +21,8 @@ typedef enum SlideTo {
 } SlideTo;
 
 /* KERNEL_CONVOLVE goes on with weight[f, c / groups, kh, kw] unless it writes that, and then with
- * [bias[f]] if it writes responses. Pixels outside the image are 0.
+ * [bias[f]] if it writes responses. Pixels outside the image are 0. A device may also take operands
+ * that all have one 16-bit dtype, except that a weight is always written as float32.
  *
  * KERNEL_AVG_POOL gives each window's sum over reals[0].
  *

@@ -104,4 +104,44 @@ static inline int64_t layer_trace_width(CellKind kind, int64_t size)
     return trace_slots(kind) * ((size + 15) & -16);
 }
 
+/* KERNEL_RECUR_STACK and its gradient take a whole stack of narrow layers through ints[0] steps,
+ * from the first. Each layer's input is the output of the one below, and that of the lowest is 0.
+ */
+enum { MOST_STACK_LAYERS = 12, MOST_STACK_UNITS = 20, MOST_STACK_STEPS = 1024 };
+
+enum {
+    /* [layers, state_slots, batch, H], each as RECUR_STATE. */
+    STACK_STATES,
+
+    /* [rows, H]: the last layer's h after each step. Backward, its gradient or absent. */
+    STACK_OUT,
+
+    /* [layers, rows, trace_slots * H + 2 * (H + 1)]: the slots of RECUR_TRACE, and then the step's
+     * input, a 1, the h that it began with, and a 1. It is absent if no gradient is wanted. */
+    STACK_TRACE,
+
+    /* [layers, 2, G * H, H + 1]: for the input and the state, each row of the weight and its bias.
+     */
+    STACK_TABLE,
+
+    /* bool [layers - 1, rows, H], or absent. Each layer's output is multiplied by this and reals[0]
+     * on its way to the next. */
+    STACK_IS_KEPT,
+
+    /* [rows, G * H], which is added to the lowest layer's x. Backward, it is written, and is
+     * [layers, rows, grad_slots * H], each as RECUR_OUT. */
+    STACK_SHARES
+};
+
+/* KERNEL_RECUR_TABLE, which a device has if it has those, moves the parameters of a few layers to
+ * or from their part of a STACK_TABLE. That comes first, as if written, with one more leading
+ * dimension and with any strides but the last. Then come weight_ih, weight_hh, bias_ih and bias_hh
+ * of each layer, any of which may be absent. */
+enum { MOST_TABLE_LAYERS = 3 };
+
+typedef enum TableMove {
+    TABLE_FILL, /* with 0 for what is absent; the leading size is 1 */
+    TABLE_SUM   /* writes the parameters, as sums along the leading dimension */
+} TableMove;
+
 #endif

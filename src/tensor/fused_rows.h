@@ -46,10 +46,9 @@ enum {
 enum { NORM_OUT, NORM_IN, NORM_STATISTICS, NORM_WEIGHT, NORM_BIAS };
 enum { NORM_GRAD = NORM_BIAS, NORM_WEIGHT_GRAD, NORM_BIAS_GRAD };
 
-/* KERNEL_ATTENTION: out = the masked softmax of (reals[0] * query key^T) times value. ints[0] is
- * whether a query sees only keys that come no later. Every operand begins with [batch, heads], and
- * all but the mask have stride 1 in their last dimension.
- *     forward:  out[queries, e], query[queries, d], key[keys, d], value[keys, e],
+/* KERNEL_ATTENTION: out = the masked softmax of (reals[0] * query key^T) times value.
+ * Every operand begins with [batch, heads], and all but the mask have stride 1 in their last
+ * dimension. forward:  out[queries, e], query[queries, d], key[keys, d], value[keys, e],
  *               [mask[queries, keys]], statistics[2, queries]
  *     backward: the gradient of query, the next five, out, the gradients of out, key and value
  * A bool mask is true where a key is seen, and a float32 one is added. Forward writes `statistics`:
@@ -67,6 +66,10 @@ enum {
     ATTENTION_KEY_GRAD,
     ATTENTION_VALUE_GRAD
 };
+
+/* Its `ints`: whether a query sees only keys that come no later, and whether the operands were
+ * widened from half precision, so that the factors of its products may be rounded to 11 bits. */
+enum { ATTENTION_IS_CAUSAL, ATTENTION_WAS_HALF };
 
 /* KERNEL_DROPOUT_ATTENTION is the same with a last operand, the bool kept[queries, keys]. After the
  * softmax, each weight is multiplied by that and by reals[1]. */

@@ -6,6 +6,8 @@
 #include "fixture.h"
 #include "gpu/roster.h"
 #include "nvidia.h"
+#include "tensor/fused_recurrent.h"
+#include "tensor/fused_rows.h"
 
 /* Has a new worker compile one kernel, with no self-test first. */
 static void compile_one(void)
@@ -76,20 +78,57 @@ ISOLATED_TEST(many_processes_may_fill_the_cache_at_once)
     assert_compilations(0);
 }
 
+enum { OLDEST = 75 }; /* of the compute capabilities that every supported NVRTC knows */
+
 /* The cache remembers the texts that this version of NVRTC has compiled. */
-static void assert_compiles(Program program, int version)
+static void assert_compiles(Program program, int version, int capability)
 {
-    enum { CAPABILITY = 80 };
     const char *source = program_source(&program);
-    uint64_t key = hash_bytes((uint64_t)version, source, strlen(source));
+    uint64_t key = hash_bytes((uint64_t)version * 1000 + capability, source, strlen(source));
     Binary binary = cache_read(key);
     if (!binary.data)
-        binary = nvrtc_compile(source, CAPABILITY);
+        binary = nvrtc_compile(source, capability);
     if (!binary.data)
         fail_test("source %d in %s: %s", program.source, dtype_name(program.arithmetic),
                   last_complaint());
     cache_write(key, binary);
     free(binary.data);
+}
+
+static Program tailored(Source source)
+{
+    Program program = {source, WK_FLOAT32, .is_tailored = true, .fixed.is_narrow = true};
+    for (int i = 0; i < FUSED_VIEW_COUNT; i++)
+        program.fixed.dtypes[i] = WK_FLOAT32;
+    for (int i = 0; i < SETTING_COUNT; i++)
+        program.fixed.shape[i] = program.fixed.settings[i] = NOT_FIXED;
+    return program;
+}
+
+/* Each direction, for the oldest GPU that gets it and for one with clusters. */
+static void compile_cuda_forms(Source source, int version)
+{
+    for (int form = 0; form < 4; form++) {
+        Program program = tailored(source);
+        int32_t *settings = program.fixed.settings, is_backward = form % 2, is_new = form / 2;
+        if (source == SOURCE_RESIDENT_RECUR) {
+            program.fixed.variant = is_new ? CELL_LSTM : CELL_GRU;
+            program.fixed.shape[2] = is_new ? 30 : 15;
+            settings[RECUR_IS_BACKWARD] = is_backward;
+            settings[RECUR_KEPT_SLOTS] = 0;
+            settings[RECUR_UNITS] = 15;
+            settings[RECUR_SEQUENCES] = 2;
+            settings[RECUR_LANES] = 8;
+        } else {
+            program.fixed.variant = is_backward;
+            program.fixed.shape[4] = program.fixed.shape[5] = 12;
+            settings[ATTENTION_WAS_HALF] = settings[ATTENTION_IS_ALIGNED] = is_new;
+        }
+        assert_compiles(program, version,
+                        is_new                            ? 90
+                        : source == SOURCE_RESIDENT_RECUR ? OLDEST
+                                                          : 80);
+    }
 }
 
 INTERNAL_TEST(every_kernel_compiles_as_cuda)
@@ -103,13 +142,18 @@ INTERNAL_TEST(every_kernel_compiles_as_cuda)
     const DType types[] = {WK_INT64, WK_FLOAT32, WK_FLOAT64};
     const struct Form form = {1, 2, 3, {WK_FLOAT16, WK_INT64, WK_INT64, WK_INT64}, true};
     for (Source source = 0; source < SOURCE_COUNT; source++) {
+        if ((int)source >= FIRST_CUDA_SOURCE) {
+            compile_cuda_forms(source, version);
+            continue;
+        }
         if ((int)source >= FIRST_FUSED_SOURCE) {
-            assert_compiles((Program){source, WK_FLOAT32}, version);
+            assert_compiles((Program){source, WK_FLOAT32}, version, OLDEST);
+            assert_compiles(tailored(source), version, OLDEST);
             continue;
         }
         int count = source == SOURCE_GATHER ? 1 : COUNT_OF(types);
         for (int i = 0; i < count; i++)
-            assert_compiles((Program){source, types[i]}, version);
-        assert_compiles((Program){source, types[count / 2], false, true, form}, version);
+            assert_compiles((Program){source, types[i]}, version, OLDEST);
+        assert_compiles((Program){source, types[count / 2], false, true, form}, version, OLDEST);
     }
 }

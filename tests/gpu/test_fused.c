@@ -23,10 +23,10 @@ INTERNAL_TEST(every_fused_kernel_is_trusted_and_matches_the_cpu)
 static void many_rows_case(Trial *trial)
 {
     trial->name = "many rows";
-    trial->roundings = 2400;
-    Tensor *input = tracked_input(trial, INTS(480, 5, 37)),
+    trial->roundings = 4800;
+    Tensor *input = tracked_input(trial, INTS(480, 10, 37)),
            *weight = tracked_input(trial, INTS(37));
-    Tensor *labels = trial_input(trial, INTS(480, 37), WK_INT64, (Range){0, 5});
+    Tensor *labels = trial_input(trial, INTS(480, 37), WK_INT64, (Range){0, 10});
     Tensor *scores = op_log_softmax(op_layer_norm(input, INTS(37), weight, NULL, 0.01), 1, 0);
     watch_with_gradients(trial, op_cross_entropy(scores, labels, NULL, -1, WK_REDUCTION_SUM, 0),
                          TENSORS(input, weight));
@@ -35,6 +35,31 @@ static void many_rows_case(Trial *trial)
 INTERNAL_TEST(the_row_kernels_match_the_cpu_on_many_rows)
 {
     trial_run(many_rows_case, test_device(), WK_FLOAT32, 0, 0);
+}
+
+/* Heads lie side by side, as after a projection. The variant is their width, and there are enough
+ * for every warp of a group to have rows. */
+static void many_heads_case(Trial *trial)
+{
+    trial->name = "many heads";
+    trial->roundings = 100;
+    int64_t heads = trial->variant < 32 ? 45 : 2, width = trial->variant;
+    Tensor *all = tracked_input(trial, INTS(1, 133, 3, heads, width));
+    Tensor *joined = op_contiguous(all);
+    Tensor *parts[3];
+    for (int i = 0; i < 3; i++)
+        parts[i] = op_transpose(op_select(joined, 2, i), 1, 2);
+    watch_with_gradients(trial,
+                         op_scaled_dot_product_attention(parts[0], parts[1], parts[2], NULL, 0,
+                                                         width != 64, NO_REAL, false),
+                         TENSORS(all));
+}
+
+INTERNAL_TEST(attention_matches_the_cpu_on_many_heads_and_in_half_precision)
+{
+    for (int width = 8; width <= 128; width *= width == 8 ? 8 : 2)
+        trial_run(many_heads_case, test_device(), WK_FLOAT32, width, 0);
+    trial_run(many_heads_case, test_device(), WK_BFLOAT16, 32, 0);
 }
 
 INTERNAL_TEST(an_optimizer_writes_nothing_until_a_fault_has_been_reported)

@@ -1,5 +1,6 @@
 /* Convolution, pooling and batch normalization on a device, through the operations. */
 #include "check/fused_cases.h"
+#include "check/self_test.h"
 #include "fixture.h"
 #include "ops/op.h"
 
@@ -22,6 +23,22 @@ INTERNAL_TEST(a_convolutional_network_and_its_gradients_match_the_cpu)
 {
     trial_run(network_case, test_device(), WK_FLOAT32, 2, (uint64_t)random_int(0, INT32_MAX));
     trial_run(network_case, test_device(), WK_FLOAT32, 6, (uint64_t)random_int(0, INT32_MAX));
+}
+
+/* TF32 keeps 11 bits of the pixels, and so would give the number of terms exactly. */
+INTERNAL_TEST(a_convolution_keeps_all_its_bits_whatever_products_are_allowed)
+{
+    Tensor *images = tensor_full(INTS(8, 64, 17, 17), WK_FLOAT32, test_device(), real(1 + 0x1p-13));
+    Tensor *weight = tensor_full(INTS(32, 64, 2, 2), WK_FLOAT32, test_device(), real(1));
+    gpu_allows_tf32 = true;
+    Tensor *out = op_conv2d(images, weight, NULL, INTS(1), INTS(0), INTS(1), 1);
+    gpu_allows_tf32 = false;
+    assert_true(tensor_item(tensor_view(out, EMPTY_INTS, NULL, 777)) == 256 + 0x1p-5);
+}
+
+INTERNAL_TEST(large_convolutions_match_the_cpu_in_every_precision)
+{
+    check_large_convolutions(test_device(), false);
 }
 
 INTERNAL_TEST(running_statistics_are_not_written_until_a_fault_has_been_reported)

@@ -71,11 +71,40 @@ static void row_kernels_case(Trial *trial)
                          TENSORS(query, key, value, weight));
 }
 
+/* A GRU has the most to pass between layers. The embedding's gradient ranks its indices. */
+static void small_stack_case(Trial *trial)
+{
+    trial->name = "a small stack";
+    trial->roundings = 34;
+    Tensor *inputs[5] = {tracked_input(trial, INTS(4, 2))};
+    for (int i = 1; i < COUNT_OF(inputs); i++)
+        inputs[i] = tracked_input(trial, INTS(6, 2));
+    Tensor *tokens = trial_input(trial, INTS(2, 17), WK_INT64, (Range){0, 4});
+    Tensor *steps = op_embedding(tokens, inputs[0], NO_INT, NO_REAL, 2, false);
+    Results out =
+        op_gru(steps, NULL, (Tensors){&inputs[1], 4}, false, 2, 0, true, false, false, NULL, NULL);
+    watch_with_gradients(trial, out.at[0], (Tensors){inputs, COUNT_OF(inputs)});
+}
+
+static void image_kernels_case(Trial *trial)
+{
+    trial->name = "the image kernels";
+    trial->roundings = 40;
+    Tensor *images = tracked_input(trial, INTS(2, 2, 5, 6)),
+           *weight = tracked_input(trial, INTS(3, 2, 2, 2));
+    Tensor *out = op_conv2d(images, weight, NULL, INTS(1), INTS(0), INTS(1), 1);
+    out = op_batch_norm(out, NULL, NULL, NULL, NULL, true, 0.1, 1e-5);
+    out = op_max_pool2d(out, INTS(3), INTS(2), INTS(1), INTS(1), false, false).at[0];
+    watch_with_gradients(trial, out, TENSORS(images, weight));
+}
+
 static void try_fused_kernels(Device *device)
 {
     trial_run(recurrent_case, device, WK_FLOAT32, CELL_GRU, 0);
     trial_run(recurrent_case, device, WK_FLOAT32, CELL_LSTM, 0);
+    trial_run(small_stack_case, device, WK_FLOAT32, 0, 0);
     trial_run(row_kernels_case, device, WK_FLOAT32, 0, 0);
+    trial_run(image_kernels_case, device, WK_FLOAT32, 0, 0);
     trial_run(fused_case_of(KERNEL_OPTIMIZER).run, device, WK_FLOAT32, 2 * UPDATE_ADAM, 0);
     assert_ok(take_call_status());
 }

@@ -88,6 +88,25 @@ ISOLATED_TEST(a_wrong_library_gives_way_to_the_plain_kernel_with_one_warning)
     assert_non_null(strstr(last_warning, "fakeBLAS failed its self-test"));
 }
 
+ISOLATED_TEST(a_wrong_library_of_convolutions_gives_way_with_one_warning)
+{
+    meet_untested("wrong_convolver");
+    check_large_convolutions(test_device(), false);
+    assert_ok(take_call_status());
+    assert_non_null(strstr(gpu_describe(test_device_id()).self_test, "passed without fakeDNN"));
+    host_run_deferred_work();
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning, "own convolution, since fakeDNN failed its self-test"));
+}
+
+ISOLATED_TEST(a_convolution_that_the_library_cannot_plan_is_done_without_it)
+{
+    meet_untested("planless");
+    assert_string_equal(gpu_describe(test_device_id()).self_test, "passed");
+    assert_string_equal(gpu_describe(test_device_id()).libraries, "fakeDNN");
+    check_large_convolutions(test_device(), false);
+}
+
 ISOLATED_TEST(each_wrong_fused_kernel_gives_way_to_its_twin_with_one_warning)
 {
     meet_untested("wrong_fused");

@@ -14,10 +14,11 @@ static PyObject *device_info(PyObject *module UNUSED, PyObject *device)
     wk_device_info info = {.size = sizeof info};
     if (PyErr_Occurred() || !check(wk_get_device_info(id, &info)))
         return NULL;
-    return Py_BuildValue(
-        "sssNNLLLLL", info.name, info.driver, info.self_test, PyBool_FromLong(info.is_usable),
-        PyBool_FromLong(info.has_float64), (long long)info.worker_pid, (long long)info.memory,
-        (long long)info.memory_in_use, (long long)info.memory_peak, (long long)info.memory_cached);
+    return Py_BuildValue("sssNNLLLLLs", info.name, info.driver, info.self_test,
+                         PyBool_FromLong(info.is_usable), PyBool_FromLong(info.has_float64),
+                         (long long)info.worker_pid, (long long)info.memory,
+                         (long long)info.memory_in_use, (long long)info.memory_peak,
+                         (long long)info.memory_cached, info.libraries);
 }
 
 static PyObject *device_empty_cache(PyObject *module UNUSED, PyObject *device)
@@ -39,6 +40,17 @@ static PyObject *get_allow_tf32(PyObject *module UNUSED, PyObject *unused UNUSED
 static PyObject *set_allow_tf32(PyObject *module UNUSED, PyObject *allow)
 {
     return call_with_int(wk_set_allow_tf32, allow);
+}
+
+static PyObject *get_allow_convolution_tf32(PyObject *module UNUSED, PyObject *unused UNUSED)
+{
+    wk_bool allow = false;
+    return check(wk_get_allow_convolution_tf32(&allow)) ? PyBool_FromLong(allow) : NULL;
+}
+
+static PyObject *set_allow_convolution_tf32(PyObject *module UNUSED, PyObject *allow)
+{
+    return call_with_int(wk_set_allow_convolution_tf32, allow);
 }
 
 static PyObject *parse_device(PyObject *module UNUSED, PyObject *args)
@@ -65,5 +77,9 @@ PyMethodDef device_functions[] = {
     {"synchronize", synchronize, METH_O, "Waits for a device."},
     {"get_allow_tf32", get_allow_tf32, METH_NOARGS, "Whether CUDA products may use TF32."},
     {"set_allow_tf32", set_allow_tf32, METH_O, "Sets whether CUDA products may use TF32."},
+    {"get_allow_convolution_tf32", get_allow_convolution_tf32, METH_NOARGS,
+     "Whether CUDA convolutions may use TF32."},
+    {"set_allow_convolution_tf32", set_allow_convolution_tf32, METH_O,
+     "Sets whether CUDA convolutions may use TF32."},
     {0},
 };

@@ -145,3 +145,13 @@ def test_auto_is_a_gpu_only_where_there_is_one():
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=environment) == b"cpu False\n"
     )
+
+
+def test_products_and_convolutions_have_separate_switches_for_tf32(monkeypatch):
+    matmul, cudnn = wick.backends.cuda.matmul, wick.backends.cudnn
+    assert (matmul.allow_tf32, cudnn.allow_tf32) == (False, False)
+    monkeypatch.setattr(cudnn, "allow_tf32", True)
+    assert (matmul.allow_tf32, wick._C.get_allow_convolution_tf32()) == (False, True)
+    monkeypatch.setattr(cudnn, "allow_tf32", False)
+    monkeypatch.setattr(matmul, "allow_tf32", True)
+    assert (matmul.allow_tf32, cudnn.allow_tf32) == (True, False)

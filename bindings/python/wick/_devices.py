@@ -20,6 +20,7 @@ class DeviceInfo(NamedTuple):
     memory_in_use: int
     memory_peak: int
     memory_cached: int
+    libraries: str
 
 
 def device_info(device: _types.device | str | int) -> DeviceInfo:

@@ -10,7 +10,7 @@
 enum { VIEW_COUNT = 5, VIEW_DIMS = 16, SETTING_COUNT = 8 };
 
 /* How many elements an item of a special map or reduction has in flight. */
-enum { SPECIAL_BATCH = 4 };
+enum { SPECIAL_BATCH = 4, REDUCE_BATCH = 8 };
 
 /* The side of the square of a matrix product that one group computes. */
 enum { TILE = 64 };
@@ -48,6 +48,8 @@ enum { FUSED_VIEW_COUNT = 15, FUSED_DIMS = 4 };
 typedef struct FusedView {
     int64_t dtype, offset, strides[FUSED_DIMS];
 } FusedView;
+
+enum { NOT_FIXED = -1 };
 
 typedef struct FusedArguments {
     int32_t variant, operation;
@@ -101,11 +103,21 @@ enum {
     RECUR_SEQUENCES,
     RECUR_LANES
 };
-enum { ROWS_TEAM = 6, ROWS_PARTS };
+enum { ROWS_STRIP = 5, ROWS_TEAM, ROWS_PARTS };
 enum { ROWS_ADD_PARTS = 2 }; /* a third variant */
 
-/* The columns that a group sums for a layer norm's parameters; the side of attention's tiles. */
-enum { STRIP_WIDTH = 32, ATTENTION_BLOCK = 32 };
+/* The side of attention's tiles. */
+enum { ATTENTION_BLOCK = 32 };
+
+/* On tensor cores, the rows that a warp owns, and the settings that follow the launch's own. */
+enum { ATTENTION_WARP_ROWS = 16 };
+enum { ATTENTION_IS_ALIGNED = 2, ATTENTION_WARPS };
+
+/* How many items find the place of one element in a short row. */
+enum { RANK_TEAM = 32 };
+
+/* How many items a layer of a recurrent stack takes, for each sequence. */
+#define STACK_PITCH(size) (((size) + 3) / 4 * 4)
 
 /* A sliding window's shape, and the immediate view that says into how many parts it cuts a sum. */
 enum { SLIDE_BATCH, SLIDE_GROUPS, SLIDE_CHANNELS, SLIDE_FILTERS, SLIDE_IMAGE, SLIDE_POSITIONS = 6 };

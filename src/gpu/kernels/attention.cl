@@ -3,18 +3,10 @@
  * place. A team of items has a row of the owned block, and each item every TEAM-th of its columns.
  */
 
-enum { RESULT, QUERY, KEY, VALUE, MASK, STATISTICS, OUT, OUT_GRAD, KEY_GRAD, VALUE_GRAD };
-enum { BATCH_SIZE, HEADS, QUERIES, KEYS, FEATURES, VALUE_FEATURES };
 enum { SIDE = ATTENTION_BLOCK, PITCH = SIDE + 1, TEAM = GROUP_SIZE / SIDE, EACH = SIDE / TEAM };
 
 #define MY_ROW (item_in_group() / TEAM)
 #define MY_COLUMN(i) (item_in_group() % TEAM + (i)*TEAM)
-
-/* The rows of a matrix from some row on, of which a block takes at most SIDE. */
-typedef struct Rows {
-    GLOBAL float *at;
-    Count stride, count, features;
-} Rows;
 
 INLINED void stage(IN_LOCAL float *square, Rows rows, Count first_feature)
 {
@@ -78,42 +70,6 @@ INLINED void accumulate(Rows own, float kept, const float *weights, IN_LOCAL flo
     for (Count at = MY_ROW * rows.stride + MY_COLUMN(0); \
          MY_ROW < rows.count && at < MY_ROW * rows.stride + rows.features; at += TEAM)
 
-/* One head of the operands. */
-typedef struct Head {
-    const FusedArguments *arguments;
-    Count batch, head;
-    Memory masks;
-} Head;
-
-INLINED Count offset_of(Head head, int view, Count row)
-{
-    const FusedView *place = &head.arguments->views[view];
-    return place->offset + head.batch * place->strides[0] + head.head * place->strides[1] +
-           row * place->strides[2];
-}
-
-INLINED Rows rows_of(Head head, Memory memory, int view, Count first, int length, int features)
-{
-    Rows rows = {(GLOBAL float *)memory + offset_of(head, view, first),
-                 head.arguments->views[view].strides[2], head.arguments->shape[length] - first,
-                 head.arguments->shape[features]};
-    return rows;
-}
-
-INLINED float score_of(Head head, float product, Count query, Count key)
-{
-    const FusedArguments *arguments = head.arguments;
-    if (query >= arguments->shape[QUERIES] || key >= arguments->shape[KEYS] ||
-        (arguments->settings[0] && key > query))
-        return -INFINITY;
-    float score = product * arguments->reals[0];
-    Count at = offset_of(head, MASK, query) + key * arguments->views[MASK].strides[3];
-    if (arguments->views[MASK].dtype == WK_BOOL)
-        return head.masks[at] ? score : -INFINITY;
-    return arguments->views[MASK].dtype == WK_FLOAT32 ? score + ELEMENT(float, head.masks, at)
-                                                      : score;
-}
-
 KERNEL run(Memory results, Memory queries, Memory keys, Memory values, Memory masks,
            Memory statistics, Memory outs, Memory out_grads, Memory key_grads, Memory value_grads,
            LAST_FUSED_PARAMETERS)
@@ -124,7 +80,7 @@ KERNEL run(Memory results, Memory queries, Memory keys, Memory values, Memory ma
     head.head = peel(&block, SIZE(HEADS));
     head.batch = peel(&block, SIZE(BATCH_SIZE));
     bool is_forward = VARIANT == ROWS_FORWARD, owns_keys = block >= query_blocks,
-         is_causal = SETTING(0);
+         is_causal = SETTING(ATTENTION_IS_CAUSAL);
     Count own =
         (owns_keys ? block - query_blocks : query_blocks - 1 - block) * SIDE; /* longest first */
     Count end = owns_keys ? SIZE(QUERIES) : is_causal ? lesser(SIZE(KEYS), own + SIDE) : SIZE(KEYS);

@@ -29,15 +29,40 @@ FUNCTION float sample(Part part, GLOBAL const float *in)
     return item < taken ? in[place_of(part, item * divide(part.count, taken))] / K(taken) : K(0);
 }
 
+/* So many elements are loaded before the first is needed. Those past the end repeat the last. */
+enum { AT_ONCE = 8 };
+
+typedef struct Batch {
+    Count at[AT_ONCE];
+    float in[AT_ONCE], grad[AT_ONCE];
+} Batch;
+
+FUNCTION void load_batch(Batch *batch, Part part, Count first, GLOBAL const float *in,
+                         GLOBAL const float *grad)
+{
+    for (int i = 0; i < AT_ONCE; i++) {
+        Count at = batch->at[i] = place_of(part, lesser(first + i * part.step, part.count - 1));
+        batch->in[i] = in ? in[at] : K(0);
+        batch->grad[i] = grad ? grad[at] : K(0);
+    }
+}
+
 /* Of g and of g * (in - center), where g is the gradient or, without one, in - center. */
 FUNCTION Sums sum_part(Part part, GLOBAL const float *in, GLOBAL const float *grad, float center)
 {
     Sums sums = {K(0), K(0)}, excess = sums;
-    for (Count element = part.first; element < part.count; element += part.step) {
-        Count at = place_of(part, element);
-        float centered = in[at] - center, term = grad ? grad[at] : centered;
-        sums.plain = add_exactly(sums.plain, term, &excess.plain);
-        sums.weighted = add_exactly(sums.weighted, term * centered, &excess.weighted);
+    for (Count first = part.first; first < part.count; first += AT_ONCE * part.step) {
+        Batch batch;
+        load_batch(&batch, part, first, in, grad);
+        Sums recent = {K(0), K(0)};
+        for (int i = 0; i < AT_ONCE; i++) {
+            bool exists = first + i * part.step < part.count;
+            float centered = batch.in[i] - center, term = grad ? batch.grad[i] : centered;
+            recent.plain += exists ? term : K(0);
+            recent.weighted += exists ? term * centered : K(0);
+        }
+        sums.plain = add_exactly(sums.plain, recent.plain, &excess.plain);
+        sums.weighted = add_exactly(sums.weighted, recent.weighted, &excess.weighted);
     }
     return sums;
 }
@@ -46,10 +71,14 @@ FUNCTION Sums sum_part(Part part, GLOBAL const float *in, GLOBAL const float *gr
 FUNCTION void map_part(Part part, GLOBAL float *out, GLOBAL const float *in, float center,
                        float scale, float shift, GLOBAL const float *grad, float grad_scale)
 {
-    for (Count element = part.first; element < part.count; element += part.step) {
-        Count at = place_of(part, element);
-        float result = grad ? fma(grad[at], grad_scale, shift) : shift;
-        out[at] = in ? fma(in[at] - center, scale, result) : result;
+    for (Count first = part.first; first < part.count; first += AT_ONCE * part.step) {
+        Batch batch;
+        load_batch(&batch, part, first, in, grad);
+        for (int i = 0; i < AT_ONCE; i++) {
+            float result = grad ? fma(batch.grad[i], grad_scale, shift) : shift;
+            if (first + i * part.step < part.count)
+                out[batch.at[i]] = in ? fma(batch.in[i] - center, scale, result) : result;
+        }
     }
 }
 
@@ -65,6 +94,7 @@ KERNEL run(Memory out_or_sums, Memory in_view, Memory statistics_view, Memory we
            Memory bias_or_grad_in, Memory means, Memory variances, Memory partials,
            LAST_FUSED_PARAMETERS)
 {
+    TAILOR(arguments);
     LOCAL float shared[GROUP_SIZE];
     GLOBAL float *out = FLOATS(out_or_sums, 0), *in = FLOATS(in_view, BATCH_NORM_IN);
     GLOBAL float *statistics = FLOATS(statistics_view, BATCH_NORM_STATISTICS);

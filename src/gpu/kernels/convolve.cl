@@ -170,6 +170,7 @@ FUNCTION Patch fetch_b(GLOBAL const float *b, const Problem *problem, const Site
 
 KERNEL run(Memory out, Memory b, Memory a, Memory bias, Memory parts, LAST_FUSED_PARAMETERS)
 {
+    TAILOR(arguments);
     LOCAL Patch a_slice[SLICE][SLICE + 1], b_slice[SLICE][SLICE + 1]; /* + 1 spreads the banks */
     Count tile = (Count)group_number();
     Count part = peel(&tile, OFFSET(SLIDE_PARTS)), group = peel(&tile, SIZE(SLIDE_GROUPS));

@@ -6,6 +6,7 @@ enum { OUT, LOGITS, LABELS, WEIGHT, STATISTICS, GRAD, PARTIALS };
 KERNEL run(Memory outs, Memory all_logits, Memory labels, Memory weights, Memory all_statistics,
            Memory grads, Memory all_partials, LAST_FUSED_PARAMETERS)
 {
+    TAILOR(arguments);
     LOCAL float board[GROUP_SIZE];
     GLOBAL float *out = FLOATS(outs, OUT), *logits = FLOATS(all_logits, LOGITS);
     GLOBAL float *peaks = FLOATS(all_statistics, STATISTICS), *log_totals = peaks + SIZE(0);
@@ -14,7 +15,7 @@ KERNEL run(Memory outs, Memory all_logits, Memory labels, Memory weights, Memory
     Count parts = SETTING(ROWS_PARTS), rows_at_once = GROUP_SIZE / (int)SETTING(ROWS_TEAM);
     float loss_sum = 0.0F, weight_sum = 0.0F, loss_excess = 0.0F, weight_excess = 0.0F;
 
-    Count turn = adds_parts ? SIZE(0) : group_number(); /* past the last row, nothing is done */
+    Count turn = adds_parts ? past_last_group(&arguments) : group_number();
     do {
         Share share = share_of(&arguments, turn);
         Count row = lesser(share.row, SIZE(0) - 1);

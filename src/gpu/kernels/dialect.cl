@@ -35,6 +35,11 @@ typedef unsigned long long uint64_t;
 #define increment(word) atomicAdd(word, 1)
 #define read_word(word) (*(volatile int32_t *)(word)) /* which other groups use too */
 #define write_word(word, bits) (*(volatile int32_t *)(word) = (bits))
+
+/* A warp's items can read one another's values: that of the item whose number differs in `bits`. */
+#define WARP_SIZE 32
+#define from_partner(mine, bits) __shfl_xor_sync(~0U, mine, bits)
+
 #define multiply_high __umulhi
 #define float_from_bits __uint_as_float
 #define float_to_bits __float_as_uint

@@ -18,7 +18,29 @@ typedef GLOBAL uint8_t *Memory;
 
 /* A kernel's parameters are one Memory for each of its views, and then these. */
 #define LAST_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE Arguments arguments
+#if !IS_TAILORED
 #define LAST_FUSED_PARAMETERS GLOBAL FaultWord *fault, BY_VALUE FusedArguments arguments
+#define TAILOR(arguments)
+#else
+#define LAST_FUSED_PARAMETERS GLOBAL FaultWord *fault, FusedArguments arguments
+#define TAILOR(arguments) tailor(&arguments)
+
+/* A kernel that may be tailored begins with this, which the compiler turns into constants. */
+FUNCTION void tailor(FusedArguments *arguments)
+{
+    arguments->variant = FIXED_VARIANT;
+#pragma unroll
+    for (int view = 0; view < FUSED_VIEW_COUNT; view++)
+        arguments->views[view].dtype = FIXED_DTYPE(view);
+#pragma unroll
+    for (int i = 0; i < SETTING_COUNT; i++) {
+        if (FIXED_SIZE(i) != NOT_FIXED)
+            arguments->shape[i] = FIXED_SIZE(i);
+        if (FIXED_SETTING(i) != NOT_FIXED)
+            arguments->settings[i] = FIXED_SETTING(i);
+    }
+}
+#endif
 
 /* A special program has these as constants. */
 #if IS_SPECIAL
@@ -217,6 +239,16 @@ FUNCTION value add_exactly(value total, value term, value *excess)
 FUNCTION value sum_over_group(IN_LOCAL value *shared, value term)
 {
     int item = item_in_group();
+#ifdef WARP_SIZE
+    for (int bits = WARP_SIZE / 2; bits > 0; bits /= 2)
+        term += from_partner(term, bits);
+    if (item % WARP_SIZE == 0)
+        shared[item / WARP_SIZE] = term;
+    synchronize_group();
+    value total = shared[0];
+    for (int warp = 1; warp < GROUP_SIZE / WARP_SIZE; warp++)
+        total += shared[warp];
+#else
     shared[item] = term;
     synchronize_group();
     for (int distance = GROUP_SIZE / 2; distance > 0; distance /= 2) {
@@ -225,6 +257,7 @@ FUNCTION value sum_over_group(IN_LOCAL value *shared, value term)
         synchronize_group();
     }
     value total = shared[0];
+#endif
     synchronize_group();
     return total;
 }

@@ -36,6 +36,19 @@ FUNCTION Count position_seeing(Axis axis, Count pixel, Count tap)
     return position < axis.positions && position * axis.stride == distance ? position : -1;
 }
 
+/* Without dilation, only every stride-th tap can fall on a pixel. Going straight to those keeps
+ * neighbouring items in step. */
+FUNCTION Count tap_spacing(Axis axis)
+{
+    return axis.dilation == 1 ? axis.stride : 1;
+}
+
+FUNCTION Count first_tap(Axis axis, Count pixel)
+{
+    Count distance = pixel + axis.padding;
+    return peel(&distance, tap_spacing(axis));
+}
+
 FUNCTION float weigh(Axis down, Axis across, Count row, Count column, GLOBAL const float *image,
                      GLOBAL const float *weight)
 {
@@ -74,12 +87,15 @@ FUNCTION float collect(Axis down, Axis across, Count y, Count x, GLOBAL const fl
                        GLOBAL const float *weight, GLOBAL const int32_t *winners)
 {
     float total = K(0);
-    for (Count i = 0; i < down.taps; i++) {
+    for (Count i = first_tap(down, y); i < down.taps; i += tap_spacing(down)) {
         Count row = position_seeing(down, y, i);
-        for (Count j = 0; row >= 0 && j < across.taps; j++) {
+        for (Count j = first_tap(across, x); row >= 0 && j < across.taps;
+             j += tap_spacing(across)) {
             Count column = position_seeing(across, x, j), at = row * across.positions + column;
-            if (column >= 0 && (!winners || winners[at] == y * across.pixels + x))
-                total = fma(weight ? weight[i * across.taps + j] : K(1), responses[at], total);
+            if (column < 0)
+                continue;
+            float sum = fma(weight ? weight[i * across.taps + j] : K(1), responses[at], total);
+            total = !winners || winners[at] == y * across.pixels + x ? sum : total;
         }
     }
     return total;
@@ -109,6 +125,7 @@ FUNCTION float correlate(const FusedArguments *arguments, Axis down, Axis across
 
 KERNEL run(Memory out, Memory in, Memory third, Memory bias, Memory parts, LAST_FUSED_PARAMETERS)
 {
+    TAILOR(arguments);
     LOCAL float shared[GROUP_SIZE];
     Axis down = axis_of(&arguments, 0), across = axis_of(&arguments, 1);
     if (VARIANT == SLIDE_TO_WEIGHT) {

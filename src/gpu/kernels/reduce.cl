@@ -29,6 +29,7 @@ FUNCTION Partial merge(int reduction, Partial a, Partial b, value *excess)
     return a;
 }
 
+enum { AT_ONCE = IS_SPECIAL ? REDUCE_BATCH : 1 };
 enum { OUT, IN, OUT_POSITIONS, IN_POSITIONS };
 
 KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAST_PARAMETERS)
@@ -45,16 +46,16 @@ KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAS
 
     Partial mine = {K(0), -1};
     value excess = K(0);
-    for (int64_t first = part * lanes + lane; first < length; first += step * BATCH) {
-        Partial next[BATCH];
-        for (int i = 0; i < BATCH; i++) { /* without a branch, so that all the loads overlap */
+    for (int64_t first = part * lanes + lane; first < length; first += step * AT_ONCE) {
+        Partial next[AT_ONCE];
+        for (int i = 0; i < AT_ONCE; i++) { /* without a branch, so that all the loads overlap */
             Count index = lesser(first + i * step, length - 1);
             Place at = ALONG_ROW(start, index);
             next[i].total = OPERAND(in, IN, at.in[IN]);
             next[i].position =
                 HAS(IN_POSITIONS) ? ELEMENT(int64_t, in_positions, at.in[IN_POSITIONS]) : index;
         }
-        for (int i = 0; i < BATCH && first + i * step < length; i++) {
+        for (int i = 0; i < AT_ONCE && first + i * step < length; i++) {
             next[i].total *= VARIANT == REDUCE_SUM_SQUARES ? next[i].total : K(1);
             mine = merge(VARIANT, mine, next[i], &excess);
         }

@@ -4,6 +4,7 @@ enum { OUT, IN, GRAD };
 
 KERNEL run(Memory outs, Memory ins, Memory grads, LAST_FUSED_PARAMETERS)
 {
+    TAILOR(arguments);
     LOCAL float board[GROUP_SIZE];
     GLOBAL float *out = FLOATS(outs, OUT), *in = FLOATS(ins, IN), *grad = FLOATS(grads, GRAD);
     Share share = share_of(&arguments, group_number());

@@ -8,8 +8,26 @@ INLINED float combine(float a, float b, bool takes_largest)
     return takes_largest ? fmax(a, b) : a + b;
 }
 
-/* The sum, or the largest, of the team's values. Every item of the group must call it. It works in
- * two levels, which takes fewer barriers than a tree and puts none in a loop. */
+/* The sum, or the largest, of the team's values. Every item of the group must call it. */
+#ifdef WARP_SIZE
+INLINED float team_fold(IN_LOCAL float *board, int team, float mine, bool takes_largest)
+{
+    for (int bits = 1; bits < team && bits < WARP_SIZE; bits *= 2)
+        mine = combine(mine, from_partner(mine, bits), takes_largest);
+    if (team <= WARP_SIZE)
+        return mine;
+    int member = item_in_group() & (team - 1);
+    IN_LOCAL float *ours = board + item_in_group() - member;
+    synchronize_group();
+    ours[member] = mine;
+    synchronize_group();
+    float result = ours[0];
+    for (int other = WARP_SIZE; other < team; other += WARP_SIZE)
+        result = combine(result, ours[other], takes_largest);
+    return result;
+}
+#else
+/* It works in two levels, which takes fewer barriers than a tree and puts none in a loop. */
 INLINED float team_fold(IN_LOCAL float *board, int team, float mine, bool takes_largest)
 {
     enum { FAN = 16 };
@@ -26,6 +44,7 @@ INLINED float team_fold(IN_LOCAL float *board, int team, float mine, bool takes_
         result = combine(result, ours[other], takes_largest);
     return result;
 }
+#endif
 
 /* An item's share of a row. Past the last row it is empty. */
 typedef struct Share {
@@ -49,6 +68,12 @@ INLINED Share share_of(const FusedArguments *arguments, Count group)
     share.step = share.team * inner;
     share.leads = member == 0 && share.end > 0;
     return share;
+}
+
+/* A group number at which every share is empty. */
+INLINED Count past_last_group(const FusedArguments *arguments)
+{
+    return divide(arguments->shape[0], GROUP_SIZE / (int)arguments->settings[ROWS_TEAM]) + 1;
 }
 
 #define EACH_PLACE(at, share) for (Count at = share.first; at < share.end; at += share.step)

@@ -3,6 +3,7 @@
  *   wrong, abort, hang, fail             what it does in place of a launch
  *   uncompilable, crash_at_start, small  it has no compiler, cannot start, or has little memory
  *   wrong_library                        it has a library of products, which does nothing
+ *   wrong_convolver, planless            it has one of convolutions, which does nothing or refuses
  *   wrong_fused                          its fused kernels do nothing
  *   wrong_special                        nor do its special programs for maps
  *   stray                                its softmax goes on for a row past the end
@@ -64,6 +65,8 @@ static bool open_device(int index, DeviceFacts *facts)
 {
     bool is_open = real->open(index, facts);
     snprintf(facts->library, sizeof facts->library, "%s", is("wrong_library") ? "fakeBLAS" : "");
+    snprintf(facts->convolver, sizeof facts->convolver, "%s",
+             is("wrong_convolver") || is("planless") ? "fakeDNN" : "");
     return is_open;
 }
 
@@ -163,6 +166,17 @@ static bool multiply(const Product *product UNUSED, void *const *buffers UNUSED)
     return true;
 }
 
+static bool plan(const ConvolutionForm *form UNUSED, int64_t *workspace_bytes)
+{
+    *workspace_bytes = 100;
+    return !is("planless") || complain("there is no plan");
+}
+
+static bool convolve(const LibraryConvolution *convolution UNUSED, void *const *buffers UNUSED)
+{
+    return true;
+}
+
 const Driver *driver_find(const char *name)
 {
     static Driver fake;
@@ -178,5 +192,7 @@ const Driver *driver_find(const char *name)
     fake.launch = launch;
     fake.multiply = multiply;
     fake.linker = is("link") || is("wrong_link") ? fake_linker(real, is("wrong_link")) : NULL;
+    fake.plan = plan;
+    fake.convolve = convolve;
     return &fake;
 }
