@@ -27,7 +27,8 @@ foreach(isa ${instruction_sets})
 endforeach()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # On aarch64, scheduling before registers are assigned pushes a tile's sums out of them.
-  set_source_files_properties(src/cpu/simd/multiply.c PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+  set_source_files_properties(src/cpu/simd/multiply.c src/cpu/simd/panel.c
+                              PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 
 add_library(wick SHARED ${wick_objects})

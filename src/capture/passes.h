@@ -31,6 +31,9 @@ void step_drop(Step *step);
 /* Drops the steps whose results nothing reads, unless they may report a fault. */
 void drop_dead_work(Recording *recording);
 
+/* Makes KERNEL_NORM_RELU of what it stands for. */
+void fuse_norm_relu(Recording *recording);
+
 /* Makes a KERNEL_MATMUL_MAP of each product that a formula is the next to use. */
 void fuse_epilogues(Recording *recording);
 

@@ -1,8 +1,8 @@
 /* From a recording as it was made to one that can be replayed. */
 #include "capture/passes.h"
 
-static void (*const passes[])(Recording *recording) = {drop_dead_work, fuse_epilogues,
-                                                       hoist_constants};
+static void (*const passes[])(Recording *recording) = {drop_dead_work, fuse_norm_relu,
+                                                       fuse_epilogues, hoist_constants};
 
 Use *recording_uses(const Recording *recording)
 {

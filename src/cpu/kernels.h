@@ -15,10 +15,8 @@ CpuKernel cpu_matmul, cpu_window;
 
 CpuKernel cpu_optimizer;
 
-CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_batch_norm;
-
-/* KERNEL_CONVOLVE with one channel and one filter in each group. */
-CpuKernel cpu_convolve_depthwise;
+CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_adaptive_pool;
+CpuKernel cpu_batch_norm, cpu_group_norm;
 
 CpuKernel cpu_recur_layer;
 CpuKernel cpu_softmax, cpu_cross_entropy, cpu_layer_norm, cpu_attention;

@@ -1,228 +1,334 @@
 /* The windows that see one plane at a time: pooling, and convolution with one channel and one
- * filter in each group. */
-#include "cpu/simd/planes.h"
+ * filter in each group. A bundle is a vector of planes, counted through the whole batch. */
+#include "cpu/planes.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/object.h"
 #include "base/pool.h"
-#include "cpu/kernels.h"
-#include "cpu/simd/staging.h"
+#include "cpu/convolve.h"
+#include "cpu/simd/planes.h"
+#include "cpu/simd/sheets.h"
 
-enum { PATCH_POSITIONS = 2048, TASK_PIXELS = 16384, PIXELS_PER_NS = 2, TAPS_PER_NS = 16 };
+enum { PATCH_FLOATS = 10 << 10, TASK_PIXELS = 32 << 10, PIXELS_PER_NS = 3, TAPS_PER_NS = 24 };
+enum { LINE_FLOATS = 16, MOST_PREFETCHED = 512 };
 
 typedef struct Planes {
-    StagePlan stages;
-    float *responses, *images, *weight;
-    const float *bias;
+    Cells cells;
+    float *source, *target;
     int32_t *indices;
-    int64_t weight_stride; /* from channel to channel */
+    const ChannelMap *map; /* to rectify by before taking maxima, or NULL */
+
+    /* A row for each tap, `step` apart: of factors, for each channel and then a vector more that
+     * wraps around; or of sums, for each plane. The bias is like a row of factors. */
+    float *by_tap, *bias;
+    int64_t step, channels;
     float divisor;
 
-    int64_t count, per_task;
-    float *scratch;
-    int64_t lane_floats;
+    int64_t lanes, count, bundles, per_task;
+    char *scratch;
+    int64_t lane_bytes;
+    _Atomic bool is_spoiled; /* something written is not finite */
 } Planes;
 
-/* The planes of a task, and its scratch memory. */
-typedef struct Share {
-    int64_t begin, end;
-    float *scratch;
-} Share;
+/* What a task has of one patch. */
+typedef struct Desk {
+    Room room;
+    Patch patch;
+    Sheet source, target;
+    Taps taps;
+    int64_t begin, end; /* its planes */
+} Desk;
 
-static Share share_of(const Planes *planes, int64_t task, int lane)
+static Desk desk_take(const Planes *planes, int64_t patch, int64_t share, int lane, float padding)
 {
-    int64_t begin = task * planes->per_task;
-    return (Share){begin, min_int(begin + planes->per_task, planes->count),
-                   planes->scratch + lane * planes->lane_floats};
+    const Cells *cells = &planes->cells;
+    Desk desk = {{planes->scratch + lane * planes->lane_bytes}, patch_at(cells, patch)};
+    desk.source = sheet_take(&desk.room, &cells->source, &desk.patch, planes->lanes);
+    desk.target = sheet_take(&desk.room, &cells->target, &desk.patch, planes->lanes);
+    if (desk.source.has_margin)
+        ISA_TABLE(sheet_moves)->fill(&desk.source, padding);
+    int64_t *places = room_take(&desk.room, cells->taps, sizeof *places);
+    cells_list_taps(cells, &desk.source, places);
+    desk.taps = (Taps){cells->taps, places, .step = planes->step};
+    desk.begin = share * planes->per_task * planes->lanes;
+    desk.end = min_int(desk.begin + planes->per_task * planes->lanes, planes->count);
+    return desk;
 }
 
+static PlaneRun bundle_at(const Planes *planes, float *all, const Side *side, int64_t plane)
+{
+    int64_t pixels = side->size[0] * side->size[1];
+    return (PlaneRun){all + plane * pixels, min_int(planes->lanes, planes->count - plane), pixels};
+}
+
+static void load_source(const Planes *planes, const Desk *desk, int64_t plane)
+{
+    ISA_TABLE(sheet_moves)
+        ->load(&desk->source, 0, bundle_at(planes, planes->source, &planes->cells.source, plane));
+}
+
+/* A task is a share of the bundles and a patch. */
 static void weigh_task(void *context, int64_t task, int lane)
 {
-    const Planes *planes = context;
-    const StagePlan *plan = &planes->stages;
-    Share share = share_of(planes, task, lane);
-    for (int64_t patch = 0; patch < plan->patches; patch++) {
-        Stage stage = stage_at(plan, patch, share.scratch);
-        ISA_TABLE(staging)->fill(&stage, 0);
-        for (int64_t plane = share.begin; plane < share.end; plane++) {
-            int64_t channel = plane % plan->slide.groups;
-            ISA_TABLE(staging)->load(&stage, planes->images + plane * plan->pixels);
+    Planes *planes = context;
+    const Cells *cells = &planes->cells;
+    int64_t patch = peel(&task, cells->patches);
+    Desk desk = desk_take(planes, patch, task, lane, 0);
+    if (cells_leave_gaps(cells))
+        ISA_TABLE(sheet_moves)->fill(&desk.target, 0);
+    for (int64_t plane = desk.begin; plane < desk.end; plane += planes->lanes) {
+        int64_t channel = plane % planes->channels;
+        load_source(planes, &desk, plane);
+        for (int64_t number = 0, tap = 0; number < cells->phases; number++) {
+            Phase phase = phase_at(cells, number, &desk.target);
+            Taps taps = {phase.taps, desk.taps.places + tap,
+                         planes->by_tap + tap * planes->step + channel, planes->step};
             ISA_TABLE(plane_loops)
-                ->weigh(&stage, planes->responses + plane * plan->positions + stage.first,
-                        planes->weight + channel * planes->weight_stride,
-                        planes->bias ? planes->bias[channel] : 0, planes->divisor);
+                ->weigh(&desk.target, phase.target, &desk.source, taps, planes->divisor);
+            tap += phase.taps;
+        }
+        if (!ISA_TABLE(sheet_moves)
+                 ->store(&desk.target, 0, bundle_at(planes, planes->target, &cells->target, plane),
+                         planes->bias ? planes->bias + channel : NULL))
+            planes->is_spoiled = true;
+    }
+}
+
+/* Here a task has all the patches of its share. */
+static void correlate_task(void *context, int64_t task, int lane)
+{
+    const Planes *planes = context;
+    for (int64_t patch = 0; patch < planes->cells.patches; patch++) {
+        Desk desk = desk_take(planes, patch, task, lane, 0);
+        for (int64_t plane = desk.begin; plane < desk.end; plane += planes->lanes) {
+            load_source(planes, &desk, plane);
+            ISA_TABLE(sheet_moves)
+                ->load(&desk.target, 0,
+                       bundle_at(planes, planes->target, &planes->cells.target, plane));
+            desk.taps.values = planes->by_tap + plane;
+            ISA_TABLE(plane_loops)->correlate(&desk.target, &desk.source, desk.taps);
         }
     }
 }
 
-static void spread_task(void *context, int64_t task, int lane)
+/* How far the first tap in the image lies from the start of a window. */
+static int64_t skip_padding(const Slide *slide, int axis, int64_t start)
 {
-    const Planes *planes = context;
-    const StagePlan *plan = &planes->stages;
-    Share share = share_of(planes, task, lane);
-    memset(planes->images + share.begin * plan->pixels, 0,
-           (share.end - share.begin) * plan->pixels * sizeof(float));
-    for (int64_t patch = 0; patch < plan->patches; patch++) {
-        Stage stage = stage_at(plan, patch, share.scratch);
-        for (int64_t plane = share.begin; plane < share.end; plane++)
-            ISA_TABLE(staging)->fold(&stage, planes->images + plane * plan->pixels,
-                                     planes->responses + plane * plan->positions + stage.first, 0,
-                                     planes->weight +
-                                         plane % plan->slide.groups * planes->weight_stride);
-    }
+    return start < 0 ? round_up(-start, slide->dilation[axis]) : 0;
 }
 
-/* Asks for the start of a plane that no processor would foresee. */
-static void prefetch_plane(const float *plane, int64_t floats)
+static PixelIndices take_indices(Desk *desk, const Slide *slide)
 {
-    enum { LINE_FLOATS = 16, MOST_FLOATS = 256 };
-    for (int64_t at = 0; at < min_int(floats, MOST_FLOATS); at += LINE_FLOATS)
-        __builtin_prefetch(plane + at);
-}
-
-/* Here a task is a channel of the whole batch. */
-static void correlate_task(void *context, int64_t channel, int lane)
-{
-    const Planes *planes = context;
-    const StagePlan *plan = &planes->stages;
-    float *scratch = planes->scratch + lane * planes->lane_floats, *sums = scratch + plan->floats;
-    memset(sums, 0, plan->taps * STAGE_SLACK * sizeof(float));
-    for (int64_t patch = 0; patch < plan->patches; patch++) {
-        Stage stage = stage_at(plan, patch, scratch);
-        ISA_TABLE(staging)->fill(&stage, 0);
-        for (int64_t plane = channel; plane < planes->count; plane += plan->slide.groups) {
-            int64_t next = min_int(plane + plan->slide.groups, planes->count - 1);
-            prefetch_plane(planes->images + next * plan->pixels, plan->pixels);
-            prefetch_plane(planes->responses + next * plan->positions, plan->positions);
-            ISA_TABLE(staging)->load(&stage, planes->images + plane * plan->pixels);
-            ISA_TABLE(plane_loops)
-                ->correlate(&stage, sums,
-                            planes->responses + plane * plan->positions + stage.first);
+    const Patch *patch = &desk->patch;
+    PixelIndices indices;
+    uint32_t *corner = indices.corners = room_take(&desk->room, patch->cells, sizeof *corner);
+    uint32_t *first = indices.firsts = room_take(&desk->room, patch->cells, sizeof *first);
+    uint32_t *tap = indices.distances = room_take(&desk->room, desk->taps.count, sizeof *tap);
+    int64_t width = slide->image[1];
+    for (int64_t row = patch->first[1]; row < patch->first[1] + patch->count[1]; row++) {
+        int64_t y = row * slide->stride[0] - slide->padding[0];
+        for (int64_t column = 0; column < patch->count[2]; column++) {
+            int64_t x = (patch->first[2] + column) * slide->stride[1] - slide->padding[1];
+            *corner++ = (uint32_t)(y * width + x);
+            *first++ = (uint32_t)(skip_padding(slide, 0, y) * width + skip_padding(slide, 1, x));
         }
     }
-    for (int64_t tap = 0; tap < plan->taps; tap++) {
-        float total = 0;
-        for (int i = 0; i < STAGE_SLACK; i++)
-            total += sums[tap * STAGE_SLACK + i];
-        planes->weight[channel * plan->taps + tap] = total;
+    for (int64_t y = 0; y < slide->kernel[0]; y++) {
+        for (int64_t x = 0; x < slide->kernel[1]; x++)
+            *tap++ = (uint32_t)(y * slide->dilation[0] * width + x * slide->dilation[1]);
     }
+    return indices;
+}
+
+static void rectify_source(const Planes *planes, const Desk *desk, int64_t plane)
+{
+    float center[MOST_LANES], scale[MOST_LANES], shift[MOST_LANES];
+    for (int64_t lane = 0, channel = plane % planes->channels; lane < planes->lanes; lane++) {
+        center[lane] = planes->map->center[channel];
+        scale[lane] = planes->map->scale[channel];
+        shift[lane] = planes->map->shift[channel];
+        channel = channel + 1 < planes->channels ? channel + 1 : 0;
+    }
+    ISA_TABLE(plane_loops)->rectify(&desk->source, (ChannelMap){center, scale, shift});
 }
 
 static void maximize_task(void *context, int64_t task, int lane)
 {
     const Planes *planes = context;
-    const StagePlan *plan = &planes->stages;
-    Share share = share_of(planes, task, lane);
-    for (int64_t patch = 0; patch < plan->patches; patch++) {
-        Stage stage = stage_at(plan, patch, share.scratch);
-        ISA_TABLE(staging)->fill(&stage, -INFINITY);
-        for (int64_t plane = share.begin; plane < share.end; plane++) {
-            int64_t first = plane * plan->positions + stage.first;
-            ISA_TABLE(staging)->load(&stage, planes->images + plane * plan->pixels);
-            ISA_TABLE(plane_loops)
-                ->maximize(&stage, planes->responses + first,
-                           planes->indices ? planes->indices + first : NULL);
+    const SheetMoves *moves = ISA_TABLE(sheet_moves);
+    const Side *side = &planes->cells.target;
+    int64_t patch = peel(&task, planes->cells.patches);
+    Desk desk = desk_take(planes, patch, task, lane, -INFINITY);
+    PixelIndices indices = take_indices(&desk, &planes->cells.slide);
+    Sheet winners = desk.target;
+    winners.values = room_take(&desk.room, winners.floats, sizeof(float));
+    for (int64_t plane = desk.begin; plane < desk.end; plane += planes->lanes) {
+        load_source(planes, &desk, plane);
+        if (planes->map)
+            rectify_source(planes, &desk, plane);
+        ISA_TABLE(plane_loops)
+            ->maximize(&desk.target, winners.values, &desk.source, desk.taps, indices);
+        moves->store(&desk.target, 0, bundle_at(planes, planes->target, side, plane), NULL);
+        if (planes->indices)
+            moves->store(&winners, 0, bundle_at(planes, (float *)planes->indices, side, plane),
+                         NULL);
+    }
+}
+
+static int64_t area(const int64_t size[2])
+{
+    return size[0] * size[1];
+}
+
+void route_to_winners(const Routes *routes, float *images, int64_t plane, int64_t count)
+{
+    int64_t pixels = routes->pixels, positions = routes->positions;
+    for (int64_t end = plane + count; plane < end; plane++, images += pixels) {
+        const float *responses = routes->responses + plane * positions;
+        const int32_t *indices = routes->indices + plane * positions;
+        int64_t ahead = plane + 1 < routes->planes ? min_int(positions, MOST_PREFETCHED) : 0;
+        for (int64_t i = positions; i < positions + ahead; i += LINE_FLOATS) {
+            __builtin_prefetch(responses + i);
+            __builtin_prefetch(indices + i);
+        }
+        memset(images, 0, pixels * sizeof(float));
+        if (routes->may_meet) {
+            for (int64_t i = 0; i < positions; i++)
+                images[indices[i]] += responses[i];
+        } else {
+#pragma GCC unroll 4
+            for (int64_t i = 0; i < positions; i++)
+                memcpy(&images[indices[i]], &responses[i], sizeof(float));
         }
     }
 }
 
-static void route_task(void *context, int64_t task, int lane)
+/* A task is a share of the bundles. */
+static void route_task(void *context, int64_t task, int lane UNUSED)
 {
     const Planes *planes = context;
-    int64_t pixels = planes->stages.pixels, positions = planes->stages.positions;
-    Share share = share_of(planes, task, lane);
-    for (int64_t plane = share.begin; plane < share.end; plane++) {
-        float *image = planes->images + plane * pixels;
-        const float *responses = planes->responses + plane * positions;
-        const int32_t *indices = planes->indices + plane * positions;
-        memset(image, 0, pixels * sizeof(float));
-        for (int64_t i = 0; i < positions; i++)
-            image[indices[i]] += responses[i];
-    }
+    const Slide *slide = &planes->cells.slide;
+    Routes routes = {planes->source,     planes->indices,        planes->count,
+                     area(slide->image), area(slide->positions), slide_overlaps(slide)};
+    int64_t each = planes->per_task * planes->lanes, first = task * each;
+    route_to_winners(&routes, planes->target + first * routes.pixels, first,
+                     min_int(each, planes->count - first));
 }
 
-static void run_planes(Planes *planes, const Launch *launch, void *const *data,
-                       void (*run)(void *context, int64_t task, int lane))
+static void plan_planes(Planes *planes, const Slide *slide, bool is_reversed)
 {
-    Slide slide = slide_of(launch);
-    const StagePlan *plan = &planes->stages;
-    if (!stage_plan(&planes->stages, &slide, PATCH_POSITIONS))
-        return;
-    bool sums_batch = launch->variant == SLIDE_TO_WEIGHT;
-    planes->responses = data[slide_roles(launch).responses];
-    planes->images = data[slide_roles(launch).images];
-    planes->count = slide.batch * slide.groups;
-    planes->per_task = ceil_div(TASK_PIXELS, plan->pixels);
-    planes->lane_floats = plan->floats + (sums_batch ? plan->taps * STAGE_SLACK : 0);
-    int64_t each = plan->pixels / PIXELS_PER_NS + plan->positions * plan->taps / TAPS_PER_NS + 20;
-    Work work = {run, planes, sums_batch ? slide.groups : ceil_div(planes->count, planes->per_task),
+    Cells *cells = &planes->cells;
+    *cells = cells_of(slide, is_reversed);
+    planes->lanes = ISA_TABLE(sheet_moves)->lanes;
+    planes->channels = slide->groups;
+    planes->count = slide->batch * slide->groups;
+    planes->bundles = ceil_div(planes->count, planes->lanes);
+    int64_t cell_floats = (area(cells->source.step) + area(cells->target.step)) * planes->lanes;
+    cells_cut(cells, 1, PATCH_FLOATS / cell_floats);
+    planes->per_task =
+        even_share(planes->bundles, TASK_PIXELS / (cells->patch_cells * cell_floats));
+}
+
+static void run_planes(Planes *planes, void (*run)(void *context, int64_t task, int lane))
+{
+    const Cells *cells = &planes->cells;
+    bool has_patch = run == weigh_task || run == maximize_task;
+    int64_t each = area(cells->slide.image) / PIXELS_PER_NS +
+                   area(cells->slide.positions) * cells->taps / TAPS_PER_NS + 4;
+    Work work = {run, planes,
+                 ceil_div(planes->bundles, planes->per_task) * (has_patch ? cells->patches : 1),
                  saturating_mul(planes->count, each), .is_interruptible = true};
     work.lanes = pool_lanes(work.tasks, work.nanoseconds);
-    planes->scratch = memory_allocate(work.lanes * planes->lane_floats * (int64_t)sizeof(float));
+    planes->lane_bytes = room_for_sheet(cells, &cells->source, planes->lanes) +
+                         room_for_sheet(cells, &cells->target, planes->lanes) +
+                         room_for(cells->taps, sizeof(int64_t));
+    if (run == maximize_task)
+        planes->lane_bytes += 2 * room_for(cells->patch_cells, sizeof(uint32_t)) +
+                              room_for(cells->taps, sizeof(uint32_t)) +
+                              room_for(cells->patch_cells * planes->lanes, sizeof(float));
+    planes->scratch = memory_allocate(work.lanes * planes->lane_bytes);
     pool_run(&work);
     memory_free(planes->scratch);
 }
 
-static int64_t count_taps(const Launch *launch)
+static void sum_to_weight(Planes *planes, float *weight)
 {
-    return launch->ints[SLIDE_KERNEL] * launch->ints[SLIDE_KERNEL + 1];
+    int64_t taps = planes->cells.taps, channels = planes->channels;
+    planes->step = planes->bundles * planes->lanes;
+    planes->by_tap = memory_allocate_zeroed(taps * planes->step, sizeof(float));
+    run_planes(planes, correlate_task);
+    for (int64_t tap = 0; tap < taps && !failed(); tap++) {
+        float *sums = planes->by_tap + tap * planes->step;
+        ISA_TABLE(sheet_moves)
+            ->add_rows(sums, sums + channels, channels, planes->cells.slide.batch - 1, channels);
+        for (int64_t channel = 0; channel < channels; channel++)
+            weight[channel * taps + tap] = sums[channel];
+    }
+    memory_free(planes->by_tap);
 }
 
-/* With no stride, the images are themselves responses, to the reversed window. Those sums stay in
- * registers. */
-static void weigh_in_reverse(const Launch *launch, void *const *data)
+static void weigh_by_channel(Planes *planes, const float *weight, const float *bias)
 {
-    int64_t taps = count_taps(launch), count = launch->operands[0].shape[1] * taps;
-    const float *weight = data[slide_roles(launch).weight];
-    Planes planes = {
-        .weight = temporary_array(count, sizeof(float)), .weight_stride = taps, .divisor = 1};
-    for (int64_t first = 0; planes.weight && first < count; first += taps) {
-        for (int64_t tap = 0; tap < taps; tap++)
-            planes.weight[first + tap] = weight[first + taps - 1 - tap];
-    }
-    Launch reversed = *launch;
-    reversed.variant = SLIDE_TO_RESPONSES;
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t *window = reversed.ints + axis;
-        window[SLIDE_PADDING] =
-            (window[SLIDE_KERNEL] - 1) * window[SLIDE_DILATION] - window[SLIDE_PADDING];
-    }
-    run_planes(&planes, &reversed, data, weigh_task);
-}
-
-void cpu_convolve_depthwise(const Launch *launch, void *const *data)
-{
-    if (launch->variant == SLIDE_TO_IMAGES && launch->ints[SLIDE_STRIDE] == 1 &&
-        launch->ints[SLIDE_STRIDE + 1] == 1) {
-        weigh_in_reverse(launch, data);
+    int64_t taps = planes->cells.taps, *ranks = cells_rank_taps(&planes->cells);
+    planes->step = planes->channels + planes->lanes;
+    planes->by_tap = temporary_array((taps + 1) * planes->step, sizeof(float));
+    if (failed())
         return;
+    planes->bias = bias ? planes->by_tap + taps * planes->step : NULL;
+    for (int64_t i = 0; i < planes->step; i++) {
+        int64_t channel = i % planes->channels;
+        for (int64_t tap = 0; tap < taps; tap++)
+            planes->by_tap[ranks[tap] * planes->step + i] = weight[channel * taps + tap];
+        if (bias)
+            planes->bias[i] = bias[channel];
     }
-    Planes planes = {.weight = data[slide_roles(launch).weight],
-                     .bias = launch->variant == SLIDE_TO_RESPONSES ? data[SLIDE_BIAS] : NULL,
-                     .weight_stride = count_taps(launch),
+    run_planes(planes, weigh_task);
+}
+
+bool convolve_depthwise(const Convolving *job)
+{
+    bool is_reversed = job->target == SLIDE_TO_IMAGES;
+    Planes planes = {.source = is_reversed ? job->responses : job->images,
+                     .target = is_reversed ? job->images : job->responses,
                      .divisor = 1};
-    run_planes(&planes, launch, data,
-               launch->variant == SLIDE_TO_RESPONSES ? weigh_task
-               : launch->variant == SLIDE_TO_IMAGES  ? spread_task
-                                                     : correlate_task);
+    plan_planes(&planes, &job->slide, is_reversed);
+    if (job->target == SLIDE_TO_WEIGHT)
+        sum_to_weight(&planes, job->weight);
+    else
+        weigh_by_channel(&planes, job->weight, job->bias);
+    return !planes.is_spoiled;
 }
 
 void cpu_avg_pool(const Launch *launch, void *const *data)
 {
-    bool is_forward = launch->variant == SLIDE_TO_RESPONSES;
-    Planes planes = {.weight = temporary_array(count_taps(launch), sizeof(float)),
-                     .divisor = (float)launch->reals[0]};
-    for (int64_t tap = 0; planes.weight && tap < count_taps(launch); tap++)
-        planes.weight[tap] = is_forward ? 1 : 1 / planes.divisor;
-    run_planes(&planes, launch, data, is_forward ? weigh_task : spread_task);
+    bool is_reversed = launch->variant == SLIDE_TO_IMAGES;
+    float factors[MOST_LANES], divisor = (float)launch->reals[0];
+    for (int lane = 0; lane < MOST_LANES; lane++)
+        factors[lane] = is_reversed ? 1 / divisor : 1;
+    Planes planes = {.source = data[1],
+                     .target = data[0],
+                     .by_tap = factors,
+                     .divisor = is_reversed ? 1 : divisor};
+    Slide slide = slide_of(launch);
+    plan_planes(&planes, &slide, is_reversed);
+    planes.channels = 1; /* all have the same factors */
+    run_planes(&planes, weigh_task);
+}
+
+void run_max_pool(const Launch *launch, void *const *data, int32_t *indices, const ChannelMap *map)
+{
+    Planes planes = {.source = data[1], .target = data[0], .map = map};
+    planes.indices = indices;
+    Slide slide = slide_of(launch);
+    plan_planes(&planes, &slide, false);
+    run_planes(&planes, launch->variant == SLIDE_TO_RESPONSES ? maximize_task : route_task);
 }
 
 void cpu_max_pool(const Launch *launch, void *const *data)
 {
-    Planes planes = {.indices = data[slide_roles(launch).weight]};
-    run_planes(&planes, launch, data,
-               launch->variant == SLIDE_TO_RESPONSES ? maximize_task : route_task);
+    run_max_pool(launch, data, data[slide_roles(launch).weight], NULL);
 }

@@ -4,7 +4,7 @@
 #ifndef WICK_CPU_STAGE_H
 #define WICK_CPU_STAGE_H
 
-#include "tensor/fused_image.h"
+#include "cpu/sheet.h"
 
 /* Loops may run this many floats past the last position of a row. */
 enum { STAGE_SLACK = 16 };
@@ -38,11 +38,5 @@ bool stage_plan(StagePlan *plan, const Slide *slide, int64_t most);
 
 /* `values` has room for the plan's floats. */
 Stage stage_at(const StagePlan *plan, int64_t patch, float *values);
-
-/* The size of the fewest equal blocks of at most `most`. */
-static inline int64_t even_share(int64_t size, int64_t most)
-{
-    return ceil_div(size, ceil_div(size, max_int(most, 1)));
-}
 
 #endif

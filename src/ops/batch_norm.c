@@ -1,4 +1,4 @@
-/* Launching the steps of KERNEL_BATCH_NORM, and recording them. */
+/* Launching the steps of KERNEL_BATCH_NORM and KERNEL_GROUP_NORM, and recording them. */
 #include "ops/batch_norm.h"
 
 #include "tensor/fused_image.h"
@@ -18,25 +18,50 @@ static Tensor *by_channel(Tensor *tensor)
                        (int64_t[]){channels * length, length, 1}, tensor->offset);
 }
 
+/* These two add the operands that both kernels have. This one returns the result. */
+static Tensor *start_forward(Launch *launch, Kernel kernel, Tensors inputs, double eps)
+{
+    Tensor *out = tensor_new_as(inputs.at[INPUT], shape_of(inputs.at[INPUT]));
+    launch_init(launch, kernel, BATCH_NORM_FORWARD, WK_FLOAT32);
+    launch->reals[0] = eps;
+    launch_write(launch, by_channel(out));
+    launch_read(launch, by_channel(inputs.at[INPUT]));
+    launch_write(launch, inputs.at[STATISTICS]);
+    launch_read(launch, dense(inputs.at[WEIGHT]));
+    launch_read(launch, dense(inputs.at[BIAS]));
+    return out;
+}
+
+static void start_backward(Launch *launch, Kernel kernel, const Backward *step, Tensor *sums)
+{
+    Tensor *input = step->saved[INPUT];
+    step->input_grads[INPUT] = step->needs[INPUT] ? tensor_new_as(input, shape_of(input)) : NULL;
+    launch_init(launch, kernel, BATCH_NORM_BACKWARD, WK_FLOAT32);
+    launch_write(launch, sums);
+    launch_read(launch, by_channel(input));
+    launch_read(launch, dense(step->saved[STATISTICS]));
+    launch_read(launch, by_channel(step->grad));
+    launch_write(launch, by_channel(step->input_grads[INPUT]));
+}
+
+static void give_affine_grads(const Backward *step, Tensor *sums)
+{
+    if (step->needs[WEIGHT])
+        step->input_grads[WEIGHT] = op_select(sums, 0, SUM_OF_GRAD_BY_STANDARD);
+    if (step->needs[BIAS])
+        step->input_grads[BIAS] = op_select(sums, 0, SUM_OF_GRAD);
+}
+
 static void batch_norm_backward(const Backward *step)
 {
     const BatchNorm *settings = step->settings;
     Tensor *input = step->saved[INPUT];
     Tensor *sums = tensor_new_as(input, INTS(SUM_COUNT, size_of(input, 1)));
-    step->input_grads[INPUT] = step->needs[INPUT] ? tensor_new_as(input, shape_of(input)) : NULL;
     Launch launch;
-    launch_init(&launch, KERNEL_BATCH_NORM, BATCH_NORM_BACKWARD, WK_FLOAT32);
+    start_backward(&launch, KERNEL_BATCH_NORM, step, sums);
     launch.ints[0] = settings->is_training;
-    launch_write(&launch, sums);
-    launch_read(&launch, by_channel(input));
-    launch_read(&launch, dense(step->saved[STATISTICS]));
-    launch_read(&launch, by_channel(step->grad));
-    launch_write(&launch, by_channel(step->input_grads[INPUT]));
     launch_submit(&launch);
-    if (step->needs[WEIGHT])
-        step->input_grads[WEIGHT] = op_select(sums, 0, SUM_OF_GRAD_BY_STANDARD);
-    if (step->needs[BIAS])
-        step->input_grads[BIAS] = op_select(sums, 0, SUM_OF_GRAD);
+    give_affine_grads(step, sums);
 }
 
 /* The running statistics may have moved on, so it takes the saved copies. */
@@ -63,7 +88,12 @@ static void track(Running running, const Tensor *statistics, int64_t count)
     launch_submit(&launch);
 }
 
-static bool suits_kernel(const Tensor *running)
+static bool suits_kernels(const Tensor *input)
+{
+    return has_image_size(input) && dtype_for_arithmetic(input->dtype) == WK_FLOAT32;
+}
+
+static bool can_be_tracked(const Tensor *running)
 {
     return !running ||
            (running->dtype == WK_FLOAT32 && running->is_contiguous && !is_tracked(running));
@@ -71,26 +101,18 @@ static bool suits_kernel(const Tensor *running)
 
 Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNorm settings)
 {
-    if (!has_image_size(input) || dtype_for_arithmetic(input->dtype) != WK_FLOAT32 ||
-        !suits_kernel(running.mean) || !suits_kernel(running.variance))
+    if (!suits_kernels(input) || !can_be_tracked(running.mean) || !can_be_tracked(running.variance))
         return NULL;
-    Tensor *wide = widened(input), *weight = widened(affine.weight), *bias = widened(affine.bias);
-    Tensor *out = tensor_new_as(wide, shape_of(input));
+    Tensor *wide = widened(input);
     Tensor *statistics = tensor_new_as(wide, INTS(STATISTIC_COUNT, size_of(input, 1)));
+    Tensors inputs = TENSORS(wide, widened(affine.weight), widened(affine.bias), statistics);
     Launch launch;
-    launch_init(&launch, KERNEL_BATCH_NORM, BATCH_NORM_FORWARD, WK_FLOAT32);
-    launch.reals[0] = settings.eps;
-    launch_write(&launch, by_channel(out));
-    launch_read(&launch, by_channel(wide));
-    launch_write(&launch, statistics);
-    launch_read(&launch, dense(weight));
-    launch_read(&launch, dense(bias));
+    Tensor *out = start_forward(&launch, KERNEL_BATCH_NORM, inputs, settings.eps);
     launch_read(&launch, settings.is_training ? NULL : running.mean);
     launch_read(&launch, settings.is_training ? NULL : running.variance);
     if (!launch_is_supported(&launch))
         return NULL;
     launch_submit(&launch);
-    Tensors inputs = TENSORS(wide, weight, bias, statistics);
     out = cast(RECORD("batch_norm", batch_norm_backward, TENSORS(out), inputs, inputs,
                       WITH_SETTINGS(settings), .twin = batch_norm_twin),
                input->dtype);
@@ -98,4 +120,39 @@ Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNor
     if (settings.is_training && running.mean)
         track(running, statistics, input->numel / size_of(input, 1));
     return out;
+}
+
+static void group_norm_backward(const Backward *step)
+{
+    Tensor *input = step->saved[INPUT];
+    Tensor *sums = tensor_new_as(input, INTS(SUM_COUNT, size_of(input, 0), size_of(input, 1)));
+    Launch launch;
+    start_backward(&launch, KERNEL_GROUP_NORM, step, sums);
+    launch_read(&launch, dense(step->saved[WEIGHT]));
+    launch_submit(&launch);
+    if (step->needs[WEIGHT] || step->needs[BIAS])
+        give_affine_grads(step, op_sum(sums, INTS(1), false, 0));
+}
+
+static void group_norm_twin(Tensor *const *inputs, const void *settings, Tensor **outputs)
+{
+    outputs[0] = composed_group_norm(inputs[INPUT], (Affine){inputs[WEIGHT], inputs[BIAS]},
+                                     *(const GroupNorm *)settings);
+}
+
+Tensor *fused_group_norm(Tensor *input, Affine affine, GroupNorm settings)
+{
+    if (!suits_kernels(input))
+        return NULL;
+    Tensor *wide = widened(input);
+    Tensors inputs = TENSORS(wide, widened(affine.weight), widened(affine.bias),
+                             tensor_new_as(wide, INTS(size_of(input, 0), settings.groups, 2)));
+    Launch launch;
+    Tensor *out = start_forward(&launch, KERNEL_GROUP_NORM, inputs, settings.eps);
+    if (!launch_is_supported(&launch))
+        return NULL;
+    launch_submit(&launch);
+    return cast(RECORD("group_norm", group_norm_backward, TENSORS(out), inputs, inputs,
+                       WITH_SETTINGS(settings), .twin = group_norm_twin),
+                input->dtype);
 }

@@ -1,4 +1,4 @@
-/* Batch normalization past its checks, by the fused kernel. */
+/* Batch and group normalization past their checks, by the fused kernels. */
 #ifndef WICK_OPS_BATCH_NORM_H
 #define WICK_OPS_BATCH_NORM_H
 
@@ -23,5 +23,14 @@ Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNor
 
 /* Its plain twin, which norm.c composes. */
 Tensor *composed_batch_norm(Tensor *input, Running running, Affine affine, BatchNorm settings);
+
+typedef struct GroupNorm {
+    double eps;
+    int64_t groups;
+} GroupNorm;
+
+/* Likewise. */
+Tensor *fused_group_norm(Tensor *input, Affine affine, GroupNorm settings);
+Tensor *composed_group_norm(Tensor *input, Affine affine, GroupNorm settings);
 
 #endif

@@ -189,9 +189,10 @@ Tensor *op_instance_norm(Tensor *input, Tensor *running_mean, Tensor *running_va
 
 /* Group, layer and root-mean-square normalization */
 
-static Tensor *group_norm(Tensor *input, int64_t groups, Affine affine, double eps)
+Tensor *composed_group_norm(Tensor *input, Affine affine, GroupNorm settings)
 {
-    Tensor *values = norm_by_runs(widened(input), size_of(input, 0) * groups, (Affine){0}, eps);
+    int64_t runs = size_of(input, 0) * settings.groups;
+    Tensor *values = norm_by_runs(widened(input), runs, (Affine){0}, settings.eps);
     return apply_affine(values, affine_by_channel(affine, input->ndim), input->dtype);
 }
 
@@ -208,7 +209,9 @@ Tensor *op_group_norm(Tensor *input, int64_t num_groups, Tensor *weight, Tensor 
     if (ints_product(ints_slice(shape_of(input), 1, input->ndim)) == 0)
         return fail_tensor(WK_ERROR_SHAPE, "input has shape %s, but only its batch may be empty",
                            SHAPE_TEXT(input));
-    return group_norm(input, num_groups, affine, eps);
+    GroupNorm settings = {eps, num_groups};
+    Tensor *out = fused_group_norm(input, affine, settings);
+    return out ? out : composed_group_norm(input, affine, settings);
 }
 
 /* Checks the arguments of a norm over the last dimensions, and gives the first of those. */

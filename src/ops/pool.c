@@ -154,3 +154,35 @@ Tensor *sliding_means(Tensor *images, const Sliding *sliding, Tensor *divisor)
     int rounding = dtype_is_float(images->dtype) ? WK_ROUNDING_NONE : WK_ROUNDING_TRUNC;
     return cast(op_div(sums, divisor, rounding), images->dtype);
 }
+
+static BackwardFunction adaptive_backward;
+
+/* Its two maps are each other's gradients too. */
+static Tensor *fused_adaptive(Tensor *input, const int64_t size[2], SlideTo target)
+{
+    Tensor *out = new_planes(input, size);
+    if (input->dtype != WK_FLOAT32 || !has_image_size(input) || !has_image_size(out))
+        return NULL;
+    Launch launch;
+    launch_init(&launch, KERNEL_ADAPTIVE_POOL, target, WK_FLOAT32);
+    launch_write(&launch, out);
+    launch_read(&launch, dense(input));
+    if (!launch_is_supported(&launch))
+        return NULL;
+    launch_submit(&launch);
+    return RECORD("adaptive_avg_pool", adaptive_backward, TENSORS(out), TENSORS(input),
+                  WITH_SETTINGS(target));
+}
+
+static void adaptive_backward(const Backward *step)
+{
+    bool was_forward = *(const SlideTo *)step->settings == SLIDE_TO_RESPONSES;
+    step->input_grads[0] = fused_adaptive(step->grad, input_shape(step, 0).at + 2,
+                                          was_forward ? SLIDE_TO_IMAGES : SLIDE_TO_RESPONSES);
+}
+
+Tensor *fused_adaptive_means(Tensor *images, const int64_t size[2])
+{
+    Tensor *means = fused_adaptive(widened(images), size, SLIDE_TO_RESPONSES);
+    return means ? cast(means, images->dtype) : NULL;
+}

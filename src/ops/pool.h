@@ -26,4 +26,7 @@ Tensor *window_sizes(Sliding sliding, bool counts_padding, Device *device);
 /* Each window's sum over its `divisor`. Integers round towards zero. */
 Tensor *sliding_means(Tensor *images, const Sliding *sliding, Tensor *divisor);
 
+/* The means of adaptive windows, recorded. NULL if there is no kernel for these images. */
+Tensor *fused_adaptive_means(Tensor *images, const int64_t size[2]);
+
 #endif

@@ -196,6 +196,9 @@ static Tensor *adaptive_means(Tensor *images, const int64_t size[2])
     Sliding tiling;
     if (find_tiling(images, size, &tiling))
         return sliding_means(images, &tiling, window_sizes(tiling, true, device_of(images)));
+    Tensor *fused = fused_adaptive_means(images, size);
+    if (fused)
+        return fused;
     Windows windows = adaptive_windows(images, size);
     Tensor *columns =
         keep_where(windows.is_first_sight, adaptive_columns(widened(images), windows.pixels));

@@ -66,6 +66,16 @@ static inline int64_t slide_reach(const Slide *slide, int axis, int64_t position
                           (slide->kernel[axis] - 1) * slide->dilation[axis] + 1);
 }
 
+static inline bool slide_overlaps(const Slide *slide)
+{
+    return slide_reach(slide, 0, 1) > slide->stride[0] ||
+           slide_reach(slide, 1, 1) > slide->stride[1];
+}
+
+/* KERNEL_ADAPTIVE_POOL has the variants and operands of KERNEL_AVG_POOL, and no settings. It gives
+ * means. Along each axis, window i of n reaches from i / n to (i + 1) / n of the image, rounded
+ * outwards. */
+
 /* KERNEL_BATCH_NORM works on in[n, c, l], and keeps these rows of statistics[4, c]. */
 enum {
     STATISTIC_MEAN,
@@ -98,5 +108,20 @@ typedef enum BatchNormStep {
 enum { BATCH_NORM_IN = 1, BATCH_NORM_STATISTICS };
 enum { BATCH_NORM_WEIGHT = 3, BATCH_NORM_BIAS, BATCH_NORM_MEAN, BATCH_NORM_VARIANCE };
 enum { BATCH_NORM_GRAD = 3, BATCH_NORM_GRAD_IN };
+
+/* KERNEL_NORM_RELU is one of those two steps together with a ReLU after the norm, and perhaps a
+ * KERNEL_MAX_POOL after that. Its results have the bits that those would give one by one.
+ *
+ * Forward, the operands go on with [indices]. It pools if `in` is [n, c, h, w], and then `out`,
+ * the indices and `ints` are the pooling's.
+ *
+ * Backward, they go on with [bias[c]] and [indices]. With the latter, `grad` has their shape,
+ * and ints[1] is whether the windows overlap. */
+enum { NORM_RELU_INDICES = 7, NORM_RELU_BACKWARD_BIAS = 5, NORM_RELU_BACKWARD_INDICES };
+
+/* KERNEL_GROUP_NORM has those two steps too, with statistics[n, groups, 2]: the mean and the factor
+ * of each group of a sample's channels. Forward, the operands end with the bias. Backward, they go
+ * on with [weight[c]], and the sums are [2, n, c], for each sample. */
+enum { GROUP_NORM_BACKWARD_WEIGHT = 5 };
 
 #endif

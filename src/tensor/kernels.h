@@ -70,7 +70,10 @@ typedef enum Kernel {
     KERNEL_CONVOLVE,
     KERNEL_AVG_POOL,
     KERNEL_MAX_POOL,
+    KERNEL_ADAPTIVE_POOL,
     KERNEL_BATCH_NORM,
+    KERNEL_NORM_RELU,
+    KERNEL_GROUP_NORM,
 
     /* Those of fused_recurrent.h. */
     KERNEL_RECUR,

@@ -1,5 +1,6 @@
 /* The fused kernels for images against their plain twins, which float64 takes. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "support/twins.h"
 
@@ -67,6 +68,68 @@ INTERNAL_TEST(fused_convolution_matches_its_twin_across_tiles_blocks_and_parts)
     check(convolution_of(INTS(1, 2, 1, 4203), INTS(2, 1, 1, 4), 2, 1));
 }
 
+static Results transposed_convolution(const Problem *p, Tensor *const *inputs)
+{
+    return RESULTS(op_conv_transpose2d(inputs[0], inputs[1], inputs[2], PAIR(p->stride), INTS(0),
+                                       INTS(p->stride[0] - 1, 0), p->groups, PAIR(p->dilation)));
+}
+
+INTERNAL_TEST(convolution_by_panels_matches_its_twin_for_any_window)
+{
+    for (int turn = 0; turn < 9; turn++) {
+        Problem problem = {turn % 4 ? convolution : transposed_convolution, .differentiated = 3,
+                           .groups = 1 + (turn % 5 == 0)};
+        int64_t planes = problem.groups * random_int(16, 18);
+        Shape shape = random_window(&problem, planes, false);
+        shape.at[0] = 2;
+        problem.inputs[0] = values(shape_ints(&shape));
+        problem.inputs[1] =
+            values(INTS(planes, planes / problem.groups, problem.kernel[0], problem.kernel[1]));
+        problem.inputs[2] = turn % 2 ? values(INTS(planes)) : NULL;
+        check(problem);
+    }
+}
+
+INTERNAL_TEST(convolution_by_panels_matches_its_twin_at_any_width)
+{
+    for (int64_t filters = 8; filters < 150; filters += 17)
+        check(convolution_of(INTS(2, 13, 1, 19), INTS(filters, 13, 1, 5), 1, 1));
+    check(convolution_of(INTS(1, 83, 1, 33), INTS(17, 83, 1, 7), 1, 3));
+    check(convolution_of(INTS(1, 64, 5, 7), INTS(17, 64, 1, 1), 1, 0));
+    check(convolution_of(INTS(1, 17, 9, 83), INTS(16, 17, 2, 2), 1, 0));
+}
+
+INTERNAL_TEST(winograd_convolution_matches_its_twin)
+{
+    check(convolution_of(INTS(9, 17, 5, 6), INTS(19, 17, 3, 3), 1, 1));
+    check(convolution_of(INTS(1, 18, 13, 47), INTS(32, 9, 3, 3), 1, 0));
+    check(convolution_of(INTS(24, 16, 2, 3), INTS(9, 16, 3, 3), 1, 4));
+    check(convolution_of(INTS(2, 81, 9, 9), INTS(16, 81, 3, 3), 1, 1));
+}
+
+INTERNAL_TEST(convolution_spreads_nan_and_infinity_no_further_than_its_twin)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        Problem problem = convolution_of(INTS(2, 16, 11, 9), INTS(16, turn < 3 ? 16 : 1, 3, 3),
+                                         turn == 2 ? 2 : 1, turn == 0);
+        spoiled(problem.inputs[turn > 0]);
+        check(problem);
+    }
+}
+
+INTERNAL_TEST(a_huge_pixel_does_not_disturb_the_windows_that_miss_it)
+{
+    Tensor *images = dense(values(INTS(1, 9, 16, 16))), *weight = values(INTS(16, 9, 3, 3));
+    Problem problem = convolution_of(shape_of(images), shape_of(weight), 1, 1);
+    Tensor *before = convolution(&problem, (Tensor *[]){images, weight, NULL}).at[0];
+    set_value_at(images, 6 * 16 + 7, 1e30);
+    Tensor *after = convolution(&problem, (Tensor *[]){images, weight, NULL}).at[0];
+    for (int64_t i = 0; i < after->numel; i++) {
+        bool sees_it = llabs(i / 16 % 16 - 6) <= 1 && llabs(i % 16 - 7) <= 1;
+        assert_int_equal(value_at(before, i) != value_at(after, i), sees_it);
+    }
+}
+
 static Results max_pooling(const Problem *p, Tensor *const *inputs)
 {
     return op_max_pool2d(inputs[0], PAIR(p->kernel), PAIR(p->stride), PAIR(p->padding),
@@ -105,6 +168,23 @@ INTERNAL_TEST(fused_pooling_matches_its_twin_across_patches_and_tasks)
                         {1, 1}});
 }
 
+static Results adaptive_pooling(const Problem *p, Tensor *const *inputs)
+{
+    return RESULTS(op_adaptive_avg_pool2d(inputs[0], PAIR(p->kernel)));
+}
+
+INTERNAL_TEST(fused_adaptive_pooling_matches_its_twin_to_any_size)
+{
+    for (int turn = 0; turn < 12; turn++) {
+        Tensor *images = values(INTS(2, turn ? 3 : 70, random_int(1, 9), random_int(11, 41)));
+        check((Problem){adaptive_pooling,
+                        {turn % 4 == 1 ? spoiled(images) : images},
+                        1,
+                        {random_int(1, 5), random_int(2, 13)},
+                        .is_second_order = turn % 4 == 2});
+    }
+}
+
 static Results batch_norm(const Problem *p, Tensor *const *inputs)
 {
     return RESULTS(
@@ -136,6 +216,8 @@ INTERNAL_TEST(fused_batch_norm_matches_its_twin_at_any_length)
         check(problem);
     }
     check(batch_norm_of(INTS(9, 7, 21, 23), true));
+    check(batch_norm_of(INTS(9, 2, 301), false));
+    check(batch_norm_of(INTS(701, 7, 1), true));
     check(batch_norm_of(INTS(0, 3, 2), true));
 }
 
@@ -152,6 +234,14 @@ INTERNAL_TEST(fused_group_and_instance_norm_match_their_twins)
         Problem problem = batch_norm_of(INTS(3, 4, 5, 7), turn % 2);
         problem.compute = norm_of_runs;
         problem.is_second_order = turn >= 2;
+        check(problem);
+    }
+    const int64_t lengths[] = {1, 3, 8, 2101};
+    for (int turn = 0; turn < COUNT_OF(lengths); turn++) {
+        Problem problem = batch_norm_of(INTS(3, turn < 3 ? 38 : 4, lengths[turn]), true);
+        problem.compute = norm_of_runs;
+        if (turn == 1 || turn == 2)
+            problem.inputs[turn] = NULL;
         check(problem);
     }
 }
@@ -174,9 +264,15 @@ INTERNAL_TEST(fused_image_kernels_survive_every_failed_allocation)
     fail_every_allocation(pooling);
     pooling.compute = average_pooling;
     fail_every_allocation(pooling);
-    fail_every_allocation(batch_norm_of(INTS(2, 3, 4), true));
+    pooling.compute = adaptive_pooling;
+    fail_every_allocation(pooling);
+    Problem norm = batch_norm_of(INTS(2, 4, 3), true);
+    fail_every_allocation(norm);
+    norm.compute = norm_of_runs;
+    fail_every_allocation(norm);
     for (int64_t channels = 1; channels <= 2; channels++) {
         Problem problem = convolution_of(INTS(2, 2, 4, 5), INTS(2, channels, 2, 3), 1, 1);
         fail_every_allocation(problem);
     }
+    fail_every_allocation(convolution_of(INTS(2, 9, 4, 5), INTS(9, 9, 2, 3), 1, 1));
 }

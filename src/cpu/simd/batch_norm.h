@@ -1,37 +1,45 @@
-/* The loops of KERNEL_BATCH_NORM. */
+/* The loops of KERNEL_BATCH_NORM and KERNEL_NORM_RELU. */
 #ifndef WICK_CPU_SIMD_BATCH_NORM_H
 #define WICK_CPU_SIMD_BATCH_NORM_H
 
 #include "cpu/isa.h"
 
-enum { MOST_STRIP_LANES = 16 };
+enum { MOST_LANES = 16 };
 
-/* The same `width` consecutive values in each of `rows`, which are `stride` apart. A strip is one
- * channel, or as many as fit in a vector, so each lane only ever meets one channel. */
+/* (in - center) * scale + shift, with a value of each for each channel. */
+typedef struct ChannelMap {
+    const float *center, *scale, *shift;
+} ChannelMap;
+
+/* The same `length` values of some neighbouring channels in each of `rows`. A strip is one channel,
+ * or as many as fit in a vector, so each lane only ever meets one channel. */
 typedef struct NormStrip {
-    int64_t rows, width, stride;
-    const float *in, *grad; /* the second may be NULL */
+    int64_t rows, channels, length;
+    int64_t stride, grad_stride; /* from row to row */
+    const float *in, *grad;
     float *out;
-
-    /* For each lane. */
-    float center[MOST_STRIP_LANES], scale[MOST_STRIP_LANES], shift[MOST_STRIP_LANES],
-        grad_scale[MOST_STRIP_LANES];
+    ChannelMap map;
+    bool is_rectified; /* a ReLU follows the map, and `grad` is that of its result */
 } NormStrip;
 
-typedef struct StripSums {
-    double plain[MOST_STRIP_LANES], weighted[MOST_STRIP_LANES];
-} StripSums;
+typedef struct ChannelSums {
+    double plain, weighted;
+} ChannelSums;
 
 typedef struct NormLoops {
     int lanes;
 
-    /* For each lane, the sums of g and of g * (in - center), where g is the gradient or, without
-     * one, in - center. */
-    StripSums (*sum)(const NormStrip *strip);
+    /* For each channel, the mean, and the sum of the squares about it. */
+    void (*measure)(const NormStrip *strip, ChannelSums *sums);
 
-    /* out = (in - center) * scale + shift + grad * grad_scale, without a term whose operand is
-     * NULL. Here `in` may be. */
     void (*apply)(const NormStrip *strip);
+
+    /* For each channel, the sums of g and of g * (in - center), for the map's gradient g. */
+    void (*sum_grads)(const NormStrip *strip, ChannelSums *sums);
+
+    /* out = g * scale + offset + (in - center) * slope, or the first term alone if those two are
+     * NULL. */
+    void (*apply_grads)(const NormStrip *strip, const float *offset, const float *slope);
 } NormLoops;
 
 ISA_DECLARE(NormLoops, batch_norm_loops);

@@ -1,21 +1,41 @@
-/* What a window makes of one staged plane by itself. `responses` and `indices` begin at the first
- * position of the patch. */
+/* What a window makes of each plane by itself, on sheets that are one vector deep. */
 #ifndef WICK_CPU_SIMD_PLANES_H
 #define WICK_CPU_SIMD_PLANES_H
 
 #include "cpu/isa.h"
-#include "cpu/stage.h"
+#include "cpu/sheet.h"
+#include "cpu/simd/batch_norm.h"
+
+/* Places in a cell of the source, each with a vector of `values`, which are `step` apart. */
+typedef struct Taps {
+    int64_t count;
+    const int64_t *places;
+    float *values;
+    int64_t step;
+} Taps;
+
+/* For each cell, the index in the plane of its window's corner, and the distance from there to its
+ * first pixel; and that distance for each tap. They may wrap around. */
+typedef struct PixelIndices {
+    uint32_t *corners, *firsts, *distances;
+} PixelIndices;
 
 typedef struct PlaneLoops {
-    /* responses = (bias + the sum over the taps of factor * pixel) / divisor */
-    void (*weigh)(const Stage *stage, float *responses, const float *factors, float bias,
+    /* The target, at `place` in each cell, = the sum over the taps of value * pixel, / divisor */
+    void (*weigh)(const Sheet *target, int64_t place, const Sheet *source, Taps taps,
                   float divisor);
 
-    /* Adds the products of each tap's pixels and the responses to its STAGE_SLACK `sums`. */
-    void (*correlate)(const Stage *stage, float *sums, const float *responses);
+    /* Adds the products of each tap's pixels and the target's to its value. */
+    void (*correlate)(const Sheet *target, const Sheet *source, Taps taps);
 
-    /* As KERNEL_MAX_POOL, from a stage that is padded with -infinity. */
-    void (*maximize)(const Stage *stage, float *responses, int32_t *indices);
+    /* As KERNEL_MAX_POOL, from a source that is padded with -infinity. `winners` is laid out as
+     * the target is, and gets the bits of the indices. */
+    void (*maximize)(const Sheet *target, float *winners, const Sheet *source, Taps taps,
+                     PixelIndices indices);
+
+    /* Gives the pixels that are in the planes the values of a KERNEL_NORM_RELU that does not pool.
+     * It has a channel for each lane. */
+    void (*rectify)(const Sheet *sheet, ChannelMap map);
 } PlaneLoops;
 
 ISA_DECLARE(PlaneLoops, plane_loops);

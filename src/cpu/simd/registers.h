@@ -74,10 +74,19 @@ INLINE Floats vector_zip_high(Floats a, Floats b)
     return SHUFFLE(a, b, ZIP(2));
 }
 
-INLINE Quad vector_quad(Floats vector, int index)
+/* Given the lanes one by one, GCC would take apart the shuffles that made them. */
+INLINE Quad vector_quad(Floats vector, int index UNUSED)
 {
-    return (Quad){vector[4 * index], vector[4 * index + 1], vector[4 * index + 2],
-                  vector[4 * index + 3]};
+#if LANES == 16
+    return index == 0   ? _mm512_castps512_ps128(vector)
+           : index == 1 ? _mm512_extractf32x4_ps(vector, 1)
+           : index == 2 ? _mm512_extractf32x4_ps(vector, 2)
+                        : _mm512_extractf32x4_ps(vector, 3);
+#elif LANES == 8
+    return index ? _mm256_extractf128_ps(vector, 1) : _mm256_castps256_ps128(vector);
+#else
+    return vector;
+#endif
 }
 
 INLINE Floats vector_from_quads(const Quad quads[LANES / 4])

@@ -19,11 +19,11 @@
 
 typedef enum Direction { INTO_STAGE, ADDED_TO_PLANE } Direction;
 
-static void fill(const Stage *stage, float value)
+static void clear(const Stage *stage)
 {
     float *values = stage->values;
     for (int64_t at = 0, end = stage->plan->floats; at < end; at += LANES)
-        vector_store(values + at, vector_splat(value));
+        vector_store(values + at, (Floats){0});
 }
 
 INLINE void add_some(float *to, Floats vector, int64_t count)
@@ -150,29 +150,24 @@ static void unfold(const Stage *stage, float *columns, int64_t stride)
     }
 }
 
-static void fold(const Stage *stage, float *plane, const float *columns, int64_t stride,
-                 const float *factors)
+static void fold(const Stage *stage, float *plane, const float *columns, int64_t stride)
 {
     const StagePlan *plan = stage->plan;
     int64_t step = plan->slide.stride[0] * plan->pitch, rows = stage->rows, count = stage->columns;
     int64_t last = (count - 1) & -LANES;
     int last_lanes = (int)(count - last);
-    fill(stage, 0);
+    clear(stage);
     for (int64_t tap = 0; tap < plan->taps; tap++) {
-        Floats factor = vector_splat(factors ? factors[tap] : 1);
-        Floats last_factor = vector_pick(vector_first_lanes(last_lanes), factor, (Floats){0});
         for (int64_t row = 0; row < rows; row++) {
             const float *from = columns + tap * stride + row * count;
             float *to = stage->values + plan->offsets[tap] + row * step;
             for (int64_t x = 0; x < last; x += LANES)
-                vector_store(to + x,
-                             vector_fma(factor, vector_load(from + x), vector_load(to + x)));
+                vector_store(to + x, vector_load(from + x) + vector_load(to + x));
             vector_store(to + last,
-                         vector_fma(last_factor, vector_load_first(from + last, last_lanes),
-                                    vector_load(to + last)));
+                         vector_load_first(from + last, last_lanes) + vector_load(to + last));
         }
     }
     move(stage, plane, ADDED_TO_PLANE);
 }
 
-const Staging ISA_NAME(staging) = {fill, load, unfold, fold};
+const Staging ISA_NAME(staging) = {clear, load, unfold, fold};

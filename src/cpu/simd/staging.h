@@ -7,18 +7,16 @@
 
 /* `columns` has a row for each tap, `stride` apart, with a value for each position of the patch. */
 typedef struct Staging {
-    /* Sets every value. Those of the padding then last through any number of loads. */
-    void (*fill)(const Stage *stage, float value);
+    /* Zeroes every value. Those of the padding then last through any number of loads. */
+    void (*clear)(const Stage *stage);
 
     void (*load)(const Stage *stage, const float *plane);
 
     /* May also write STAGE_SLACK floats past the end of each row. */
     void (*unfold)(const Stage *stage, float *columns, int64_t stride);
 
-    /* Adds each element of `columns`, times its tap's factor unless `factors` is NULL, to the pixel
-     * that it stands for. It spoils the stage. */
-    void (*fold)(const Stage *stage, float *plane, const float *columns, int64_t stride,
-                 const float *factors);
+    /* Adds each element of `columns` to the pixel that it stands for. It spoils the stage. */
+    void (*fold)(const Stage *stage, float *plane, const float *columns, int64_t stride);
 } Staging;
 
 ISA_DECLARE(Staging, staging);
