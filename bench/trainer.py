@@ -81,6 +81,7 @@ class SnapshotClock(wick.callbacks.Callback):
         self.is_saving = False
 
     def on_train_batch_end(self, context: wick.callbacks.Context) -> None:
+        wick.zeros((), device=context.device).item()  # queued steps are not the snapshot's cost
         self.last_event = time.perf_counter()
 
     def state_dict(self) -> dict[str, Any]:

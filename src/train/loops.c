@@ -94,6 +94,19 @@ static bool train_pass(Trainer *trainer)
     return true;
 }
 
+/* It is not cut short, since a snapshot has no place for a pass that is half done. */
+static void valid_pass(Trainer *trainer)
+{
+    bool has_told = false;
+    begin_pass(trainer, &trainer->validation, WK_PHASE_VALID);
+    while (run_batch(trainer, &trainer->validation)) {
+        if (trainer->ending == WK_ENDING_INTERRUPTED && !has_told)
+            progress_say(trainer, "Finishing this epoch's validation; interrupt again to stop now");
+        has_told = trainer->ending == WK_ENDING_INTERRUPTED;
+    }
+    end_pass(trainer);
+}
+
 static void run_epoch(Trainer *trainer)
 {
     trainer->epoch = trainer->position.epochs + 1;
@@ -104,12 +117,8 @@ static void run_epoch(Trainer *trainer)
         learner_list(trainer); /* a callback may have added parameters */
     if (!train_pass(trainer))
         return;
-    if (trainer->validation.name) {
-        begin_pass(trainer, &trainer->validation, WK_PHASE_VALID);
-        while (run_batch(trainer, &trainer->validation))
-            continue;
-        end_pass(trainer);
-    }
+    if (trainer->validation.name)
+        valid_pass(trainer);
     trainer_notify(trainer, WK_EVENT_EPOCH_END);
     if (failed())
         return;

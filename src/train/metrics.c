@@ -39,7 +39,15 @@ static void measure_answers(const Callback *metric, Trainer *trainer, Tensor *ou
                             Tensor *target)
 {
     MaybeReal given = SETTINGS_OF(const Metric, metric)->threshold;
-    bool has_logits = trainer->learner.given.loss == WK_LOSS_BCE_WITH_LOGITS;
+    wk_loss loss = trainer->learner.given.loss;
+    bool has_logits = loss == WK_LOSS_BCE_WITH_LOGITS;
+    if (loss == WK_LOSS_OTHER && !given.is_present && !trainer->has_stepped &&
+        !holds_everywhere(op_logical_not(
+            op_logical_or(op_lt(output, integer(0)), op_gt(output, integer(1))))))
+        fail(WK_ERROR_VALUE,
+             "%s takes the model's outputs for probabilities, but some are not from 0 to 1; for "
+             "logits, use binary_accuracy_with_logits",
+             metric->name->text);
     Tensor *answers = op_gt(output, real(given.is_present ? given.value : has_logits ? 0 : 0.5));
     put_all(&trainer->tally, op_eq(answers, op_gt(like_output(metric, target, output), real(0.5))));
 }
@@ -91,16 +99,21 @@ static void measure(Callback *metric, Trainer *trainer, UNUSED wk_event event)
 
 Callback *op_metric(const char *kind, const char *name, MaybeReal threshold)
 {
+    name = name ? name : kind;
+    if (strcmp(kind, "binary_accuracy_with_logits") == 0) {
+        kind = kind_names[BINARY_ACCURACY];
+        threshold = threshold.is_present ? threshold : SOME_REAL(0);
+    }
     Metric metric = {0, threshold};
     while (metric.kind < KIND_COUNT && strcmp(kind, kind_names[metric.kind]) != 0)
         metric.kind++;
     if (metric.kind == KIND_COUNT)
         fail(WK_ERROR_VALUE,
-             "there is no metric \"%s\"; use accuracy, binary_accuracy, auroc, mae, mse or rmse",
+             "there is no metric \"%s\"; use accuracy, binary_accuracy, "
+             "binary_accuracy_with_logits, auroc, mae, mse or rmse",
              kind);
     else if (threshold.is_present && (metric.kind > BINARY_ACCURACY || isnan(threshold.value)))
         fail(WK_ERROR_VALUE, "%s cannot have the threshold %g", kind, threshold.value);
-    name = name ? name : kind;
     return metric.kind == AUROC
                ? auroc_new(name)
                : callback_new(name, WK_EVENT_MEASURE, measure, NULL, &metric, sizeof metric);

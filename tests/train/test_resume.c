@@ -68,6 +68,34 @@ TEST(an_interrupt_saves_within_an_epoch_and_the_run_resumes_exactly)
     }
 }
 
+static wk_bool has_signal;
+
+static wk_bool take_signal(UNUSED void *context)
+{
+    wk_bool had_signal = has_signal;
+    has_signal = false;
+    return had_signal;
+}
+
+static wk_status send_signal(UNUSED wk_trainer trainer)
+{
+    has_signal = true;
+    usleep(70000); /* the hook is asked every 50 ms */
+    return WK_OK;
+}
+
+TEST(the_interrupt_hook_is_asked_between_steps)
+{
+    enter_empty_folder();
+    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = take_signal}));
+    Job job;
+    full_job(&job, "run");
+    job_add(&job, trigger_new(WK_EVENT_BATCH_BEGIN, &(Trigger){2, 3, send_signal}));
+    assert_near(real_in(job_fit(&job), "ending"), WK_ENDING_INTERRUPTED, 0);
+    assert_near(real_in(wk_value_get(wk_load("run/checkpoint.pt", NULL), "position"), "updates"), 8, 0);
+    assert_resumes_exactly("run");
+}
+
 static void run_and_kill(int64_t microseconds)
 {
     Job job;

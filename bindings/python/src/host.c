@@ -22,11 +22,29 @@ static wk_bool run_signal_handlers(void *context UNUSED)
     return has_raised;
 }
 
+/* Counts the frames out to the first that is not the package's own, which a warning should name. */
+static Py_ssize_t level_of_caller(void)
+{
+    Py_ssize_t level = 1;
+    PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
+    for (bool is_own = true; frame && is_own; level += is_own) {
+        PyObject *globals = PyObject_GetAttrString(frame, "f_globals");
+        PyObject *name = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
+        const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8(name) : NULL;
+        is_own = text && strncmp(text, "wick.", strlen("wick.")) == 0;
+        Py_XDECREF(globals);
+        Py_SETREF(frame, PyObject_GetAttrString(frame, "f_back"));
+    }
+    Py_XDECREF(frame);
+    PyErr_Clear(); /* past the outermost frame there is None, which has neither attribute */
+    return level;
+}
+
 static void warn(void *context UNUSED, const char *message)
 {
     PyGILState_STATE state = PyGILState_Ensure();
     if (!PyErr_Occurred())
-        PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", message);
+        PyErr_WarnFormat(PyExc_UserWarning, level_of_caller(), "%s", message);
     PyGILState_Release(state);
 }
 

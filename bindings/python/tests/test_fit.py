@@ -169,6 +169,7 @@ def test_metrics_agree_with_scikit_learn():
     values = wick.evaluate(model, (X, Y), loss=nn.CrossEntropyLoss(), metrics=["accuracy", "auroc"])
     shares = wick.predict(model, X).double().softmax(1).numpy()
     assert model.training
+    assert wick.equal(wick.predict(model, X.tolist()), wick.predict(model, X))
     assert values == pytest.approx(
         {
             "loss": metrics.log_loss(Y, shares),
@@ -176,6 +177,28 @@ def test_metrics_agree_with_scikit_learn():
             "auroc": metrics.roc_auc_score(Y, shares, multi_class="ovr"),
         }
     )
+
+
+def test_logits_under_a_loss_of_your_own_are_not_taken_for_probabilities():
+    data = [0.3, -1.0, 0.2, 2.0], [1, 0, 1, 0]
+    options = {"loss": lambda output, target: output.sum()}
+    with pytest.raises(ValueError, match="use binary_accuracy_with_logits"):
+        wick.evaluate(nn.Identity(), data, metrics=["binary_accuracy"], **options)
+    metrics = {"right": "binary_accuracy_with_logits"}
+    assert wick.evaluate(nn.Identity(), data, metrics=metrics, **options)["right"] == 0.75
+
+
+def test_an_interrupt_in_validation_waits_for_the_epoch_and_warns_at_the_call(capsys):
+    class Interrupter(callbacks.Callback):
+        def on_valid_batch_begin(self, context):
+            if context.batch == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.warns(UserWarning, match="interrupted after 1 of 3 epochs") as warnings:
+        history = fit(classifier(), valid_data=(X, Y), callbacks=[Interrupter()], verbose=True)
+    assert history.metrics == fit(classifier(), valid_data=(X, Y), epochs=1).metrics
+    assert capsys.readouterr().out.count("interrupt again to stop now") == 1
+    assert warnings[0].filename == __file__
 
 
 def test_lbfgs_fits_a_line_to_flat_targets():

@@ -42,6 +42,18 @@ def _as_tensors(value: Any, makes_columns: bool = False) -> Any:
     return value
 
 
+def _columns_of(data: Any) -> tuple[Any, ...] | None:
+    """The parts of `data`, or None if it is a dataset or a loader."""
+    if isinstance(data, tuple) or (isinstance(data, list) and data and all(map(_is_array, data))):
+        return tuple(data)
+    is_table = isinstance(data, list) and data and _are_numbers(data[0])
+    return (data,) if is_table or _is_array(data) or isinstance(data, Mapping) else None
+
+
+def _are_numbers(row: object) -> bool:
+    return all(map(_are_numbers, row)) if isinstance(row, list) else isinstance(row, (int, float))
+
+
 def _length(loader: Any) -> int:
     try:
         return len(loader)
@@ -66,9 +78,8 @@ class Data:
         if type(data) is utilities.TensorDataset:
             self._split(data.tensors, are_arrays=False)
             data = None
-        elif _is_array(data) or isinstance(data, (tuple, Mapping)) or self._is_columns(data):
-            parts = tuple(data) if isinstance(data, (tuple, list)) else (data,)
-            self._split(_as_tensors(parts, makes_columns=True), are_arrays=True)
+        elif (columns := _columns_of(data)) is not None:
+            self._split(_as_tensors(columns, makes_columns=True), are_arrays=True)
             data = None
         elif isinstance(data, utilities.IterableDataset):
             data = utilities.DataLoader(data, batch_size)
@@ -83,10 +94,6 @@ class Data:
                 "distributed=True splits each batch itself; leave the DistributedSampler out"
             )
         self.source: Any = data
-
-    @staticmethod
-    def _is_columns(data: object) -> bool:
-        return isinstance(data, list) and len(data) > 0 and all(map(_is_array, data))
 
     def _split(self, batch: Any, are_arrays: bool) -> None:
         is_plain = isinstance(batch, (tuple, list)) and not hasattr(batch, "batch_sizes")
