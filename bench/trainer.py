@@ -2,12 +2,15 @@
 
 It times `fit` against a captured loop written by hand that also shuffles, gathers its batches and
 adds up the loss, in turns. Then it counts the snapshots within a longer run, and gives their share
-of its time. The CPU cannot be lost, so it has none.
+of its time. The CPU cannot be lost, so it has none. Last comes the efficiency of two ranks with one
+thread and 256 rows each: the time of one rank's step alone, over that of the two together.
 """
 
 from __future__ import annotations
 
+import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -89,7 +92,26 @@ class SnapshotClock(wick.callbacks.Callback):
         return {}
 
 
-def main() -> None:
+def work_as_rank() -> None:
+    wick.distributed.init_process_group()
+    wick.manual_seed(0)
+    rows = 256 * wick.distributed.get_world_size()
+    job = perceptron(20 * rows, 784, 1024, 512, 10)
+    fastest = min(seconds(by_fit, job, "cpu", 1, rows, distributed=True) for _ in range(3))
+    if wick.distributed.get_rank() == 0:
+        print(fastest / 20)
+
+
+def show_two_ranks() -> None:
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-x", "WICK_NUM_THREADS=1", "-n"]
+    one, two = (
+        1e3 * float(subprocess.check_output([*command, ranks, sys.executable, __file__]))
+        for ranks in "12"
+    )
+    print(f"784-1024-512-10: one rank {one:.1f} ms, two {two:.1f} ms, efficiency {one / two:.0%}")
+
+
+def show_overheads() -> None:
     device = sys.argv[1] if len(sys.argv) > 1 else "auto"
     jobs = [
         ("2-5-5-2, batches of 51", perceptron(5100, 2, 5, 5, 2), 60, 51),
@@ -115,4 +137,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if "OMPI_COMM_WORLD_RANK" in os.environ:
+        work_as_rank()
+    else:
+        show_overheads()
+        show_two_ranks()

@@ -40,9 +40,9 @@ typedef struct wk_metric_options {
 } wk_metric_options;
 WK_API void wk_metric_options_init(wk_metric_options *options, int64_t size);
 
-/* "accuracy", "binary_accuracy", "auroc", "mae", "mse" or "rmse", recorded as `name` or its
- * kind. An output above `threshold` means yes: by default 0 under a loss with logits, and
- * otherwise 0.5. */
+/* "accuracy", "binary_accuracy", "binary_accuracy_with_logits", "auroc", "mae", "mse" or "rmse",
+ * recorded as `name` or its kind. An output above `threshold` means yes: by default 0 for
+ * logits, else 0.5. */
 WK_API wk_callback wk_metric(const char *kind, const wk_metric_options *options);
 
 typedef struct wk_early_stopping_options {

@@ -42,8 +42,8 @@ static void measure_answers(const Callback *metric, Trainer *trainer, Tensor *ou
     wk_loss loss = trainer->learner.given.loss;
     bool has_logits = loss == WK_LOSS_BCE_WITH_LOGITS;
     if (loss == WK_LOSS_OTHER && !given.is_present && !trainer->has_stepped &&
-        !holds_everywhere(op_logical_not(
-            op_logical_or(op_lt(output, integer(0)), op_gt(output, integer(1))))))
+        !holds_everywhere(
+            op_logical_not(op_logical_or(op_lt(output, integer(0)), op_gt(output, integer(1))))))
         fail(WK_ERROR_VALUE,
              "%s takes the model's outputs for probabilities, but some are not from 0 to 1; for "
              "logits, use binary_accuracy_with_logits",

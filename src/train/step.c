@@ -27,8 +27,9 @@ static bool divides_later(const Trainer *trainer)
 /* Counting in full batches keeps the gradients within the range of half precision. */
 static Tensor *weigh(Trainer *trainer, Tensor *loss, Tensor *weight)
 {
-    Tensor *share = divide(op_to(weight, trainer->device, dtype_for_arithmetic(loss->dtype), false),
-                           integer(trainer->options.batch_size));
+    Tensor *share = tensor_new(NO_INTS, dtype_for_arithmetic(loss->dtype), device_of(loss));
+    run_map(FORMULA_DIV, share->dtype, share,
+            TENSORS(weight, real((double)trainer->options.batch_size)));
     object_assign(&trainer->group_weight,
                   trainer->group_weight ? add(trainer->group_weight, share) : share);
     return mul(loss, share);

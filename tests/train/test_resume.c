@@ -92,7 +92,8 @@ TEST(the_interrupt_hook_is_asked_between_steps)
     full_job(&job, "run");
     job_add(&job, trigger_new(WK_EVENT_BATCH_BEGIN, &(Trigger){2, 3, send_signal}));
     assert_near(real_in(job_fit(&job), "ending"), WK_ENDING_INTERRUPTED, 0);
-    assert_near(real_in(wk_value_get(wk_load("run/checkpoint.pt", NULL), "position"), "updates"), 8, 0);
+    assert_near(real_in(wk_value_get(wk_load("run/checkpoint.pt", NULL), "position"), "updates"), 8,
+                0);
     assert_resumes_exactly("run");
 }
 

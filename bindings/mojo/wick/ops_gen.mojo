@@ -3421,7 +3421,7 @@ def schedule_set(schedule: Schedule, name: String, value: Float64) raises:
     call.check(result)
 
 def metric(kind: String, name: String = String(), threshold: Optional[Float64] = None) raises -> Callback:
-    """"accuracy", "binary_accuracy", "auroc", "mae", "mse" or "rmse", recorded as `name` or its kind. An output above `threshold` means yes: by default 0 under a loss with logits, and otherwise 0.5."""
+    """"accuracy", "binary_accuracy", "binary_accuracy_with_logits", "auroc", "mae", "mse" or "rmse", recorded as `name` or its kind. An output above `threshold` means yes: by default 0 for logits, else 0.5."""
     var call = Call()
     var result = external_call["wk_metric", Int](call.text(kind), call.options([call.text(name) if name else 0, word(Bool(threshold)), word(threshold.or_else(Float64()))]))
     return Callback(call.handle(result))

@@ -10131,7 +10131,7 @@ const Declaration declarations[] = {
      schedule_get_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, schedule_get_call},
     {"schedule_set", "(schedule: schedule, name: text, value: float)\n    Changes what `schedule_get` gives.",
      schedule_set_parameters, 3, 0, KIND_NONE, false, false, false, false, {0}, NULL, schedule_set_call},
-    {"metric", "(kind: text, name: text = None, threshold: float = None)\n    \"accuracy\", \"binary_accuracy\", \"auroc\", \"mae\", \"mse\" or \"rmse\", recorded as `name` or its kind. An output above `threshold` means yes: by default 0 under a loss with logits, and otherwise 0.5.",
+    {"metric", "(kind: text, name: text = None, threshold: float = None)\n    \"accuracy\", \"binary_accuracy\", \"binary_accuracy_with_logits\", \"auroc\", \"mae\", \"mse\" or \"rmse\", recorded as `name` or its kind. An output above `threshold` means yes: by default 0 for logits, else 0.5.",
      metric_parameters, 3, 0, KIND_HANDLE, false, false, false, false, {0}, metric_defaults, metric_call},
     {"early_stopping", "(monitor: text = None, patience: int = 0, min_delta: float = 0.0, mode: auto|min|max = 'auto', baseline: float = None)\n    Stops when `monitor` has not improved by more than `min_delta` for `patience` epochs, or for one. It defaults to \"valid_loss\", or without validation to \"train_loss\".",
      early_stopping_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, early_stopping_defaults, early_stopping_call},
