@@ -7,7 +7,7 @@
 
 /* The API's numbers and functions. A device's address is as wide as a pointer. */
 enum { CU_MULTIPROCESSORS = 16, CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76 };
-enum { CU_STREAM_NON_BLOCKING = 1 };
+enum { CU_STREAM_NON_BLOCKING = 1, CU_STREAM_CAPTURE_RELAXED = 2 };
 #define CU_LAUNCH_PARAMETERS ((void *)1)
 #define CU_LAUNCH_PARAMETER_BYTES ((void *)2)
 
@@ -25,6 +25,12 @@ enum { CU_STREAM_NON_BLOCKING = 1 };
     X(int, cuCtxSetCurrent, (void *)) \
     X(int, cuStreamCreate, (void **, unsigned)) \
     X(int, cuStreamSynchronize, (void *)) \
+    X(int, cuStreamBeginCapture_v2, (void *, int)) \
+    X(int, cuStreamEndCapture, (void *, void **)) \
+    X(int, cuGraphInstantiateWithFlags, (void **, void *, uint64_t)) \
+    X(int, cuGraphDestroy, (void *)) \
+    X(int, cuGraphLaunch, (void *, void *)) \
+    X(int, cuGraphExecDestroy, (void *)) \
     X(int, cuMemAlloc_v2, (void **, size_t)) \
     X(int, cuMemHostRegister_v2, (void *, size_t, unsigned)) \
     X(int, cuMemFree_v2, (void *)) \
@@ -87,6 +93,7 @@ static bool describe(int index, DeviceFacts *facts)
              driver_version % 1000 / 10, compiler_version / 1000, compiler_version % 1000 / 10);
     facts->memory = facts->largest_buffer = (int64_t)memory;
     facts->is_gpu = facts->has_float64 = facts->has_long_arguments = true;
+    facts->has_sturdy_barriers = true;
     return true;
 }
 
@@ -181,6 +188,31 @@ static bool convolve(const LibraryConvolution *convolution, void *const *buffers
     return cudnn_convolve(convolution, buffers, stream);
 }
 
+static bool begin_graph(void)
+{
+    return CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_RELAXED);
+}
+
+static void *end_graph(bool is_whole)
+{
+    void *captured = NULL, *graph;
+    bool is_made = CALL(cuStreamEndCapture, stream, &captured) && is_whole &&
+                   CALL(cuGraphInstantiateWithFlags, &graph, captured, 0);
+    if (captured)
+        cuGraphDestroy(captured);
+    return is_made ? graph : NULL;
+}
+
+static bool run_graph(void *graph)
+{
+    return CALL(cuGraphLaunch, graph, stream);
+}
+
+static void free_graph(void *graph)
+{
+    cuGraphExecDestroy(graph);
+}
+
 const Driver cuda_driver = {.start = start,
                             .linker = &nccl_linker,
                             .describe = describe,
@@ -196,4 +228,8 @@ const Driver cuda_driver = {.start = start,
                             .multiply = multiply,
                             .plan = plan,
                             .convolve = convolve,
-                            .wait = wait_until_idle};
+                            .wait = wait_until_idle,
+                            .begin_graph = begin_graph,
+                            .end_graph = end_graph,
+                            .run_graph = run_graph,
+                            .free_graph = free_graph};

@@ -48,6 +48,14 @@ typedef struct Driver {
     void (*flush)(void); /* no more is coming for now; may be NULL */
     bool (*wait)(void);
 
+    /* These may all be NULL. Work that is queued between the first two does not run, but becomes
+     * the graph that `end_graph` gives if it `is_whole`. A graph may be freed while it is running.
+     */
+    bool (*begin_graph)(void);
+    void *(*end_graph)(bool is_whole);
+    bool (*run_graph)(void *graph);
+    void (*free_graph)(void *graph);
+
     const Linker *linker; /* may be NULL */
 } Driver;
 

@@ -9,6 +9,7 @@
 
 #include "base/platform.h"
 #include "cache.h"
+#include "graphs.h"
 
 /* The driver's objects, by their numbers. */
 typedef struct Table {
@@ -18,7 +19,7 @@ typedef struct Table {
 
 static Shared *shared;
 static const Driver *driver;
-static Table buffers, kernels;
+static Table buffers, kernels, graphs;
 static uint64_t device_key;    /* tells this device and driver from others in the cache */
 static uint64_t self_test_key; /* and this self-test of it, with these libraries */
 
@@ -119,9 +120,25 @@ static bool compile(const char *source, Reply *reply)
     return *kernel != NULL;
 }
 
+static Graph *graph_numbered(int64_t number)
+{
+    void **graph = table_entry(&graphs, number);
+    *graph = *graph ? *graph : calloc(1, sizeof(Graph));
+    if (!*graph)
+        give_up("the worker is out of memory");
+    return *graph;
+}
+
+static void note_operation(const Command *command)
+{
+    if (command->operation)
+        atomic_store_explicit(&shared->operation, command->operation, memory_order_relaxed);
+}
+
 /* The commands that cannot be refused. */
 static bool obey(const Command *command)
 {
+    note_operation(command);
     int64_t skipped = listed_bytes(command);
     const int32_t *numbers = skipped ? (const int32_t *)(command + 1) : command->buffers;
     const void *payload = (const char *)(command + 1) + skipped;
@@ -146,6 +163,10 @@ static bool obey(const Command *command)
         return driver->linker->merge();
     case COMMAND_CONVOLVE:
         return driver->convolve(payload, named);
+    case COMMAND_KEEP:
+        return graph_keep(graph_numbered(command->subject), driver, command);
+    case COMMAND_REPLAY:
+        return graph_replay(graph_numbered(command->subject), driver, obey);
     case COMMAND_TRUST:
         cache_write(self_test_key, (Binary){"passed", sizeof "passed"});
         return true;
@@ -162,6 +183,7 @@ static bool obey(const Command *command)
 /* The commands that can. */
 static bool grant(const Command *command, Reply *reply)
 {
+    note_operation(command);
     reply->worker_pid = getpid();
     switch (command->kind) {
     case COMMAND_DESCRIBE:
@@ -187,8 +209,6 @@ static bool grant(const Command *command, Reply *reply)
 /* `end` is the position after the command. */
 static void run(const Command *command, int64_t end)
 {
-    if (command->operation)
-        atomic_store_explicit(&shared->operation, command->operation, memory_order_relaxed);
     if (command->kind < COMMAND_DESCRIBE && !obey(command))
         give_up(last_complaint());
     if (!command_has_reply(command->kind))

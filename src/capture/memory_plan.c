@@ -7,6 +7,10 @@
 /* A storage may serve a buffer that is this many times smaller, or any buffer if it is small. */
 enum { MOST_WASTE = 4, SMALL_BYTES = 1024 };
 
+/* A graph may run neighbouring steps as one kernel unless they share memory. So on a device that
+ * has graphs, a buffer up to this size keeps its storage for some steps more. */
+enum { MOST_LINGERING_BYTES = 256 << 10, LINGERING_STEPS = 8 };
+
 typedef struct Planner {
     Recording *recording;
     List *pool;
@@ -50,22 +54,37 @@ static bool outlasts_steps(const Buffer *buffer)
     return buffer->is_result || (buffer->is_input && buffer->is_written);
 }
 
-static void plan_step(Planner *planner, Use *uses, int64_t index)
+static bool lingers(const Buffer *buffer)
+{
+    return buffer->device->backend->new_graph && buffer->bytes <= MOST_LINGERING_BYTES;
+}
+
+/* Frees the storages that this step was the last to use: those that linger, or the others. */
+static void vacate(Planner *planner, Use *uses, int64_t index, bool lingering)
 {
     const Launch *launch = planner->recording->steps.at[index].launch;
-    Buffer *buffers = planner->recording->buffers.at;
-    for (int i = 0; i < launch->operand_count; i++) {
-        if (operand_is_buffer(&launch->operands[i]))
-            occupy(planner, &buffers[launch->operands[i].buffer]);
-    }
+    const Buffer *buffers = planner->recording->buffers.at;
     for (int i = 0; i < launch->operand_count && !failed(); i++) {
         uint32_t at = launch->operands[i].buffer;
         if (operand_is_buffer(&launch->operands[i]) && uses[at].last == index &&
-            buffers[at].kind == BUFFER_SCRATCH && !outlasts_steps(&buffers[at])) {
+            buffers[at].kind == BUFFER_SCRATCH && !outlasts_steps(&buffers[at]) &&
+            lingers(&buffers[at]) == lingering) {
             planner->vacant[planner->vacant_count++] = buffers[at].storage;
             uses[at].last = -1; /* it may be another operand too */
         }
     }
+}
+
+static void plan_step(Planner *planner, Use *uses, int64_t index)
+{
+    const Launch *launch = planner->recording->steps.at[index].launch;
+    for (int i = 0; i < launch->operand_count; i++) {
+        if (operand_is_buffer(&launch->operands[i]))
+            occupy(planner, &planner->recording->buffers.at[launch->operands[i].buffer]);
+    }
+    vacate(planner, uses, index, false);
+    if (index >= LINGERING_STEPS)
+        vacate(planner, uses, index - LINGERING_STEPS, true);
 }
 
 void plan_memory(Recording *recording, List *pool)

@@ -77,7 +77,9 @@ static List *take_outputs(Listener *listener, List *outputs)
         if (APPEND(recording->outputs, port) && output)
             recording->buffers.at[port.buffer].is_result = true;
         Recorder *recorder = recorder_pause();
-        list_append(copies, copy_of_output(output));
+        Copier copier = {0};
+        list_append(copies, copy_of_output(&copier, output));
+        copier_flush(&copier);
         recorder_resume(recorder);
     }
     return copies;

@@ -92,17 +92,17 @@ bool check_inputs_are_apart(const Recording *recording, Tensors inputs)
     return !failed();
 }
 
-Tensor *copy_of_output(Tensor *output)
+Tensor *copy_of_output(Copier *copier, Tensor *output)
 {
     if (!output)
         return NULL;
     Tensor *copy = tensor_new_like(output, output->dtype, device_of(output));
-    run_copy(copy, output);
+    copier_add(copier, copy, output);
     return copy;
 }
 
 /* Gives each draw its place in its generator's stream, and moves the generators on. */
-static void advance_generators(const Recording *recording)
+static void advance_generators(const Recording *recording, Copier *copier)
 {
     const Draw *draws = recording->draws.at;
     int64_t count = recording->draws.count, first = 0;
@@ -114,7 +114,7 @@ static void advance_generators(const Recording *recording)
         if (i + 1 == count || draws[i + 1].buffer != draws[i].buffer) {
             const Buffer *buffer = &recording->buffers.at[draws[i].buffer];
             if (buffer->storage)
-                storage_write(buffer->storage, 0, places[first], buffer->bytes);
+                copier_write(copier, buffer->storage, places[first], buffer->bytes);
             first = i + 1;
         }
     }
@@ -187,11 +187,14 @@ List *recording_replay(Recording *recording, Tensors inputs)
     if (!check_inputs_are_apart(recording, inputs))
         return NULL;
     const char *name = current_call->name;
+    Copier copier;
+    copier.count = 0;
     for (int64_t i = 0; i < inputs.count; i++) {
         if (port_is_used(recording, &recording->inputs.at[i]))
-            run_copy(port_tensor(recording, &recording->inputs.at[i]), inputs.at[i]);
+            copier_add(&copier, port_tensor(recording, &recording->inputs.at[i]), inputs.at[i]);
     }
-    advance_generators(recording);
+    advance_generators(recording, &copier);
+    copier_flush(&copier);
     run_prologue(recording);
     for (int64_t i = 0; i < recording->stretches.count && !failed(); i++)
         run_stretch(recording, &recording->stretches.at[i]);
@@ -204,6 +207,8 @@ List *recording_replay(Recording *recording, Tensors inputs)
     }
     List *outputs = list_new();
     for (int64_t i = 0; i < recording->outputs.count; i++)
-        list_append(outputs, copy_of_output(port_tensor(recording, &recording->outputs.at[i])));
+        list_append(outputs,
+                    copy_of_output(&copier, port_tensor(recording, &recording->outputs.at[i])));
+    copier_flush(&copier);
     return outputs;
 }

@@ -3,6 +3,7 @@
 #define WICK_CAPTURE_REPLAY_H
 
 #include "capture/recording.h"
+#include "tensor/copier.h"
 
 /* Whether it may ever be replayed again: nothing that it reads has been thrown away. */
 bool recording_has_future(const Recording *recording);
@@ -23,7 +24,7 @@ static inline bool port_is_written(const Recording *recording, const Port *port)
 bool check_inputs_are_apart(const Recording *recording, Tensors inputs);
 
 /* What the caller gets for an output, which may be NULL: a new tensor with no history. */
-Tensor *copy_of_output(Tensor *output);
+Tensor *copy_of_output(Copier *copier, Tensor *output);
 
 /* Runs a planned recording that applies, on inputs like those that it was made with. */
 List *recording_replay(Recording *recording, Tensors inputs);

@@ -30,6 +30,9 @@ Tensor *start_tracking(Tensor *input);
 /* A trial_input of the trial's dtype, from -1 to 1, that requires a gradient. */
 Tensor *tracked_input(Trial *trial, Ints shape);
 
+/* For a device's generated kernels. */
+Case bundle_case;
+
 enum { SOFTMAX_VARIANTS = 7 };
 Case softmax_case, cross_entropy_case, layer_norm_case, attention_case; /* row_cases.c */
 

@@ -53,6 +53,8 @@ void check_special_programs(Device *device, bool has_float64 UNUSED)
 {
     for (int kernel = KERNEL_COPY; kernel <= KERNEL_RANDOM && !failed(); kernel++)
         trial_run(special_case, device, WK_FLOAT32, kernel, (uint64_t)kernel);
+    if (!failed())
+        trial_run(bundle_case, device, WK_FLOAT32, 0, 0);
 }
 
 void check_fused(Device *device, Kernel kernel)

@@ -15,7 +15,8 @@ void check_large_products(Device *device, bool has_float64);
 /* And the convolutions. */
 void check_large_convolutions(Device *device, bool has_float64);
 
-/* One form of each primitive, for a device that is treating every launch as large. */
+/* One form of each primitive, for a device that is treating every launch as large, and a step
+ * that it will generate kernels for. */
 void check_special_programs(Device *device, bool has_float64);
 
 /* Every variant of a fused kernel. It does nothing for a kernel that no device has. */

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "gpu/draft.h"
 
 enum {
     SECOND = 1000 * 1000 * 1000,
@@ -253,6 +254,9 @@ static char *append(Channel *channel, const Command *command)
 
 bool channel_send(Channel *channel, const Command *command, const void *payload)
 {
+    Draft *draft = command_is_work(command->kind) ? current_draft() : NULL;
+    if (draft)
+        return channel_check(channel) && draft_add(draft, command, payload);
     if (!wait_for_turn(channel, command))
         return false;
     int64_t gap = gap_before(channel, command_bytes(command));
@@ -266,6 +270,19 @@ bool channel_send(Channel *channel, const Command *command, const void *payload)
     if (shared->worker_sleeps && atomic_exchange(&shared->worker_sleeps, 0))
         socket_post(channel->process.bell, "", 1);
     return true;
+}
+
+const void *command_fill(Command *command, const int32_t *buffers, const void *arguments,
+                         int64_t bytes, LaunchPayload *room)
+{
+    int64_t listed = listed_bytes(command);
+    command->payload_bytes = listed + bytes;
+    memcpy(listed ? room->bytes : (char *)command->buffers, buffers,
+           command->buffer_count * sizeof *buffers);
+    if (!listed)
+        return arguments;
+    memcpy(room->bytes + listed, arguments, (size_t)bytes);
+    return room;
 }
 
 /* The reply to a request that was given up is simply overwritten by the next. */

@@ -32,7 +32,17 @@ static inline bool channel_is_open(const Channel *channel)
 /* Fails with WK_ERROR_DEVICE_LOST if the worker is gone. Returns whether the call is sound. */
 bool channel_check(Channel *channel);
 
-/* Queues a command that has no reply. */
+typedef struct LaunchPayload {
+    char bytes[MOST_KERNEL_BUFFERS * sizeof(int32_t) + MOST_ARGUMENT_BYTES];
+} LaunchPayload;
+
+/* Completes a COMMAND_LAUNCH that has its buffer_count. Returns its payload, which may be in
+ * `room`.
+ */
+const void *command_fill(Command *command, const int32_t *buffers, const void *arguments,
+                         int64_t bytes, LaunchPayload *room);
+
+/* Queues a command that has no reply, or adds it to the call's draft if it has one. */
 bool channel_send(Channel *channel, const Command *command, const void *payload);
 
 /* Sends a command and waits for its reply, which may be a refusal. COMMAND_READ fills `data`. */

@@ -3,6 +3,7 @@
 
 #include "gpu/allocator.h"
 #include "gpu/fused.h"
+#include "gpu/graph.h"
 #include "gpu/trust.h"
 #include "tensor/recorder.h"
 
@@ -73,14 +74,41 @@ static void gpu_run(Device *device UNUSED, const Launch *launch)
     temporaries_release(mark);
 }
 
+/* Runs the first launch, and any that can share its pass. Returns how many it ran. */
+static int64_t run_some(Device *device, const Launch *const *launches, int64_t count)
+{
+    if (launches[0]->kernel == KERNEL_OPTIMIZER)
+        return gpu_optimizers(launches, count);
+    if (launches[0]->kernel == KERNEL_COPY)
+        return gpu_copies(launches, count);
+    gpu_run(device, launches[0]);
+    return 1;
+}
+
 static void gpu_run_all(Device *device, const Launch *const *launches, int64_t count)
 {
+    for (int64_t done = 0; done < count && !failed();)
+        done += run_some(device, launches + done, count - done);
+}
+
+static Object *gpu_new_graph(Device *device, const Step *steps, int64_t count)
+{
+    const Launch **launches = temporary_array(count, sizeof(Launch *));
+    Graph *graph = graph_new(block_of(operand_storage(steps->launch->operands))->session,
+                             gpu_of(device)->specializing != SPECIALIZE_NONE);
+    if (!graph)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        launches[i] = steps[i].launch;
+    const char *name = current_call->name;
+    draft_begin(&graph->draft);
     for (int64_t done = 0; done < count && !failed();) {
-        if (launches[done]->kernel == KERNEL_OPTIMIZER)
-            done += gpu_optimizers(launches + done, count - done);
-        else
-            gpu_run(device, launches[done++]);
+        current_call->name = steps[done].name;
+        done += run_some(device, launches + done, count - done);
     }
+    draft_end(&graph->draft);
+    current_call->name = name;
+    return failed() ? NULL : &graph->object;
 }
 
 /* The device's live session with a reference, which keeps it through a wait in which it is lost and
@@ -95,16 +123,21 @@ static Session *retain_session(Device *device)
 
 static bool gpu_allocate(Storage *storage)
 {
-    Session *session = retain_session(storage->device);
-    if (session)
-        storage->token = (uintptr_t)allocator_take(session, storage->bytes);
+    Draft *draft = current_draft();
+    Block *block = draft ? draft_take_scratch(draft, storage->bytes) : NULL;
+    Session *session = block ? NULL : retain_session(storage->device);
+    storage->token = (uintptr_t)(session ? allocator_take(session, storage->bytes) : block);
     session_release(session);
     return !failed();
 }
 
 static void gpu_free(Storage *storage)
 {
-    allocator_give_back(block_of(storage));
+    Draft *draft = current_draft();
+    if (draft)
+        draft_keep_scratch(draft, block_of(storage));
+    else
+        allocator_give_back(block_of(storage));
 }
 
 static void gpu_wait(Device *device)
@@ -123,7 +156,9 @@ const Backend gpu_backend = {.open = gpu_open,
                              .free = gpu_free,
                              .write = session_write,
                              .read = session_read,
-                             .wait = gpu_wait};
+                             .wait = gpu_wait,
+                             .new_graph = gpu_new_graph,
+                             .run_graph = graph_run};
 
 static const wk_device kinds_by_merit[] = {WK_CUDA, WK_MPS, WK_OPENCL};
 

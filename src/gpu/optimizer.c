@@ -45,13 +45,13 @@ int64_t gpu_optimizers(const Launch *const *launches, int64_t count)
     arguments.reals[UPDATE_LOG_SMOOTHING] = (float)log(first->reals[UPDATE_SMOOTHING]);
 
     Table table;
-    table_init(&table, SOURCE_OPTIMIZER, first, UPDATE_COLUMNS);
+    table_init(&table, (Program){SOURCE_OPTIMIZER, WK_FLOAT32}, first, UPDATE_COLUMNS);
     int64_t groups = 0;
     while (table.rows < count && has_same_rule(first, launches[table.rows]) &&
            table_admits(&table, launches[table.rows])) {
         UpdateEntry *entry = &arguments.entries[table.rows];
         add_entry(&table, entry, launches[table.rows], groups);
-        groups += ceil_div(entry->count, UPDATE_SPAN);
+        groups += ceil_div(entry->count, TABLE_SPAN);
         table.rows++;
     }
     arguments.entry_count = table.rows;

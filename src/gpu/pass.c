@@ -1,6 +1,8 @@
 /* From operands to a kernel's arguments, and from those to a command. */
 #include "gpu/pass.h"
 
+#include "gpu/draft.h"
+
 /* Counts below this leave a kernel room in 32 bits for its overshoots. */
 enum { NARROW_LIMIT = 1 << 30 };
 
@@ -40,6 +42,7 @@ void pass_add(Pass *pass, const Operand *operand)
     pass->blocks[number] = operand_locate(operand, &view->dtype, &view->offset);
     if (pass->blocks[number])
         pass->specializing = gpu_of(operand_storage(operand)->device)->specializing;
+    pass->writes |= (uint32_t)(pass->blocks[number] && operand->access == ACCESS_WRITE) << number;
     for (int dim = 0; pass->blocks[number] && dim < operand->ndim; dim++)
         view->strides[dim] = operand->strides[dim];
 }
@@ -65,17 +68,30 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
     return program;
 }
 
+/* Adds to the task that has just been drafted what bundling it takes. */
+static void describe_task(Draft *draft, const Dispatch *dispatch)
+{
+    Task *task = &draft->tasks[draft->count - 1];
+    task->program = dispatch->program;
+    draft->can_fault |= dispatch->can_fault;
+    if (dispatch->writes == 0)
+        return;
+    task->writes = dispatch->writes | (uint32_t)dispatch->can_fault << dispatch->view_count;
+    task->is_narrow = dispatch->groups < NARROW_LIMIT / (SPECIAL_BATCH * GROUP_SIZE);
+    for (int i = 0; i < dispatch->view_count; i++)
+        task->is_narrow &= !dispatch->blocks[i] || dispatch->blocks[i]->capacity < NARROW_LIMIT;
+}
+
 /* A device has one live session at most, so blocks that are all alive have the same. */
 void dispatch_send(const Dispatch *dispatch)
 {
     Command command = {COMMAND_LAUNCH, dispatch->operation, .count = dispatch->groups,
                        .buffer_count = dispatch->view_count + 1};
-    int32_t listed[(MOST_KERNEL_BUFFERS * sizeof(int32_t) + MOST_ARGUMENT_BYTES) / sizeof(int32_t)];
-    int64_t skipped = listed_bytes(&command);
+    int32_t buffers[MOST_KERNEL_BUFFERS];
     Session *session = NULL;
     for (int i = 0; i < command.buffer_count; i++) {
         const Block *block = i < dispatch->view_count ? dispatch->blocks[i] : NULL;
-        (skipped ? listed : command.buffers)[i] = block ? block->buffer : FAULT_BUFFER;
+        buffers[i] = block ? block->buffer : FAULT_BUFFER;
         if (block && block->session != session && channel_check(&block->session->channel))
             session = block->session;
     }
@@ -85,11 +101,15 @@ void dispatch_send(const Dispatch *dispatch)
         fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
              session->channel.name);
     command.subject = session_kernel(session, &dispatch->program);
-    command.payload_bytes = skipped + dispatch->argument_bytes;
-    if (skipped)
-        memcpy((char *)listed + skipped, dispatch->arguments, (size_t)dispatch->argument_bytes);
-    if (channel_send(&session->channel, &command, skipped ? listed : dispatch->arguments))
-        session->risky_launches += dispatch->can_fault;
+    LaunchPayload room;
+    const void *payload =
+        command_fill(&command, buffers, dispatch->arguments, dispatch->argument_bytes, &room);
+    if (!channel_send(&session->channel, &command, payload))
+        return;
+    session->risky_launches += dispatch->can_fault;
+    Draft *draft = current_draft();
+    if (draft)
+        describe_task(draft, dispatch);
 }
 
 void pass_run(const Pass *pass, int64_t items, int64_t elements)
@@ -98,7 +118,7 @@ void pass_run(const Pass *pass, int64_t items, int64_t elements)
         dispatch_send(&(Dispatch){choose_program(pass, items, elements), pass->blocks,
                                   pass->view_count, &pass->arguments, sizeof pass->arguments,
                                   ceil_div(items, GROUP_SIZE), pass->arguments.operation,
-                                  pass->can_fault});
+                                  pass->can_fault, pass->writes});
 }
 
 void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launch *launch,
@@ -120,6 +140,7 @@ void fused_pass_set(FusedPass *pass, int view, const Operand *operand)
     FusedView *place = &pass->arguments.views[view];
     *place = (FusedView){VIEW_ABSENT};
     pass->blocks[view] = operand_locate(operand, &place->dtype, &place->offset);
+    pass->writes |= (uint32_t)(pass->blocks[view] && operand->access == ACCESS_WRITE) << view;
     for (int dim = 0; pass->blocks[view] && dim < min_int(operand->ndim, FUSED_DIMS); dim++)
         place->strides[dim] = operand->strides[dim];
 }
@@ -161,7 +182,7 @@ void fused_pass_run(const FusedPass *pass, int64_t groups)
         program.has_float64_views |= pass->arguments.views[i].dtype == WK_FLOAT64;
     dispatch_send(&(Dispatch){program, pass->blocks, pass->view_count, &pass->arguments,
                               sizeof pass->arguments, groups, pass->arguments.operation,
-                              pass->can_fault});
+                              pass->can_fault, pass->writes});
 }
 
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype)

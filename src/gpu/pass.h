@@ -14,6 +14,7 @@ typedef struct Dispatch {
     int64_t argument_bytes, groups;
     int32_t operation;
     bool can_fault;
+    uint32_t writes; /* a bit for each view that it may write; 0 for a table */
 } Dispatch;
 
 /* Queues it, unless the call has failed. */
@@ -25,6 +26,7 @@ typedef struct Pass {
     Arguments arguments;
     Block *blocks[VIEW_COUNT]; /* NULL for a view without a buffer */
     int view_count;
+    uint32_t writes;
     bool can_fault;
     Specializing specializing; /* that of its views' device */
 } Pass;
@@ -52,6 +54,7 @@ typedef struct FusedPass {
     FusedArguments arguments;
     Block *blocks[FUSED_VIEW_COUNT];
     int view_count;
+    uint32_t writes;
     bool can_fault;
     const Gpu *gpu;
     bool is_tailored;

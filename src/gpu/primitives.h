@@ -14,6 +14,8 @@ GpuKernel gpu_reduce, gpu_scan, gpu_sort;            /* rows.c */
 GpuKernel gpu_gather, gpu_scatter;                   /* indexing.c */
 GpuKernel gpu_matmul;                                /* matmul.c */
 
+GpuKernels gpu_copies; /* copies.c */
+
 /* What KERNEL_COPY and KERNEL_SORT do, for other primitives to build on. */
 void copy_operand(const Operand *out, const Operand *in);
 void sort_rows(SortOrder order, const Operand *values, const Operand *indices, const Operand *in);

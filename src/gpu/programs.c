@@ -1,9 +1,6 @@
 /* A program is its settings, the contract's constants, the dialect, and one kernel's files. */
 #include "gpu/programs.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/error.h"
 #include "base/object.h"
 #include "gpu/protocol.h"
@@ -16,7 +13,7 @@
 extern const char embedded_dialect[], embedded_arguments[], embedded_elements[], embedded_map[],
     embedded_reduce[], embedded_scan[], embedded_sort[], embedded_gather[], embedded_scatter[],
     embedded_matmul[], embedded_window[], embedded_random[];
-extern const char embedded_dot[], embedded_optimizer[];
+extern const char embedded_copies[], embedded_dot[], embedded_optimizer[], embedded_bundle[];
 extern const char embedded_convolve[], embedded_planes[], embedded_batch_norm[];
 extern const char embedded_cells[], embedded_recur[], embedded_resident_recur[], embedded_stack[],
     embedded_stack_forward[], embedded_stack_backward[], embedded_stack_table[];
@@ -35,6 +32,7 @@ static const char *const sources[SOURCE_COUNT] = {
     [SOURCE_MATMUL] = embedded_matmul,
     [SOURCE_WINDOW] = embedded_window,
     [SOURCE_RANDOM] = embedded_random,
+    [SOURCE_COPIES] = embedded_copies,
     [SOURCE_DOT] = embedded_dot,
     [SOURCE_OPTIMIZER] = embedded_optimizer,
     [SOURCE_CONVOLVE] = embedded_convolve,
@@ -107,93 +105,105 @@ static const struct {
 };
 /* clang-format on */
 
-/* With no room, it only measures. */
-typedef struct Text {
-    char *at;
-    size_t length, room;
-} Text;
-
-PRINTF_LIKE(2, 3) static void add(Text *text, const char *format, ...)
+/* `chosen` has a flag for each. */
+static void add_formulas(Listing *text, const bool *chosen)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    text->length +=
-        (size_t)vsnprintf(text->room ? text->at + text->length : NULL,
-                          text->room ? text->room - text->length : 0, format, arguments);
-    va_end(arguments);
+    listing_add(text, "#define FORMULA_CASES");
+    for (int i = 0; i < FORMULA_COUNT; i++) {
+        if (chosen[i])
+            listing_add(text, " \\\n    case %d: { %s }", i, formulas[i].body);
+    }
+    listing_add(text, "\n");
 }
 
-static void add_formulas(Text *text, const Program *program)
+static void choose_formulas(const Program *program, bool *chosen)
 {
-    add(text, "#define FORMULA_CASES");
     for (int i = 0; i < FORMULA_COUNT; i++) {
         bool fits = program->arithmetic == WK_INT64 ? formulas[i].is_for_integers
                                                     : formulas[i].is_for_reals;
-        if (program->is_special ? i == program->form.variant : fits)
-            add(text, " \\\n    case %d: { %s }", i, formulas[i].body);
+        chosen[i] = program->is_special ? i == program->form.variant : fits;
     }
-    add(text, "\n");
 }
 
 /* A macro that gives each of `values` as a constant expression. */
-static void add_table(Text *text, const char *name, const int32_t *values, int count)
+static void add_table(Listing *text, const char *name, const int32_t *values, int count)
 {
-    add(text, "#define %s(index) (", name);
+    listing_add(text, "#define %s(index) (", name);
     for (int i = 0; i < count; i++)
-        add(text, "(index) == %d ? %d : ", i, values[i]);
-    add(text, "0)\n");
+        listing_add(text, "(index) == %d ? %d : ", i, values[i]);
+    listing_add(text, "0)\n");
 }
 
-static void add_fixed(Text *text, const struct Fixed *fixed)
+static void add_fixed(Listing *text, const struct Fixed *fixed)
 {
-    add(text, "#define FIXED_VARIANT %d\n#define IS_NARROW %d\n", fixed->variant, fixed->is_narrow);
+    listing_add(text, "#define FIXED_VARIANT %d\n#define IS_NARROW %d\n", fixed->variant,
+                fixed->is_narrow);
     add_table(text, "FIXED_DTYPE", fixed->dtypes, FUSED_VIEW_COUNT);
     add_table(text, "FIXED_SIZE", fixed->shape, SETTING_COUNT);
     add_table(text, "FIXED_SETTING", fixed->settings, SETTING_COUNT);
 }
 
-static void add_form(Text *text, const struct Form *form)
+static void add_form(Listing *text, const struct Form *form)
 {
-    add(text, "#define VARIANT %d\n#define OUTER_DIMS %d\n#define NDIM %d\n#define IS_NARROW %d\n",
+    listing_add(
+        text, "#define VARIANT %d\n#define OUTER_DIMS %d\n#define NDIM %d\n#define IS_NARROW %d\n",
         form->variant, form->outer_dims, form->ndim, form->is_narrow);
     add_table(text, "DTYPE", form->dtypes, VIEW_COUNT);
 }
 
-static void add_program(Text *text, const Program *program)
+/* What every kernel's own file builds on. */
+static void add_common(Listing *text, const Program *program)
 {
-    add(text, "#define ARITHMETIC %d\n#define HAS_FLOAT64 %d\n#define IS_SPECIAL %d\n",
-        program->arithmetic, program_needs_float64(program), program->is_special);
-    add(text, "#define IS_TAILORED %d\n", program->is_tailored);
+    listing_add(text, "#define ARITHMETIC %d\n#define HAS_FLOAT64 %d\n#define IS_SPECIAL %d\n",
+                program->arithmetic, program_needs_float64(program), program->is_special);
+    listing_add(text, "#define IS_TAILORED %d\n", program->is_tailored);
+    for (int i = 0; i < COUNT_OF(constants); i++)
+        listing_add(text, "#define %s %d\n", constants[i].name, constants[i].value);
+    listing_add(text, "%s%s%s", embedded_dialect, embedded_arguments, embedded_elements);
+}
+
+static void add_program(Listing *text, const Program *program)
+{
     if (program->is_special)
         add_form(text, &program->form);
     else if (program->is_tailored)
         add_fixed(text, &program->fixed);
     else
-        add(text, "#define IS_NARROW %d\n",
-            program->source >= SOURCE_CONVOLVE && program->source <= SOURCE_BATCH_NORM);
-    for (int i = 0; i < COUNT_OF(constants); i++)
-        add(text, "#define %s %d\n", constants[i].name, constants[i].value);
-    if (program->source == SOURCE_MAP)
-        add_formulas(text, program);
-    add(text, "%s%s%s", embedded_dialect, embedded_arguments, embedded_elements);
+        listing_add(text, "#define IS_NARROW %d\n",
+                    program->source >= SOURCE_CONVOLVE && program->source <= SOURCE_BATCH_NORM);
+    if (program->source == SOURCE_MAP) {
+        bool chosen[FORMULA_COUNT];
+        choose_formulas(program, chosen);
+        add_formulas(text, chosen);
+    }
+    add_common(text, program);
     for (int i = 0; i < COUNT_OF(*includes) && includes[program->source][i]; i++)
-        add(text, "%s", includes[program->source][i]);
-    add(text, "%s", sources[program->source]);
+        listing_add(text, "%s", includes[program->source][i]);
+    listing_add(text, "%s", sources[program->source]);
 }
 
 const char *program_source(const Program *program)
 {
-    Text measured = {0};
-    add_program(&measured, program);
-    Text text = {temporary_array((int64_t)measured.length + 1, 1), 0, measured.length + 1};
-    if (text.at)
+    Listing text = {0};
+    do
         add_program(&text, program);
+    while (listing_needs_another_pass(&text));
     return text.at;
+}
+
+void listing_add_stages(Listing *text, const Ingredients *needed)
+{
+    listing_add(text, "#define IS_NARROW 1\n");
+    add_formulas(text, needed->formulas);
+    add_common(text, &(Program){.arithmetic = WK_FLOAT32});
+    listing_add(text, "%s%s", embedded_bundle, embedded_teams);
+    for (Source source = 0; source < SOURCE_COUNT; source++)
+        listing_add(text, "%s", needed->sources[source] ? sources[source] : "");
 }
 
 uint64_t programs_fingerprint(void)
 {
-    uint64_t hash = 0;
+    uint64_t hash = hash_bytes(0, embedded_bundle, strlen(embedded_bundle));
     for (int i = 0; i < 2 * SOURCE_COUNT; i++) {
         const char *source =
             program_source(&(Program){(Source)(i / 2), i % 2 ? WK_FLOAT32 : WK_INT64});

@@ -3,6 +3,7 @@
 #define WICK_GPU_PROGRAMS_H
 
 #include "gpu/kernels/arguments.h"
+#include "gpu/listing.h"
 #include "tensor/dtype.h"
 #include "tensor/kernels.h"
 
@@ -12,6 +13,7 @@ typedef enum Source {
     SOURCE_SCAN,
     SOURCE_SORT,
     SOURCE_GATHER, /* int64 arithmetic only */
+    SOURCE_COPIES, /* likewise */
     SOURCE_SCATTER,
     SOURCE_MATMUL,
     SOURCE_WINDOW,
@@ -77,6 +79,14 @@ static inline bool program_needs_float64(const Program *program)
 
 /* Its text, which the call holds, or NULL after failing. */
 const char *program_source(const Program *program);
+
+/* What a bundle's stages need. */
+typedef struct Ingredients {
+    bool sources[SOURCE_COUNT], formulas[FORMULA_IDENTITY + 1];
+} Ingredients;
+
+/* Adds all of a bundle's text but its function `run`. */
+void listing_add_stages(Listing *text, const Ingredients *needed);
 
 /* Changes with the text of any program. */
 uint64_t programs_fingerprint(void);

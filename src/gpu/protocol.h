@@ -36,6 +36,8 @@ typedef enum CommandKind {
     COMMAND_LAUNCH,   /* `count` groups of the kernel `subject`, given `buffers` and the payload */
     COMMAND_MULTIPLY, /* the Product in the payload, by the vendor's library */
     COMMAND_CONVOLVE, /* the LibraryConvolution in the payload, likewise */
+    COMMAND_KEEP,     /* the command in the payload, as number `count` of the graph `subject` */
+    COMMAND_REPLAY,   /* the commands of the graph `subject` */
     COMMAND_COLLECT, /* the Collective in the payload, on the buffer `subject`, beside later work */
     COMMAND_MERGE,   /* later work waits for the collectives so far */
     COMMAND_TRUST,   /* remember on disk that the device has passed its self-test */
@@ -51,6 +53,12 @@ typedef enum CommandKind {
     COMMAND_PLAN,         /* the ConvolutionForm in the payload, before it is first used */
     COMMAND_COMPILE       /* the text in the payload, whose function `run` becomes a kernel */
 } CommandKind;
+
+/* Whether a graph can keep it. Keeping a first command makes a graph forget those that it had. */
+static inline bool command_is_work(CommandKind kind)
+{
+    return kind >= COMMAND_WRITE && kind < COMMAND_KEEP;
+}
 
 static inline bool command_has_reply(CommandKind kind)
 {
@@ -131,7 +139,8 @@ typedef struct DeviceFacts {
     int64_t memory, largest_buffer;
     int32_t capability, multiprocessors; /* under CUDA, as in 90 and 132; otherwise 0 */
     bool is_gpu, has_float64;
-    bool has_long_arguments; /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */
+    bool has_long_arguments;  /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */
+    bool has_sturdy_barriers; /* its compiler copes with many, and with those in branches */
     /* These are known once the device is open. */
     bool is_trusted;
     char library[32];   /* what would serve COMMAND_MULTIPLY, or "" */

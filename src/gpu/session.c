@@ -22,6 +22,8 @@ void session_release(Session *session)
     channel_close(&session->channel);
     allocator_forget(session);
     memory_free(session->kernels);
+    memory_free(session->generated);
+    memory_free(session->is_graph_alive);
     memory_free(session);
 }
 
@@ -79,18 +81,12 @@ bool session_open(Session *session, int index, const DeviceFacts *facts)
 }
 
 /* The worker chooses the number, since two threads may be waiting for a kernel each. */
-static int64_t compile(Session *session, const Program *program)
+static int64_t compile(Session *session, const char *source)
 {
-    const char *source = program_source(program);
     Command command = {COMMAND_COMPILE, operation_number(),
                        .payload_bytes = source ? (int64_t)strlen(source) + 1 : 0};
     Reply reply;
-    if (!demand(session, &command, source, &reply, "compile a kernel") ||
-        !memory_grow(&session->kernels, &session->kernel_capacity, session->kernel_count + 1,
-                     sizeof *session->kernels))
-        return -1;
-    session->kernels[session->kernel_count++] = (struct CompiledKernel){*program, reply.kernel};
-    return reply.kernel;
+    return demand(session, &command, source, &reply, "compile a kernel") ? reply.kernel : -1;
 }
 
 /* The list is short, and each use moves a program toward its front. */
@@ -104,7 +100,27 @@ int64_t session_kernel(Session *session, const Program *program)
         session->kernels[i / 2] = found;
         return found.number;
     }
-    return compile(session, program);
+    int64_t number = compile(session, program_source(program));
+    if (failed() || !memory_grow(&session->kernels, &session->kernel_capacity,
+                                 session->kernel_count + 1, sizeof *session->kernels))
+        return -1;
+    session->kernels[session->kernel_count++] = (struct CompiledKernel){*program, number};
+    return number;
+}
+
+int64_t session_generated_kernel(Session *session, const char *source)
+{
+    uint64_t hash = source ? hash_bytes(0, source, strlen(source)) : 0;
+    for (int64_t i = 0; source && i < session->generated_count; i++) {
+        if (session->generated[i].hash == hash)
+            return session->generated[i].number;
+    }
+    int64_t number = compile(session, source);
+    if (failed() || !memory_grow(&session->generated, &session->generated_capacity,
+                                 session->generated_count + 1, sizeof *session->generated))
+        return -1;
+    session->generated[session->generated_count++] = (struct GeneratedKernel){hash, number};
+    return number;
 }
 
 static void report_fault(Session *session)

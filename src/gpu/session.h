@@ -42,6 +42,15 @@ struct Session {
         int64_t number;
     } * kernels;
     int64_t kernel_count, kernel_capacity;
+
+    struct GeneratedKernel {
+        uint64_t hash; /* of its text */
+        int64_t number;
+    } * generated;
+    int64_t generated_count, generated_capacity;
+
+    bool *is_graph_alive; /* by number */
+    int64_t graph_capacity;
 };
 
 /* Starts a worker that has opened no device yet. The caller owns the reference. NULL on failure. */
@@ -55,6 +64,9 @@ bool session_open(Session *session, int index, const DeviceFacts *facts);
 
 /* The worker's number for `program`, which is compiled if need be, or -1 after failing. */
 int64_t session_kernel(Session *session, const Program *program);
+
+/* The same for a kernel that is known only by its text, which is NULL if the call has failed. */
+int64_t session_generated_kernel(Session *session, const char *source);
 
 /* Waits until the device is idle, and reports any fault. */
 void session_wait(Session *session);

@@ -11,12 +11,12 @@ _Static_assert(sizeof(UpdateArguments) +
                    MOST_ARGUMENT_BYTES,
                "and CUDA's");
 
-void table_init(Table *table, Source source, const Launch *first, int columns)
+void table_init(Table *table, Program program, const Launch *first, int columns)
 {
     static int64_t serial;
     const Session *session = block_of(operand_storage(&first->operands[0]))->session;
     int capacity = session->facts.has_long_arguments ? LONG_TABLE_ROWS : SHORT_TABLE_ROWS;
-    *table = (Table){source, capacity, .block_count = columns * capacity, .serial = ++serial};
+    *table = (Table){program, capacity, .block_count = columns * capacity, .serial = ++serial};
 }
 
 /* It goes by whole blocks, which is quick and errs on the safe side. */
@@ -48,16 +48,11 @@ void table_set(Table *table, int column, const Operand *operand)
 void table_add_value(Table *table, ValueView *view, const Operand *operand)
 {
     table->blocks[table->block_count++] = operand_locate(operand, &view->dtype, &view->offset);
-    table->has_float64_views |= view->dtype == WK_FLOAT64;
+    table->program.has_float64_views |= view->dtype == WK_FLOAT64;
 }
 
 void table_run(const Table *table, const void *arguments, size_t argument_bytes, int64_t groups)
 {
-    dispatch_send(&(Dispatch){{table->source, WK_FLOAT32, table->has_float64_views},
-                              table->blocks,
-                              table->block_count,
-                              arguments,
-                              (int64_t)argument_bytes,
-                              groups,
-                              operation_number()});
+    dispatch_send(&(Dispatch){table->program, table->blocks, table->block_count, arguments,
+                              (int64_t)argument_bytes, groups, operation_number()});
 }

@@ -6,16 +6,15 @@
 #include "gpu/pass.h"
 
 typedef struct Table {
-    Source source;
+    Program program;
     int capacity, rows; /* whoever fills a row counts it */
     int block_count;
-    bool has_float64_views;
     int64_t serial; /* with which it marks the blocks that it uses */
     Block *blocks[MOST_KERNEL_BUFFERS];
 } Table;
 
 /* Starts an empty table on the device of `first`. */
-void table_init(Table *table, Source source, const Launch *first, int columns);
+void table_init(Table *table, Program program, const Launch *first, int columns);
 
 /* Whether `launch` may be the next row: there is room, and it is independent of the others. It must
  * then become that row. The first always may. */

@@ -1,11 +1,14 @@
 /* The cache of kernels on disk, and that every kernel compiles as CUDA. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cache.h"
 #include "fixture.h"
+#include "gpu/bundle.h"
 #include "gpu/roster.h"
 #include "nvidia.h"
+#include "ops/op.h"
 #include "tensor/fused_recurrent.h"
 #include "tensor/fused_rows.h"
 
@@ -81,18 +84,47 @@ ISOLATED_TEST(many_processes_may_fill_the_cache_at_once)
 enum { OLDEST = 75 }; /* of the compute capabilities that every supported NVRTC knows */
 
 /* The cache remembers the texts that this version of NVRTC has compiled. */
-static void assert_compiles(Program program, int version, int capability)
+static void assert_text_compiles(const char *source, int version, int capability, const char *name)
 {
-    const char *source = program_source(&program);
     uint64_t key = hash_bytes((uint64_t)version * 1000 + capability, source, strlen(source));
     Binary binary = cache_read(key);
     if (!binary.data)
         binary = nvrtc_compile(source, capability);
     if (!binary.data)
-        fail_test("source %d in %s: %s", program.source, dtype_name(program.arithmetic),
-                  last_complaint());
+        fail_test("%s: %s", name, last_complaint());
     cache_write(key, binary);
     free(binary.data);
+}
+
+static void assert_compiles(Program program, int version, int capability)
+{
+    char name[64];
+    snprintf(name, sizeof name, "source %d in %s", program.source, dtype_name(program.arithmetic));
+    assert_text_compiles(program_source(&program), version, capability, name);
+}
+
+/* A serial strand with every kind of stage, beside a second strand. */
+static const char *source_of_a_bundle(void)
+{
+    Tensor *in = filled(test_device(), 1), *mask = filled(test_device(), 0);
+    Tensor *labels = tensor_full(INTS(2), WK_INT64, test_device(), integer(1));
+    Draft draft = {0};
+    draft_begin(&draft);
+    run_random(DRAW_BERNOULLI, mask, NULL, real(0.5), real(1));
+    op_cross_entropy(op_softmax(op_tanh(in), 1, 0), labels, NULL, INT64_MIN, WK_REDUCTION_MEAN, 0);
+    sum_by_product(in);
+    draft_end(&draft);
+    Bundle bundle = {0};
+    for (const Task *task = draft.tasks; task < draft.tasks + draft.count; task++) {
+        if (task_can_be_stage(task))
+            bundle_add(&bundle, task, bundle.stage_count > 1 ? 1U << 1 : 0, bundle.stage_count > 0);
+    }
+    assert_int_equal(bundle.stage_count, 6);
+    int64_t groups;
+    const char *source = bundle_source(&bundle, &groups);
+    assert_int_equal(groups, 2);
+    draft_clear(&draft);
+    return source;
 }
 
 static Program tailored(Source source)
@@ -151,9 +183,10 @@ INTERNAL_TEST(every_kernel_compiles_as_cuda)
             assert_compiles(tailored(source), version, OLDEST);
             continue;
         }
-        int count = source == SOURCE_GATHER ? 1 : COUNT_OF(types);
+        int count = source == SOURCE_GATHER || source == SOURCE_COPIES ? 1 : COUNT_OF(types);
         for (int i = 0; i < count; i++)
             assert_compiles((Program){source, types[i]}, version, OLDEST);
         assert_compiles((Program){source, types[count / 2], false, true, form}, version, OLDEST);
     }
+    assert_text_compiles(source_of_a_bundle(), version, OLDEST, "a bundle");
 }

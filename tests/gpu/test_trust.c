@@ -7,6 +7,7 @@
 #include "check/self_test.h"
 #include "fixture.h"
 #include "gpu/roster.h"
+#include "tensor/launch.h"
 
 static int warning_count;
 static char last_warning[MESSAGE_SIZE];
@@ -115,8 +116,10 @@ ISOLATED_TEST(each_wrong_fused_kernel_gives_way_to_its_twin_with_one_warning)
     assert_non_null(strstr(gpu_describe(test_device_id()).self_test, "without a fused kernel"));
     int count = 0;
     for (Kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
-        count += fused_case_of(kernel).variants > 0;
-        assert_int_equal(gpu_of(device)->is_distrusted[kernel], fused_case_of(kernel).variants > 0);
+        bool is_checked = fused_case_of(kernel).variants > 0;
+        count += gpu_of(device)->is_distrusted[kernel];
+        assert_true(is_checked ? !gpu_backend.supports(device, &(Launch){kernel})
+                               : !gpu_of(device)->is_distrusted[kernel]);
         check_fused(device, kernel);
         assert_ok(take_call_status());
     }
@@ -145,6 +148,15 @@ ISOLATED_TEST(a_wrong_special_program_gives_way_to_the_general_ones_with_one_war
     host_run_deferred_work();
     assert_int_equal(warning_count, 1);
     shell("! find \"$WICK_CACHE_DIR\" -type f -size -100c | grep -q .");
+}
+
+ISOLATED_TEST(a_wrong_bundle_is_caught_by_the_self_test)
+{
+    meet_untested("wrong_bundle");
+    assert_true(gpu_of(test_device())->specializing == SPECIALIZE_NONE);
+    host_run_deferred_work();
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning, "a captured step"));
 }
 
 static wk_bool always(void *context UNUSED)

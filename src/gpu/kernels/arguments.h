@@ -60,7 +60,7 @@ typedef struct FusedArguments {
 } FusedArguments;
 
 /* A table has as many rows as the optimizer's can in OpenCL's 1,024 bytes, or in CUDA's 4,096. */
-enum { SHORT_TABLE_ROWS = 8, LONG_TABLE_ROWS = 35 };
+enum { SHORT_TABLE_ROWS = 8, LONG_TABLE_ROWS = 35, TABLE_SEARCH_STEPS = 6 };
 #ifndef TABLE_ROWS
 #define TABLE_ROWS LONG_TABLE_ROWS
 #endif
@@ -69,9 +69,22 @@ typedef struct ValueView {
     int64_t dtype, offset;
 } ValueView;
 
-/* The optimizer's columns are the parameter, its gradient and its state. A group updates
- * UPDATE_SPAN elements, and finds its entry by halving UPDATE_SEARCH_DISTANCE. */
-enum { UPDATE_COLUMNS = 6, UPDATE_SPAN = SPECIAL_BATCH * GROUP_SIZE, UPDATE_SEARCH_DISTANCE = 32 };
+/* Each row has groups of its own, which take so many elements each. */
+enum { TABLE_SPAN = SPECIAL_BATCH * GROUP_SIZE };
+
+typedef struct CopyEntry {
+    int64_t first_group, count;
+    int64_t out, in; /* offsets, unless `in` is the bits with which to fill */
+    int32_t is_fill, dtype;
+} CopyEntry;
+
+typedef struct CopyArguments {
+    int32_t entry_count;
+    CopyEntry entries[TABLE_ROWS];
+} CopyArguments;
+
+/* The optimizer's columns are the parameter, its gradient and its state. */
+enum { UPDATE_COLUMNS = 6 };
 
 typedef struct UpdateEntry {
     int64_t first_group, count;
@@ -84,6 +97,13 @@ typedef struct UpdateArguments {
     ValueView views[2]; /* lr and momentum */
     UpdateEntry entries[TABLE_ROWS];
 } UpdateArguments;
+
+/* A bundle's text has all else as constants. */
+enum { MOST_STAGES = 32, MOST_STAGE_BUFFERS = 96 };
+
+typedef struct BundleArguments {
+    int32_t operations[MOST_STAGES];
+} BundleArguments;
 
 /* Each kernel's settings, which its file explains. */
 enum { REDUCE_LANES, REDUCE_LANES_ARE_ADJACENT, REDUCE_PARTS, REDUCE_DIVISOR };

@@ -1,13 +1,12 @@
 /* KERNEL_CROSS_ENTROPY, with a team for each row. ROWS_PARTS groups take turns at the rows. If
  * there are `partials`, each leaves its sums of losses and weights there, for ROWS_ADD_PARTS. */
 
-enum { OUT, LOGITS, LABELS, WEIGHT, STATISTICS, GRAD, PARTIALS };
-
-KERNEL run(Memory outs, Memory all_logits, Memory labels, Memory weights, Memory all_statistics,
+STAGE(cross_entropy)(Memory outs, Memory all_logits, Memory labels, Memory weights, Memory all_statistics,
            Memory grads, Memory all_partials, LAST_FUSED_PARAMETERS)
 {
+    enum { OUT, LOGITS, LABELS, WEIGHT, STATISTICS, GRAD, PARTIALS };
+    BOARD(float, board);
     TAILOR(arguments);
-    LOCAL float board[GROUP_SIZE];
     GLOBAL float *out = FLOATS(outs, OUT), *logits = FLOATS(all_logits, LOGITS);
     GLOBAL float *peaks = FLOATS(all_statistics, STATISTICS), *log_totals = peaks + SIZE(0);
     GLOBAL float *divisor = log_totals + SIZE(0), *partials = FLOATS(all_partials, PARTIALS);
@@ -45,7 +44,7 @@ KERNEL run(Memory outs, Memory all_logits, Memory labels, Memory weights, Memory
             if (!is_reduced)
                 out[row] = loss;
             if (!counts && !is_ignored)
-                report(fault, FAULT_LABEL, arguments.operation, label, SETTING(ROWS_LENGTH));
+                report(fault, FAULT_LABEL, OPERATION, label, SETTING(ROWS_LENGTH));
         }
         turn += parts;
     } while (turn * rows_at_once < SIZE(0));

@@ -18,6 +18,9 @@ typedef unsigned long long uint64_t;
 #define FUNCTION static __device__ __forceinline__
 #define INLINED FUNCTION
 #define GLOBAL
+#define UNALIASED __restrict__
+#define CONSTANT static const /* which is folded away only if it is passed BY_REFERENCE */
+#define BY_REFERENCE &
 #define LOCAL __shared__
 #define IN_LOCAL /* what a pointer to LOCAL memory points to */
 #if __CUDA_ARCH__ >= 700
@@ -95,6 +98,9 @@ FUNCTION uint16_t float_to_float16(float wide)
 #define INLINED FUNCTION
 #endif
 #define GLOBAL __global
+#define UNALIASED restrict
+#define CONSTANT const
+#define BY_REFERENCE
 #define LOCAL __local
 #define IN_LOCAL __local
 #define BY_VALUE const

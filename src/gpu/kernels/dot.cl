@@ -2,10 +2,10 @@
  * sum, so that even a product with few elements keeps many items busy. They are neighbours if the
  * terms are. */
 
-KERNEL run(Memory outs, Memory as, Memory bs, Memory addends, LAST_PARAMETERS)
+STAGE(dot)(Memory outs, Memory as, Memory bs, Memory addends, LAST_PARAMETERS)
 {
     enum { OUT, A, B, ADDEND };
-    LOCAL float board[GROUP_SIZE];
+    BOARD(float, board);
     int item = item_in_group(), lanes = (int)SETTING(DOT_LANES), span = GROUP_SIZE / lanes;
     int lane = SETTING(DOT_LANES_ARE_ADJACENT) ? item % lanes : item / span;
     int slot = SETTING(DOT_LANES_ARE_ADJACENT) ? item / lanes : item % span;

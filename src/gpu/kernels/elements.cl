@@ -42,6 +42,22 @@ FUNCTION void tailor(FusedArguments *arguments)
 }
 #endif
 
+/* A kernel that can also be a stage of a bundle is written with these, which bundle.cl changes. A
+ * board has a place for each item. GROUP_SPAN is how many elements a group takes, if each takes its own. */
+#define STAGE(name) KERNEL run
+#define BOARD(Type, name) LOCAL Type name[GROUP_SIZE]
+#define GROUP_SPAN (GROUP_SIZE * BATCH)
+#define OPERATION arguments.operation
+
+/* Declares the number of the row of a table to which this group belongs. */
+#define FIND_ROW(row)                                                            \
+    int row = 0;                                                                 \
+    for (int step = 1 << (TABLE_SEARCH_STEPS - 1); step > 0; step /= 2)          \
+    row += row + step < arguments.entry_count &&                                 \
+                   arguments.entries[row + step].first_group <= group_number()   \
+               ? step                                                            \
+               : 0
+
 /* A special program has these as constants. */
 #if IS_SPECIAL
 #define BATCH SPECIAL_BATCH
@@ -74,10 +90,7 @@ typedef int64_t Count;
 #define FLOATS(memory, view) ((GLOBAL float *)(memory) + OFFSET(view))
 #define REAL(name) arguments.reals[name]
 
-FUNCTION Count item_number(void)
-{
-    return (Count)group_number() * GROUP_SIZE + item_in_group();
-}
+#define item_number() ((Count)group_number() * GROUP_SIZE + item_in_group())
 
 FUNCTION Count lesser(Count a, Count b)
 {

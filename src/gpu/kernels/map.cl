@@ -78,14 +78,13 @@ FUNCTION value apply(int formula, value a, value b, value c, value d, bool *has_
     return a;
 }
 
-enum { OUT, A, B, C, D };
-
-KERNEL run(Memory out, Memory a, Memory b, Memory c, Memory d, LAST_PARAMETERS)
+STAGE(map)(Memory out, Memory a, Memory b, Memory c, Memory d, LAST_PARAMETERS)
 {
-    Count first = (Count)group_number() * (GROUP_SIZE * BATCH) + item_in_group();
-    Count places[BATCH];
-    value inputs[BATCH][4];
-    if (first >= ROWS)
+    enum { OUT, A, B, C, D };
+    Count first = (Count)group_number() * GROUP_SPAN + item_in_group();
+    Count places[SPECIAL_BATCH];
+    value inputs[SPECIAL_BATCH][4];
+    if (first >= ROWS || item_in_group() >= GROUP_SPAN)
         return;
     for (int i = 0; i < BATCH; i++) { /* without a branch, so that all the loads overlap */
         Place at = START_OF_ROW(first + i * GROUP_SIZE < ROWS ? first + i * GROUP_SIZE : first);
@@ -100,7 +99,7 @@ KERNEL run(Memory out, Memory a, Memory b, Memory c, Memory d, LAST_PARAMETERS)
         value result =
             apply(VARIANT, inputs[i][0], inputs[i][1], inputs[i][2], inputs[i][3], &has_fault);
         if (has_fault)
-            report(fault, FAULT_ZERO_DIVISOR, arguments.operation, 0, 0);
+            report(fault, FAULT_ZERO_DIVISOR, OPERATION, 0, 0);
         store(out, DTYPE(OUT), places[i], has_fault ? K(0) : result);
     }
 }

@@ -5,7 +5,7 @@ enum { PARAMETER, GRAD, STATE };
 /* The floats of this group's entry in a column, or null. */
 #define RUN(column, slot)           \
     (entry.offsets[slot] < 0 ? NONE \
-                             : (GLOBAL float *)ENTRY_OF(column, number) + entry.offsets[slot])
+                             : (GLOBAL float *)ENTRY_OF(column, row) + entry.offsets[slot])
 #define NONE ((GLOBAL float *)0)
 
 FUNCTION float element_or_zero(GLOBAL float *run, Count at)
@@ -27,13 +27,8 @@ KERNEL run(COLUMN(parameters), COLUMN(grads), COLUMN(first), COLUMN(second), COL
            BY_VALUE UpdateArguments arguments)
 {
     LOCAL float shared_step;
-    int number = 0;
-    for (int distance = UPDATE_SEARCH_DISTANCE; distance > 0; distance /= 2) {
-        if (number + distance < arguments.entry_count &&
-            arguments.entries[number + distance].first_group <= group_number())
-            number += distance;
-    }
-    UpdateEntry entry = arguments.entries[number];
+    FIND_ROW(row);
+    UpdateEntry entry = arguments.entries[row];
     bool is_sgd = VARIANT == UPDATE_SGD, is_adam = VARIANT == UPDATE_ADAM;
     GLOBAL float *parameter = RUN(parameters, PARAMETER), *grad = RUN(grads, GRAD);
     GLOBAL float *state[] = {RUN(first, STATE), RUN(second, STATE + 1), RUN(third, STATE + 2),
@@ -44,7 +39,7 @@ KERNEL run(COLUMN(parameters), COLUMN(grads), COLUMN(first), COLUMN(second), COL
     GLOBAL float *largest = is_adam ? state[3] : NONE;
 
     /* Everything is read before anything is needed, so that all the loads overlap. */
-    Count start = (group_number() - entry.first_group) * UPDATE_SPAN + item_in_group();
+    Count start = (group_number() - entry.first_group) * TABLE_SPAN + item_in_group();
     struct {
         float parameter, grad, buffer, mean, square, largest;
     } old[SPECIAL_BATCH];
@@ -95,6 +90,6 @@ KERNEL run(COLUMN(parameters), COLUMN(grads), COLUMN(first), COLUMN(second), COL
         parameter[i] = (1.0F - lr * REAL(UPDATE_DECOUPLED_DECAY)) * p - rate * g;
     }
     if (counts)
-        count_step(steps, step, &fault->arrivals[number],
-                   (entry.count + UPDATE_SPAN - 1) / UPDATE_SPAN);
+        count_step(steps, step, &fault->arrivals[row],
+                   (entry.count + TABLE_SPAN - 1) / TABLE_SPAN);
 }

@@ -22,12 +22,11 @@ FUNCTION uint64_t join(uint32_t low, uint32_t high)
     return (uint64_t)high << 32 | low;
 }
 
-enum { OUT, SEED, POSITION, A, B };
-
-KERNEL run(Memory out, Memory seed, Memory position, Memory first, Memory second, LAST_PARAMETERS)
+STAGE(random)(Memory out, Memory seed, Memory position, Memory first, Memory second, LAST_PARAMETERS)
 {
-    Count i = item_number();
-    if (i >= ROWS)
+    enum { OUT, SEED, POSITION, A, B };
+    Count span = lesser(GROUP_SPAN, GROUP_SIZE), i = (Count)group_number() * span + item_in_group();
+    if (i >= ROWS || item_in_group() >= span)
         return;
     Place at = START_OF_ROW(i);
     value a = OPERAND(first, A, at.in[A]), b = OPERAND(second, B, at.in[B]);

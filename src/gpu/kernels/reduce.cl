@@ -29,12 +29,12 @@ FUNCTION Partial merge(int reduction, Partial a, Partial b, value *excess)
     return a;
 }
 
-enum { AT_ONCE = IS_SPECIAL ? REDUCE_BATCH : 1 };
-enum { OUT, IN, OUT_POSITIONS, IN_POSITIONS };
+#define AT_ONCE (BATCH > 1 ? REDUCE_BATCH : 1)
 
-KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAST_PARAMETERS)
+STAGE(reduce)(Memory out, Memory in, Memory out_positions, Memory in_positions, LAST_PARAMETERS)
 {
-    LOCAL Partial partials[GROUP_SIZE];
+    enum { OUT, IN, OUT_POSITIONS, IN_POSITIONS };
+    BOARD(Partial, partials);
     int item = item_in_group(), lanes = (int)SETTING(REDUCE_LANES), rows = GROUP_SIZE / lanes;
     int spacing = SETTING(REDUCE_LANES_ARE_ADJACENT) ? 1 : rows;
     int lane = item / spacing % lanes;
@@ -47,7 +47,7 @@ KERNEL run(Memory out, Memory in, Memory out_positions, Memory in_positions, LAS
     Partial mine = {K(0), -1};
     value excess = K(0);
     for (int64_t first = part * lanes + lane; first < length; first += step * AT_ONCE) {
-        Partial next[AT_ONCE];
+        Partial next[REDUCE_BATCH];
         for (int i = 0; i < AT_ONCE; i++) { /* without a branch, so that all the loads overlap */
             Count index = lesser(first + i * step, length - 1);
             Place at = ALONG_ROW(start, index);

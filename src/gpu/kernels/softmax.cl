@@ -1,11 +1,10 @@
 /* KERNEL_SOFTMAX, with a team for each row. */
 
-enum { OUT, IN, GRAD };
-
-KERNEL run(Memory outs, Memory ins, Memory grads, LAST_FUSED_PARAMETERS)
+STAGE(softmax)(Memory outs, Memory ins, Memory grads, LAST_FUSED_PARAMETERS)
 {
+    enum { OUT, IN, GRAD };
+    BOARD(float, board);
     TAILOR(arguments);
-    LOCAL float board[GROUP_SIZE];
     GLOBAL float *out = FLOATS(outs, OUT), *in = FLOATS(ins, IN), *grad = FLOATS(grads, GRAD);
     Share share = share_of(&arguments, group_number());
     bool is_log = SETTING(ROWS_MODE) == SOFTMAX_LOG;

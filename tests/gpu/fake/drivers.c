@@ -6,6 +6,7 @@
  *   wrong_convolver, planless            it has one of convolutions, which does nothing or refuses
  *   wrong_fused                          its fused kernels do nothing
  *   wrong_special                        nor do its special programs for maps
+ *   wrong_bundle, uncompilable_bundle    nor its bundles; or it cannot compile those
  *   stray                                its softmax goes on for a row past the end
  *   link, wrong_link                     it can link devices, or its link does nothing
  *
@@ -104,7 +105,9 @@ static bool release(void *buffer)
 static void *compile(const char *source, Binary *binary)
 {
     note_compilation();
-    return real->compile(is("uncompilable") ? "no such type;" : source, binary);
+    bool refuses =
+        is("uncompilable") || (is("uncompilable_bundle") && strstr(source, "Stage stage"));
+    return real->compile(refuses ? "no such type;" : source, binary);
 }
 
 static void *load(Binary binary)
@@ -148,10 +151,13 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
             pause();
     }
     bool is_fused = command->payload_bytes == sizeof(FusedArguments) ||
-                    command->buffer_count > UPDATE_COLUMNS * SHORT_TABLE_ROWS;
+                    command->buffer_count == UPDATE_COLUMNS * SHORT_TABLE_ROWS + 3 ||
+                    command->buffer_count == UPDATE_COLUMNS * LONG_TABLE_ROWS + 3;
     if (is_fused && is("wrong_fused"))
         return true;
     if (is("wrong_special") && is_special_map(command, arguments))
+        return true;
+    if (is("wrong_bundle") && command->payload_bytes == sizeof(BundleArguments))
         return true;
     if (is("stray") && is_softmax(command)) {
         FusedArguments longer = *(const FusedArguments *)arguments;
