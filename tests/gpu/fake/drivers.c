@@ -131,9 +131,19 @@ static bool is_special_map(const Command *command, const Arguments *arguments)
            command->count * GROUP_SIZE < arguments->rows;
 }
 
-static bool is_softmax(const Command *command)
+/* A scatter's ranking takes a fused kernel's arguments too, but writes integers. */
+static bool is_fused(const Command *command, const FusedArguments *arguments)
 {
-    return command->payload_bytes == sizeof(FusedArguments) && command->buffer_count == 4;
+    int table_buffers = command->buffer_count - 3;
+    return command->payload_bytes == sizeof *arguments
+               ? arguments->views[0].dtype != WK_INT64
+               : table_buffers == UPDATE_COLUMNS * SHORT_TABLE_ROWS ||
+                     table_buffers == UPDATE_COLUMNS * LONG_TABLE_ROWS;
+}
+
+static bool is_softmax(const Command *command, const FusedArguments *arguments)
+{
+    return is_fused(command, arguments) && command->buffer_count == 4;
 }
 
 static bool launch(void *kernel, const Command *command, void *const *buffers,
@@ -150,16 +160,13 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
         while (is("hang"))
             pause();
     }
-    bool is_fused = command->payload_bytes == sizeof(FusedArguments) ||
-                    command->buffer_count == UPDATE_COLUMNS * SHORT_TABLE_ROWS + 3 ||
-                    command->buffer_count == UPDATE_COLUMNS * LONG_TABLE_ROWS + 3;
-    if (is_fused && is("wrong_fused"))
+    if (is_fused(command, arguments) && is("wrong_fused"))
         return true;
     if (is("wrong_special") && is_special_map(command, arguments))
         return true;
     if (is("wrong_bundle") && command->payload_bytes == sizeof(BundleArguments))
         return true;
-    if (is("stray") && is_softmax(command)) {
+    if (is("stray") && is_softmax(command, arguments)) {
         FusedArguments longer = *(const FusedArguments *)arguments;
         longer.shape[0]++;
         return real->launch(kernel, command, buffers, &longer);
