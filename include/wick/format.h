@@ -1,4 +1,4 @@
-/* Tensors as text for people, laid out as PyTorch does it. */
+/* Text for people: tensors, laid out as PyTorch does it, and positions in messages. */
 #ifndef WICK_FORMAT_H
 #define WICK_FORMAT_H
 
@@ -25,5 +25,9 @@ WK_API void wk_format_options_init(wk_format_options *options, int64_t size);
  * receives the whole text's length without that byte. `options` may be NULL. */
 WK_API WK_CHECKED wk_status wk_format(wk_tensor tensor, char *text, int64_t capacity,
                                       int64_t *length, const wk_format_options *options);
+
+/* For a language that counts from 1: makes messages count dimensions, indices and labels from
+ * `first`, which is 0 or 1. Arguments and results always count from 0. Process-wide. */
+WK_API WK_CHECKED wk_status wk_set_first_position(int64_t first);
 
 #endif

@@ -2,6 +2,7 @@
 #include <wick/format.h>
 
 #include "api/api.h"
+#include "base/position.h"
 #include "io/print.h"
 
 static const wk_format_options defaults = {sizeof defaults,  4,        1000, 3, 80,
@@ -30,5 +31,15 @@ wk_status wk_format(wk_tensor tensor, char *text, int64_t capacity, int64_t *len
     int64_t needed = failed() ? 0 : tensor_print(input, &chosen, text, capacity);
     if (length)
         *length = needed;
+    return leave(&call);
+}
+
+wk_status wk_set_first_position(int64_t first)
+{
+    Call call;
+    library_enter(&call, "set_first_position");
+    int chosen = take_choice(first, 2, "first");
+    if (!failed())
+        first_position = chosen;
     return leave(&call);
 }

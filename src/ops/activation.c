@@ -1,6 +1,7 @@
 /* Activations. Each gradient is one kernel, unless it is itself to be differentiated. */
 #include <math.h>
 
+#include "base/position.h"
 #include "ops/layer.h"
 #include "ops/pointwise.h"
 
@@ -261,7 +262,7 @@ Tensor *op_glu(Tensor *input, int64_t dim)
         return fail_tensor(
             WK_ERROR_SHAPE,
             "input has shape %s, but dimension %d is halved, so its size must be even",
-            SHAPE_TEXT(input), at);
+            SHAPE_TEXT(input), shown_dim(at));
     check_float(input, "input");
     List *halves = op_chunk(input, 2, at);
     return mul(list_at(halves, 0), op_sigmoid(list_at(halves, 1)));

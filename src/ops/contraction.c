@@ -1,6 +1,7 @@
 /* Sums of products over labelled dimensions, carried out as matrix products. */
 #include "ops/contraction.h"
 
+#include "base/position.h"
 #include "ops/layer.h"
 
 const char label_letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -51,9 +52,11 @@ static void drop_broadcast_dims(Term *terms, int64_t count)
             int64_t label = term->labels.at[dim], size = term->tensor->shape[dim];
             if (size != 1 && sizes[label] != 1 && size != sizes[label])
                 fail(WK_ERROR_SHAPE,
-                     "dimension %d of operand %td, of shape %s, shares its label with an earlier "
+                     "dimension %d of operand %" PRId64
+                     ", of shape %s, shares its label with an earlier "
                      "one of size %" PRId64 "; their sizes must be equal or 1",
-                     dim, term - terms, SHAPE_TEXT(term->tensor), sizes[label]);
+                     shown_dim(dim), shown_index(term - terms), SHAPE_TEXT(term->tensor),
+                     sizes[label]);
             sizes[label] = size == 1 ? sizes[label] : size;
         }
     }
@@ -190,7 +193,7 @@ Tensor *op_tensordot_along(Tensor *a, Tensor *b, Ints dims_a, Ints dims_b)
             fail(WK_ERROR_SHAPE,
                  "dimension %d of shape %s and dimension %d of shape %s are contracted, so their "
                  "sizes must match",
-                 left, SHAPE_TEXT(a), right, SHAPE_TEXT(b));
+                 shown_dim(left), SHAPE_TEXT(a), shown_dim(right), SHAPE_TEXT(b));
     }
     return check_same_dtype(a, "a", b, "b") ? contract(terms, 2, &output) : tensor_failed();
 }

@@ -1,4 +1,5 @@
 /* Finding and counting values: the distinct ones, their frequencies, their places in an order. */
+#include "base/position.h"
 #include "ops/op.h"
 #include "tensor/fused_order.h"
 
@@ -69,8 +70,8 @@ static int64_t bin_count(Tensor *input, int64_t minlength)
         return minlength;
     int64_t lowest = tensor_item_integer(op_min(input));
     if (lowest < 0)
-        fail(WK_ERROR_VALUE, "input holds %" PRId64 ", but it must hold only integers from 0",
-             lowest);
+        fail(WK_ERROR_VALUE, "input holds %" PRId64 ", but it must hold only integers from %d",
+             lowest, first_position);
     return max_int(minlength, saturating_add(tensor_item_integer(op_max(input)), 1));
 }
 

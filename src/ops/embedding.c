@@ -1,4 +1,5 @@
 /* From labels to vectors: looked up in a table, or one-hot. */
+#include "base/position.h"
 #include "ops/selection.h"
 
 typedef struct Lookup {
@@ -41,7 +42,7 @@ Tensor *op_embedding(Tensor *input, Tensor *weight, MaybeInt padding_idx, MaybeR
         return fail_tensor(WK_ERROR_INDEX,
                            "padding_idx is %" PRId64 ", but it must be one of the %" PRId64
                            " rows of weight",
-                           padding_idx.value, count);
+                           shown_index(padding_idx.value), count);
     Tensor *index = as_positions(input, weight, "input"), *table = tensor_alias(weight);
     Selection rows = selection_along(weight, 0, shape_of(index), FAULT_INDEX);
     Tensors indices = TENSORS(with_trailing_dims(index, 1));

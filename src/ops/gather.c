@@ -1,6 +1,7 @@
 /* Indexing along one dimension: element by element, or in whole slices. */
 #include <math.h>
 
+#include "base/position.h"
 #include "ops/selection.h"
 
 /* A selection with its one index tensor. */
@@ -40,7 +41,7 @@ static bool check_within(const Tensor *index, const Tensor *tensor, int free_dim
         if (dim != free_dim && index->shape[dim] > size_of(tensor, dim))
             fail(WK_ERROR_SHAPE,
                  "index has shape %s but %s has shape %s; index must be no larger in dimension %d",
-                 SHAPE_TEXT(index), name, SHAPE_TEXT(tensor), dim);
+                 SHAPE_TEXT(index), name, SHAPE_TEXT(tensor), shown_dim(dim));
     }
     return !failed();
 }

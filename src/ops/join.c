@@ -1,4 +1,5 @@
 /* Joining tensors and splitting them. Each is the other's gradient, and records one node. */
+#include "base/position.h"
 #include "ops/selection.h"
 
 static bool check_not_empty(Tensors tensors)
@@ -57,7 +58,7 @@ static Tensor *fitted(Tensors tensors, int64_t position, const Tensor *model, in
     return fail_tensor(WK_ERROR_SHAPE,
                        "tensor %" PRId64 " has shape %s but an earlier one has shape %s; sizes "
                        "must match except in dimension %d",
-                       position, SHAPE_TEXT(part), SHAPE_TEXT(model), dim);
+                       shown_index(position), SHAPE_TEXT(part), SHAPE_TEXT(model), shown_dim(dim));
 }
 
 Tensor *op_cat(Tensors tensors, int64_t dim)
@@ -203,7 +204,7 @@ List *op_split_with_sizes(Tensor *input, Ints split_sizes, int64_t dim)
         fail(WK_ERROR_SHAPE,
              "the sizes %s must not be negative, and must add up to dimension %d of the input's "
              "shape, %s",
-             INTS_TEXT(split_sizes), at, SHAPE_TEXT(input));
+             INTS_TEXT(split_sizes), shown_dim(at), SHAPE_TEXT(input));
     return divide_into(input, (Division){at, split_sizes.count}, split_sizes.at);
 }
 

@@ -1,4 +1,5 @@
 /* Padding with a constant, or with elements from near the edge. */
+#include "base/position.h"
 #include "ops/view.h"
 
 /* What is added before and after each dimension, or removed if negative. */
@@ -61,7 +62,7 @@ static Tensor *source_positions(const Tensor *input, const Margins *margins, int
         return fail_tensor(WK_ERROR_SHAPE,
                            "a padding of %" PRId64 " is too wide for dimension %d of an input of "
                            "shape %s; in this mode it can be at most %" PRId64,
-                           widest, dim, SHAPE_TEXT(input), max_int(limit, 0));
+                           widest, shown_dim(dim), SHAPE_TEXT(input), max_int(limit, 0));
     Tensor *last = integer(size - 1);
     Tensor *wanted = sub(tensor_positions(padded_size(input, margins, dim), device_of(input)),
                          integer(margins->before[dim]));
@@ -91,7 +92,7 @@ static Margins margins_of(const Tensor *input, Ints pad, int mode)
             (crops_first && kept_range(input, &margins, dim).length < 0))
             fail(WK_ERROR_SHAPE,
                  "pad is %s, which removes more than all of dimension %d of an input of shape %s",
-                 INTS_TEXT(pad), dim, SHAPE_TEXT(input));
+                 INTS_TEXT(pad), shown_dim(dim), SHAPE_TEXT(input));
     }
     return margins;
 }

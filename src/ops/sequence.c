@@ -2,6 +2,8 @@
  * worked out on the CPU. */
 #include "ops/sequence.h"
 
+#include "base/position.h"
+
 /* Reads a list of positive integers that is not empty, or fails and gives an empty one. */
 static Ints take_counts(Tensor *tensor, const char *name)
 {
@@ -18,7 +20,7 @@ static Ints take_counts(Tensor *tensor, const char *name)
             fail(WK_ERROR_VALUE,
                  "%s has %" PRId64 " at position %" PRId64 ", but each must be at least 1; leave "
                  "out empty sequences",
-                 name, counts[i], i);
+                 name, counts[i], shown_index(i));
     }
     return (Ints){counts, failed() ? 0 : tensor->numel};
 }

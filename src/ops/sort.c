@@ -1,6 +1,7 @@
 /* Sorting, and the values that stand at given places in the order. */
 #include <math.h>
 
+#include "base/position.h"
 #include "ops/reduce.h"
 #include "tensor/fused_order.h"
 
@@ -32,7 +33,7 @@ static bool check_rank(const Tensor *input, int dim, int64_t k, int64_t lowest)
         fail(WK_ERROR_INDEX,
              "k is %" PRId64 ", but dimension %d of shape %s has %" PRId64 " elements; use a k "
              "from %" PRId64 " up to that",
-             k, dim, SHAPE_TEXT(input), size_of(input, dim), lowest);
+             k, shown_dim(dim), SHAPE_TEXT(input), size_of(input, dim), lowest);
     return !failed();
 }
 

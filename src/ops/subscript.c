@@ -1,6 +1,7 @@
 /* Subscripts: integers, slices and new axes make a view, in which tensors then select. */
 #include "ops/subscript.h"
 
+#include "base/position.h"
 #include "ops/selection.h"
 
 static bool is_mask(const Tensor *index)
@@ -35,7 +36,7 @@ static bool check_indices(const Tensor *input, Tensors indices)
              !ints_equal(shape_of(index), ints_slice(shape_of(input), dim, dim + index->ndim))))
             fail(WK_ERROR_INDEX,
                  "a mask of shape %s must match the tensor's shape, %s, from dimension %" PRId64,
-                 SHAPE_TEXT(index), SHAPE_TEXT(input), dim);
+                 SHAPE_TEXT(index), SHAPE_TEXT(input), shown_index(dim));
         if (!is_mask(index) && index->dtype != WK_INT64 && index->dtype != WK_INT32 &&
             index->numel > 0)
             fail(WK_ERROR_INDEX,

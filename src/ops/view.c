@@ -1,6 +1,8 @@
 /* The views that all others are made of. */
 #include "ops/view.h"
 
+#include "base/position.h"
+
 /* A view while it is being put together. */
 typedef struct Layout {
     Shape shape, strides;
@@ -195,7 +197,7 @@ int existing_dim(const Tensor *tensor, int64_t dim)
         fail(WK_ERROR_INDEX,
              "dimension %" PRId64 " is out of range, as the tensor has none; use item for its "
              "value, or unsqueeze it",
-             dim);
+             shown_index(dim));
     return dim_wrap(dim, tensor->ndim);
 }
 
@@ -243,7 +245,7 @@ Tensor *op_narrow(Tensor *input, int64_t dim, int64_t start, int64_t length)
         return fail_tensor(WK_ERROR_INDEX,
                            "%" PRId64 " positions from %" PRId64 " do not lie within dimension %d "
                            "of a tensor of shape %s",
-                           length, start, at, SHAPE_TEXT(input));
+                           length, shown_index(start), shown_dim(at), SHAPE_TEXT(input));
     return view_range(input, (Range){at, first, length, 1});
 }
 
@@ -254,7 +256,7 @@ Tensor *op_select(Tensor *input, int64_t dim, int64_t index)
     if (index < -size || index >= size)
         return fail_tensor(WK_ERROR_INDEX,
                            "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64,
-                           index, at, size);
+                           shown_index(index), shown_dim(at), size);
     return view_range(input, (Range){at, index < 0 ? index + size : index, 1, 1, true});
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/position.h"
 #include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
@@ -270,9 +271,10 @@ void fault_raise(Fault fault)
              "integer division by zero; remove the zeros from the divisor, or divide as floats");
     else if (fault.kind == FAULT_LABEL)
         fail(WK_ERROR_INDEX,
-             "label %" PRId64 " is out of range for %" PRId64 " classes; labels run from 0 to "
+             "label %" PRId64 " is out of range for %" PRId64 " classes; labels run from %d to "
              "%" PRId64 ", or equal ignore_index",
-             fault.value, fault.size, fault.size - 1);
+             saturating_add(fault.value, first_position), fault.size, first_position,
+             fault.size - 1 + first_position);
     else if (fault.kind == FAULT_PROBABILITY)
         fail(WK_ERROR_VALUE,
              "a probability is %.8g, but those of input and target must be between 0 and 1; for "
@@ -285,6 +287,7 @@ void fault_raise(Fault fault)
         fail(WK_ERROR_INDEX,
              "index %" PRId64 " is out of range for a dimension of size %" PRId64 "; use one from "
              "%" PRId64 " to %" PRId64,
-             fault.value, fault.size, fault.kind == FAULT_WRAPPING_INDEX ? -fault.size : 0,
-             fault.size - 1);
+             shown_index(fault.value), fault.size,
+             fault.kind == FAULT_WRAPPING_INDEX ? -fault.size : first_position,
+             fault.size - 1 + first_position);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/position.h"
 
 static bool check_ndim(int64_t ndim)
 {
@@ -83,7 +84,8 @@ bool shape_broadcast(Shape *shape, Ints other)
             return fail(WK_ERROR_SHAPE,
                         "shapes %s and %s do not broadcast: at dimension %d their sizes are "
                         "%" PRId64 " and %" PRId64 ", which must be equal or 1",
-                        INTS_TEXT(shape_ints(shape)), INTS_TEXT(other), result.ndim - back, a, b);
+                        INTS_TEXT(shape_ints(shape)), INTS_TEXT(other),
+                        shown_dim(result.ndim - back), a, b);
         result.at[result.ndim - back] = a == 1 ? b : a;
     }
     *shape = result;
@@ -113,8 +115,8 @@ int dim_wrap(int64_t dim, int ndim)
     int count = ndim > 0 ? ndim : 1;
     if (dim >= -count && dim < count)
         return (int)(dim < 0 ? dim + count : dim);
-    fail(WK_ERROR_INDEX, "dimension %" PRId64 " is out of range; use one from %d to %d", dim,
-         -count, count - 1);
+    fail(WK_ERROR_INDEX, "dimension %" PRId64 " is out of range; use one from %d to %d",
+         shown_index(dim), -count, shown_dim(count - 1));
     return 0;
 }
 
@@ -124,8 +126,9 @@ DimSet dims_wrap(Ints dims, int ndim)
     for (int64_t i = 0; i < dims.count; i++) {
         int dim = dim_wrap(dims.at[i], ndim);
         if (dims_contain(set, dim))
-            fail(WK_ERROR_VALUE, "dimension %d appears twice in %s; name each once", dim,
-                 INTS_TEXT(dims));
+            fail(WK_ERROR_VALUE,
+                 "dimension %d appears twice among the %" PRId64 " given; name each once",
+                 shown_dim(dim), dims.count);
         set |= 1U << dim;
     }
     return set & dims_all(ndim);

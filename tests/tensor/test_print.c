@@ -72,3 +72,14 @@ TEST(printing_survives_every_failed_allocation)
     wk_tensor x = wk_exp(tracked(wk_ones(SIZES(40, 40), NULL)));
     fail_each_allocation(print, &x);
 }
+
+TEST(messages_can_count_from_one)
+{
+    wk_tensor x = wk_ones(SIZES(2, 3), NULL);
+    assert_error(wk_set_first_position(2), WK_ERROR_VALUE, "first");
+    assert_ok(wk_set_first_position(1));
+    assert_failed(wk_select(x, 1, 3), WK_ERROR_INDEX, "index 4 is out of bounds for dimension 2");
+    assert_failed(wk_select(x, -3, 0), WK_ERROR_INDEX, "-3 is out of range; use one from -2 to 2");
+    assert_ok(wk_set_first_position(0));
+    assert_failed(wk_select(x, 1, 3), WK_ERROR_INDEX, "index 3 is out of bounds for dimension 1");
+}

@@ -1,0 +1,4 @@
+/* Where messages start counting. */
+#include "base/position.h"
+
+int first_position;
