@@ -1,8 +1,8 @@
-/* A captured step of a small network, replayed until a device has bundled its kernels. */
+/* A captured step of a small network, for a device that specializes everything and so bundles at
+ * once. */
 #include "capture/capture.h"
 #include "check/fences.h"
 #include "check/fused_cases.h"
-#include "gpu/graph.h"
 #include "ops/op.h"
 #include "tensor/generator.h"
 
@@ -48,7 +48,7 @@ void bundle_case(Trial *trial)
                             tensor_contiguous(labels, WK_INT64, trial->device));
     Capture *capture = capture_new(gradients_of, &network, sizeof network, NULL);
     const List *grads = NULL;
-    for (int replays = 0; replays <= RUNS_BEFORE_BUNDLING + 1 && !failed(); replays++)
+    for (int call = 0; call < 2 && !failed(); call++)
         grads = capture_call(capture, batch, 0);
     for (int64_t i = 0; grads && !failed() && i < grads->count; i++)
         trial_watch(trial, grads->at[i]);

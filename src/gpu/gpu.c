@@ -93,9 +93,12 @@ static void gpu_run_all(Device *device, const Launch *const *launches, int64_t c
 
 static Object *gpu_new_graph(Device *device, const Step *steps, int64_t count)
 {
+    static const int64_t plain_runs[] = {[SPECIALIZE_LARGE] = RUNS_BEFORE_BUNDLING,
+                                         [SPECIALIZE_ALL] = 0,
+                                         [SPECIALIZE_NONE] = INT64_MAX};
     const Launch **launches = temporary_array(count, sizeof(Launch *));
     Graph *graph = graph_new(block_of(operand_storage(steps->launch->operands))->session,
-                             gpu_of(device)->specializing != SPECIALIZE_NONE);
+                             plain_runs[gpu_of(device)->specializing]);
     if (!graph)
         return NULL;
     for (int64_t i = 0; i < count; i++)

@@ -16,13 +16,13 @@ static void graph_clear(Object *object)
 
 static const ObjectType graph_type = {.name = "a graph", .clear = graph_clear};
 
-Graph *graph_new(Session *session, bool may_bundle)
+Graph *graph_new(Session *session, int64_t plain_runs)
 {
     Graph *graph = object_new(&graph_type, sizeof *graph);
     if (!graph)
         return NULL;
     graph->session = session;
-    graph->may_bundle = may_bundle;
+    graph->plain_runs = plain_runs;
     session->references++;
     int64_t number = 1;
     while (number < session->graph_capacity && session->is_graph_alive[number])
@@ -55,13 +55,14 @@ void graph_run(Object *object)
 {
     Graph *graph = (Graph *)object;
     const Draft *draft = &graph->draft;
-    bool is_due = graph->may_bundle && graph->runs == RUNS_BEFORE_BUNDLING;
-    if (graph->runs == 0 || is_due)
+    if (graph->runs == graph->plain_runs) {
         graph->command_count = 0;
-    for (int64_t i = 0; graph->runs == 0 && i < draft->count && !failed(); i++)
-        keep_command(graph, &draft->tasks[i].command, draft->tasks[i].payload);
-    if (is_due)
         bundle_tasks(graph->session, draft->tasks, draft->count, (Sink){keep_command, graph});
+    } else if (graph->runs == 0) {
+        graph->command_count = 0;
+        for (int64_t i = 0; i < draft->count && !failed(); i++)
+            keep_command(graph, &draft->tasks[i].command, draft->tasks[i].payload);
+    }
     Command command = {COMMAND_REPLAY, operation_number(), .subject = graph->number};
     if (channel_send(&graph->session->channel, &command, NULL)) {
         graph->session->risky_launches += draft->can_fault;

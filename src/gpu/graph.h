@@ -13,13 +13,13 @@ typedef struct Graph {
     Session *session;
     int64_t number; /* the worker's name for it, or 0 until it has one */
     Draft draft;
-    int64_t runs;
-    bool may_bundle;
+    int64_t runs, plain_runs;
     int64_t command_count; /* that the worker keeps for it */
 } Graph;
 
-/* A graph with an empty draft, which the call holds. NULL after failing. */
-Graph *graph_new(Session *session, bool may_bundle);
+/* A graph with an empty draft, which is bundled after `plain_runs`. The call holds it. NULL after
+ * failing. */
+Graph *graph_new(Session *session, int64_t plain_runs);
 
 /* As run_graph in Backend. */
 void graph_run(Object *object);

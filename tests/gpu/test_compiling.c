@@ -119,7 +119,7 @@ static const char *source_of_a_bundle(void)
         if (task_can_be_stage(task))
             bundle_add(&bundle, task, bundle.stage_count > 1 ? 1U << 1 : 0, bundle.stage_count > 0);
     }
-    assert_int_equal(bundle.stage_count, 6);
+    assert_int_equal(bundle.stage_count, draft.count);
     int64_t groups;
     const char *source = bundle_source(&bundle, &groups);
     assert_int_equal(groups, 2);

@@ -106,6 +106,7 @@ static void try_fused_kernels(Device *device)
     trial_run(row_kernels_case, device, WK_FLOAT32, 0, 0);
     trial_run(image_kernels_case, device, WK_FLOAT32, 0, 0);
     gpu_of(device)->session->facts.has_sturdy_barriers = true; /* as under CUDA */
+    gpu_of(device)->specializing = SPECIALIZE_ALL;
     trial_run(bundle_case, device, WK_FLOAT32, 0, 0);
     assert_true(gpu_of(device)->session->generated_count > 0);
     trial_run(fused_case_of(KERNEL_OPTIMIZER).run, device, WK_FLOAT32, 2 * UPDATE_ADAM, 0);
