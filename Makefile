@@ -15,6 +15,7 @@ TEST_PACKAGES = libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmp
 BENCH_PACKAGES = libopenblas-dev openmpi-bin
 LINT_PACKAGES = git clang clang-format clang-tidy libcmocka-dev $(BENCH_PACKAGES)
 CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+OCAML_PACKAGES = ocaml ocaml-dune ocaml-findlib libfindlib-ocaml-dev ocp-indent
 
 DEBIAN_DATA = /usr/share/datasets/fashion-mnist
 DATA = $(DEBIAN_DATA)
@@ -29,6 +30,7 @@ c_files = git ls-files $(1) ':!*_gen.*'
 
 .PHONY: all run test test-c test-python extension bench lint check setup python-tools clean
 .PHONY: mojo run-mojo test-mojo
+.PHONY: ocaml test-ocaml lint-ocaml
 .NOTPARALLEL:
 
 all:
@@ -85,6 +87,28 @@ test-mojo: run-mojo
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
 	cp $< $@
 
+ocaml:
+	$(call install,$(OCAML_PACKAGES))
+	dune build
+
+test-ocaml: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
+test-ocaml: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
+test-ocaml: ocaml extension
+	$(call install,$(TEST_PACKAGES))
+	dune runtest --force
+	dune exec examples/spirals.exe -- build/spirals.pt
+	$(PYTHON) -m pytest --quiet bindings/ocaml/test
+
+lint-ocaml:
+	$(call install,$(OCAML_PACKAGES) $(LINT_PACKAGES))
+	for file in $$($(call c_files,'*.ml' '*.mli')); do ocp-indent $$file | diff -u $$file - || exit; done
+	clang-tidy --quiet $(filter-out %_gen.c,$(wildcard bindings/ocaml/stubs/*.c)) -- \
+	    -Iinclude -isystem "$$(ocamlc -where)"
+
+test: test-ocaml
+lint: lint-ocaml
+bench: ocaml
+
 bench: mojo
 	$(call install,$(BENCH_PACKAGES))
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
@@ -97,7 +121,7 @@ lint: python-tools .venv/mojo.txt
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
-	$(call c_files,'*.c') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
+	$(call c_files,'*.c' ':!bindings/ocaml') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
 	$(call c_files,'*.mojo') | xargs .venv/bin/mblack --check --quiet --target-version mojo
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
@@ -115,7 +139,7 @@ check: python-tools
 	tools/check-cross $(PYTHON)
 
 setup: python-tools
-	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES))
+	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES) $(OCAML_PACKAGES))
 
 # The environment sees the system's packages, so pip fetches only what is missing.
 python-tools: .venv/requirements.txt
@@ -127,4 +151,4 @@ python-tools: .venv/requirements.txt
 	cp $< $@
 
 clean:
-	rm -rf build
+	rm -rf build _build

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from generator import c_api, doctor, manual, mojo, python
+from generator import c_api, doctor, manual, mojo, ocaml, python
 from generator.declarations import DeclarationError, read_groups
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,6 +24,7 @@ def main() -> int:
         return 1
     files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
     files |= mojo.files(groups)
+    files |= ocaml.files(groups)
     stale = [
         name
         for name, text in files.items()

@@ -1,0 +1,38 @@
+type _ t =
+  | Bool : [ `bool ] t
+  | Uint8 : [ `u8 ] t
+  | Int8 : [ `i8 ] t
+  | Int16 : [ `i16 ] t
+  | Int : [ `i32 ] t
+  | Int64 : [ `i64 ] t
+  | Half : [ `f16 ] t
+  | BFloat16 : [ `bf16 ] t
+  | Float : [ `f32 ] t
+  | Double : [ `f64 ] t
+
+type packed = T : _ t -> packed
+
+let bool = Bool
+let u8 = Uint8
+let i8 = Int8
+let i16 = Int16
+let i32 = Int
+let i64 = Int64
+let f16 = Half
+let bf16 = BFloat16
+let f32 = Float
+let f64 = Double
+
+let is_floating_point = function
+  | T (Half | BFloat16 | Float | Double) -> true
+  | _ -> false
+
+(* By wk_dtype, less one. *)
+let all =
+  [| T Bool; T Uint8; T Int8; T Int16; T Int; T Int64; T Half; T BFloat16; T Float; T Double |]
+
+let of_code code = all.(code - 1)
+
+let argument kind =
+  let rec from code = if of_code code = kind then code else from (code + 1) in
+  Native.int (from 1)

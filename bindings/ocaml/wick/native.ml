@@ -1,0 +1,136 @@
+type cause =
+  | Value
+  | Shape
+  | Type
+  | Index
+  | Zero_division
+  | Handle
+  | State
+  | Memory
+  | Unsupported
+  | File
+  | Format
+  | Device
+  | Device_lost
+  | Callback
+  | Interrupted
+
+exception Failed of cause * string
+
+let fail cause = Printf.ksprintf (fun message -> raise (Failed (cause, message)))
+
+(* By wk_status, less one. *)
+let causes =
+  [| Value; Shape; Type; Index; Zero_division; Handle; State; Memory; Unsupported; File; Format
+   ; Device; Device_lost; Callback; Interrupted
+  |]
+
+let status_of cause =
+  let rec from index = if causes.(index) = cause then index + 1 else from (index + 1) in
+  from 0
+
+type 'kind handle
+type tensor = [ `Tensor ] handle
+type generator = [ `Generator ] handle
+type module_ = [ `Module ] handle
+type optimizer = [ `Optimizer ] handle
+type schedule = [ `Schedule ] handle
+type callback = [ `Callback ] handle
+type trainer = [ `Trainer ] handle
+
+type request =
+  | Step of
+      { mutable inputs : tensor list
+      ; outputs : [ `List ] handle
+      }
+  | Event of int * trainer
+  | Print of string
+
+type argument =
+  | Default
+  | Int of int
+  | Float of float
+  | Any_handle : _ handle -> argument
+  | Ints of int list
+  | Floats of float list
+  | Handles : _ handle list -> argument
+  | String of string
+  | Data : (_, _, Bigarray.c_layout) Bigarray.Genarray.t -> argument
+  | Host of (request -> int)
+
+type _ result =
+  | Nothing : unit result
+  | Truth : bool result
+  | Integer : int result
+  | Real : float result
+  | Text : string result
+  | Integers : int array result
+  | Object : _ handle result
+  | Tensor : tensor result
+  | Tensors : tensor list result
+  | Pair : (tensor * tensor) result
+  | Triple : (tensor * tensor * tensor) result
+  | Quadruple : (tensor * tensor * tensor * tensor) result
+
+external call_c : 'a result -> string -> argument array -> 'a = "wick_call"
+external is_defined : _ handle -> bool = "wick_is_defined" [@@noalloc]
+external release : _ handle -> unit = "wick_release"
+external generation_size : unit -> int = "wick_generation_size" [@@noalloc]
+external note_heap_size : int -> unit = "wick_note_heap_size" [@@noalloc]
+external memory_has_grown : just_collected:bool -> bool = "wick_memory_has_grown"
+
+let int value = Int value
+let bool value = Int (Bool.to_int value)
+let float value = Float value
+let handle value = Any_handle value
+let ints values = Ints values
+let floats values = Floats values
+let handles values = Handles values
+let data array = Data array
+let maybe convert = function None -> Default | Some value -> convert value
+
+let text value =
+  if String.contains value '\000' then fail Value "the text %S has a zero byte" value;
+  String value
+
+(* A full collection only if a minor one leaves [is_needed] true. *)
+let collect is_needed =
+  is_needed () && (Gc.minor (); is_needed ()) && (Gc.full_major (); true)
+
+let call result name arguments =
+  if collect (fun () -> memory_has_grown ~just_collected:false)
+  then ignore (memory_has_grown ~just_collected:true);
+  call_c result name arguments
+
+let drop_temporaries () = ignore (collect (fun () -> generation_size () > 0))
+
+let call_serving ~serve result name arguments =
+  let raised = ref None in
+  let host request =
+    match serve request with
+    | () -> 0
+    | exception error ->
+      let trace = Printexc.get_raw_backtrace () in
+      (* The trainer recovers from these two. *)
+      let cause =
+        match error with
+        | Sys.Break -> Interrupted
+        | Failed (Device_lost, _) -> Device_lost
+        | _ -> Callback
+      in
+      raised := Some (cause, error, trace);
+      status_of cause
+  in
+  try call result name (Array.append arguments [| Host host |]) with
+  | Failed (cause, _) as failure ->
+    (match !raised with
+     | Some (own, error, trace) when own = cause -> Printexc.raise_with_backtrace error trace
+     | _ -> raise failure)
+
+let () =
+  Callback.register "wick.failure" (fun status message -> Failed (causes.(status - 1), message));
+  Printexc.register_printer (function
+      | Failed (_, message) -> Some ("Wick.Failed: " ^ message)
+      | _ -> None);
+  ignore (Gc.create_alarm (fun () -> note_heap_size (Gc.quick_stat ()).heap_words));
+  call Nothing "connect" [||]

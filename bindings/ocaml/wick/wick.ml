@@ -1,0 +1,49 @@
+module Cause = struct
+  type t = Native.cause =
+    | Value
+    | Shape
+    | Type
+    | Index
+    | Zero_division
+    | Handle
+    | State
+    | Memory
+    | Unsupported
+    | File
+    | Format
+    | Device
+    | Device_lost
+    | Callback
+    | Interrupted
+end
+
+exception Failed = Native.Failed
+
+module Kind = Kind
+module Device = Device
+module Scalar = Scalar
+module Reduction = Reduction
+module Tensor = Tensor
+module Var_store = Var_store
+module Layer = Layer
+module Optimizer = Optimizer
+module Serialize = Serialize
+module Dataset_helper = Dataset_helper
+module Capture = Capture
+module Trainer = Trainer
+module Ops = Declared_gen.Ops
+module Nn = Declared_gen.Nn
+module Optim = Declared_gen.Optim
+module Train = Declared_gen.Train
+
+type generator = Native.generator
+type module_ = Native.module_
+type optimizer = Native.optimizer
+type schedule = Native.schedule
+type callback = Native.callback
+type trainer = Native.trainer
+
+let manual_seed seed = Native.(call Nothing "manual_seed" [| int seed |])
+let generator ~seed = Native.(call Object "generator_new" [| int seed |])
+let memory_in_use () = Native.(call Integer "memory_in_use" [||])
+let set_memory_limit bytes = Native.(call Nothing "set_memory_limit" [| int bytes |])
