@@ -10,9 +10,6 @@
 void *nvidia_open_version(const char *name, int version);
 void *nvidia_open(const char *name, int major);
 
-/* The same for a library whose one `version` is its own, and not CUDA's. */
-void *nvidia_open_version(const char *name, int version);
-
 /* The stream of the open device, and whether a function of CUDA's worked, or else a complaint. */
 void *cuda_stream(void);
 bool cuda_succeeded(int status, const char *function);
