@@ -3,6 +3,7 @@
 #   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
 #   make test    run every test: test-python, and test-c under ASan and UBSan
 #   make run-mojo  set Mojo up, and run an example of each kind
+#   make r       install the R package into build/r/library
 #   make bench   run the benchmarks
 #   make lint    check formatting, lint, types and generated files
 #   make check   check the Release builds, the installed library, and other platforms
@@ -31,6 +32,7 @@ c_files = git ls-files $(1) ':!*_gen.*'
 .PHONY: all run test test-c test-python extension bench lint check setup python-tools clean
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
+.PHONY: r test-r lint-r bench-r
 .NOTPARALLEL:
 
 all:
@@ -82,6 +84,33 @@ run-mojo: mojo
 test-mojo: run-mojo
 	$(call install,$(TEST_PACKAGES))
 	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
+
+# R links the static library that is built with the extension. R CMD check installs the package
+# from its tarball into build/r/wick.Rcheck, and runs the tests.
+R_PACKAGES = r-base-dev r-cran-testthat r-cran-lintr
+r test-r: export WICK_BUILD = $(CURDIR)/build/python
+
+r: extension
+	$(call install,$(R_PACKAGES))
+	mkdir -p build/r/library
+	R CMD INSTALL --clean --library=build/r/library bindings/r
+
+test-r: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
+test-r: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
+test-r: extension
+	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))
+	tools/check-r "$(CURDIR)/$(PYTHON)"
+
+lint-r:
+	$(call install,$(R_PACKAGES))
+	Rscript tools/lint.R
+
+bench-r: r
+	R_LIBS=build/r/library PYTHONPATH=bindings/python Rscript bench/table_mlp.R $(PYTHON)
+
+test: test-r
+lint: lint-r
+bench: bench-r
 
 .venv/mojo.txt: bindings/mojo/requirements.txt .venv/requirements.txt
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from generator import c_api, doctor, manual, mojo, ocaml, python
+from generator import c_api, doctor, manual, mojo, ocaml, python, r
 from generator.declarations import DeclarationError, read_groups
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,6 +25,7 @@ def main() -> int:
     files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
     files |= mojo.files(groups)
     files |= ocaml.files(groups)
+    files |= r.files(groups, ROOT)
     stale = [
         name
         for name, text in files.items()

@@ -1,0 +1,150 @@
+# The optimizers of the C library.
+
+# A list of groups, each a list of `params` and its own settings.
+as_groups <- function(params) {
+  params <- as_tensor_list(params)
+  if (!is.list(params) || length(params) == 0) refuse("value", "`params` has no parameters")
+  groups <- if (is.list(params[[1]])) params else list(list(params = params))
+  lapply(groups, function(group) replace(group, "params", list(as_tensor_list(group$params))))
+}
+
+settings_of <- function(handle) {
+  lapply(.Call(C_state, "optimizer", handle)$param_groups, function(group) {
+    lapply(group[names(group) != "params"], unlist)
+  })
+}
+
+# Sets those of `settings` that differ.
+change_settings <- function(handle, group, settings) {
+  current <- settings_of(handle)[[group]]
+  for (name in setdiff(names(settings), "params")) {
+    value <- settings[[name]]
+    if (identical(value, current[[name]])) next
+    names <- if (name == "betas") c("beta1", "beta2") else name
+    if (!(is.numeric(value) || is.logical(value)) || length(value) != length(names)) {
+      refuse("value", "the setting `", name, "` cannot be ", describe_value(value))
+    }
+    Map(operate, "optimizer_set", list(handle), names, as.double(value), group)
+  }
+}
+
+builtin_optimizer <- new_class("torch_optimizer", NULL, list(
+  initialize = function(algorithm, params, settings) {
+    groups <- as_groups(params)
+    self$.handle <- .Call(C_call, algorithm, NULL, c(list(groups[[1]]$params), settings))
+    self$defaults <- settings
+    private$params <- list(groups[[1]]$params)
+    change_settings(self$.handle, 1, groups[[1]])
+    for (group in groups[-1]) self$add_param_group(group)
+    class(self) <- c(paste0("optim_", algorithm), class(self))
+  },
+  add_param_group = function(param_group) {
+    params <- as_tensor_list(param_group$params)
+    operate("optimizer_add_group", self$.handle, params)
+    private$params <- c(private$params, list(params))
+    change_settings(self$.handle, length(private$params), param_group)
+  },
+  zero_grad = function(set_to_none = TRUE) {
+    invisible(operate("zero_grad", unlist(private$params, use.names = FALSE), set_to_none))
+  },
+  step = function(closure = NULL) {
+    if (is.null(closure)) return(invisible(operate("optimizer_step", self$.handle)))
+    first_loss <- NULL
+    .Call(C_step_with, self$.handle, function() {
+      loss <- closure()
+      first_loss <<- first_loss %||% loss
+      as.double(loss)
+    })
+    invisible(first_loss)
+  },
+  state_dict = function() .Call(C_state, "optimizer", self$.handle),
+  load_state_dict = function(state_dict) {
+    invisible(.Call(C_load_state, "optimizer", self$.handle, state_dict))
+  }
+), NULL, list(
+  param_groups = function(groups) {
+    if (missing(groups)) {
+      params <- lapply(private$params, function(x) list(params = x))
+      return(Map(c, params, settings_of(self$.handle)))
+    }
+    if (!identical(lapply(groups, `[[`, "params"), private$params)) {
+      refuse("unsupported", "only the settings of a group can change; see `$add_param_group`")
+    }
+    for (i in seq_along(groups)) change_settings(self$.handle, i, groups[[i]])
+  }
+), environment())
+
+# An optimizer with the arguments of the caller.
+optimizer_from_caller <- function(algorithm, frame = parent.frame()) {
+  names <- names(formals(sys.function(sys.parent())))[-1]
+  builtin_optimizer(algorithm, frame$params, mget(names, frame))
+}
+
+#' Whether `x` is an optimizer. Each has `$step(closure)`, `$zero_grad()`, `$param_groups`,
+#' `$add_param_group()`, `$state_dict()` and `$load_state_dict()`. Its `params` are a list of
+#' tensors, or of groups such as `list(params = ..., lr = 0.1)`.
+is_optimizer <- function(x) inherits(x, "torch_optimizer")
+
+#' Stochastic gradient descent.
+optim_sgd <- function(params, lr = 1e-3, momentum = 0, dampening = 0, weight_decay = 0,
+                      nesterov = FALSE) {
+  optimizer_from_caller("sgd")
+}
+
+#' Adam.
+optim_adam <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0,
+                       amsgrad = FALSE) {
+  optimizer_from_caller("adam")
+}
+
+#' Adam with decoupled weight decay.
+optim_adamw <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8,
+                        weight_decay = 1e-2, amsgrad = FALSE) {
+  optimizer_from_caller("adamw")
+}
+
+#' RMSprop.
+optim_rmsprop <- function(params, lr = 1e-2, alpha = 0.99, eps = 1e-8, weight_decay = 0,
+                          momentum = 0, centered = FALSE) {
+  optimizer_from_caller("rmsprop")
+}
+
+#' Adagrad.
+optim_adagrad <- function(params, lr = 1e-2, lr_decay = 0, weight_decay = 0,
+                          initial_accumulator_value = 0, eps = 1e-10) {
+  optimizer_from_caller("adagrad")
+}
+
+#' Adadelta.
+optim_adadelta <- function(params, lr = 1, rho = 0.9, eps = 1e-6, weight_decay = 0) {
+  optimizer_from_caller("adadelta")
+}
+
+#' Adamax.
+optim_adamax <- function(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0) {
+  optimizer_from_caller("adamax")
+}
+
+#' Adam with Nesterov's momentum.
+optim_nadam <- function(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0,
+                        momentum_decay = 4e-3) {
+  optimizer_from_caller("nadam")
+}
+
+#' Rectified Adam.
+optim_radam <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0) {
+  optimizer_from_caller("radam")
+}
+
+#' L-BFGS, whose `$step` needs a closure. `line_search_fn` may be "strong_wolfe".
+optim_lbfgs <- function(params, lr = 1, max_iter = 20, max_eval = NULL, tolerance_grad = 1e-7,
+                        tolerance_change = 1e-9, history_size = 100, line_search_fn = NULL) {
+  if (!is.null(line_search_fn) && !identical(line_search_fn, "strong_wolfe")) {
+    refuse("value", "`line_search_fn` must be NULL or \"strong_wolfe\"")
+  }
+  builtin_optimizer("lbfgs", params, list(
+    lr = lr, max_iter = max_iter, max_eval = max_eval, tolerance_grad = tolerance_grad,
+    tolerance_change = tolerance_change, history_size = history_size,
+    strong_wolfe = !is.null(line_search_fn)
+  ))
+}

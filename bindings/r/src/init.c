@@ -1,0 +1,18 @@
+/* Registering what R calls. */
+#include <R_ext/Rdynload.h>
+#include <R_ext/Visibility.h>
+
+#include "binding.h"
+
+#define AS_ROW(name, count) {#name, (DL_FUNC)(void (*)(void))r_##name, count},
+static const R_CallMethodDef entries[] = {ENTRIES(AS_ROW){0}};
+
+attribute_visible void R_init_wick(DllInfo *library);
+
+void R_init_wick(DllInfo *library)
+{
+    R_registerRoutines(library, NULL, entries, NULL, NULL);
+    R_useDynamicSymbols(library, FALSE);
+    handles_init();
+    conditions_init();
+}

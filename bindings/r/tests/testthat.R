@@ -1,0 +1,4 @@
+library(testthat)
+library(wick)
+
+test_check("wick")

@@ -1,0 +1,79 @@
+descend <- function(optimizer, x, steps) {
+  for (i in seq_len(steps)) {
+    optimizer$step(function() {
+      optimizer$zero_grad()
+      loss <- sum((x - 3)^2)
+      loss$backward()
+      loss
+    })
+  }
+  x$item()
+}
+
+test_that("each optimizer descends, and resumes exactly from a file", {
+  path <- tempfile()
+  for (make in c(optim_sgd, optim_adam, optim_adamw, optim_rmsprop, optim_adagrad, optim_adadelta,
+                 optim_adamax, optim_nadam, optim_radam, optim_lbfgs)) {
+    x <- torch_zeros(1, requires_grad = TRUE)
+    first <- make(list(x), lr = 0.01)
+    expect_gt(descend(first, x, 3), 0)
+    torch_save(first$state_dict(), path)
+    y <- torch_tensor(x, requires_grad = TRUE)
+    second <- make(list(y))
+    second$load_state_dict(torch_load(path))
+    expect_identical(descend(second, y, 3), descend(first, x, 3))
+  }
+})
+
+test_that("groups have settings of their own, which can be changed", {
+  x <- torch_zeros(1, requires_grad = TRUE)
+  y <- torch_zeros(1, requires_grad = TRUE)
+  sgd <- optim_sgd(list(list(params = list(x)), list(params = y, lr = 0.5)), lr = 0.1)
+  sgd$param_groups[[1]]$lr <- 0.25
+  (x + y)$backward()
+  sgd$step()
+  expect_equal(c(x$item(), y$item()), c(-0.25, -0.5))
+  expect_error(sgd$param_groups[[1]]$rate <- 1, "rate", class = "wick_error")
+  adam <- optim_adam(list(x))
+  adam$param_groups[[1]]$betas <- c(0.5, 0.6)
+  expect_equal(adam$param_groups[[1]]$betas, c(0.5, 0.6))
+})
+
+test_that("schedules set the rates", {
+  rates <- function(make, ...) {
+    schedule <- make(optim_sgd(torch_zeros(1, requires_grad = TRUE), lr = 1), ...)
+    vapply(1:4, function(i) {
+      on.exit(if (identical(make, lr_reduce_on_plateau)) schedule$step(1) else schedule$step())
+      schedule$get_last_lr()
+    }, 0)
+  }
+  expect_equal(rates(lr_step, 2, 0.5), c(1, 1, 0.5, 0.5))
+  expect_equal(rates(lr_multi_step, c(1, 3)), c(1, 0.1, 0.1, 0.01))
+  expect_equal(rates(lr_exponential, 0.5), 0.5^(0:3))
+  expect_equal(rates(lr_cosine_annealing, 3), c(1, 0.75, 0.25, 0))
+  expect_equal(rates(lr_one_cycle, 1, epochs = 2, steps_per_epoch = 5)[c(1, 3)], c(0.04, 1))
+  expect_equal(rates(lr_reduce_on_plateau, patience = 1), c(1, 1, 1, 0.1))
+  expect_equal(rates(lr_lambda, function(epoch) 1 / (epoch + 1)), 1 / (1:4))
+  expect_equal(rates(lr_multiplicative, function(epoch) 0.5), 0.5^(0:3))
+})
+
+test_that("a user's optimizer trains as the built-in one does", {
+  own <- optimizer("own",
+    initialize = function(params, lr) super$initialize(params, list(lr = lr)),
+    step = function() {
+      local_no_grad()
+      for (group in self$param_groups) {
+        for (param in group$params) {
+          velocity <- 0.5 * (self$state$get(param)$velocity %||% 0) + param$grad
+          self$state$set(param, list(velocity = velocity))
+          param$sub_(group$lr * velocity)
+        }
+      }
+    }
+  )
+  resume <- luz_callback_auto_resume(tempfile(), keep = TRUE)
+  fit_flowers(optimizer = own, callbacks = resume, epochs = 1)
+  expect_equal(weights_of(fit_flowers(optimizer = own, callbacks = resume)),
+               weights_of(fit_flowers(optimizer = function(...) optim_sgd(..., momentum = 0.5))),
+               tolerance = 1e-5)
+})
