@@ -156,6 +156,7 @@ Tensor *op_index_put_into(Tensor *into, Tensor *input, Tensors indices, Tensor *
 typedef struct Walk {
     Tensor *view;
     int dim, count;
+    int dropped; /* the input's dimensions that the view lacks so far, less its new ones */
     Tensor *indices[MAX_DIMS];
 } Walk;
 
@@ -167,15 +168,32 @@ static void take_index(Walk *walk, Tensor *index)
     walk->dim += dims_covered(index);
 }
 
+static void take_position(Walk *walk, int64_t position)
+{
+    int64_t size = size_of(walk->view, walk->dim);
+    if (position < -size || position >= size)
+        fail(WK_ERROR_INDEX,
+             "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64,
+             shown_index(position), shown_dim(walk->dim + walk->dropped), size);
+    walk->view = op_select(walk->view, walk->dim, position);
+    walk->dropped++;
+}
+
+static void take_new_axis(Walk *walk, Tensor *index)
+{
+    walk->view = op_unsqueeze(walk->view, walk->dim);
+    walk->dropped--;
+    take_index(walk, index);
+}
+
 static void take_tensor_item(Walk *walk, Tensor *index)
 {
     if (index->ndim > 0 || dtype_is_float(index->dtype)) {
         take_index(walk, index);
     } else if (is_mask(index)) {
-        walk->view = op_unsqueeze(walk->view, walk->dim);
-        take_index(walk, op_unsqueeze(index, 0));
+        take_new_axis(walk, op_unsqueeze(index, 0));
     } else {
-        walk->view = op_select(walk->view, walk->dim, tensor_item_integer(index));
+        take_position(walk, tensor_item_integer(index));
     }
 }
 
@@ -183,7 +201,7 @@ static void take_item(Walk *walk, const IndexItem *item, int64_t ellipsis_dims)
 {
     switch (item->kind) {
     case WK_INDEX_INTEGER:
-        walk->view = op_select(walk->view, walk->dim, item->start);
+        take_position(walk, item->start);
         break;
     case WK_INDEX_SLICE:
         if (item->start != 0 || item->stop < size_of(walk->view, walk->dim) || item->step != 1)
@@ -192,8 +210,7 @@ static void take_item(Walk *walk, const IndexItem *item, int64_t ellipsis_dims)
         take_index(walk, NULL);
         break;
     case WK_INDEX_NEW_AXIS:
-        walk->view = op_unsqueeze(walk->view, walk->dim);
-        take_index(walk, NULL);
+        take_new_axis(walk, NULL);
         break;
     case WK_INDEX_ELLIPSIS:
         for (int64_t i = 0; i < ellipsis_dims; i++)

@@ -68,6 +68,7 @@ TEST(subscripts_that_do_not_fit_are_index_errors)
     assert_failed(wk_index(x, ITEMS(WHOLE, WHOLE, POSITION(0))), WK_ERROR_INDEX, "too many");
     assert_failed(wk_index(x, ITEMS(ELLIPSIS, ELLIPSIS)), WK_ERROR_INDEX, "2 ellipses");
     assert_failed(wk_index(x, ITEMS(POSITION(2))), WK_ERROR_INDEX, "index 2 is out of bounds");
+    assert_failed(wk_index(x, ITEMS(POSITION(0), POSITION(9))), WK_ERROR_INDEX, "dimension 1");
     assert_failed(wk_index(x, ITEMS(WHOLE, BY(pair))), WK_ERROR_INDEX, "index -4");
     assert_failed(wk_index(x, ITEMS(BY(x))), WK_ERROR_INDEX, "float32 cannot be an index");
     assert_failed(wk_index(x, ITEMS(BY(bools(INTS(3), 1, 0, 1)))), WK_ERROR_INDEX,
