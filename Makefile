@@ -102,8 +102,10 @@ test-r: extension
 	tools/check-r "$(CURDIR)/$(PYTHON)"
 
 lint-r:
-	$(call install,$(R_PACKAGES))
+	$(call install,$(R_PACKAGES) $(LINT_PACKAGES))
 	Rscript tools/lint.R
+	clang-tidy --quiet $(filter-out %_gen.c,$(wildcard bindings/r/src/*.c)) -- \
+	    -Iinclude -DR_NO_REMAP -isystem "$$(Rscript -e 'cat(R.home("include"))')"
 
 bench-r: r
 	R_LIBS=build/r/library PYTHONPATH=bindings/python Rscript bench/table_mlp.R $(PYTHON)
@@ -150,7 +152,7 @@ lint: python-tools .venv/mojo.txt
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
-	$(call c_files,'*.c' ':!bindings/ocaml') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
+	$(call c_files,'*.c' ':!bindings/ocaml' ':!bindings/r') | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/lint
 	$(call c_files,'*.mojo') | xargs .venv/bin/mblack --check --quiet --target-version mojo
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check

@@ -40,6 +40,7 @@ COUNTING = {
     **{(name, "indices"): "index_list" for name in ("index_put", "index_put_")},
     **{(name, ""): "tensor" for name in ("randperm", "searchsorted", "bucketize")},
     ("nonzero_by_dim", ""): "index_list",
+    ("one_hot", "input"): "labels",
     ("bincount", "input"): "indices",
 }
 HAND_WRITTEN = {"torch_arange"}

@@ -15,9 +15,9 @@ new_listener <- function(name, ctx, handlers, is_builtin = FALSE) {
   events <- match(names(handlers), event_names)
   by_event <- replace(vector("list", length(event_names)), events, handlers)
   listen <- function(trainer, event) {
-    ctx$.trainer <- trainer
     tryCatch(
       {
+        ctx$.trainer <- trainer
         by_event[[event]]()
         0L
       },
@@ -34,12 +34,15 @@ phase_of <- function(ctx) c("train", "valid", "predict")[[ask(ctx, "phase") + 1]
 
 # The trainer has flat lists of tensors. `ctx` remembers the lists that they came in.
 read_slot <- function(ctx, slot) {
+  outline <- ctx$.outlines[[slot]]
+  if (!is.list(outline)) return(operate("trainer_tensor", ctx$.trainer, slot))
   tensors <- operate("trainer_tensors", ctx$.trainer, slot)
-  if (length(tensors) > 0) fill_outline(ctx$.outlines[[slot]] %||% tensor_mark, tensors)
+  if (length(tensors) > 0) fill_outline(outline, tensors)
 }
 
 write_slot <- function(ctx, slot, value) {
-  ctx$.outlines[[slot]] <- outline_of(value)
+  outlines <- ctx$.outlines
+  outlines[[slot]] <- outline_of(value)
   operate("trainer_set_tensors", ctx$.trainer, slot, as.list(tensors_in(value)))
 }
 
@@ -62,7 +65,7 @@ records_from <- function(history) {
 }
 
 new_context <- new_class("luz_context", NULL, list(
-  .outlines = list(),
+  initialize = function() self$.outlines <- new.env(),
   log_metric = function(name, value) {
     operate("trainer_log", self$.trainer, paste0(phase_of(self), "_", name), as.double(value))
     invisible(self)

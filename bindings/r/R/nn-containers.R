@@ -12,16 +12,29 @@ append_modules <- function(self, modules) {
   invisible(self$.callable)
 }
 
+# What one built-in layer hands to the next is nobody else's. Releasing it at once keeps a step's
+# memory in the cache.
+run_in_order <- function(self, input) {
+  is_private <- FALSE
+  for (part in mget(as.character(.subset2(self, ".order")), self)) {
+    if (!is.function(part)) next
+    inner <- environment(part)$self
+    forward <- .subset2(inner, "forward")
+    is_layer <- identical(forward, .subset2(inner, ".builtin_forward")) &&
+      !inherits(part, "nn_sequential")
+    output <- forward(input)
+    is_new <- is_layer && !identical(output, input)
+    if (is_private && is_new) .Call(C_release, input)
+    is_private <- is_new
+    input <- output
+  }
+  input
+}
+
 #' Runs the modules in order.
 nn_sequential <- builtin_module("nn_sequential",
   initialize = function(...) append_modules(self, list(...)),
-  forward = function(input) {
-    for (name in self$.order) {
-      part <- .subset2(self, name)
-      if (is.function(part)) input <- part(input)
-    }
-    input
-  }
+  forward = function(input) run_in_order(self, input)
 )
 
 #' A list of modules, with `[[`, `length`, `$append(module)` and `$extend(modules)`.

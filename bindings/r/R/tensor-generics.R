@@ -49,6 +49,10 @@ length.torch_tensor <- function(x) .Call(C_describe, x)$numel
 
 is.na.torch_tensor <- function(x) x$isnan()
 
+all.equal.torch_tensor <- function(target, current, ...) {
+  all.equal(as_array(target), if (is_tensor(current)) as_array(current) else current, ...)
+}
+
 as.array.torch_tensor <- function(x, ...) as_array(x)
 
 as.matrix.torch_tensor <- function(x, ...) as.matrix(as_array(x))

@@ -107,7 +107,7 @@ wk_value value_of(SEXP wrapper);
 /* clang-format off */
 #define ENTRIES(X) \
     X(call, 3) X(dots, 1) X(from_array, 3) X(to_array, 1) X(describe, 1) X(format, 1) \
-    X(set_data, 2) X(identity, 1) X(index, 2) X(index_assign, 3) X(dtype_names, 0) \
+    X(release, 1) X(set_data, 2) X(identity, 1) X(index, 2) X(index_assign, 3) X(dtype_names, 0) \
     X(default_dtype, 1) X(parse_device, 1) X(device_count, 1) X(device_info, 1) X(synchronize, 1) \
     X(empty_cache, 1) X(threads, 1) X(memory_usage, 0) X(set_memory_limit, 1) X(generator, 1) \
     X(generator_state, 2) X(mode, 2) X(set_requires_grad, 2) X(get_grad, 1) X(set_grad, 2) \

@@ -19,7 +19,8 @@ void handles_init(void)
     tensor_tag = Rf_install("wick_tensor");
     R_PreserveObject(tensor_class = Rf_mkString("torch_tensor"));
     R_PreserveObject(scratch = Rf_cons(R_NilValue, R_NilValue));
-    R_PreserveObject(quick_collection = R_ParseEvalString("quote(gc(FALSE, full = FALSE))", R_BaseEnv));
+    R_PreserveObject(quick_collection =
+                         R_ParseEvalString("quote(gc(FALSE, full = FALSE))", R_BaseEnv));
 }
 
 void release_now(SEXP wrapper)
@@ -30,6 +31,13 @@ void release_now(SEXP wrapper)
     R_ClearExternalPtr(wrapper);
     live_bytes -= REAL(R_ExternalPtrProtected(wrapper))[0];
     wk_handle_release(bits);
+}
+
+SEXP r_release(SEXP tensor)
+{
+    if (is_tensor(tensor))
+        release_now(tensor);
+    return R_NilValue;
 }
 
 void relieve_pressure(void)
@@ -70,7 +78,6 @@ static SEXP wrap(uint64_t bits, SEXP tag)
         return R_NilValue;
     }
     SEXP size = PROTECT(Rf_ScalarReal(0));
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): never followed, and cleared by saveRDS */
     SEXP wrapper = PROTECT(R_MakeExternalPtr((void *)(uintptr_t)bits, tag, size));
     if (is_in_scratch)
         SETCDR(scratch, Rf_cons(wrapper, CDR(scratch)));

@@ -104,3 +104,13 @@ test_that("each loss is its function", {
   expect_values(nn_cross_entropy_loss(weight)(x, labels),
                 nn_nll_loss(weight)(x$log_softmax(2), labels)$item())
 })
+
+test_that("a sequence frees no tensor that its user can reach", {
+  kept <- list()
+  keeper <- nn_module(forward = function(x) (kept[[length(kept) + 1]] <<- x * 1))
+  watcher <- nn_module(forward = function(x) (kept[[length(kept) + 1]] <<- x) * 1)
+  x <- torch_ones(2)
+  nn_sequential(nn_identity(), nn_relu(inplace = TRUE), nn_relu(), nn_sequential(watcher()),
+                keeper(), nn_identity(), nn_relu(), nn_relu())(x)
+  for (tensor in c(x, kept)) expect_values(tensor, c(1, 1))
+})

@@ -69,8 +69,9 @@ test_that("so do messages, and a 0 gets one that says so", {
   expect_error(nnf_embedding(zero, x), "index 0 .*count from 1")
   expect_error(nnf_cross_entropy(x, zero), "label 0 .*from 1 to 3")
   expect_error(nnf_cross_entropy(x, zero + 3L), "label 4 .*from 1 to 3")
+  expect_error(nnf_one_hot(zero), "label 0 .*from 1")
   expect_error(x$sum(3), "dimension 3 is out of range; use one from -2 to 2")
-  expect_error(x[, 4], "index 4 is out of bounds for dimension 2")
+  expect_error(x[1, 4], "index 4 is out of bounds for dimension 2")
   expect_error(x + torch_ones(2, 4), "at dimension 2", class = "wick_shape_error")
 })
 
@@ -115,6 +116,8 @@ test_that("operators and generics agree with R's", {
   }
   expect_values(log(2^x, base = 2), values)
   expect_values(sum(torch_tensor(c(1, NA)), na.rm = TRUE), 1)
+  expect_true(all.equal(x, x + 0))
+  expect_match(all.equal(x, x + 1), "difference")
   expect_output(print(x), "torch_tensor\\(\\[ 0.5000,  2.0000, -3.0000\\]\\)")
 })
 
