@@ -33,7 +33,7 @@ METHOD = re.compile(
     r"^`?([^\s`]+)\.((?:torch|nn|luz|wick)_\w+|dataset|dataloader)`? <- ", re.MULTILINE
 )
 FOREIGN = {"as_iterator": "coro::as_iterator"}  # registered if that package is ever loaded
-IMPORTS = ("importFrom(stats, predict)", "importFrom(utils, .DollarNames, str)")
+IMPORTS = ("importFrom(stats, predict)", "importFrom(utils, .DollarNames, head, str, tail)")
 
 
 @dataclass(frozen=True)

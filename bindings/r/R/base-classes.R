@@ -1,7 +1,7 @@
 # The classes that users write: modules, datasets, optimizers, callbacks and metrics. An instance is
 # an environment, which its methods know as `self`, beside `private` and `super`.
 
-utils::globalVariables("self")
+utils::globalVariables(c("self", ".."))
 
 # Returns a function that makes instances. `build` turns a definition and arguments into one.
 new_class <- function(name, inherit, members, private, active, env, build = new_instance) {

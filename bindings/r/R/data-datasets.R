@@ -11,6 +11,19 @@ dataset <- function(name = NULL, inherit = NULL, ..., private = NULL, active = N
   new_class(name, inherit %||% dataset_base, dots(...), private, active, parent_env)
 }
 
+#' Defines a class of streams from `.iter()`, which returns a function that gives the next sample,
+#' and at the end `NULL` or `coro::exhausted()`. `.length` is optional.
+iterable_dataset <- function(name = NULL, inherit = NULL, ..., private = NULL, active = NULL,
+                             parent_env = parent.frame()) {
+  new_class(name, inherit %||% stream_base, dots(...), private, active, parent_env)
+}
+
+stream_base <- new_class("iterable_dataset", dataset_base, list(
+  .length = function() NA_integer_
+), NULL, NULL, environment())
+
+is_stream <- function(x) inherits(x, "iterable_dataset")
+
 length.dataset <- function(x) x$.length()
 
 `[.dataset` <- function(x, i) {

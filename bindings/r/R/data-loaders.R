@@ -12,6 +12,9 @@ dataloader <- function(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL,
   }
   if (!is.null(batch_sampler)) refuse("unsupported", "`batch_sampler` is not supported")
   if (shuffle && !is.null(sampler)) refuse("value", "give `shuffle` or a `sampler`, not both")
+  if (is_stream(dataset) && any(shuffle, !is.null(sampler))) {
+    refuse("value", "an iterable dataset cannot be shuffled or sampled")
+  }
   fields <- c("dataset", "batch_size", "shuffle", "sampler", "collate_fn", "drop_last")
   loader <- list2env(mget(fields))
   loader$.length <- function() length(loader)
@@ -27,36 +30,54 @@ batch_count <- function(loader, rows) {
 }
 
 length.dataloader <- function(x) {
-  batch_count(x, length(if (is.numeric(x$sampler)) x$sampler else x$dataset))
+  batch_count(x, if (is.numeric(x$sampler)) length(x$sampler) else x$dataset$.length())
 }
 
-sample_order <- function(loader) {
-  if (is.function(loader$sampler)) return(loader$sampler())
+exhausted <- as.symbol(".__exhausted__.") # coro's sign for the end
+
+# Functions that give the next so many samples as a batch, or NULL.
+read_rows <- function(loader) {
   rows <- length(loader$dataset)
-  loader$sampler %||% if (loader$shuffle) as.integer(torch_randperm(rows)) + 1L else seq_len(rows)
+  order <- if (is.function(loader$sampler)) loader$sampler() else loader$sampler
+  order <- order %||% if (loader$shuffle) as.integer(torch_randperm(rows)) + 1L else seq_len(rows)
+  done <- 0
+  function(size) {
+    if (done >= batch_count(loader, length(order))) return(NULL)
+    done <<- done + 1
+    places <- seq((done - 1) * size + 1, min(done * size, length(order)))
+    fetch_batch(loader$dataset, order[places], loader$collate_fn)
+  }
+}
+
+read_stream <- function(loader) {
+  next_sample <- loader$dataset$.iter()
+  is_over <- FALSE
+  function(size) {
+    samples <- list()
+    while (!is_over && length(samples) < size) {
+      sample <- next_sample() %||% exhausted
+      is_over <<- identical(sample, exhausted)
+      if (!is_over) samples[[length(samples) + 1]] <- sample
+    }
+    if (length(samples) >= if (loader$drop_last) size else 1) {
+      (loader$collate_fn %||% collate)(samples)
+    }
+  }
 }
 
 #' Starts a pass over a loader.
 dataloader_make_iter <- function(dataloader) {
   expect_class(dataloader, "dataloader", "dataloader", "a loader")
-  order <- sample_order(dataloader)
-  size <- dataloader$batch_size
-  done <- 0
-  list(.next = function(completed = NULL) {
-    if (done >= batch_count(dataloader, length(order))) return(completed)
-    done <<- done + 1
-    rows <- seq((done - 1) * size + 1, min(done * size, length(order)))
-    fetch_batch(dataloader$dataset, order[rows], dataloader$collate_fn)
-  })
+  read <- if (is_stream(dataloader$dataset)) read_stream(dataloader) else read_rows(dataloader)
+  list(.next = function(completed = NULL) read(dataloader$batch_size) %||% completed)
 }
 
 #' The next batch of a pass, or `completed` after the last.
 dataloader_next <- function(iter, completed = NULL) iter$.next(completed)
 
-# For coro::loop, whose sign for the end is this symbol.
 as_iterator.dataloader <- function(x) { # nolint: object_name_linter.
   iter <- dataloader_make_iter(x)
-  function() dataloader_next(iter, as.symbol(".__exhausted__."))
+  function() dataloader_next(iter, exhausted)
 }
 
 #' `loop(for (batch in loader) ...)` fetches each batch as it is needed. `coro::loop` works too.

@@ -108,6 +108,20 @@ luz_callback_auto_resume <- luz_callback("auto_resume",
   }
 )
 
+#' Starts from the model in a file, or in the last file by name in a folder.
+luz_callback_resume_from_checkpoint <- luz_callback("resume_from_checkpoint",
+  initialize = function(path) self$path <- path,
+  on_fit_begin = function() {
+    path <- if (dir.exists(self$path)) utils::tail(dir(self$path, full.names = TRUE), 1) else
+      self$path
+    if (length(path) == 1 && file.exists(path)) {
+      ctx$model$load_state_dict(load_state_dict(path))
+    } else {
+      raise_warnings(paste("there is no checkpoint at", self$path, "so training starts afresh"))
+    }
+  }
+)
+
 #' Steps the schedule `lr_scheduler(optimizer, ...)` at `call_on`. A plateau gets the validation
 #' loss, or else the training loss.
 luz_callback_lr_scheduler <- luz_callback("lr_scheduler",

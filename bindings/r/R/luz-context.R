@@ -32,18 +32,28 @@ ask <- function(ctx, name) operate("trainer_get", ctx$.trainer, name)
 
 phase_of <- function(ctx) c("train", "valid", "predict")[[ask(ctx, "phase") + 1]]
 
-# The trainer has flat lists of tensors. `ctx` remembers the lists that they came in.
+# The trainer has flat lists of tensors, so `ctx` remembers the lists that they came in. Inputs and
+# targets that the trainer has cut from tensors since then are in none.
 read_slot <- function(ctx, slot) {
-  outline <- ctx$.outlines[[slot]]
-  if (!is.list(outline)) return(operate("trainer_tensor", ctx$.trainer, slot))
+  written <- ctx$.written[[slot]]
+  if (!is.list(written$outline) || !identical(written$moment, moment_for(ctx, slot))) {
+    return(operate("trainer_tensor", ctx$.trainer, slot))
+  }
   tensors <- operate("trainer_tensors", ctx$.trainer, slot)
-  if (length(tensors) > 0) fill_outline(outline, tensors)
+  if (length(tensors) == written$count) fill_outline(written$outline, tensors) else tensors[1][[1]]
 }
 
 write_slot <- function(ctx, slot, value) {
-  outlines <- ctx$.outlines
-  outlines[[slot]] <- outline_of(value)
-  operate("trainer_set_tensors", ctx$.trainer, slot, as.list(tensors_in(value)))
+  tensors <- as.list(tensors_in(value))
+  written <- ctx$.written
+  written[[slot]] <- if (is.list(value)) {
+    list(outline = outline_of(value), count = length(tensors), moment = moment_for(ctx, slot))
+  }
+  operate("trainer_set_tensors", ctx$.trainer, slot, tensors)
+}
+
+moment_for <- function(ctx, slot) {
+  if (slot != "outputs") vapply(c("epoch", "phase", "batch"), ask, 0, ctx = ctx)
 }
 
 slot_binding <- function(slot) {
@@ -65,7 +75,7 @@ records_from <- function(history) {
 }
 
 new_context <- new_class("luz_context", NULL, list(
-  initialize = function() self$.outlines <- new.env(),
+  initialize = function() self$.written <- new.env(),
   log_metric = function(name, value) {
     operate("trainer_log", self$.trainer, paste0(phase_of(self), "_", name), as.double(value))
     invisible(self)

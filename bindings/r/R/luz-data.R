@@ -25,11 +25,15 @@ loader_source <- function(ctx, loader) {
     if (ctx$iter == 1) iter <<- dataloader_make_iter(loader)
     give_batch(ctx, dataloader_next(iter))
   }
-  list(source = new_listener("loader", ctx, list(fetch = fetch)), batches = length(loader))
+  batches <- length.dataloader(loader)
+  list(source = new_listener("loader", ctx, list(fetch = fetch)),
+       batches = if (!is.na(batches)) batches)
 }
 
 # The members of wk_data.
-data_for <- function(ctx, data, collate_fn = NULL) {
+data_for <- function(ctx, data, options) {
+  if (is_stream(data)) data <- call_with(as_dataloader, c(list(data), options))
+  collate_fn <- options$collate_fn
   if (is_dataloader(data)) return(loader_source(ctx, data))
   data <- as_dataset(data)
   if (length(data) == 0) refuse("value", "the data has no rows")

@@ -9,6 +9,9 @@ run_job <- function(job, ctx, data, valid_data = NULL, metrics = NULL, callbacks
   ctx$.device <- accelerator$device
   ctx$verbose <- verbose %||% interactive()
   callbacks <- as_callbacks(callbacks)
+  if (any(vapply(callbacks, function(one) isTRUE(one$.mixes_loss), TRUE))) {
+    ctx$loss_fn <- nn_mixup_loss(ctx$loss_fn)
+  }
   users <- c(callbacks, list(ctx$model))
   on.exit(for (user in users) bind_context(user, NULL))
   for (user in users) bind_context(user, ctx)
@@ -18,9 +21,9 @@ run_job <- function(job, ctx, data, valid_data = NULL, metrics = NULL, callbacks
     list(callbacks = listeners, device = accelerator$device, verbose = ctx$verbose,
          columns = if (interactive() || isatty(stdout())) getOption("width"))
   )
-  collate_fn <- dataloader_options$collate_fn
-  valid <- if (!is.null(valid_data)) data_for(ctx, valid_data, collate_fn)
-  .Call(C_train, job, learner_for(ctx, job), data_for(ctx, data, collate_fn), valid, options)
+  valid <- if (!is.null(valid_data)) data_for(ctx, valid_data, dataloader_options)
+  learner <- learner_for(ctx, job)
+  .Call(C_train, job, learner, data_for(ctx, data, dataloader_options), valid, options)
 }
 
 context_for <- function(model, plan) {
@@ -101,7 +104,7 @@ predict.luz_module_fitted <- function(object, newdata, ..., callbacks = list(), 
   ctx <- context_for(object$model, object$ctx)
   outputs <- run_job("predict", ctx, newdata, NULL, NULL, callbacks, accelerator, verbose,
                      dataloader_options)
-  fill_outline(ctx$.outlines$outputs, outputs)
+  fill_outline(ctx$.written$outputs$outline %||% tensor_mark, outputs)
 }
 
 #' A data frame of the loss at growing learning rates, which `plot` draws.

@@ -82,8 +82,9 @@ learner_for <- function(ctx, job) {
   own_predict <- if (job == "predict" && is_method(model$predict)) model$predict
   has_step <- is_method(model$step)
   loss <- describe_loss(ctx$loss_fn)
-  handle <- if (length(ctx$optimizers) == 1 && !has_step) ctx$optimizers[[1]]$.handle
-  hosts_optimizers <- is.null(handle) && length(ctx$optimizers) > 0
+  if (loss$is_complete) lockBinding("loss_fn", ctx) # the trainer would not see a change
+  handle <- if (all(length(ctx$optimizers) == 1, !has_step)) ctx$optimizers[[1]]$.handle
+  hosts_optimizers <- all(is.null(handle), length(ctx$optimizers) > 0)
   is_known <- is.null(own_predict) && is_repeatable(model)
   handlers <- c(
     model_handlers(ctx, own_predict %||% model),

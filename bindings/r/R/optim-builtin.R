@@ -148,3 +148,18 @@ optim_lbfgs <- function(params, lr = 1, max_iter = 20, max_eval = NULL, toleranc
     strong_wolfe = !is.null(line_search_fn)
   ))
 }
+
+#' Another name for `optim_sgd`.
+optim_ignite_sgd <- optim_sgd
+
+#' Another name for `optim_adam`.
+optim_ignite_adam <- optim_adam
+
+#' Another name for `optim_adamw`.
+optim_ignite_adamw <- optim_adamw
+
+#' Another name for `optim_rmsprop`.
+optim_ignite_rmsprop <- optim_rmsprop
+
+#' Another name for `optim_adagrad`.
+optim_ignite_adagrad <- optim_adagrad

@@ -58,3 +58,13 @@ torch_is_floating_point <- function(self) self$dtype$is_floating_point
 
 #' A copy that gradients flow through.
 torch_clone <- function(self, memory_format = NULL) operate("clone", self)
+
+#' Sums the products over the last `dims` dimensions of `a` and the first of `b`, or over those in a
+#' list of two vectors.
+torch_tensordot <- function(a, b, dims = 2) {
+  if (!is.list(dims)) return(operate("tensordot", a, b, dims))
+  operate("tensordot_along", a, b, dims[[1]], dims[[2]])
+}
+
+#' Another name for `nnf_scaled_dot_product_attention`.
+torch_scaled_dot_product_attention <- function(...) nnf_scaled_dot_product_attention(...)

@@ -24,6 +24,9 @@ print.torch_device <- function(x, ...) {
   invisible(x)
 }
 
+#' True, for scripts that ask before they start.
+torch_is_installed <- function() TRUE
+
 #' How many devices there are of a type.
 torch_device_count <- function(type) .Call(C_device_count, type)
 

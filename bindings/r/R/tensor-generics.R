@@ -43,6 +43,12 @@ mean.torch_tensor <- function(x, ..., na.rm = FALSE) { # nolint: object_name_lin
 
 t.torch_tensor <- function(x) x$t()
 
+rows_at <- function(x, rows) torch_index_select(x, 1, rows)
+
+head.torch_tensor <- function(x, n = 6, ...) rows_at(x, utils::head(seq_len(x$size(1)), n))
+
+tail.torch_tensor <- function(x, n = 6, ...) rows_at(x, utils::tail(seq_len(x$size(1)), n))
+
 dim.torch_tensor <- function(x) .Call(C_describe, x)$shape
 
 length.torch_tensor <- function(x) .Call(C_describe, x)$numel

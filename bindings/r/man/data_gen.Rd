@@ -2,6 +2,7 @@
 \name{wick-data}
 \alias{wick-data}
 \alias{dataset}
+\alias{iterable_dataset}
 \alias{tensor_dataset}
 \alias{dataset_subset}
 \alias{dataloader}
@@ -14,6 +15,7 @@
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
 \item{\code{dataset(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of datasets from \verb{initialize}, \verb{.length}, and either \verb{.getitem(i)} for one sample or \verb{.getbatch(indices)} for many.}
+\item{\code{iterable_dataset(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of streams from \verb{.iter()}, which returns a function that gives the next sample, and at the end \verb{NULL} or \verb{coro::exhausted()}. \verb{.length} is optional.}
 \item{\code{tensor_dataset(...)}}{The rows of tensors, whose first dimensions must be equal.}
 \item{\code{dataset_subset(dataset, indices)}}{The samples of \verb{dataset} at \verb{indices}.}
 \item{\code{dataloader(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL, batch_sampler = NULL, num_workers = 0, collate_fn = NULL, pin_memory = FALSE, drop_last = FALSE, timeout = -1, worker_init_fn = NULL, worker_globals = NULL, worker_packages = NULL)}}{The batches of a dataset, which are fetched in this process whatever \verb{num_workers} is. A \verb{sampler} is a vector of indices, or a function that gives one for each pass.}

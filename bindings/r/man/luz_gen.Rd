@@ -9,6 +9,7 @@
 \alias{luz_callback_csv_logger}
 \alias{luz_callback_tfevents}
 \alias{luz_callback_auto_resume}
+\alias{luz_callback_resume_from_checkpoint}
 \alias{luz_callback_lr_scheduler}
 \alias{luz_callback_model_checkpoint}
 \alias{as_dataloader}
@@ -25,6 +26,9 @@
 \alias{luz_metric_mse}
 \alias{luz_metric_rmse}
 \alias{luz_metric_set}
+\alias{nnf_mixup}
+\alias{nn_mixup_loss}
+\alias{luz_callback_mixup}
 \alias{get_metrics}
 \alias{luz_save}
 \alias{luz_load}
@@ -46,6 +50,7 @@
 \item{\code{luz_callback_csv_logger(path)}}{Keeps the metrics in a CSV file, with a row for each epoch.}
 \item{\code{luz_callback_tfevents(logdir = "logs")}}{Writes the metrics for TensorBoard.}
 \item{\code{luz_callback_auto_resume(path = "./state.pt", keep = FALSE)}}{Keeps checkpoints in the folder \verb{path}, and goes on from the one that is there. It is removed when the run has finished, unless \verb{keep} is true.}
+\item{\code{luz_callback_resume_from_checkpoint(path)}}{Starts from the model in a file, or in the last file by name in a folder.}
 \item{\code{luz_callback_lr_scheduler(lr_scheduler, ..., call_on = "on_epoch_end", opt_name = NULL)}}{Steps the schedule \verb{lr_scheduler(optimizer, ...)} at \verb{call_on}. A plateau gets the validation loss, or else the training loss.}
 \item{\code{luz_callback_model_checkpoint(path, monitor = "valid_loss", save_best_only = FALSE, mode = "min", min_delta = 0)}}{Saves the model's state after each epoch, or after each that improves \verb{monitor}. \verb{path} is a folder, or a file's name in which \verb{\{epoch:02d\}} and \verb{\{monitor:.3f\}} or the like are filled in.}
 \item{\code{as_dataloader(x, ..., batch_size = 32)}}{A loader over a dataset, an array, a tensor or a list of those.}
@@ -62,6 +67,9 @@
 \item{\code{luz_metric_mse()}}{"mse": the mean squared error.}
 \item{\code{luz_metric_rmse()}}{"rmse": its root.}
 \item{\code{luz_metric_set(metrics = NULL, train_metrics = NULL, valid_metrics = NULL)}}{Metrics for both sets, for training alone, and for validation alone.}
+\item{\code{nnf_mixup(x, y, weight)}}{Moves each row of \verb{x} towards a random other by its \verb{weight}. Returns \verb{x}, and as \verb{y} the two targets and the weights.}
+\item{\code{nn_mixup_loss(loss)}}{Blends a loss in the same way. A plain target gets the plain loss.}
+\item{\code{luz_callback_mixup(alpha = 0.4, run_valid = FALSE, auto_loss = FALSE)}}{Applies \verb{nnf_mixup} to each training batch, with weights from a beta distribution. It needs \verb{nn_mixup_loss}, which \verb{auto_loss} puts around the loss.}
 \item{\code{get_metrics(object, ...)}}{A data frame of \verb{set}, \verb{metric}, \verb{epoch} and \verb{value}; for an evaluation, of \verb{metric} and \verb{value}.}
 \item{\code{luz_save(obj, path, ...)}}{Saves a fitted module. \verb{load_state_dict} and Python find its tensors under "state_dict".}
 \item{\code{luz_load(path)}}{Reads it again. The file holds R code, so trust its source as you would for \verb{readRDS}.}

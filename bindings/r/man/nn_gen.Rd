@@ -84,6 +84,8 @@
 \alias{nn_utils_rnn_pack_padded_sequence}
 \alias{nn_utils_rnn_pad_packed_sequence}
 \alias{nn_multihead_attention}
+\alias{nn_transformer_encoder_layer}
+\alias{nn_transformer_encoder}
 \title{Modules}
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
@@ -170,4 +172,6 @@
 \item{\code{nn_utils_rnn_pack_padded_sequence(input, lengths, batch_first = FALSE, enforce_sorted = TRUE)}}{Leaves out the padding, for a recurrent layer.}
 \item{\code{nn_utils_rnn_pad_packed_sequence(sequence, batch_first = FALSE, padding_value = 0, total_length = NULL)}}{Undoes that, and returns a list of the padded tensor and the lengths.}
 \item{\code{nn_multihead_attention(embed_dim, num_heads, dropout = 0, bias = TRUE, add_bias_kv = FALSE, add_zero_attn = FALSE, kdim = NULL, vdim = NULL, batch_first = FALSE)}}{From \verb{(query, key, value, key_padding_mask, need_weights, attn_mask, avg_weights)} to \verb{list(output, weights)}.}
+\item{\code{nn_transformer_encoder_layer(d_model, nhead, dim_feedforward = 2048, dropout = 0.1, activation = "relu", layer_norm_eps = 1e-5, batch_first = FALSE, norm_first = FALSE, bias = TRUE)}}{Self-attention and a feed-forward network, each with a residual and a norm. It takes \verb{(src, src_mask, src_key_padding_mask)}.}
+\item{\code{nn_transformer_encoder(encoder_layer, num_layers, norm = NULL)}}{Copies of such a layer, and then \verb{norm}. It takes \verb{(src, mask, src_key_padding_mask)}.}
 }}

@@ -12,6 +12,11 @@
 \alias{optim_nadam}
 \alias{optim_radam}
 \alias{optim_lbfgs}
+\alias{optim_ignite_sgd}
+\alias{optim_ignite_adam}
+\alias{optim_ignite_adamw}
+\alias{optim_ignite_rmsprop}
+\alias{optim_ignite_adagrad}
 \alias{optimizer}
 \alias{lr_step}
 \alias{lr_multi_step}
@@ -36,6 +41,11 @@
 \item{\code{optim_nadam(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0, momentum_decay = 4e-3)}}{Adam with Nesterov's momentum.}
 \item{\code{optim_radam(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0)}}{Rectified Adam.}
 \item{\code{optim_lbfgs(params, lr = 1, max_iter = 20, max_eval = NULL, tolerance_grad = 1e-7, tolerance_change = 1e-9, history_size = 100, line_search_fn = NULL)}}{L-BFGS, whose \verb{$step} needs a closure. \verb{line_search_fn} may be "strong_wolfe".}
+\item{\code{optim_ignite_sgd(...)}}{Another name for \verb{optim_sgd}.}
+\item{\code{optim_ignite_adam(...)}}{Another name for \verb{optim_adam}.}
+\item{\code{optim_ignite_adamw(...)}}{Another name for \verb{optim_adamw}.}
+\item{\code{optim_ignite_rmsprop(...)}}{Another name for \verb{optim_rmsprop}.}
+\item{\code{optim_ignite_adagrad(...)}}{Another name for \verb{optim_adagrad}.}
 \item{\code{optimizer(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of optimizers. Its \verb{initialize} calls \verb{super$initialize(params, defaults)}. Its \verb{step} goes through \verb{self$param_groups}, and keeps a list for each parameter with \verb{self$state$get(param)} and \verb{self$state$set(param, value)}.}
 \item{\code{lr_step(optimizer, step_size, gamma = 0.1, last_epoch = -1)}}{Multiplies the rate by \verb{gamma} every \verb{step_size} epochs. Each schedule has \verb{$step()}, \verb{$get_last_lr()}, \verb{$state_dict()} and \verb{$load_state_dict()}.}
 \item{\code{lr_multi_step(optimizer, milestones, gamma = 0.1)}}{Multiplies it by \verb{gamma} at each of the epochs \verb{milestones}.}

@@ -10,8 +10,11 @@
 \alias{torch_numel}
 \alias{torch_is_floating_point}
 \alias{torch_clone}
+\alias{torch_tensordot}
+\alias{torch_scaled_dot_product_attention}
 \alias{torch_device}
 \alias{is_torch_device}
+\alias{torch_is_installed}
 \alias{torch_device_count}
 \alias{torch_device_info}
 \alias{torch_synchronize}
@@ -59,8 +62,11 @@
 \item{\code{torch_numel(self)}}{The number of elements.}
 \item{\code{torch_is_floating_point(self)}}{Whether the dtype is a floating-point one.}
 \item{\code{torch_clone(self, memory_format = NULL)}}{A copy that gradients flow through.}
+\item{\code{torch_tensordot(a, b, dims = 2)}}{Sums the products over the last \verb{dims} dimensions of \verb{a} and the first of \verb{b}, or over those in a list of two vectors.}
+\item{\code{torch_scaled_dot_product_attention(...)}}{Another name for \verb{nnf_scaled_dot_product_attention}.}
 \item{\code{torch_device(type, index = NULL)}}{A device: "cpu", "cuda", "opencl", "mps" or "auto". Its \verb{index} counts from 0, as in "cuda:0".}
 \item{\code{is_torch_device(x)}}{Whether \verb{x} is a device.}
+\item{\code{torch_is_installed()}}{True, for scripts that ask before they start.}
 \item{\code{torch_device_count(type)}}{How many devices there are of a type.}
 \item{\code{torch_device_info(device)}}{A device's name, driver, self-test, worker process and memory.}
 \item{\code{torch_synchronize(device)}}{Waits for a device, and raises any error that its work met.}

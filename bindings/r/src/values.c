@@ -9,6 +9,8 @@ wk_value value_of(SEXP wrapper)
     return (wk_value){bits_of(wrapper)};
 }
 
+/* NOLINTBEGIN(misc-no-recursion): R_CheckStack makes a tree that is too deep an R error. */
+
 static SEXP key_text(wk_value key)
 {
     SEXP name = PROTECT(value_to_r(key));
@@ -146,6 +148,8 @@ SEXP value_from_r(SEXP object)
     return TYPEOF(object) == VECSXP ? list_from_r(object, false)
                                     : wrap_handle(leaf_from_r(object).bits);
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static const char *path_of(SEXP path)
 {

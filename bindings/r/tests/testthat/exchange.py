@@ -10,7 +10,13 @@ import wick
 folder = Path(sys.argv[1])
 for library in (wick, torch):
     nn = library.nn
-    net = nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Tanh(), nn.Linear(5, 3))
+    layer = nn.TransformerEncoderLayer(3, 1, 5, batch_first=True)
+    net = nn.Sequential(
+        *(nn.Linear(4, 6), nn.BatchNorm1d(6), nn.Unflatten(1, (3, 2))),
+        nn.Conv1d(3, 4, 2, padding=1, padding_mode="reflect"),
+        nn.TransformerEncoder(layer, 2, enable_nested_tensor=False),
+        *(nn.Flatten(), nn.Linear(12, 3)),
+    )
     model = nn.ModuleDict({"net": net})
     model.load_state_dict(library.load(folder / "model.pt")["state_dict"])
     x = library.load(folder / "x.pt")

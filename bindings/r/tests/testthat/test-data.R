@@ -32,3 +32,18 @@ test_that("the pipe passes its value first, or as the dot", {
   expect_equal(2 %>% rep(4, .) %>% sum, 8)
   expect_equal(2 %>% c(. + 1), c(2, 3))
 })
+
+test_that("a stream is read until it ends, by a loader and by the trainer", {
+  stream <- iterable_dataset(.iter = function() {
+    i <- 0
+    function() if ((i <<- i + 1) <= 150) list(unname(flowers[[1]][i, ]), flowers[[2]][i])
+  })
+  sizes <- NULL
+  for (drops in c(FALSE, TRUE)) {
+    loader <- dataloader(stream(), 64, drop_last = drops)
+    loop(for (batch in loader) sizes <- c(sizes, nrow(batch[[1]])))
+  }
+  expect_equal(sizes, c(64, 64, 22, 64, 64))
+  expect_identical(weights_of(fit_flowers(data = stream())),
+                   weights_of(fit_flowers(data = as_dataloader(flowers))))
+})

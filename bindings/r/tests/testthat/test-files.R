@@ -37,7 +37,12 @@ test_that("Python's wick and PyTorch read a model, and write one, with the same 
   skip_if(python == "", "WICK_TEST_PYTHON names no Python with wick and torch")
   module <- nn_module(
     initialize = function() {
-      self$net <- nn_sequential(nn_linear(4, 5), nn_batch_norm1d(5), nn_tanh(), nn_linear(5, 3))
+      self$net <- nn_sequential(
+        nn_linear(4, 6), nn_batch_norm1d(6), nn_unflatten(2, 3:2),
+        nn_conv1d(3, 4, 2, padding = 1, padding_mode = "reflect"),
+        nn_transformer_encoder(nn_transformer_encoder_layer(3, 1, 5, batch_first = TRUE), 2),
+        nn_flatten(), nn_linear(12, 3)
+      )
     },
     forward = function(x) self$net(x)
   )

@@ -156,3 +156,39 @@ test_that("a run on a GPU outlives its worker", {
   expect_warning(fitted <- fit_flowers(callbacks = killer(), device = "mps"), "new worker")
   expect_equal(weights_of(fitted), weights_of(fit_flowers()), tolerance = 1e-3)
 })
+
+test_that("mixup blends inputs and losses alike", {
+  x <- torch_eye(3)
+  y <- torch_tensor(1:3)
+  mixed <- nnf_mixup(x, y, torch_tensor(c(0.2, 0.5, 0.9)))
+  scores <- torch_randn(3, 3)
+  expect_values(nn_mixup_loss(nn_cross_entropy_loss())(scores, mixed$y),
+                nnf_cross_entropy(scores, mixed$x)$item(), 1e-5)
+  set.seed(1)
+  fitted <- fit_flowers(callbacks = luz_callback_mixup(auto_loss = TRUE), valid_data = flowers,
+                        epochs = 20)
+  last <- lapply(fitted$records$metrics, function(epochs) epochs[[20]]$loss)
+  expect_lt(last$valid, last$train - 0.1)
+})
+
+test_that("a run can start from a saved model", {
+  path <- tempfile()
+  first <- fit_flowers()
+  luz_save_model_weights(first, path)
+  resumed <- fit_flowers(callbacks = luz_callback_resume_from_checkpoint(path), epochs = 1,
+                         optimizer = function(params, lr) optim_sgd(params, 0))
+  expect_identical(weights_of(resumed), weights_of(first))
+})
+
+test_that("inputs and outputs may be lists", {
+  halves <- dataset(.length = function() 150, .getbatch = function(i) {
+    list(list(left = flowers[[1]][i, 1:2], right = flowers[[1]][i, 3:4]), flowers[[2]][i])
+  })
+  module <- nn_module(inherit = classifier, forward = function(x) {
+    list(scores = self$net(torch_cat(list(x$left, x$right), 2)), left = x$left)
+  })
+  fitted <- fit_flowers(module = module, data = halves(),
+                        loss = function(output, target) nnf_cross_entropy(output$scores, target))
+  expect_equal(weights_of(fitted), weights_of(fit_flowers()), tolerance = 1e-5)
+  expect_values(predict(fitted, halves())$left, unname(flowers[[1]][, 1:2]))
+})

@@ -116,6 +116,8 @@ test_that("operators and generics agree with R's", {
   }
   expect_values(log(2^x, base = 2), values)
   expect_values(sum(torch_tensor(c(1, NA)), na.rm = TRUE), 1)
+  expect_values(torch_cat(list(head(x, 1), tail(x, -2))), values[-2])
+  expect_values(torch_tensordot(x, x, list(1, 1)), sum(values^2))
   expect_true(all.equal(x, x + 0))
   expect_match(all.equal(x, x + 1), "difference")
   expect_output(print(x), "torch_tensor\\(\\[ 0.5000,  2.0000, -3.0000\\]\\)")
