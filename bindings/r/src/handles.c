@@ -42,6 +42,8 @@ SEXP r_release(SEXP tensor)
 
 void relieve_pressure(void)
 {
+    next_quick = fmin(next_quick, 1.5 * live_bytes + SLACK_BYTES);
+    next_full = fmin(next_full, 2 * live_bytes + 4 * SLACK_BYTES);
     if (live_bytes < next_quick)
         return;
     Rf_eval(quick_collection, R_BaseEnv);

@@ -70,7 +70,7 @@ test_that("a captured step replays, and equals the eager one through changes", {
       loss <- nnf_cross_entropy(model(x), y)^power * scale
       loss$backward()
       adam$step()
-      list(loss = with_no_grad(loss + 0), rows = nrow(x))
+      list(loss = loss, rows = nrow(x))
     })
     batch <- lapply(flowers, torch_tensor)
     losses <- vapply(1:24, function(i) {

@@ -67,7 +67,9 @@ test_that("forked processes train", {
   expect_error(parallel::mclapply(1:2, torch_ones, mc.cores = 2)[[1]] + 1, "torch_save")
 })
 
-test_that("garbage is collected by its size", {
+test_that("garbage is collected by its size, also once a large tensor has gone", {
+  x <- torch_empty(2^27)
+  x <- torch_empty(1)
   before <- bytes_in_use()
   most <- 0
   for (i in 1:250) {
