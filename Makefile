@@ -49,8 +49,8 @@ endif
 
 # The two share their compiled kernels, and a worker without ASan compiles them faster.
 test: test-python test-mojo test-c
-test-c test-python test-mojo: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
-test-c test-python test-mojo: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
+test-%: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
+test-%: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
 test-c:
 	$(call install,$(TEST_PACKAGES))
@@ -95,8 +95,6 @@ r: extension
 	mkdir -p build/r/library
 	R CMD INSTALL --clean --library=build/r/library bindings/r
 
-test-r: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
-test-r: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
 test-r: extension
 	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))
 	tools/check-r "$(CURDIR)/$(PYTHON)"
@@ -122,8 +120,6 @@ ocaml:
 	$(call install,$(OCAML_PACKAGES))
 	dune build
 
-test-ocaml: export WICK_CACHE_DIR = $(CURDIR)/build/cache/wick
-test-ocaml: export POCL_CACHE_DIR = $(CURDIR)/build/cache/pocl
 test-ocaml: ocaml extension
 	$(call install,$(TEST_PACKAGES))
 	dune runtest --force

@@ -62,7 +62,7 @@ static Program choose_program(const Pass *pass, int64_t items, int64_t elements)
     }
     for (int i = 0; i < SETTING_COUNT; i++)
         largest = max_int(largest, arguments->settings[i]);
-    form.is_narrow = largest < NARROW_LIMIT;
+    form.is_narrow = max_int(largest, pass->reach) < NARROW_LIMIT;
     if (program.is_special)
         program.form = form;
     return program;
@@ -114,11 +114,12 @@ void dispatch_send(const Dispatch *dispatch)
 
 void pass_run(const Pass *pass, int64_t items, int64_t elements)
 {
+    uint32_t writes = pass->reach < NARROW_LIMIT ? pass->writes : 0; /* bundles are narrow */
     if (!failed())
         dispatch_send(&(Dispatch){choose_program(pass, items, elements), pass->blocks,
                                   pass->view_count, &pass->arguments, sizeof pass->arguments,
                                   ceil_div(items, GROUP_SIZE), pass->arguments.operation,
-                                  pass->can_fault, pass->writes});
+                                  pass->can_fault, writes});
 }
 
 void fused_pass_init(FusedPass *pass, Source source, int view_count, const Launch *launch,

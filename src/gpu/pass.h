@@ -14,7 +14,7 @@ typedef struct Dispatch {
     int64_t argument_bytes, groups;
     int32_t operation;
     bool can_fault;
-    uint32_t writes; /* a bit for each view that it may write; 0 for a table */
+    uint32_t writes; /* a bit for each view that it may write; 0 keeps it out of bundles */
 } Dispatch;
 
 /* Queues it, unless the call has failed. */
@@ -29,6 +29,7 @@ typedef struct Pass {
     uint32_t writes;
     bool can_fault;
     Specializing specializing; /* that of its views' device */
+    int64_t reach;             /* a bound on any positions that it reads as data */
 } Pass;
 
 /* Starts a pass over `shape`, whose first `outer_dims` dimensions count its rows. */

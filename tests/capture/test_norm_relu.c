@@ -1,4 +1,5 @@
 /* Replays in which batch norm, ReLU and pooling are fused, against the eager step. */
+#include <math.h>
 #include <string.h>
 
 #include "capture/capture.h"
@@ -81,6 +82,12 @@ static List *count_replay(Capture *capture, Tensors inputs)
     return results;
 }
 
+/* Which of two NaNs an instruction passes on depends on the order that the compiler gave them. */
+static Tensor *with_one_nan(Tensor *values)
+{
+    return op_where(op_isnan(values), real(NAN), values);
+}
+
 static void check_replay(Block block, Ints shape, bool is_spoiled)
 {
     Ints channels = INTS(shape.at[1]);
@@ -96,7 +103,7 @@ static void check_replay(Block block, Ints shape, bool is_spoiled)
     assert_ok(take_call_status());
     assert_int_equal(capture_replays(capture), 1);
     for (int i = 0; i < 3; i++)
-        assert_same_bits(got->at[i], expected->at[i]);
+        assert_same_bits(with_one_nan(got->at[i]), with_one_nan(expected->at[i]));
 }
 
 INTERNAL_TEST(only_what_nothing_else_sees_is_fused)
