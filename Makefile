@@ -1,13 +1,14 @@
 # The everyday commands, in front of CMake. Each first installs what it needs and finds missing.
 #
-#   make run     train the Fashion-MNIST example; DATA=folder names your own copy of the data
-#   make test    run every test: test-python, and test-c under ASan and UBSan
+#   make run       train the Fashion-MNIST example; DATA=folder names your own copy of the data
 #   make run-mojo  set Mojo up, and run an example of each kind
-#   make r       install the R package into build/r/library
-#   make bench   run the benchmarks
-#   make lint    check formatting, lint, types and generated files
-#   make check   check the Release builds, the installed library, and other platforms
-#   make setup   install what all of these need
+#   make r         install the R package into build/r/library
+#   make ocaml     build the OCaml library
+#   make test      run every test: test-c under ASan and UBSan, test-python, test-r and so on
+#   make bench     run the benchmarks
+#   make lint      check formatting, lint, types and generated files
+#   make check     check the Release builds, the installed library, and other platforms
+#   make setup     install what all of these need
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
 DATA_PACKAGES = dataset-fashion-mnist
@@ -47,8 +48,8 @@ endif
 	cmake --build build/release --target fashion_mnist
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
-# The two share their compiled kernels, and a worker without ASan compiles them faster.
-test: test-python test-mojo test-c
+# They share their compiled kernels. Python comes first, since a worker without ASan compiles faster.
+test: test-python test-r test-ocaml test-mojo test-c
 test-%: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
 test-%: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
@@ -108,10 +109,6 @@ lint-r:
 bench-r: r
 	R_LIBS=build/r/library PYTHONPATH=bindings/python Rscript bench/table_mlp.R $(PYTHON)
 
-test: test-r
-lint: lint-r
-bench: bench-r
-
 .venv/mojo.txt: bindings/mojo/requirements.txt .venv/requirements.txt
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
 	cp $< $@
@@ -132,11 +129,7 @@ lint-ocaml:
 	clang-tidy --quiet $(filter-out %_gen.c,$(wildcard bindings/ocaml/stubs/*.c)) -- \
 	    -Iinclude -isystem "$$(ocamlc -where)"
 
-test: test-ocaml
-lint: lint-ocaml
-bench: ocaml
-
-bench: mojo
+bench: mojo ocaml bench-r
 	$(call install,$(BENCH_PACKAGES))
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
@@ -144,7 +137,7 @@ bench: mojo
 	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
 	$(MOJO_RUN) bench/table_mlp.mojo
 
-lint: python-tools .venv/mojo.txt
+lint: python-tools .venv/mojo.txt lint-r lint-ocaml
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
