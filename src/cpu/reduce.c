@@ -161,12 +161,13 @@ static void fold_float32(const Plan *plan, const Tile *tile, float *results)
 static void fold_tile(const Plan *plan, const Tile *tile, int64_t *results)
 {
     Block spare;
-    Tile line = tile_line(&spare, WK_FLOAT32, tile->columns, 1);
+    const void *values = spare.float32;
+    DType dtype = plan->method == METHOD_HALVES ? plan->launch->arithmetic : WK_FLOAT32;
     if (plan->method == METHOD_HALVES)
-        line =
-            tile_line(fold_halves(plan, tile, &spare), plan->launch->arithmetic, line.columns, 1);
+        values = fold_halves(plan, tile, &spare);
     else
         fold_float32(plan, tile, spare.float32);
+    Tile line = tile_line(values, dtype, tile->columns, 1);
     tile_read(&line, plan->wide, results);
 }
 
