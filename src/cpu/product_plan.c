@@ -37,9 +37,11 @@ static double tiles_cost(const Product *product, const Multiplier *multiplier)
     double tiles = (double)ceil_div(product->m, TILE_ROWS) * units(product->n, multiplier->columns);
     double term_cycles = m * vectors / 2 > 4 * tiles ? m * vectors / 2 : 4 * tiles;
     double storing = m * (vectors + (product->n & (lanes - 1) ? 2 : 0));
-    /* Unlike `a`, a `b` that is too large for the cache is waited for. */
+    /* Unlike `a`, a `b` that is too large for the cache is waited for. That tells against this way
+     * round only if there are rows enough to fill the lanes the other way. */
     double b_vectors = (double)product->k * vectors;
-    double waiting = b_vectors * lanes * sizeof(float) > BLOCK_BYTES ? 3 * b_vectors : 0;
+    bool waits = m >= lanes && b_vectors * lanes * sizeof(float) > BLOCK_BYTES;
+    double waiting = waits ? 3 * b_vectors : 0;
     return (double)product->k * term_cycles + storing + waiting +
            transposing_cost(&product->b, product->k, product->n, lanes) +
            transposing_cost(&product->out, product->m, product->n, lanes) * 1.5;
