@@ -38,13 +38,24 @@ static bool is_at(const Recording *recording, const Port *port, const Tensor *te
            tensor->offset == port->offset && port_fits(port, tensor);
 }
 
+static bool is_as_found(const Recording *recording, const Gradient *gradient, const Tensor *grad)
+{
+    switch (gradient->needs) {
+    case FOUND_NONE:
+        return grad == NULL;
+    case FOUND_ONE:
+        return grad != NULL;
+    case FOUND_THIS:
+        return is_at(recording, &gradient->found, grad);
+    default:
+        return true;
+    }
+}
+
 static bool gradient_applies(const Recording *recording, const Gradient *gradient)
 {
     const Tensor *grad = accumulator_grad(gradient->accumulator);
-    if (gradient->needs == FOUND_THIS   ? !is_at(recording, &gradient->found, grad)
-        : gradient->needs == FOUND_ONE  ? !grad
-        : gradient->needs == FOUND_NONE ? grad != NULL
-                                        : false)
+    if (!is_as_found(recording, gradient, grad))
         return false;
 
     /* The step would make a new gradient, so nobody may notice that a replay reuses the last. */

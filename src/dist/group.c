@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "dist/mpi.h"
+#include "tensor/recorder.h"
 
 /* What a rank says before each collective. */
 typedef struct Note {
@@ -169,7 +170,7 @@ int group_local_rank(void)
 
 bool group_enter(void)
 {
-    if (thread_modes()->recorder)
+    if (current_recorder())
         fail(WK_ERROR_STATE,
              "a collective cannot run while a step is being recorded, because a replay would not "
              "run it again; keep it, and any backward that reduces gradients, out of the captured "

@@ -39,11 +39,9 @@ static GpuKernel *const kernels[KERNEL_COUNT] = {
 /* The device `id` with its verdict, or NULL after failing. */
 static Gpu *find_and_test(wk_device id)
 {
-    Recorder *recorder = recorder_pause();
     Gpu *gpu = roster_find(id);
     if (gpu)
         trust_decide(gpu, &self_test);
-    recorder_resume(recorder);
     return failed() ? NULL : gpu;
 }
 

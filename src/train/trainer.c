@@ -52,7 +52,7 @@ Trainer *trainer_new(const wk_fit_options *options)
     if (!(options->checkpoint_seconds >= 0))
         fail(WK_ERROR_VALUE, "checkpoint_seconds is %g, but it must be at least 0",
              options->checkpoint_seconds);
-    if (thread_modes()->recorder)
+    if (current_recorder())
         fail(WK_ERROR_STATE, "the trainer cannot run inside a step that is being captured");
     Trainer *trainer = object_new(&trainer_type, sizeof *trainer);
     if (!trainer)

@@ -2,7 +2,7 @@
 
 from std.ffi import external_call
 
-from ._call import Call, at, text_at
+from ._call import Call, text_at
 
 comptime _MODE_GRAD = 0
 

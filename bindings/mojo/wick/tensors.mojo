@@ -4,7 +4,7 @@ from std.ffi import external_call
 from std.sys import size_of
 
 from . import ops_gen
-from ._call import ABSENT, Call, Handle, Ints, address, at, dtype_of, text_at
+from ._call import ABSENT, Call, Handle, Ints, address, dtype_of, text_at
 from .methods_gen import Methods
 
 # The members of a wk_tensor_info.
