@@ -5,6 +5,7 @@
 #   make r         install the R package into build/r/library
 #   make ocaml     build the OCaml library
 #   make test      run every test: test-c under ASan and UBSan, test-python, test-r and so on
+#   make torture   run the long form of the tests in docs/promise.md
 #   make bench     run the benchmarks
 #   make lint      check formatting, lint, types and generated files
 #   make check     check the Release builds, the installed library, and other platforms
@@ -30,7 +31,7 @@ install = @tools/install-packages $(BUILD_PACKAGES) $(1)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/null
 c_files = git ls-files $(1) ':!*_gen.*'
 
-.PHONY: all run test test-c test-python extension bench lint check setup python-tools clean
+.PHONY: all run test sanitized test-c test-python torture extension bench lint check setup python-tools clean
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
@@ -50,18 +51,23 @@ endif
 
 # They share their compiled kernels. Python comes first, since a worker without ASan compiles faster.
 test: test-python test-r test-ocaml test-mojo test-c
-test-%: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
-test-%: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
+test-% torture: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
+test-% torture: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
-test-c:
+sanitized:
 	$(call install,$(TEST_PACKAGES))
 	$(call configure,sanitized,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=$(SANITIZERS))
 	cmake --build build/sanitized
+
+test-c: sanitized
 	cd build/sanitized && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 test-python: extension
 	$(call install,$(TEST_PACKAGES))
 	$(PYTHON) -m pytest --quiet
+
+torture: sanitized extension
+	@$(PYTHON) tools/torture.py $(if $(SEED),--seed $(SEED)) $(PARTS)
 
 # Built into bindings/python/wick, so that the package runs from the checkout.
 extension: python-tools
