@@ -92,15 +92,14 @@ test-mojo: run-mojo
 	$(call install,$(TEST_PACKAGES))
 	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
 
-# R links the static library that is built with the extension. R CMD check installs the package
-# from its tarball into build/r/wick.Rcheck, and runs the tests.
+# `make r` links the static library that is built with the extension. The tests build the package
+# from its tarball alone, as users do.
 R_PACKAGES = r-base-dev r-cran-testthat r-cran-lintr
-r test-r: export WICK_BUILD = $(CURDIR)/build/python
 
 r: extension
 	$(call install,$(R_PACKAGES))
 	mkdir -p build/r/library
-	R CMD INSTALL --clean --library=build/r/library bindings/r
+	WICK_BUILD="$(CURDIR)/build/python" R CMD INSTALL --clean --library=build/r/library bindings/r
 
 test-r: extension
 	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))

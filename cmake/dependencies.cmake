@@ -16,10 +16,10 @@ endfunction()
 
 find_package(Threads REQUIRED)
 add_library(wick_dependencies INTERFACE)
-wick_require(wick_dependencies minizip minizip/unzip.h libminizip-dev minizip)
-wick_require(wick_dependencies z zlib.h zlib1g-dev zlib)
-wick_require(wick_dependencies cjson cjson/cJSON.h libcjson-dev cjson)
+foreach(library ${wick_libraries})
+  wick_require(wick_dependencies ${library} ${wick_library_${library}})
+endforeach()
 target_link_libraries(wick_dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
 
 # The same by name, for the programs that link the installed static library.
-set(wick_static_dependencies minizip z cjson pthread m ${CMAKE_DL_LIBS})
+set(wick_static_dependencies ${wick_libraries} pthread m ${CMAKE_DL_LIBS})

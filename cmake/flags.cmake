@@ -9,19 +9,23 @@ if(CMAKE_C_FLAGS_DEBUG STREQUAL "-g")
   set(CMAKE_C_FLAGS_DEBUG "-Og -g") # unoptimised vector kernels are too slow even to test
 endif()
 
-add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64)
+# The lists wick_* are shared with the build that has no CMake.
+file(STRINGS make/settings.mk settings REGEX "^wick_")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS make/settings.mk)
+foreach(setting ${settings})
+  string(REGEX REPLACE "( \\+?=)? " ";" name_and_words "${setting}")
+  list(APPEND ${name_and_words})
+endforeach()
+
+add_compile_definitions(${wick_definitions})
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wvla -Wformat=2 -Wstrict-prototypes
-  -Wmissing-prototypes -Wno-missing-field-initializers
-  -fno-strict-aliasing # a storage's bytes are read as whatever dtype views them
-  -ffp-contract=off # results must not depend on what the compiler chooses to fuse
-  -fno-math-errno)
+  -Wmissing-prototypes -Wno-missing-field-initializers ${wick_flags})
 if(CMAKE_C_COMPILER_ID MATCHES "Clang")
   add_compile_options(-Wno-enum-float-conversion) # an enum is how C names a whole number
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  # gcc clears a small struct with `rep stos`, whose start-up is a tenth of a small operation.
-  add_compile_options(-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+  add_compile_options(${wick_gcc_x86_flags})
 endif()
 if(WICK_WERROR)
   add_compile_options(-Werror)

@@ -11,24 +11,19 @@ function(wick_add_objects target)
 endfunction()
 
 wick_add_objects(wick_core ${sources})
-set_source_files_properties(src/cpu/formulas_int64.c PROPERTIES COMPILE_OPTIONS -fwrapv)
+set_source_files_properties(${wick_wrapping_sources} PROPERTIES COMPILE_OPTIONS "${wick_wrapping_flags}")
 
-# The files in src/cpu/simd are compiled once for each instruction set of src/cpu/isa.h.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND instruction_sets avx2 avx512)
+  list(APPEND instruction_sets ${wick_x86_instruction_sets})
 endif()
-set(avx2_flags -mavx2 -mfma -mf16c)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 foreach(isa ${instruction_sets})
   wick_add_objects(wick_${isa} ${simd_sources})
   target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa})
-  target_compile_options(wick_${isa} PRIVATE ${${isa}_flags})
+  target_compile_options(wick_${isa} PRIVATE ${wick_${isa}_flags})
 endforeach()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  # On aarch64, scheduling before registers are assigned pushes a tile's sums out of them.
-  set_source_files_properties(src/cpu/simd/multiply.c src/cpu/simd/panel.c
-                              PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+  set_source_files_properties(${wick_tile_sources} PROPERTIES COMPILE_OPTIONS "${wick_gcc_tile_flags}")
 endif()
 
 add_library(wick SHARED ${wick_objects})

@@ -3,14 +3,13 @@ file(GLOB kernel_files CONFIGURE_DEPENDS src/gpu/kernels/*)
 set(embedded_kernels ${PROJECT_BINARY_DIR}/kernels_gen.c)
 add_custom_command(
   OUTPUT ${embedded_kernels}
-  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${kernel_files}" -DOUTPUT=${embedded_kernels} -P
-          ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
-  DEPENDS ${kernel_files} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
+  COMMAND sh ${PROJECT_SOURCE_DIR}/make/embed.sh ${embedded_kernels} ${kernel_files}
+  DEPENDS ${kernel_files} make/embed.sh
   VERBATIM)
 target_sources(wick_core PRIVATE ${embedded_kernels})
 
 # The tests link all but the list of drivers into a worker of their own.
-file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c src/base/platform.c)
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c ${wick_worker_base_sources})
 list(FILTER worker_sources EXCLUDE REGEX "/drivers\\.c$")
 add_library(wick_worker_objects OBJECT ${worker_sources})
 target_include_directories(wick_worker_objects PUBLIC include src worker)
