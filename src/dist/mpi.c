@@ -19,6 +19,8 @@ typedef struct Opaque *Handle;
     X(Initialized, (int *))                                                     \
     X(Finalized, (int *))                                                       \
     X(Init_thread, (int *, char ***, int, int *))                               \
+    X(Query_thread, (int *))                                                    \
+    X(Is_thread_main, (int *))                                                  \
     X(Finalize, (void))                                                         \
     X(Error_string, (int, char *, int *))                                       \
     X(Comm_dup, (Handle, Handle *))                                             \
@@ -115,10 +117,10 @@ static bool check(int code)
     return fail(WK_ERROR_STATE, "MPI failed: %s (error %d)", text, code);
 }
 
-static bool ask(int (*question)(int *))
+static int ask(int (*question)(int *))
 {
     int answer = 0;
-    return question(&answer) == 0 && answer;
+    return question(&answer) == 0 ? answer : 0;
 }
 
 bool mpi_is_running(void)
@@ -126,11 +128,15 @@ bool mpi_is_running(void)
     return ask(mpi.Initialized);
 }
 
-/* MPI aborts if it is used after its end. */
+/* MPI aborts if it is used after its end, and may on a thread that it was not started for. */
 static bool check_alive(void)
 {
-    return !ask(mpi.Finalized) ||
-           fail(WK_ERROR_STATE, "the program has finalized MPI, which cannot be started again");
+    if (ask(mpi.Finalized))
+        return fail(WK_ERROR_STATE, "the program has finalized MPI, which cannot be started again");
+    return !mpi_is_running() || ask(mpi.Query_thread) >= THREAD_SERIALIZED ||
+           ask(mpi.Is_thread_main) ||
+           fail(WK_ERROR_STATE, "the program started MPI for one thread only; call wick from that "
+                                "thread, or ask for MPI_THREAD_SERIALIZED");
 }
 
 static int start(void)

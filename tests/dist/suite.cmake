@@ -10,6 +10,7 @@ endfunction()
 
 wick_add_job(dist_2_ranks 2 *)
 wick_add_job(dist_3_ranks 3 *)
+wick_add_job(dist_hosts_mpi 2 mpi_that* WICK_TEST_STARTS_MPI=1)
 
 # On a device: with no link, with the fake driver's, and with one that fails its test. They
 # follow test_gpu, whose cache of kernels they share.

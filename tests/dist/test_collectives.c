@@ -1,4 +1,6 @@
 /* Collectives against the same arithmetic in one process. */
+#include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -216,6 +218,30 @@ INTERNAL_TEST(a_collective_cannot_be_recorded)
     thread_modes()->recorder = NULL;
     assert_call_failed(WK_ERROR_STATE, "while a step is being recorded");
     dist_barrier();
+}
+
+static void *meet_barrier(void *status)
+{
+    *(wk_status *)status = wk_barrier();
+    return NULL;
+}
+
+/* It needs a job of its own, since MPI starts only once. */
+TEST(mpi_that_the_host_started_for_one_thread_is_kept_from_the_others)
+{
+    if (!getenv("WICK_TEST_STARTS_MPI"))
+        skip();
+    void *library = dlopen("libmpi.so.40", RTLD_LAZY | RTLD_GLOBAL);
+    assert_non_null(library);
+    assert_int_equal(((int (*)(int *, char ***))dlsym(library, "MPI_Init"))(NULL, NULL), 0);
+    assert_int_equal(join().count, 2);
+    assert_ok(wk_barrier());
+    pthread_t thread;
+    wk_status status = WK_OK;
+    assert_int_equal(pthread_create(&thread, NULL, meet_barrier, &status), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_int_equal(status, WK_ERROR_STATE);
+    assert_int_equal(((int (*)(void))dlsym(library, "MPI_Finalize"))(), 0);
 }
 
 TEST(a_forked_child_is_no_rank)
