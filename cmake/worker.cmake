@@ -13,7 +13,7 @@ file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c ${wick_worker_base_sources
 list(FILTER worker_sources EXCLUDE REGEX "/drivers\\.c$")
 add_library(wick_worker_objects OBJECT ${worker_sources})
 target_include_directories(wick_worker_objects PUBLIC include src worker)
-target_link_libraries(wick_worker_objects PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(wick_worker_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(wick-worker worker/drivers.c)
 target_link_libraries(wick-worker PRIVATE wick_worker_objects)

@@ -7,7 +7,7 @@
 
 /* The API's numbers and functions. A device's address is as wide as a pointer. */
 enum { CU_MULTIPROCESSORS = 16, CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76 };
-enum { CU_STREAM_NON_BLOCKING = 1, CU_STREAM_CAPTURE_RELAXED = 2 };
+enum { CU_STREAM_NON_BLOCKING = 1, CU_STREAM_CAPTURE_RELAXED = 2, CU_EVENT_DISABLE_TIMING = 2 };
 #define CU_LAUNCH_PARAMETERS ((void *)1)
 #define CU_LAUNCH_PARAMETER_BYTES ((void *)2)
 
@@ -25,6 +25,9 @@ enum { CU_STREAM_NON_BLOCKING = 1, CU_STREAM_CAPTURE_RELAXED = 2 };
     X(int, cuCtxSetCurrent, (void *)) \
     X(int, cuStreamCreate, (void **, unsigned)) \
     X(int, cuStreamSynchronize, (void *)) \
+    X(int, cuEventCreate, (void **, unsigned)) \
+    X(int, cuEventRecord, (void *, void *)) \
+    X(int, cuEventSynchronize, (void *)) \
     X(int, cuStreamBeginCapture_v2, (void *, int)) \
     X(int, cuStreamEndCapture, (void *, void **)) \
     X(int, cuGraphInstantiateWithFlags, (void **, void *, uint64_t)) \
@@ -32,6 +35,7 @@ enum { CU_STREAM_NON_BLOCKING = 1, CU_STREAM_CAPTURE_RELAXED = 2 };
     X(int, cuGraphLaunch, (void *, void *)) \
     X(int, cuGraphExecDestroy, (void *)) \
     X(int, cuMemAlloc_v2, (void **, size_t)) \
+    X(int, cuMemAllocHost_v2, (void **, size_t)) \
     X(int, cuMemHostRegister_v2, (void *, size_t, unsigned)) \
     X(int, cuMemFree_v2, (void *)) \
     X(int, cuMemcpyHtoDAsync_v2, (void *, const void *, size_t, void *)) \
@@ -45,6 +49,14 @@ FUNCTIONS(DECLARE_IMPORT)
 
 static int driver_version, compiler_version, capability;
 static void *stream, *workspace;
+
+/* A queued copy may read its source at any time until it is done, and the ring cannot wait for
+ * that. So the bytes are first put on one of these page-locked trays, which take turns. */
+enum { TRAY_COUNT = 4, TRAY_BYTES = MOST_PAYLOAD_BYTES, TRAY_ALIGNMENT = 256 };
+static struct Tray {
+    void *bytes;
+    void *emptied; /* an event, after the last copy from it */
+} trays[TRAY_COUNT];
 
 void *cuda_stream(void)
 {
@@ -110,6 +122,11 @@ static bool open_device(int index, DeviceFacts *facts)
     if (!CALL(cuDeviceGet, &device, index) || !CALL(cuDevicePrimaryCtxRetain, &context, device) ||
         !CALL(cuCtxSetCurrent, context) || !CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
         return false;
+    for (struct Tray *tray = trays; tray < trays + TRAY_COUNT; tray++) {
+        if (!CALL(cuMemAllocHost_v2, &tray->bytes, TRAY_BYTES) ||
+            !CALL(cuEventCreate, &tray->emptied, CU_EVENT_DISABLE_TIMING))
+            return false;
+    }
     capability = facts->capability;
     cublas_start(driver_version / 1000, facts);
     cudnn_start(facts);
@@ -133,10 +150,20 @@ static bool release(void *buffer)
     return wait_until_idle() && CALL(cuMemFree_v2, buffer);
 }
 
-/* The ring is not page-locked, so the driver has copied `data` by the time that this returns. */
 static bool write_buffer(void *buffer, int64_t offset, const void *data, int64_t bytes)
 {
-    return CALL(cuMemcpyHtoDAsync_v2, (char *)buffer + offset, data, (size_t)bytes, stream);
+    static int64_t turn, used;
+    if (used + bytes > TRAY_BYTES) {
+        if (!CALL(cuEventRecord, trays[turn].emptied, stream))
+            return false;
+        turn = (turn + 1) % TRAY_COUNT;
+        used = 0;
+        if (!CALL(cuEventSynchronize, trays[turn].emptied))
+            return false;
+    }
+    void *copy = memcpy((char *)trays[turn].bytes + used, data, (size_t)bytes);
+    used += round_up(bytes, TRAY_ALIGNMENT);
+    return CALL(cuMemcpyHtoDAsync_v2, (char *)buffer + offset, copy, (size_t)bytes, stream);
 }
 
 static bool read_buffer(void *buffer, int64_t offset, void *data, int64_t bytes)
@@ -153,9 +180,14 @@ static void *load(Binary binary)
     return is_loaded ? kernel : NULL;
 }
 
+static Binary translate(const char *source)
+{
+    return nvrtc_compile(source, capability);
+}
+
 static void *compile(const char *source, Binary *binary)
 {
-    *binary = nvrtc_compile(source, capability);
+    *binary = translate(source);
     return binary->data ? load(*binary) : NULL;
 }
 
@@ -224,6 +256,7 @@ const Driver cuda_driver = {.start = start,
                             .read = read_buffer,
                             .compile = compile,
                             .load = load,
+                            .translate = translate,
                             .launch = launch,
                             .multiply = multiply,
                             .plan = plan,

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static char complaint[sizeof((Reply *)0)->refusal];
+static _Thread_local char complaint[sizeof((Reply *)0)->refusal];
 
 bool complain(const char *format, ...)
 {

@@ -39,6 +39,9 @@ typedef struct Driver {
     void *(*compile)(const char *source, Binary *binary);
     void *(*load)(Binary binary);
 
+    /* Gives only that binary, and may run on several threads at once. May be NULL. */
+    Binary (*translate)(const char *source);
+
     /* Work runs in the order in which it is queued. */
     bool (*launch)(void *kernel, const Command *command, void *const *buffers,
                    const void *arguments);

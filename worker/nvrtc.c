@@ -73,7 +73,7 @@ Binary nvrtc_compile(const char *source, int capability)
     int status = target > 0 ? nvrtcCreateProgram(&program, source, "kernel", 0, NULL, NULL) : 0;
     if (!program) {
         complain("this NVRTC cannot compile for compute capability %d.%d (%s)", capability / 10,
-                 capability % 10, target > 0 ? nvrtcGetErrorString(status) : "too old");
+                 capability % 10, target > 0 ? nvrtcGetErrorString(status) : "an older NVRTC may");
         return (Binary){0};
     }
     Binary binary = {0};

@@ -26,10 +26,13 @@ enum {
     CL_DRIVER_VERSION = 0x102D,
     CL_DEVICE_PLATFORM = 0x1031,
     CL_DEVICE_DOUBLE_FP_CONFIG = 0x1032,
+    CL_CONTEXT_PLATFORM = 0x1084,
     CL_PROGRAM_BINARY_SIZES = 0x1165,
     CL_PROGRAM_BINARIES = 0x1166,
     CL_PROGRAM_BUILD_LOG = 0x1183,
-    CL_KERNEL_LOCAL_MEM_SIZE = 0x11B2
+    CL_KERNEL_WORK_GROUP_SIZE = 0x11B0,
+    CL_KERNEL_LOCAL_MEM_SIZE = 0x11B2,
+    CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3
 };
 #define CL_DEVICE_TYPE_ALL UINT64_C(0xFFFFFFFF)
 
@@ -56,6 +59,8 @@ enum {
     X(int, clGetKernelWorkGroupInfo, (void *, void *, unsigned, size_t, void *, size_t *)) \
     X(int, clSetKernelArg, (void *, unsigned, size_t, const void *)) \
     X(int, clEnqueueNDRangeKernel, (void *, void *, unsigned, size_t *, size_t *, size_t *, EVENTS)) \
+    X(int, clGetEventInfo, (void *, unsigned, size_t, void *, size_t *)) \
+    X(int, clReleaseEvent, (void *)) \
     X(int, clFlush, (void *)) \
     X(int, clFinish, (void *))
 /* clang-format on */
@@ -73,6 +78,7 @@ enum {
 static void *devices[MOST_DEVICES];
 static void *device, *context, *queue;
 static const char *build_options;
+static void *events[MOST_QUEUED]; /* of the kernels that are queued */
 static int queued;
 
 static bool succeeded(int status, const char *function)
@@ -146,17 +152,29 @@ static bool open_device(int index, DeviceFacts *facts UNUSED)
         property(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
             : "-cl-std=CL1.2 -w";
-    context = clCreateContext(NULL, 1, &device, print_notice, NULL, &status);
+    intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)property(device, CL_DEVICE_PLATFORM),
+                             0};
+    context = clCreateContext(properties, 1, &device, print_notice, NULL, &status);
     if (!succeeded(status, "clCreateContext"))
         return false;
     queue = clCreateCommandQueue(context, device, 0, &status);
     return succeeded(status, "clCreateCommandQueue");
 }
 
+/* Only its event tells of a kernel that was cut short, as by a display's watchdog: the queue may go
+ * on as if it had run. */
 static bool wait_until_idle(void)
 {
+    bool is_sound = CALL(clFinish, queue);
+    for (int i = 0; i < queued && is_sound; i++) {
+        int status;
+        is_sound = CALL(clGetEventInfo, events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                        &status, NULL) &&
+                   succeeded(status < 0 ? status : 0, "a kernel") &&
+                   CALL(clReleaseEvent, events[i]);
+    }
     queued = 0;
-    return CALL(clFinish, queue);
+    return is_sound;
 }
 
 /* Drivers put off finding the memory until it is first touched, when a refusal would be fatal. */
@@ -185,7 +203,8 @@ static bool write_buffer(void *buffer, int64_t offset, const void *data, int64_t
 
 static bool read_buffer(void *buffer, int64_t offset, void *data, int64_t bytes)
 {
-    return CALL(clEnqueueReadBuffer, queue, buffer, true, offset, bytes, data, NO_EVENTS);
+    return CALL(clEnqueueReadBuffer, queue, buffer, true, offset, bytes, data, NO_EVENTS) &&
+           wait_until_idle();
 }
 
 static void complain_of_build(void *program, int status)
@@ -199,20 +218,29 @@ static void complain_of_build(void *program, int status)
     free(log);
 }
 
-/* The kernel keeps its program. It is held to a Mac's local memory on every device. */
+/* It is held to a Mac's local memory on every device. */
+static bool can_launch(void *kernel)
+{
+    uint64_t local_bytes;
+    size_t most_items;
+    return CALL(clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE,
+                sizeof local_bytes, &local_bytes, NULL) &&
+           CALL(clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_WORK_GROUP_SIZE,
+                sizeof most_items, &most_items, NULL) &&
+           (local_bytes <= MAC_LOCAL_BYTES ||
+            complain("it needs %" PRIu64 " bytes of local memory", local_bytes)) &&
+           (most_items >= GROUP_SIZE ||
+            complain("it needs groups of %d items, but may have only %zu", GROUP_SIZE, most_items));
+}
+
+/* The kernel keeps its program. */
 static void *build(void *program)
 {
     int status = clBuildProgram(program, 1, &device, build_options, NULL, NULL);
     void *kernel = status == 0 ? clCreateKernel(program, "run", &status) : NULL;
-    uint64_t local_bytes = 0;
-    if (kernel)
-        clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
-                                 &local_bytes, NULL);
-    else
+    if (!kernel)
         complain_of_build(program, status);
-    if (local_bytes > MAC_LOCAL_BYTES)
-        complain("it needs %" PRIu64 " bytes of local memory", local_bytes);
-    return local_bytes > MAC_LOCAL_BYTES ? NULL : kernel;
+    return kernel && can_launch(kernel) ? kernel : NULL;
 }
 
 static Binary binary_of(void *program)
@@ -261,7 +289,8 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
     }
     size_t group = GROUP_SIZE, items = group * (size_t)command->count;
     return CALL(clSetKernelArg, kernel, command->buffer_count, command->payload_bytes, arguments) &&
-           CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &items, &group, NO_EVENTS) &&
+           CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &items, &group, 0, NULL,
+                &events[queued]) &&
            (++queued < MOST_QUEUED || wait_until_idle());
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ahead.h"
 #include "base/platform.h"
 #include "cache.h"
 #include "graphs.h"
@@ -79,6 +80,7 @@ static bool open_device(const Command *command, const void *fingerprint, Reply *
                                fingerprint, (size_t)command->payload_bytes);
     Binary mark = cache_read(self_test_key);
     facts->is_trusted = mark.data != NULL;
+    facts->compiles_ahead = driver->translate != NULL;
     free(mark.data);
     restore_fatal_signals();
     return true;
@@ -167,6 +169,12 @@ static bool obey(const Command *command)
         return graph_keep(graph_numbered(command->subject), driver, command);
     case COMMAND_REPLAY:
         return graph_replay(graph_numbered(command->subject), driver, obey);
+    case COMMAND_FORESEE:
+        ahead_add(hash_text(device_key, payload), payload);
+        return true;
+    case COMMAND_COMPILE_AHEAD:
+        ahead_compile(driver->translate);
+        return true;
     case COMMAND_TRUST:
         cache_write(self_test_key, (Binary){"passed", sizeof "passed"});
         return true;

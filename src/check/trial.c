@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "check/fences.h"
+#include "gpu/gpu.h"
 #include "tensor/transfer.h"
 
 /* OpenCL allows its functions 16 units in the last place, and a formula may use several. */
@@ -86,20 +87,29 @@ static void compare(const Trial *trial, Tensor *result, const Tensor *expected)
     }
 }
 
+static void run_beside_cpu(Case *run, Trial got)
+{
+    Trial expected = got;
+    expected.device = &cpu_device;
+    run(&expected);
+    if (got.dtype ==
+        WK_FLOAT32) /* they take time, and a kernel's bounds are the same in every dtype */
+        fences_begin(got.device);
+    run(&got);
+    if (!fences_end(got.device))
+        fail(WK_ERROR_DEVICE, "%s (variant %d) of %s wrote past the end of its memory", got.name,
+             got.variant, dtype_name(got.dtype));
+    for (int i = 0; i < got.result_count && !failed(); i++)
+        compare(&expected, got.results[i], expected.results[i]);
+}
+
 void trial_run(Case *run, Device *device, DType dtype, int variant, uint64_t seed)
 {
     int64_t mark = temporaries_mark();
-    uint64_t state = (seed + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    Trial expected = {&cpu_device, dtype, variant, state, .unit = 1}, got = expected;
-    got.device = device;
-    run(&expected);
-    if (dtype == WK_FLOAT32) /* they take time, and a kernel's bounds are the same in every dtype */
-        fences_begin(device);
-    run(&got);
-    if (!fences_end(device))
-        fail(WK_ERROR_DEVICE, "%s (variant %d) of %s wrote past the end of its memory", got.name,
-             variant, dtype_name(dtype));
-    for (int i = 0; i < got.result_count && !failed(); i++)
-        compare(&expected, got.results[i], expected.results[i]);
+    Trial trial = {device, dtype, variant, (seed + 1) * UINT64_C(0x9E3779B97F4A7C15), .unit = 1};
+    if (gpu_is_rehearsing(device))
+        run(&trial);
+    else
+        run_beside_cpu(run, trial);
     temporaries_release(mark);
 }

@@ -257,6 +257,9 @@ bool channel_send(Channel *channel, const Command *command, const void *payload)
     Draft *draft = command_is_work(command->kind) ? current_draft() : NULL;
     if (draft)
         return channel_check(channel) && draft_add(draft, command, payload);
+    if (channel->is_rehearsing &&
+        (command_is_work(command->kind) || command->kind == COMMAND_REPLAY))
+        return channel_check(channel);
     if (!wait_for_turn(channel, command))
         return false;
     int64_t gap = gap_before(channel, command_bytes(command));

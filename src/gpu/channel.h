@@ -15,6 +15,7 @@ typedef struct Channel {
     int64_t written, finished; /* the worker could scribble on the shared ones */
     struct Request *pending;   /* the one command whose reply is awaited */
     struct Channel *next_open;
+    bool is_rehearsing;      /* and so drops all work, and every replay */
     char loss[MESSAGE_SIZE]; /* how the worker was lost, once it is */
 } Channel;
 

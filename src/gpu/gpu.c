@@ -170,6 +170,11 @@ void gpu_register(SelfTest test)
         device_register(kinds_by_merit[i], &gpu_backend);
 }
 
+bool gpu_is_rehearsing(Device *device)
+{
+    return gpu_of(device)->session->channel.is_rehearsing;
+}
+
 int gpu_count(wk_device kind)
 {
     return roster_count(kind);

@@ -26,6 +26,10 @@ extern bool gpu_allows_tf32, gpu_allows_convolution_tf32;
 /* Makes the back end serve its three kinds. */
 void gpu_register(SelfTest test);
 
+/* Whether the self-test is running only to show which kernels it needs, so that no result counts.
+ */
+bool gpu_is_rehearsing(Device *device);
+
 /* These do what wk_device_count, wk_best_device, wk_get_device_info and wk_device_empty_cache say,
  * for any kind but the CPU. */
 int gpu_count(wk_device kind);

@@ -6,7 +6,7 @@
 
 /* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
 enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 32, MOST_LIBRARY_BATCH = 65535 };
-enum { LIBRARY_ROW_ALIGNMENT = 16 };
+enum { LIBRARY_ROW_ALIGNMENT = 16, BFLOAT16_CAPABILITY = 80 };
 
 enum {
     MOST_DOT_MULTIPLICATIONS = 1 << 21,
@@ -45,7 +45,9 @@ static bool describe_product(const Gpu *gpu, const Launch *launch, Product *prod
                          .row_offset = adds_row ? addend->offset : 0,
                          .accumulates = has_addend && !adds_row,
                          .allows_tf32 = gpu_allows_tf32 && gpu->verdict == VERDICT_TRUSTED};
-    bool fits = dtype_is_float(out->dtype) && out->ndim == 3 && out->shape[0] <= MOST_LIBRARY_BATCH;
+    bool knows_dtype = out->dtype == WK_BFLOAT16 ? gpu->facts.capability >= BFLOAT16_CAPABILITY
+                                                 : dtype_is_float(out->dtype);
+    bool fits = knows_dtype && out->ndim == 3 && out->shape[0] <= MOST_LIBRARY_BATCH;
     for (int i = 0; i < 3 && fits; i++)
         fits = describe_matrix(&launch->operands[i], &product->matrices[i]);
     return fits && !product->matrices[0].is_column_major;

@@ -40,9 +40,11 @@ typedef enum CommandKind {
     COMMAND_REPLAY,   /* the commands of the graph `subject` */
     COMMAND_COLLECT, /* the Collective in the payload, on the buffer `subject`, beside later work */
     COMMAND_MERGE,   /* later work waits for the collectives so far */
-    COMMAND_TRUST,   /* remember on disk that the device has passed its self-test */
-    COMMAND_READ,    /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
-    COMMAND_WAIT,    /* until the device is idle */
+    COMMAND_FORESEE, /* that the text in the payload will be compiled */
+    COMMAND_COMPILE_AHEAD, /* all that has been foreseen, into the cache */
+    COMMAND_TRUST,         /* remember on disk that the device has passed its self-test */
+    COMMAND_READ, /* `count` bytes at `offset` in the buffer `subject`, into the staging area */
+    COMMAND_WAIT, /* until the device is idle */
 
     /* These may be refused. */
     COMMAND_DESCRIBE,     /* the device `subject` */
@@ -57,7 +59,7 @@ typedef enum CommandKind {
 /* Whether a graph can keep it. Keeping a first command makes a graph forget those that it had. */
 static inline bool command_is_work(CommandKind kind)
 {
-    return kind >= COMMAND_WRITE && kind < COMMAND_KEEP;
+    return kind >= COMMAND_LAUNCH && kind < COMMAND_KEEP;
 }
 
 static inline bool command_has_reply(CommandKind kind)
@@ -142,7 +144,7 @@ typedef struct DeviceFacts {
     bool has_long_arguments;  /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */
     bool has_sturdy_barriers; /* its compiler copes with many, and with those in branches */
     /* These are known once the device is open. */
-    bool is_trusted;
+    bool is_trusted, compiles_ahead;
     char library[32];   /* what would serve COMMAND_MULTIPLY, or "" */
     char convolver[32]; /* and COMMAND_CONVOLVE */
 } DeviceFacts;

@@ -72,6 +72,7 @@ bool session_open(Session *session, int index, const DeviceFacts *facts)
     session->worker_pid = reply.worker_pid;
     session->facts = *facts;
     session->facts.is_trusted = reply.facts.is_trusted;
+    session->facts.compiles_ahead = reply.facts.compiles_ahead;
     memcpy(session->facts.library, reply.facts.library, sizeof reply.facts.library);
     memcpy(session->facts.convolver, reply.facts.convolver, sizeof reply.facts.convolver);
     Command allocate = {COMMAND_ALLOCATE, .subject = FAULT_BUFFER, .count = sizeof(FaultWord)};
@@ -85,6 +86,10 @@ static int64_t compile(Session *session, const char *source)
 {
     Command command = {COMMAND_COMPILE, operation_number(),
                        .payload_bytes = source ? (int64_t)strlen(source) + 1 : 0};
+    if (session->channel.is_rehearsing) {
+        command.kind = COMMAND_FORESEE;
+        return channel_send(&session->channel, &command, source) ? 0 : -1;
+    }
     Reply reply;
     return demand(session, &command, source, &reply, "compile a kernel") ? reply.kernel : -1;
 }
@@ -121,6 +126,19 @@ int64_t session_generated_kernel(Session *session, const char *source)
         return -1;
     session->generated[session->generated_count++] = (struct GeneratedKernel){hash, number};
     return number;
+}
+
+void session_begin_rehearsal(Session *session)
+{
+    session->channel.is_rehearsing = true;
+}
+
+void session_end_rehearsal(Session *session)
+{
+    session->channel.is_rehearsing = false;
+    session->kernel_count = session->generated_count = 0;
+    channel_send(&session->channel, &(Command){COMMAND_COMPILE_AHEAD}, NULL);
+    session_wait(session);
 }
 
 static void report_fault(Session *session)

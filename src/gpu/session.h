@@ -68,6 +68,11 @@ int64_t session_kernel(Session *session, const Program *program);
 /* The same for a kernel that is known only by its text, which is NULL if the call has failed. */
 int64_t session_generated_kernel(Session *session, const char *source);
 
+/* Between these no kernel runs, and those that would are then compiled side by side. The worker
+ * must have said that it `compiles_ahead`. */
+void session_begin_rehearsal(Session *session);
+void session_end_rehearsal(Session *session);
+
 /* Waits until the device is idle, and reports any fault. */
 void session_wait(Session *session);
 

@@ -32,6 +32,26 @@ static void run_check(Gpu *gpu, void (*check)(Device *device, bool has_float64))
     gpu->session->peak_bytes = 0; /* the user's figures start here */
 }
 
+/* Compiling is most of a first self-test's time, and so a dry run finds out what can be compiled
+ * side by side. Should the device fail in it, the test itself will show how. */
+static void rehearse(Gpu *gpu, const SelfTest *test)
+{
+    char reason[MESSAGE_SIZE];
+    Session *session = gpu->session;
+    session->references++;
+    session_begin_rehearsal(session);
+    for (Kernel kernel = KERNEL_RANDOM + 1; kernel < KERNEL_COUNT && !failed(); kernel++)
+        test->fused(&gpu->device, kernel);
+    gpu->specializing = SPECIALIZE_ALL;
+    run_check(gpu, test->special_programs);
+    gpu->specializing = SPECIALIZE_LARGE;
+    run_check(gpu, test->primitives); /* which ends by missing the fault that it provoked */
+    take_device_failure(reason);
+    session_end_rehearsal(session);
+    take_device_failure(reason);
+    session_release(session);
+}
+
 /* Returns whether all are right. One that kills the worker is only wrong: another will start. */
 static bool check_fused_kernels(Gpu *gpu, const SelfTest *test)
 {
@@ -114,6 +134,8 @@ static void examine(Gpu *gpu, const SelfTest *test)
     snprintf(gpu->self_test, MESSAGE_SIZE, "passed");
     gpu->uses_library = gpu->uses_convolver = false;
     gpu->specializing = SPECIALIZE_LARGE;
+    if (!facts.is_trusted && facts.compiles_ahead)
+        rehearse(gpu, test);
     if (!facts.is_trusted)
         run_check(gpu, test->primitives);
     if (take_device_failure(reason)) {

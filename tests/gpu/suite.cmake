@@ -3,6 +3,7 @@ file(CREATE_LINK ../wick-worker ${CMAKE_CURRENT_BINARY_DIR}/wick-worker SYMBOLIC
 add_executable(fake-worker ${CMAKE_CURRENT_LIST_DIR}/fake/drivers.c
                            ${CMAKE_CURRENT_LIST_DIR}/fake/linker.c)
 target_link_libraries(fake-worker PRIVATE wick_worker_objects)
+target_link_options(fake-worker PRIVATE LINKER:--wrap=import_functions)
 add_dependencies(test_gpu wick-worker fake-worker wick-cli)
 
 set(compiler_sources ${worker_sources})

@@ -37,6 +37,15 @@ static void assert_compilations(int count)
     shell("[ $(wc -l <\"$FAKE_LOG\") = %d ]", count);
 }
 
+ISOLATED_TEST(a_rehearsal_foresees_every_kernel_of_the_self_test)
+{
+    start_with_empty_cache();
+    use_fake_driver("ahead");
+    shell(": >\"$FAKE_LOG\"");
+    assert_string_equal(gpu_describe(test_device_id()).self_test, "passed");
+    assert_compilations(0);
+}
+
 ISOLATED_TEST(a_kernel_is_compiled_once_and_again_only_if_its_file_is_damaged)
 {
     const char *damages[] = {"truncate -s 999 \"$1\"",

@@ -55,6 +55,20 @@ ISOLATED_TEST(a_device_that_cannot_compile_is_refused)
     assert_refused("cannot compile a kernel");
 }
 
+ISOLATED_TEST(a_device_that_cuts_its_kernels_short_is_refused)
+{
+    setenv("WICK_TEST_DEVICE", "opencl", true);
+    meet_untested("cut_short");
+    assert_refused("a kernel failed with OpenCL error -5");
+}
+
+ISOLATED_TEST(a_device_whose_groups_are_too_small_is_refused)
+{
+    setenv("WICK_TEST_DEVICE", "opencl", true);
+    meet_untested("narrow");
+    assert_refused("needs groups of 256 items, but may have only 64");
+}
+
 ISOLATED_TEST(a_device_that_aborts_in_its_self_test_is_refused)
 {
     meet_untested("abort");

@@ -8,6 +8,8 @@
  *   wrong_special                        nor do its special programs for maps
  *   wrong_bundle, uncompilable_bundle    nor its bundles; or it cannot compile those
  *   stray                                its softmax goes on for a row past the end
+ *   cut_short, narrow                    OpenCL ends its kernels early, or allows only small groups
+ *   ahead                                it compiles ahead
  *   link, wrong_link                     it can link devices, or its link does nothing
  *
  * A launch goes wrong if it is a matrix product, once the file FAKE_TRIGGER exists if that is set.
@@ -47,6 +49,46 @@ static _Noreturn void crash(void)
     fprintf(stderr, "assertion failed:\n\tshapes  do not match\n");
     abort();
 }
+
+static int (*real_group_info)(void *, void *, unsigned, size_t, void *, size_t *);
+
+static int tell_of_small_groups(void *kernel, void *device, unsigned name, size_t bytes,
+                                void *answer, size_t *written)
+{
+    enum { CL_KERNEL_WORK_GROUP_SIZE = 0x11B0 };
+    int status = real_group_info(kernel, device, name, bytes, answer, written);
+    if (name == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)answer = 64;
+    return status;
+}
+
+static int tell_of_early_end(void *event UNUSED, unsigned name UNUSED, size_t bytes UNUSED,
+                             void *answer, size_t *written UNUSED)
+{
+    enum { CL_OUT_OF_RESOURCES = -5 };
+    *(int *)answer = CL_OUT_OF_RESOURCES;
+    return 0;
+}
+
+/* The linker puts the second in place of import_functions, which is then the first.
+ * NOLINTBEGIN(bugprone-reserved-identifier) */
+bool __real_import_functions(void *library, const Import *imports, int count);
+bool __wrap_import_functions(void *library, const Import *imports, int count);
+
+bool __wrap_import_functions(void *library, const Import *imports, int count)
+{
+    bool are_found = __real_import_functions(library, imports, count);
+    for (const Import *at = imports; at < imports + count; at++) {
+        if (is("cut_short") && strcmp(at->name, "clGetEventInfo") == 0)
+            *(void **)at->pointer = tell_of_early_end;
+        if (is("narrow") && strcmp(at->name, "clGetKernelWorkGroupInfo") == 0) {
+            real_group_info = *(void **)at->pointer;
+            *(void **)at->pointer = tell_of_small_groups;
+        }
+    }
+    return are_found;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static int start(void)
 {
@@ -110,9 +152,20 @@ static void *compile(const char *source, Binary *binary)
     return real->compile(refuses ? "no such type;" : source, binary);
 }
 
+/* Its binary is the text itself. */
+static Binary translate(const char *source)
+{
+    return (Binary){strdup(source), strlen(source) + 1};
+}
+
 static void *load(Binary binary)
 {
-    return is("uncompilable") ? NULL : real->load(binary);
+    if (!is("ahead"))
+        return is("uncompilable") ? NULL : real->load(binary);
+    Binary unwanted = {0};
+    void *kernel = real->compile(binary.data, &unwanted);
+    free(unwanted.data);
+    return kernel;
 }
 
 /* No other kernel with four views has floating point in its third, and two inner dimensions. */
@@ -202,6 +255,7 @@ const Driver *driver_find(const char *name)
     fake.release = release;
     fake.compile = compile;
     fake.load = load;
+    fake.translate = is("ahead") ? translate : real->translate;
     fake.launch = launch;
     fake.multiply = multiply;
     fake.linker = is("link") || is("wrong_link") ? fake_linker(real, is("wrong_link")) : NULL;
