@@ -14,6 +14,9 @@
 /* Larger data stays on the host, and leaves the device's memory to the model. */
 enum { MOST_PLACED_BYTES = 1 << 29, FINGERPRINT_ROWS = 64 };
 
+/* A launch can take longer than a small batch's rows do, so one gathers for several batches. */
+enum { GATHERED_BYTES = 1 << 18 };
+
 static const char *column_name(int64_t index, int64_t input_count, int64_t count)
 {
     bool is_input = index < input_count;
@@ -103,6 +106,7 @@ void feed_clear(Feed *feed)
     object_assign(&feed->placed, NULL);
     object_assign(&feed->chosen, NULL);
     object_assign(&feed->order, NULL);
+    object_assign(&feed->gathered, NULL);
 }
 
 Tensor *feed_first_target(const Feed *feed)
@@ -176,12 +180,17 @@ static Tensor *for_model(const Trainer *trainer, Tensor *tensor)
     return op_to(tensor, trainer->device, dtype, false);
 }
 
-static List *placed_columns(const Trainer *trainer, List *columns)
+static int64_t bytes_of(const List *columns)
 {
     int64_t bytes = 0;
-    for (int64_t i = 0; columns && i < columns->count; i++)
+    for (int64_t i = 0; i < columns->count; i++)
         bytes = saturating_add(bytes, columns->at[i]->numel * dtype_size(columns->at[i]->dtype));
-    if (!columns || bytes > MOST_PLACED_BYTES)
+    return bytes;
+}
+
+static List *placed_columns(const Trainer *trainer, List *columns)
+{
+    if (!columns || bytes_of(columns) > MOST_PLACED_BYTES)
         return columns;
     List *placed = list_new();
     for (int64_t i = 0; i < columns->count; i++)
@@ -217,6 +226,7 @@ void feed_begin_pass(Trainer *trainer, Feed *feed)
     if (feed->placed)
         order = op_to(order, device_of(feed->placed->at[0]), 0, false);
     object_assign(&feed->order, order);
+    object_assign(&feed->gathered, NULL);
 }
 
 /* Notes the size of a batch, and gives the first of this rank's rows in it. */

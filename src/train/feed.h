@@ -16,6 +16,8 @@ typedef struct Feed {
     int64_t fingerprint; /* a checksum of a few rows of the columns, which tells most data apart */
     Tensor *chosen;      /* the numbers of its rows, on the CPU */
     Tensor *order;       /* the same in this pass's order, beside `placed` */
+    List *gathered;      /* the rows of `placed` for a few batches, from this place in `order` */
+    int64_t first_gathered;
 } Feed;
 
 /* Checks `data`, whose tensors and source have been taken in already. */
