@@ -292,6 +292,29 @@ static bool next_of_loader(Trainer *trainer, const Feed *feed)
     return !failed();
 }
 
+/* This rank's rows of the batch, which begin at `start` in the order. */
+static List *take_rows(const Trainer *trainer, Feed *feed, int64_t start)
+{
+    int64_t size = trainer->options.batch_size;
+    int64_t row_bytes = max_int(bytes_of(feed->placed) / feed->all_rows, 1);
+    int64_t span = trainer->rank_count == 1 ? GATHERED_BYTES / row_bytes / size * size : 0;
+    int64_t first = span > 0 ? start / span * span : start;
+    if (!feed->gathered || feed->first_gathered != first) {
+        int64_t count = span > 0 ? min_int(span, feed->rows - first) : trainer->rows;
+        Tensor *indices = op_narrow(feed->order, 0, first, count);
+        List *gathered = list_new();
+        for (int64_t i = 0; i < feed->placed->count; i++)
+            list_append(gathered, op_index_select(feed->placed->at[i], 0, indices));
+        object_assign(&feed->gathered, failed() ? NULL : gathered);
+        feed->first_gathered = first;
+    }
+    List *columns = list_new();
+    for (int64_t i = 0; !failed() && i < feed->gathered->count; i++)
+        list_append(columns, tensor_alias(op_narrow(feed->gathered->at[i], 0, start - first,
+                                                    trainer->rows)));
+    return columns;
+}
+
 bool feed_next(Trainer *trainer, Feed *feed)
 {
     slots_clear(trainer);
@@ -303,13 +326,12 @@ bool feed_next(Trainer *trainer, Feed *feed)
     start += share_out(trainer, min_int(trainer->options.batch_size, feed->rows - start));
     if (trainer->rows == 0)
         return true;
-    Tensor *indices = op_narrow(feed->order, 0, start, trainer->rows);
     int64_t input_count = feed->input_count;
     if (feed->source)
-        slot_set(trainer, WK_SLOT_INDICES, TENSORS(tensor_duplicate(indices)));
-    List *columns = feed->source ? fetch(trainer, feed, &input_count) : list_new();
-    for (int64_t i = 0; feed->placed && i < feed->placed->count; i++)
-        list_append(columns, op_index_select(feed->placed->at[i], 0, indices));
+        slot_set(trainer, WK_SLOT_INDICES,
+                 TENSORS(tensor_duplicate(op_narrow(feed->order, 0, start, trainer->rows))));
+    List *columns =
+        feed->source ? fetch(trainer, feed, &input_count) : take_rows(trainer, feed, start);
     deliver(trainer, columns, input_count);
     return !failed();
 }
