@@ -1,28 +1,20 @@
-/* Buffered, atomic writing: to a draft beside the file, which is then renamed over it. */
+/* Buffered writing, to a draft, a stream or memory. */
 #include "io/output.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/platform.h"
+#include "io/replace.h"
 #include "io/stream.h"
 #include "tensor/transfer.h"
 
-enum { BUFFER_BYTES = 32 << 10, MOST_LINKS = 40 };
-
-/* A draft's name has the number of its process between these. */
-#define DRAFT_PREFIX ".wick-"
-#define DRAFT_SUFFIX ".part"
+enum { BUFFER_BYTES = 32 << 10 };
 
 static void output_clear(Object *object)
 {
@@ -50,60 +42,6 @@ static bool fail_output(const Output *output, int error_number)
     return fail_system(WK_ERROR_FILE, error_number, "cannot write %s", output->name.text);
 }
 
-/* Replaces the last part of `path`, which has room for PATH_MAX, or all of it if `name` is
- * absolute. */
-static bool replace_last_part(char *path, const char *name)
-{
-    const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
-    size_t kept = slash ? (size_t)(slash + 1 - path) : 0;
-    errno = ENAMETOOLONG;
-    return (size_t)snprintf(path + kept, PATH_MAX - kept, "%s", name) < PATH_MAX - kept;
-}
-
-/* Renaming over a symbolic link would replace the link, so the file behind it is looked for. That
- * file need not exist yet. */
-static bool follow_links(char *path)
-{
-    char target[PATH_MAX];
-    for (int links = 0; links < MOST_LINKS; links++) {
-        ssize_t length = readlink(path, target, sizeof target - 1);
-        if (length < 0)
-            return true;
-        target[length] = '\0';
-        if (!replace_last_part(path, target))
-            return false;
-    }
-    errno = ELOOP;
-    return false;
-}
-
-/* Creates the draft, with the owner and permissions of `old` if there is such a file. Needs no
- * lock. Returns the descriptor, or -1 with errno set. */
-static int create_draft(char *path, char *draft, const struct stat *old)
-{
-    if (!follow_links(path) || (old && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0))
-        return -1;
-    int descriptor;
-    do {
-        char name[64];
-        snprintf(name, sizeof name, DRAFT_PREFIX "%d-%" PRIx64 DRAFT_SUFFIX, (int)getpid(),
-                 platform_nanoseconds());
-        if (!replace_last_part(memcpy(draft, path, PATH_MAX), name))
-            return -1;
-        descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
-    } while (descriptor < 0 && errno == EEXIST);
-
-    /* Only root may give a file away, and some file systems have no permissions. Where the group
-     * cannot be kept, the new one gains nothing that others lack. */
-    if (descriptor >= 0 && old) {
-        bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
-                           fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-        unsigned allowed = keeps_group ? 0777 : 0707 | (old->st_mode & 07) << 3;
-        fchmod(descriptor, (mode_t)(old->st_mode & allowed));
-    }
-    return descriptor;
-}
-
 Output *output_open(const char *path)
 {
     Output *output = output_in_memory();
@@ -120,8 +58,8 @@ Output *output_open(const char *path)
     bool is_stream = exists && (!S_ISREG(old.st_mode) || old.st_nlink == 0);
     if (is_stream)
         output->descriptor = stream_open(path);
-    else if ((exists || (errno == ENOENT && *path)) && replace_last_part(output->path, path))
-        output->descriptor = create_draft(output->path, draft, exists ? &old : NULL);
+    else if (exists || (errno == ENOENT && *path))
+        output->descriptor = replace_begin(path, exists ? &old : NULL, output->path, draft);
     end_slow_work(detached);
 
     if (output->descriptor < 0)
@@ -144,28 +82,6 @@ Output *output_open_end(const char *path)
         open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
     end_slow_work(detached);
     return output->descriptor >= 0 || fail_output(output, errno) ? output : NULL;
-}
-
-static bool is_orphan(const char *name)
-{
-    if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) != 0 ||
-        strcmp(strrchr(name, '.'), DRAFT_SUFFIX) != 0)
-        return false;
-    long process = strtol(name + strlen(DRAFT_PREFIX), NULL, 10);
-    return process > 0 && process <= INT_MAX && kill((pid_t)process, 0) != 0 && errno == ESRCH;
-}
-
-void output_remove_orphans(const char *folder)
-{
-    Call *detached = begin_slow_work();
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (is_orphan(entry->d_name))
-            unlinkat(dirfd(listing), entry->d_name, 0);
-    }
-    if (listing)
-        closedir(listing);
-    end_slow_work(detached);
 }
 
 /* A write past this limit would raise SIGXFSZ, which kills. */
@@ -251,17 +167,13 @@ void output_write_tensor(Output *output, Tensor *tensor)
     temporaries_release(mark);
 }
 
-/* The draft reaches the disk before its name does, or a power cut could leave an empty file. Some
- * file systems report a full disk only at these steps. */
 static void publish_draft(Output *output)
 {
     flush(output);
     if (failed())
         return;
     Call *detached = begin_slow_work();
-    bool is_written = fsync(output->descriptor) == 0 || errno == EINVAL;
-    is_written &= close(output->descriptor) == 0;
-    bool is_published = is_written && rename(output->draft, output->path) == 0;
+    bool is_published = replace_finish(output->descriptor, output->path, output->draft);
     end_slow_work(detached);
     output->descriptor = -1;
     if (!is_published) {

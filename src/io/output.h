@@ -25,9 +25,6 @@ Output *output_open(const char *path);
 /* Adds to the end of a file, all at once when it is committed. That is not atomic. */
 Output *output_open_end(const char *path);
 
-/* Deletes the drafts that processes have left in `folder` by being killed. It cannot fail. */
-void output_remove_orphans(const char *folder);
-
 /* Writing to memory never gives up the lock. */
 Output *output_in_memory(void);
 

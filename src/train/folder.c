@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "io/input.h"
+#include "io/replace.h"
 #include "train/ranks.h"
 #include "train/snapshot.h"
 #include "train/text.h"
@@ -49,7 +50,7 @@ static Found find_checkpoint(Trainer *trainer)
 {
     const char *newest_path = path_of(trainer, NEWEST);
     if (make_folder(trainer->options.checkpoint))
-        output_remove_orphans(trainer->options.checkpoint);
+        replace_remove_orphans(trainer->options.checkpoint);
     Found newest = read_checkpoint(newest_path);
     trainer->newest_is_sound = newest.tree != NULL;
     Found found = newest.tree ? newest : read_checkpoint(path_of(trainer, PREVIOUS));
