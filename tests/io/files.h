@@ -1,9 +1,10 @@
-/* Scratch files and sample tensors for the tests of files. */
+/* Sample tensors and assertions for the tests of files. */
 #ifndef WICK_TESTS_IO_FILES_H
 #define WICK_TESTS_IO_FILES_H
 
 #include <wick/io.h>
 
+#include "support/scratch.h"
 #include "support/test.h"
 
 /* The bytes of a string literal, as two arguments. */
@@ -11,18 +12,6 @@
 
 /* The shape of a literal list, as two arguments. */
 #define SHAPE(...) (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__}))
-
-/* Makes an empty folder the current one. The last one, and what is in it, is removed. */
-void enter_empty_folder(void);
-
-/* How many entries the current folder has. */
-int count_files(void);
-
-/* Gives back `path`. */
-const char *write_file(const char *path, const void *data, int64_t bytes);
-
-/* The contents of a file of up to 64 KB, valid until the next is read. */
-char *read_file(const char *path, int64_t *bytes);
 
 /* A tensor with random bits, or for bool, random truths. */
 wk_tensor random_tensor(const int64_t *shape, int64_t ndim, wk_dtype dtype);

@@ -1,11 +1,8 @@
 /* What the trainer's tests share. */
 #include "fixture.h"
 
-#include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 wk_optimizer optimizer_for(wk_module module, bool is_adam)
 {
@@ -121,49 +118,6 @@ static wk_status pull_trigger(void *context, wk_trainer trainer, UNUSED wk_event
 wk_callback trigger_new(wk_event event, Trigger *trigger)
 {
     return wk_callback_new("trigger", event, pull_trigger, trigger, NULL);
-}
-
-static char folder[64];
-
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
-                        UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
-__attribute__((destructor)) static void remove_folder(void)
-{
-    if (folder[0])
-        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-void enter_empty_folder(void)
-{
-    remove_folder();
-    snprintf(folder, sizeof folder, "/tmp/wick-train-XXXXXX");
-    assert_non_null(mkdtemp(folder));
-    assert_int_equal(chdir(folder), 0);
-}
-
-char *read_file(const char *path, int64_t *bytes)
-{
-    static char contents[65536];
-    FILE *file = fopen(path, "rb");
-    assert_non_null(file);
-    size_t count = fread(contents, 1, sizeof contents - 1, file);
-    fclose(file);
-    contents[count] = '\0';
-    if (bytes)
-        *bytes = (int64_t)count;
-    return contents;
-}
-
-void write_file(const char *path, const char *data, int64_t bytes)
-{
-    FILE *file = fopen(path, "wb");
-    assert_non_null(file);
-    assert_int_equal(fwrite(data, 1, (size_t)bytes, file), bytes);
-    assert_int_equal(fclose(file), 0);
 }
 
 static char heard[4096];

@@ -2,6 +2,7 @@
 #ifndef WICK_TESTS_TRAIN_FIXTURE_H
 #define WICK_TESTS_TRAIN_FIXTURE_H
 
+#include "support/scratch.h"
 #include "support/tensors.h"
 
 enum { ROWS = 45, FEATURES = 5, CLASSES = 3 };
@@ -43,13 +44,6 @@ typedef struct Trigger {
 wk_callback trigger_new(wk_event event, Trigger *trigger);
 
 double trainer_value(wk_trainer trainer, const char *name);
-
-/* Makes a new empty folder the current one, and removes the last. */
-void enter_empty_folder(void);
-
-/* The contents of a file of up to 64 KB, valid until the next is read. */
-char *read_file(const char *path, int64_t *bytes);
-void write_file(const char *path, const char *data, int64_t bytes);
 
 /* Starts collecting warnings afresh, and gives those so far. */
 void collect_warnings(void);
