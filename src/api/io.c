@@ -10,6 +10,12 @@
 
 static const wk_load_options load_defaults = {.size = sizeof load_defaults};
 
+/* NULL after failing. */
+static Input *take_file(const char *path)
+{
+    return take_pointer(path, "path") ? input_open(path) : NULL;
+}
+
 wk_status wk_save(wk_value value, const char *path)
 {
     Call call;
@@ -47,8 +53,7 @@ wk_value wk_load(const char *path, const wk_load_options *options)
 {
     Call call;
     library_enter(&call, "load");
-    Input *input = take_pointer(path, "path") ? input_open(path) : NULL;
-    return (wk_value){leave_with(&call, load(input, options))};
+    return (wk_value){leave_with(&call, load(take_file(path), options))};
 }
 
 wk_value wk_load_from_memory(const void *data, int64_t bytes, const wk_load_options *options)
@@ -76,16 +81,14 @@ wk_value wk_load_safetensors(const char *path, wk_device device)
     Call call;
     library_enter(&call, "load_safetensors");
     Device *place = device ? device_open(device) : &cpu_device;
-    Value *tensors = take_pointer(path, "path") ? safetensors_load(path, place) : NULL;
-    return (wk_value){leave_with(&call, tensors)};
+    return (wk_value){leave_with(&call, safetensors_read(take_file(path), place))};
 }
 
 wk_value wk_load_safetensors_metadata(const char *path)
 {
     Call call;
     library_enter(&call, "load_safetensors_metadata");
-    Value *metadata = take_pointer(path, "path") ? safetensors_load_metadata(path) : NULL;
-    return (wk_value){leave_with(&call, metadata)};
+    return (wk_value){leave_with(&call, safetensors_read_metadata(take_file(path)))};
 }
 
 wk_status wk_save_npy(wk_tensor tensor, const char *path)
@@ -102,26 +105,26 @@ wk_tensor wk_load_npy(const char *path)
 {
     Call call;
     library_enter(&call, "load_npy");
-    return (wk_tensor){leave_with(&call, take_pointer(path, "path") ? npy_load(path) : NULL)};
+    return (wk_tensor){leave_with(&call, npy_read(take_file(path)))};
 }
 
 wk_value wk_load_npz(const char *path)
 {
     Call call;
     library_enter(&call, "load_npz");
-    return (wk_value){leave_with(&call, take_pointer(path, "path") ? npz_load(path) : NULL)};
+    return (wk_value){leave_with(&call, npz_read(take_file(path)))};
 }
 
 wk_tensor wk_load_idx(const char *path)
 {
     Call call;
     library_enter(&call, "load_idx");
-    return (wk_tensor){leave_with(&call, take_pointer(path, "path") ? idx_load(path) : NULL)};
+    return (wk_tensor){leave_with(&call, idx_read(take_file(path)))};
 }
 
 wk_value wk_load_any(const char *path)
 {
     Call call;
     library_enter(&call, "load");
-    return (wk_value){leave_with(&call, take_pointer(path, "path") ? any_load(path) : NULL)};
+    return (wk_value){leave_with(&call, any_read(take_file(path)))};
 }

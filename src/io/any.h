@@ -2,9 +2,10 @@
 #ifndef WICK_IO_ANY_H
 #define WICK_IO_ANY_H
 
+#include "io/input.h"
 #include "tensor/value.h"
 
 /* Its tensors are on the CPU. */
-Value *any_load(const char *path);
+Value *any_read(Input *input);
 
 #endif

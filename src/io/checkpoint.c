@@ -40,6 +40,13 @@ void checkpoint_write(Output *output, Value *root)
 
 /* Reading */
 
+/* A compressed pickle may unpack to so many times the file's size, and some bytes more. Each of its
+ * bytes can become a value, so deflate's own bound would not do. */
+enum { PICKLE_BYTES_PER_FILE_BYTE = 16, PICKLE_ALLOWANCE = 256 << 10 };
+
+/* Of a storage's key, or the name of its device. */
+enum { LONGEST_ID_TEXT = 255 };
+
 typedef struct Loader {
     Input *file;
     const wk_load_options *options;
@@ -102,7 +109,8 @@ typedef struct RecordName {
 static RecordName record_name(const Loader *loader, const char *prefix, const char *name)
 {
     RecordName full;
-    snprintf(full.text, sizeof full.text, "%s%.10s%.400s", loader->folder, prefix, name);
+    snprintf(full.text, sizeof full.text, "%s%.10s%.*s", loader->folder, prefix, LONGEST_ID_TEXT,
+             name);
     return full;
 }
 
@@ -140,7 +148,8 @@ static Value *resolve(void *context, const Value *id)
         return value_at(id, 1);
     bool is_storage = id->length == COUNT_OF(kinds) - (loader->archive != NULL);
     for (int64_t i = 0; is_storage && i < id->length; i++)
-        is_storage = value_is(value_at(id, i), kinds[i]);
+        is_storage =
+            value_is(value_at(id, i), kinds[i]) && value_at(id, i)->length <= LONGEST_ID_TEXT;
     if (!is_storage || value_at(id, 4)->integer < 0) {
         fail_input(loader->file,
                    "is damaged, or from before PyTorch 0.4: it names a storage wrongly");
@@ -183,6 +192,12 @@ static bool find_folder(Loader *loader)
 static Input *read_record(const Loader *loader, const char *name, const char **contents)
 {
     Input *record = archive_record(loader->archive, record_name(loader, "", name).text);
+    int64_t most = PICKLE_ALLOWANCE + PICKLE_BYTES_PER_FILE_BYTE * loader->file->size;
+    if (record && record->size > most)
+        fail_input(record,
+                   "expands to %" PRId64 " bytes, and the limit for a file of this size is %" PRId64
+                   "; store it without compression",
+                   record->size, most);
     *contents = record ? input_read_text(record, record->size) : NULL;
     return *contents ? input_over(*contents, record->size, record->name) : NULL;
 }

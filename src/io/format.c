@@ -9,6 +9,8 @@
 /* Anything shorter may be the beginning of a format with a long signature. */
 enum { SHORTEST_GUESS = 2 + sizeof OLD_CHECKPOINT_NUMBER };
 
+enum { TAR_SIGNATURE_AT = 257 };
+
 /* The first match counts. A safetensors file begins with any number, so it comes first. */
 static const struct {
     Format format;
@@ -26,7 +28,6 @@ static const struct {
     {FORMAT_GZIP, AT(0, "\x1f\x8b\x08")},
     {FORMAT_HDF5, AT(0, "\x89HDF")},
     {FORMAT_GGUF, AT(0, "GGUF")},
-    {FORMAT_LFS_POINTER, AT(0, "version https://git-lfs")},
 };
 
 static const char *const descriptions[][2] = {
@@ -39,6 +40,8 @@ static const char *const descriptions[][2] = {
     [FORMAT_PICKLE] = {"a plain Python pickle", "read it with Python's pickle if you trust it"},
     [FORMAT_IDX] = {"an IDX file", "load it as one"},
     [FORMAT_GZIP] = {"compressed with gzip", "unpack it first"},
+    [FORMAT_TAR] = {"a tar archive", "unpack it, or if it is a checkpoint from PyTorch 0.1, have "
+                                     "PyTorch load it and save it again"},
     [FORMAT_HDF5] = {"an HDF5 file", "wick does not read those"},
     [FORMAT_GGUF] = {"a GGUF file", "wick does not read those"},
     [FORMAT_LFS_POINTER] = {"a Git LFS pointer", "fetch the real file with `git lfs pull`"},
@@ -46,7 +49,12 @@ static const char *const descriptions[][2] = {
     [FORMAT_JSON] = {"JSON text", "it may be an index of shards, or a download's error message"},
 };
 
-/* Formats with no signature to speak of. `head` ends with zeros. */
+static bool begins_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Text, and formats whose signature could be another's data. `head` ends with zeros. */
 static Format guess(const uint8_t *head, int64_t size)
 {
     static const char byte_order_mark_or_space[] = "\xEF\xBB\xBF \t\r\n";
@@ -59,6 +67,10 @@ static Format guess(const uint8_t *head, int64_t size)
         return FORMAT_UNKNOWN;
     if (head[0] == 0x80 && head[1] >= 2 && head[1] <= 5)
         return FORMAT_PICKLE;
+    if (begins_with((const char *)head + TAR_SIGNATURE_AT, "ustar"))
+        return FORMAT_TAR;
+    if (begins_with(text, "version https://git-lfs"))
+        return FORMAT_LFS_POINTER;
     if (strlen((const char *)head) < 8) /* binary, whatever its first byte looks like */
         return FORMAT_UNKNOWN;
     return *text == '<' ? FORMAT_MARKUP : *text == '{' ? FORMAT_JSON : FORMAT_UNKNOWN;
@@ -66,8 +78,11 @@ static Format guess(const uint8_t *head, int64_t size)
 
 Format format_of(Input *input)
 {
-    uint8_t head[128] = {0};
-    if (failed() || !input_read(input, head, min_int(input->size, sizeof head - 1)))
+    uint8_t head[512] = {0};
+    if (failed())
+        return FORMAT_UNKNOWN;
+    input->position = 0;
+    if (!input_read(input, head, min_int(input->size, sizeof head - 1)))
         return FORMAT_UNKNOWN;
     input->position = 0;
     for (int i = 0; i < COUNT_OF(signatures); i++) {

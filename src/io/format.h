@@ -14,6 +14,7 @@ typedef enum Format {
     FORMAT_PICKLE,
     FORMAT_IDX,
     FORMAT_GZIP,
+    FORMAT_TAR,
     FORMAT_HDF5,
     FORMAT_GGUF,
     FORMAT_LFS_POINTER,
@@ -21,7 +22,7 @@ typedef enum Format {
     FORMAT_JSON
 } Format;
 
-/* For a file or memory at its start, where it is left. FORMAT_UNKNOWN if the call has failed. */
+/* For a file or memory, which is left at its start. FORMAT_UNKNOWN if the call has failed. */
 Format format_of(Input *input);
 
 /* Fails, saying what the input is instead of `wanted`: "a safetensors file". */

@@ -2,9 +2,9 @@
 #ifndef WICK_IO_IDX_H
 #define WICK_IO_IDX_H
 
-#include "tensor/tensor.h"
+#include "io/input.h"
 
 /* The file may be gzipped. */
-Tensor *idx_load(const char *path);
+Tensor *idx_read(Input *input);
 
 #endif

@@ -89,11 +89,6 @@ Input *input_open(const char *path)
     return failed() ? NULL : input;
 }
 
-int input_descriptor(const Input *file)
-{
-    return ((const FileInput *)file)->descriptor;
-}
-
 static void fetch_from_memory(Input *input, char *data, int64_t bytes)
 {
     Call *detached = bytes == CHUNK_BYTES ? begin_slow_work() : NULL;

@@ -25,15 +25,13 @@ struct Input {
 #define fail_unsupported(input, format, ...) \
     fail(WK_ERROR_UNSUPPORTED, "%s " format, (input)->name.text, ##__VA_ARGS__)
 
-/* Deflate, in gzip and zip files, cannot shrink anything by more than this. */
-enum { LARGEST_DEFLATE_RATIO = 1032 };
+/* The same for one that is past a limit: fail_limit(input, "records", MOST_RECORDS). */
+#define fail_limit(input, things, most) \
+    fail_input(input, "has more than %" PRId64 " %s, which is the limit", (int64_t)(most), things)
 
 /* These give NULL after failing. `data` must last as long as the call. */
 Input *input_open(const char *path);
 Input *input_over(const void *data, int64_t size, FileName name);
-
-/* The descriptor of an input from input_open, at offset 0. */
-int input_descriptor(const Input *file);
 
 static inline int64_t input_left(const Input *input)
 {

@@ -103,8 +103,7 @@ static const char *read_header(Input *input)
         fail_unsupported(input, "has version %d of the .npy format; wick reads 1 to 3", version);
     int64_t length = (int64_t)input_read_number(input, version == 1 ? 2 : 4);
     if (length > LONGEST_HEADER)
-        fail_input(input, "has a header of %" PRId64 " bytes, and the limit is %d", length,
-                   LONGEST_HEADER);
+        fail_limit(input, "bytes of header", LONGEST_HEADER);
     return input_read_text(input, length);
 }
 
@@ -135,23 +134,22 @@ static Tensor *read_array(Input *input)
     return tensor_view(tensor, sizes, strides, 0);
 }
 
-Tensor *npy_load(const char *path)
+Tensor *npy_read(Input *input)
 {
-    Input *input = input_open(path);
     if (format_of(input) != FORMAT_NPY)
         fail_format(input, "a NumPy .npy file");
     return read_array(input);
 }
 
-Value *npz_load(const char *path)
+Value *npz_read(Input *input)
 {
-    Input *input = input_open(path);
     if (format_of(input) != FORMAT_ZIP)
         fail_format(input, "a NumPy .npz file");
     Archive *archive = archive_open(input);
     const Value *directory = archive_directory(archive);
     Value *arrays = value_new(WK_VALUE_DICT);
     for (int64_t i = 0; !failed() && i < directory->length; i++) {
+        int64_t mark = temporaries_mark();
         const Value *name = value_key_at(directory, i);
         int64_t stem = name->length - (int64_t)strlen(".npy");
         if (stem < 0 || strcmp(name->text + stem, ".npy") != 0)
@@ -160,6 +158,7 @@ Value *npz_load(const char *path)
         Tensor *array = read_array(archive_record(archive, name->text));
         value_put(arrays, value_string(WK_VALUE_TEXT, name->text, stem),
                   value_tensor(WK_VALUE_TENSOR, array));
+        temporaries_release(mark);
     }
     return arrays;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "autograd/leaf.h"
+#include "io/pickle.h"
 
 const char *const storage_classes[DTYPE_END] = {
     [WK_BOOL] = "torch:BoolStorage",     [WK_UINT8] = "torch:ByteStorage",
@@ -67,6 +68,12 @@ static Tensor *view_of_storage(const Input *input, const Value *arguments, DType
     Tensor *view = tensor_over(storage->tensor->storage, dtype ? dtype : storage->tensor->dtype,
                                shape_ints(&shape), strides.at, offset->integer);
     input_take_blame(input);
+    if (!pickle_may_repeat(view))
+        fail_input(
+            input,
+            "expands to far more than its size: it has a view of shape %s on a storage of %" PRId64
+            " bytes",
+            SHAPE_TEXT(view), view->storage->bytes);
     return view;
 }
 
@@ -173,7 +180,7 @@ static Value *rebuild_ordered_dict(const Input *input UNUSED, const Value *argum
     Value *dict = arguments->length == (pairs ? 1 : 0) ? value_new(WK_VALUE_ORDERED_DICT) : NULL;
     for (int64_t i = 0; dict && pairs && i < pairs->length; i++) {
         const Value *pair = argument(pairs, i, WK_VALUE_LIST);
-        if (!pair || pair->length != 2)
+        if (!pair || pair->length != 2 || value_find(dict, value_at(pair, 0)))
             return NULL;
         value_put(dict, value_at(pair, 0), value_at(pair, 1));
     }

@@ -4,12 +4,13 @@
 
 #include "base/memory.h"
 #include "io/pickle.h"
+#include "io/pickle_code.h"
 #include "io/pickle_globals.h"
 #include "tensor/value_walk.h"
 
-/* A call may copy its arguments, and a short pickle can use the same long ones again and again. It
- * may have this many items and bytes copied for each byte that it has; real ones need about one. */
-enum { COPIES_PER_BYTE = 16 };
+/* A call may copy its arguments and a dict reads its keys, and a short pickle can use the same long
+ * ones again and again. It may have this many items and bytes handled for each byte that it has. */
+enum { WORK_PER_BYTE = 16, KEY_BYTES_PER_WORK = 64 };
 
 /* The call holds every value, so these stacks do not. */
 typedef struct Machine {
@@ -20,15 +21,25 @@ typedef struct Machine {
     Stack changed; /* what was filled after it was made, and so may be part of a cycle */
     Value **memo;
     int64_t memo_count, memo_capacity;
-    int64_t copies;
+    int64_t work;
 } Machine;
 
 static void *fail_machine(const Machine *machine, const char *what)
 {
-    if (!failed())
-        fail_input(machine->input, "is damaged: its pickle %s, at byte %" PRId64, what,
-                   machine->input->position);
-    return NULL;
+    return fail_pickle(machine->input, what);
+}
+
+static void count_work(Machine *machine, int64_t work)
+{
+    machine->work += work;
+    if (!failed() && machine->work > WORK_PER_BYTE * machine->input->position)
+        fail_input(machine->input, "expands to far more than its size: it uses the same long "
+                                   "arguments or keys again and again");
+}
+
+static void count_key(Machine *machine, const Value *key)
+{
+    count_work(machine, value_is(key, WK_VALUE_TEXT) ? key->length / KEY_BYTES_PER_WORK : 0);
 }
 
 static void push_onto(Stack *stack, Value *value)
@@ -62,8 +73,6 @@ static Value *pop_kind(Machine *machine, ValueKind kind)
     return value_is(value, kind) ? value : fail_machine(machine, "has a value of the wrong kind");
 }
 
-enum { TO_MARK = -1 };
-
 /* Pops `count` values, or all down to a mark, as a tuple. */
 static Value *pop_tuple(Machine *machine, int64_t count)
 {
@@ -89,16 +98,15 @@ static Value *tuple_of(Value *item)
 
 /* Plain values */
 
-static Value *read_string(Machine *machine, ValueKind kind, int length_size)
+static Value *read_string(Machine *machine, ValueKind kind, int64_t length)
 {
-    int64_t length = (int64_t)input_read_number(machine->input, length_size);
-    Value *string = input_has(machine->input, length) ? value_string(kind, NULL, length) : NULL;
+    Value *string = value_string(kind, NULL, length);
     return string && input_read(machine->input, string->text, length) ? string : NULL;
 }
 
-static Value *read_long(Machine *machine, int length_size)
+static Value *read_long(Machine *machine, int64_t length)
 {
-    Value *big = read_string(machine, WK_VALUE_BIG_INT, length_size);
+    Value *big = read_string(machine, WK_VALUE_BIG_INT, length);
     if (!big || big->length > 8)
         return big;
     int64_t number = big->length > 0 && big->text[big->length - 1] & 0x80 ? -1 : 0;
@@ -106,26 +114,18 @@ static Value *read_long(Machine *machine, int length_size)
     return value_integer(WK_VALUE_INT, number);
 }
 
-static Value *read_float(Machine *machine)
+static Value *real_from(int64_t swapped_bits)
 {
-    uint64_t bits = __builtin_bswap64(input_read_number(machine->input, 8));
+    uint64_t bits = big_endian(&swapped_bits, sizeof swapped_bits);
     double number;
     memcpy(&number, &bits, sizeof number);
     return value_real(number);
 }
 
-/* A module's name and then a name in it, each on a line. */
 static Value *read_global(Machine *machine)
 {
     char name[LONGEST_GLOBAL];
-    for (int length = 0, lines = 0; length < LONGEST_GLOBAL && !failed(); length++) {
-        name[length] = (char)input_read_number(machine->input, 1);
-        if (name[length] == '\n')
-            name[length] = lines++ ? '\0' : ':';
-        if (lines == 2)
-            return pickle_global(name);
-    }
-    return fail_machine(machine, "names a global that is too long");
+    return pickle_read_name(machine->input, name) ? pickle_global(name) : NULL;
 }
 
 static Value *pop_global(Machine *machine)
@@ -165,9 +165,9 @@ static Value *recall(const Machine *machine, int64_t index)
 static Value *call(Machine *machine, Value *callable, Value *arguments)
 {
     Value *result = failed() ? NULL : pickle_call(machine->input, callable, arguments);
-    machine->copies += result ? arguments->length + result->length : 0;
-    if (machine->copies > COPIES_PER_BYTE * machine->input->position)
-        return fail_machine(machine, "expands to far more than its size");
+    count_work(machine, result ? arguments->length + result->length : 0);
+    for (int64_t i = 0; value_is_dict(result) && i < result->length; i++)
+        count_key(machine, value_key_at(result, i));
     return result;
 }
 
@@ -252,8 +252,10 @@ static void set_items(Machine *machine, int64_t count)
     Value *dict = container_to_fill(machine, PART_ENTRIES, WK_VALUE_DICT);
     if (!items || !value_is_dict(dict) || items->length % 2 != 0)
         fail_machine(machine, "sets entries of what is not a dict, or without their items");
-    for (int64_t i = 0; !failed() && i < items->length; i += 2)
+    for (int64_t i = 0; !failed() && i < items->length; i += 2) {
+        count_key(machine, value_at(items, i));
         value_put(dict, value_at(items, i), value_at(items, i + 1));
+    }
 }
 
 static void build(Machine *machine)
@@ -269,41 +271,37 @@ static void build(Machine *machine)
 
 /* Running */
 
-/* Carries out an opcode that pushes a value, and gives that value. */
-static Value *make_value(Machine *machine, Opcode opcode)
+/* Carries out an instruction that pushes a value, and gives that value. */
+static Value *make_value(Machine *machine, Instruction next)
 {
-    Input *input = machine->input;
-    switch (opcode) {
+    switch (next.opcode) {
     case OP_NONE:
         return value_new(WK_VALUE_NONE);
     case OP_NEWTRUE:
     case OP_NEWFALSE:
-        return value_integer(WK_VALUE_BOOL, opcode == OP_NEWTRUE);
+        return value_integer(WK_VALUE_BOOL, next.opcode == OP_NEWTRUE);
     case OP_BININT1:
     case OP_BININT2:
-        return value_integer(WK_VALUE_INT,
-                             (int64_t)input_read_number(input, opcode == OP_BININT1 ? 1 : 2));
     case OP_BININT:
-        return value_integer(WK_VALUE_INT, (int32_t)input_read_number(input, 4));
+        return value_integer(WK_VALUE_INT, (int32_t)next.number);
     case OP_LONG1:
     case OP_LONG4:
-        return read_long(machine, opcode == OP_LONG1 ? 1 : 4);
+        return read_long(machine, next.number);
     case OP_BINFLOAT:
-        return read_float(machine);
+        return real_from(next.number);
     case OP_SHORT_BINSTRING:
     case OP_SHORT_BINUNICODE:
-        return read_string(machine, WK_VALUE_TEXT, 1);
     case OP_BINSTRING:
     case OP_BINUNICODE:
     case OP_BINUNICODE8:
-        return read_string(machine, WK_VALUE_TEXT, opcode == OP_BINUNICODE8 ? 8 : 4);
+        return read_string(machine, WK_VALUE_TEXT, next.number);
     case OP_SHORT_BINBYTES:
-        return read_string(machine, WK_VALUE_BYTES, 1);
     case OP_BINBYTES:
     case OP_BINBYTES8:
-        return read_string(machine, WK_VALUE_BYTES, opcode == OP_BINBYTES8 ? 8 : 4);
+        return read_string(machine, WK_VALUE_BYTES, next.number);
     case OP_BYTEARRAY8:
-        return builtin(machine, "builtins:bytearray", read_string(machine, WK_VALUE_BYTES, 8));
+        return builtin(machine, "builtins:bytearray",
+                       read_string(machine, WK_VALUE_BYTES, next.number));
     case OP_EMPTY_LIST:
         return value_new(WK_VALUE_LIST);
     case OP_EMPTY_DICT:
@@ -311,18 +309,10 @@ static Value *make_value(Machine *machine, Opcode opcode)
     case OP_EMPTY_SET:
         return builtin(machine, "builtins:set", value_new(WK_VALUE_LIST));
     case OP_FROZENSET:
-        return builtin(machine, "builtins:frozenset", pop_tuple(machine, TO_MARK));
-    case OP_EMPTY_TUPLE:
-        return value_new(WK_VALUE_TUPLE);
-    case OP_TUPLE1:
-    case OP_TUPLE2:
-    case OP_TUPLE3:
-        return pop_tuple(machine, opcode - OP_TUPLE1 + 1);
-    case OP_TUPLE:
-        return pop_tuple(machine, TO_MARK);
+        return builtin(machine, "builtins:frozenset", pop_tuple(machine, next.operands));
     case OP_BINGET:
     case OP_LONG_BINGET:
-        return recall(machine, (int64_t)input_read_number(input, opcode == OP_BINGET ? 1 : 4));
+        return recall(machine, next.number);
     case OP_GLOBAL:
         return read_global(machine);
     case OP_STACK_GLOBAL:
@@ -332,23 +322,23 @@ static Value *make_value(Machine *machine, Opcode opcode)
     case OP_NEWOBJ:
         return new_object(machine);
     case OP_NEWOBJ_EX:
-        return call(machine, pickle_global(NEW_OBJECT_WITH_KEYWORDS), pop_tuple(machine, 3));
+        return call(machine, pickle_global(NEW_OBJECT_WITH_KEYWORDS),
+                    pop_tuple(machine, next.operands));
     case OP_BINPERSID: {
         const Value *id = pop_kind(machine, WK_VALUE_TUPLE);
         return id && machine->resolve ? machine->resolve(machine->context, id)
                                       : fail_machine(machine, "names a storage where none belongs");
     }
-    default:
-        return fail_machine(machine, "has an opcode that is not of protocols 2 to 5");
+    default: /* the five that make a tuple */
+        return pop_tuple(machine, next.operands);
     }
 }
 
-static void step(Machine *machine, Opcode opcode)
+static void step(Machine *machine, Instruction next)
 {
-    switch (opcode) {
+    switch (next.opcode) {
     case OP_PROTO:
     case OP_FRAME:
-        input_read_number(machine->input, opcode == OP_PROTO ? 1 : 8);
         break;
     case OP_MARK:
         push_onto(&machine->stack, NULL);
@@ -357,22 +347,22 @@ static void step(Machine *machine, Opcode opcode)
         discard(machine);
         break;
     case OP_POP_MARK:
-        pop_tuple(machine, TO_MARK);
+        pop_tuple(machine, next.operands);
         break;
     case OP_BINPUT:
     case OP_LONG_BINPUT:
-        remember(machine, (int64_t)input_read_number(machine->input, opcode == OP_BINPUT ? 1 : 4));
+        remember(machine, next.number);
         break;
     case OP_MEMOIZE:
         remember(machine, machine->memo_count);
         break;
     case OP_APPEND:
     case OP_APPENDS:
-        append_items(machine, opcode == OP_APPEND ? 1 : TO_MARK);
+        append_items(machine, next.operands);
         break;
     case OP_SETITEM:
     case OP_SETITEMS:
-        set_items(machine, opcode == OP_SETITEM ? 2 : TO_MARK);
+        set_items(machine, next.operands);
         break;
     case OP_ADDITEMS:
         add_to_set(machine);
@@ -381,18 +371,20 @@ static void step(Machine *machine, Opcode opcode)
         build(machine);
         break;
     default:
-        push_onto(&machine->stack, make_value(machine, opcode));
+        push_onto(&machine->stack, make_value(machine, next));
     }
 }
 
 /* Counted references cannot free a cycle. Those in the tree get a WK_VALUE_REFERENCE, and those
  * that are left over are emptied. */
-static void break_cycles(const Machine *machine, Value *root)
+static void finish_tree(const Machine *machine, Value *root)
 {
-    int64_t walk = value_begin_walk(), levels = value_untangle(root, walk);
-    if (levels > MOST_LEVELS)
-        fail_input(machine->input, "has %" PRId64 " levels of nesting, and the limit is %d", levels,
-                   MOST_LEVELS);
+    const Input *input = machine->input;
+    if (value_untangle(root, value_begin_walk()) > MOST_LEVELS)
+        fail_limit(input, "levels of nesting", MOST_LEVELS);
+    int64_t walk = value_begin_walk();
+    if (!pickle_may_unfold(input->position, value_count_unfolded(root, walk)))
+        fail_input(input, "expands to far more than its size: it shares its values over and over");
     for (int64_t i = 0; i < machine->changed.count; i++) {
         Value *value = item_at(&machine->changed, i);
         if (failed() || value->walk != walk)
@@ -402,13 +394,16 @@ static void break_cycles(const Machine *machine, Value *root)
 
 Value *pickle_read(Input *input, Resolver *resolve, void *context)
 {
+    if (failed())
+        return NULL;
+    pickle_check_nesting(input);
     Machine machine = {input, resolve, context};
-    for (Opcode opcode; (opcode = (Opcode)input_read_number(input, 1)) != OP_STOP && !failed();)
-        step(&machine, opcode);
+    for (Instruction next; (next = pickle_next(input)).opcode != OP_STOP;)
+        step(&machine, next);
     Value *root = pop(&machine);
     if (machine.stack.count > 0)
         fail_machine(&machine, "stops before it is complete");
-    break_cycles(&machine, root);
+    finish_tree(&machine, root);
     memory_free(machine.stack.items);
     memory_free(machine.changed.items);
     memory_free(machine.memo);

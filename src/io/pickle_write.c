@@ -5,6 +5,7 @@
 #include "autograd/tape.h"
 #include "base/memory.h"
 #include "io/pickle.h"
+#include "io/pickle_code.h"
 #include "io/pickle_globals.h"
 #include "tensor/value_walk.h"
 
@@ -202,6 +203,11 @@ static void put_storage(Writer *writer, int64_t key)
 static void put_tensor_recipe(Writer *writer, const Tensor *tensor, bool is_tracked,
                               const char *class)
 {
+    if (!pickle_may_repeat(tensor))
+        fail(WK_ERROR_VALUE,
+             "a view of shape %s repeats its storage more than a file may; save the tensor that "
+             "was expanded",
+             SHAPE_TEXT(tensor));
     int64_t key = storage_key(writer, tensor);
     if (key < 0)
         return;
@@ -422,6 +428,12 @@ void pickle_write(Output *output, Value *root, List *storages)
             remember(&writer, task.value);
     }
     put(&writer, OP_STOP);
+    int64_t unfolded = value_count_unfolded(root, value_begin_walk());
+    if (!failed() && !pickle_may_unfold(output->size, unfolded))
+        fail(WK_ERROR_VALUE,
+             "the value shares its parts over and over, so that it unfolds to %" PRId64
+             " values, and could not be loaded; save it in a flatter form",
+             unfolded);
     memory_free(writer.tasks);
     memory_free(writer.storage_keys);
 }

@@ -8,11 +8,12 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/memory.h"
 #include "io/format.h"
 #include "io/output.h"
 
-/* Room for some 200,000 tensors. */
-enum { LONGEST_HEADER = 32 << 20 };
+/* Room for some 200,000 tensors, each of which takes about ten values on three levels. */
+enum { LONGEST_HEADER = 32 << 20, MOST_JSON_VALUES = 4 << 20, MOST_JSON_LEVELS = 16 };
 
 #define METADATA_KEY "__metadata__"
 
@@ -35,6 +36,31 @@ static void header_clear(Object *object)
 }
 
 static const ObjectType header_type = {.name = "a header", .clear = header_clear};
+
+/* What cJSON would make of a header. It has no limit on memory, and cuts text at an escaped NUL. */
+typedef struct Census {
+    int64_t values, levels;
+    bool has_nul;
+} Census;
+
+static Census take_census(const char *text)
+{
+    Census census = {0};
+    int64_t level = 0;
+    for (bool is_quoted = false; *text; text++) {
+        if (*text == '\\' && text[1]) {
+            census.has_nul |= strncmp(++text, "u0000", 5) == 0;
+        } else if (*text == '"') {
+            is_quoted = !is_quoted;
+        } else if (!is_quoted) {
+            bool opens = *text == '[' || *text == '{';
+            level += opens - (*text == ']' || *text == '}');
+            census.levels = max_int(census.levels, level);
+            census.values += opens || *text == ',';
+        }
+    }
+    return census;
+}
 
 /* Writing */
 
@@ -130,9 +156,11 @@ void safetensors_save(const Value *tensors, const Value *metadata, const char *p
     if (failed() || !(header->text = allocated(cJSON_PrintUnformatted(header->json))))
         return;
     int64_t length = (int64_t)strlen(header->text), padded = round_up(length, 8);
-    if (padded > LONGEST_HEADER)
-        fail(WK_ERROR_VALUE, "the header would have %" PRId64 " bytes, and the limit is %d", padded,
-             LONGEST_HEADER);
+    if (padded > LONGEST_HEADER || take_census(header->text).values > MOST_JSON_VALUES)
+        fail(WK_ERROR_VALUE,
+             "the header of %" PRId64 " tensors would have more than the limit of %d bytes or %d "
+             "values; split them over several files",
+             count, LONGEST_HEADER, MOST_JSON_VALUES);
 
     Output *output = output_open(path);
     output_write_number(output, (uint64_t)padded, 8);
@@ -156,6 +184,16 @@ typedef struct Entry {
     int64_t begin, end;
 } Entry;
 
+static void check_census(const Input *input, Census census)
+{
+    if (census.levels > MOST_JSON_LEVELS)
+        fail_limit(input, "levels of nesting", MOST_JSON_LEVELS);
+    else if (census.values > MOST_JSON_VALUES)
+        fail_limit(input, "values in its header", MOST_JSON_VALUES);
+    else if (census.has_nul)
+        fail_unsupported(input, "has a NUL character in a name or in its metadata");
+}
+
 /* The header's JSON object, or NULL after failing. Leaves the input at the data. */
 static const cJSON *read_header(Input *input)
 {
@@ -163,9 +201,10 @@ static const cJSON *read_header(Input *input)
         fail_format(input, "a safetensors file");
     int64_t length = (int64_t)input_read_number(input, 8);
     if (input_has(input, length) && length > LONGEST_HEADER)
-        fail_input(input, "has a header of %" PRId64 " bytes, and the limit is %d", length,
-                   LONGEST_HEADER);
+        fail_limit(input, "bytes of header", LONGEST_HEADER);
     const char *text = input_read_text(input, length), *end = text;
+    if (text)
+        check_census(input, take_census(text));
     Header *header = object_new(&header_type, sizeof *header);
     if (!header)
         return NULL;
@@ -224,7 +263,8 @@ static int compare_places(const void *first, const void *second)
 /* Sorts the entries by their place, and checks that they cover the rest of the file just once. */
 static void check_coverage(const Input *input, Entry *entries, int64_t count)
 {
-    qsort(entries, (size_t)count, sizeof *entries, compare_places);
+    if (count > 0)
+        qsort(entries, (size_t)count, sizeof *entries, compare_places);
     int64_t end = 0;
     for (int64_t i = 0; i < count; end = entries[i++].end) {
         if (entries[i].begin != end)
@@ -234,35 +274,36 @@ static void check_coverage(const Input *input, Entry *entries, int64_t count)
     input_has_exactly(input, end);
 }
 
-Value *safetensors_load(const char *path, Device *device)
+Value *safetensors_read(Input *input, Device *device)
 {
-    Input *input = input_open(path);
     const cJSON *header = read_header(input);
-    Entry *entries = temporary_array(cJSON_GetArraySize(header), sizeof *entries);
     Value *tensors = value_new(WK_VALUE_DICT), *none = value_new(WK_VALUE_NONE);
     if (failed())
         return NULL;
-    int64_t count = 0;
+    Entry *entries = NULL;
+    int64_t count = 0, capacity = 0;
     for (const cJSON *item = header->child; item && !failed(); item = item->next) {
         if (strcmp(item->string, METADATA_KEY) == 0)
             continue;
         if (value_get(tensors, item->string))
             fail_input(input, "is inconsistent: it has two tensors named \"%.80s\"", item->string);
         value_set(tensors, item->string, none); /* which keeps the header's order */
-        entries[count++] = read_entry(input, item);
+        if (memory_grow(&entries, &capacity, count + 1, sizeof *entries))
+            entries[count++] = read_entry(input, item);
     }
     check_coverage(input, entries, count);
-    for (const Entry *entry = entries; entry < entries + count && !failed(); entry++) {
+    for (int64_t i = 0; i < count && !failed(); i++) {
+        const Entry *entry = &entries[i];
         Tensor *tensor =
             input_read_tensor(input, shape_ints(&entry->shape), entry->dtype, device, false);
         value_set(tensors, entry->name, value_tensor(WK_VALUE_TENSOR, tensor));
     }
+    memory_free(entries);
     return tensors;
 }
 
-Value *safetensors_load_metadata(const char *path)
+Value *safetensors_read_metadata(Input *input)
 {
-    Input *input = input_open(path);
     const cJSON *json = cJSON_GetObjectItemCaseSensitive(read_header(input), METADATA_KEY);
     Value *metadata = value_new(WK_VALUE_DICT);
     if (json && !cJSON_IsObject(json) && !cJSON_IsNull(json))

@@ -14,6 +14,8 @@ enum {
     END_RECORD_BYTES = 22
 };
 
+enum { MOST_RECORDS = 10 * 1000 * 1000 };
+
 /* Reading. The call holds the archive. */
 
 typedef struct Archive Archive;

@@ -1,10 +1,11 @@
-/* Reading zip archives. minizip reads the directory and inflates; a record that is not compressed
- * goes from the file straight to its destination. */
+/* Reading zip archives. minizip reads the directory; a record's data goes from the file to its
+ * destination, through zlib if it is compressed. */
 #include <stdio.h>
 #include <string.h>
 
 #include <minizip/unzip.h>
 
+#include "io/inflate.h"
 #include "io/zip.h"
 
 enum { ZIP64_FIELD_ID = 1, LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
@@ -20,7 +21,8 @@ struct Archive {
     unzFile minizip;
     Value *directory;     /* from names to offsets in minizip's directory */
     int64_t unread_bytes; /* of the file; records that overlap would run out of them */
-    int64_t stored_at;    /* where the record's data is in the file, or -1 if it is compressed */
+    int64_t data_start;   /* of the record, in the file */
+    Input *inflater;      /* NULL unless it is compressed */
     uLong crc, expected_crc;
 };
 
@@ -67,6 +69,7 @@ static int has_error(void *context UNUSED, void *file UNUSED)
 static void archive_clear(Object *object)
 {
     unzClose(((Archive *)object)->minizip);
+    object_release(((Archive *)object)->inflater);
 }
 
 /* minizip overlooks an end record that is cut short if a zip64 one comes before it. */
@@ -87,6 +90,8 @@ static void read_directory(Archive *archive)
 {
     unz_global_info64 global = {0};
     unzGetGlobalInfo64(archive->minizip, &global);
+    if (global.number_entry > MOST_RECORDS)
+        fail_limit(archive->file, "records", MOST_RECORDS);
     int status = global.number_entry ? unzGoToFirstFile(archive->minizip) : UNZ_END_OF_LIST_OF_FILE;
     for (; status == UNZ_OK && !failed(); status = unzGoToNextFile(archive->minizip)) {
         char name[LONGEST_NAME + 1] = "";
@@ -128,12 +133,8 @@ const Value *archive_directory(const Archive *archive)
 static void fetch_from_record(Input *record, char *data, int64_t bytes)
 {
     Archive *archive = (Archive *)record;
-    if (archive->stored_at >= 0) {
-        archive->file->position = archive->stored_at + record->position;
-        input_read(archive->file, data, bytes);
-    } else if (unzReadCurrentFile(archive->minizip, data, (unsigned)bytes) != bytes) {
-        fail_input(record, "is damaged: it cannot be unpacked");
-    }
+    archive->file->position = archive->data_start + record->position;
+    input_read(archive->inflater ? archive->inflater : archive->file, data, bytes);
     if (failed())
         return;
     Call *detached = bytes == CHUNK_BYTES ? begin_slow_work() : NULL;
@@ -172,15 +173,15 @@ static Extent read_extent(Input *file, int64_t entry, const unz_file_info64 *inf
     return (Extent){.size = numbers[0], .packed_size = numbers[1], .offset = numbers[2]};
 }
 
-/* Where the data begins after a record's header, which ends with the lengths of what follows it. */
-static int64_t skip_header(Archive *archive, uint64_t offset)
+/* Moves past a record's header, which ends with the lengths of what follows it. */
+static void skip_header(Archive *archive, uint64_t offset)
 {
-    uint8_t header[LOCAL_HEADER_BYTES];
-    move_to(archive->file, offset);
-    if (!input_read(archive->file, header, sizeof header) || memcmp(header, "PK\3\4", 4) != 0)
-        return fail_input(&archive->record, "is damaged: it is not where the directory says");
-    return archive->file->position +
-           (int64_t)(little_endian(header + 26, 2) + little_endian(header + 28, 2));
+    Input *file = archive->file;
+    uint8_t header[LOCAL_HEADER_BYTES] = {0};
+    move_to(file, offset);
+    if (input_read(file, header, sizeof header) && memcmp(header, "PK\3\4", 4) != 0)
+        fail_input(&archive->record, "is damaged: it is not where the directory says");
+    move_to(file, file->position + little_endian(header + 26, 2) + little_endian(header + 28, 2));
 }
 
 static void open_record(Archive *archive, int64_t entry, const unz_file_info64 *info)
@@ -193,19 +194,19 @@ static void open_record(Archive *archive, int64_t entry, const unz_file_info64 *
                    : extent.size / LARGEST_DEFLATE_RATIO > extent.packed_size))
         fail_input(record, "is damaged: the file is too small for its %" PRIu64 " bytes",
                    extent.size);
-    else if (!is_stored &&
-             (extent.size >= UINT32_MAX || extent.offset + extent.packed_size >= UINT32_MAX))
-        fail_unsupported(record,
-                         "is compressed and reaches past 4 GB; save it without compression");
-    else if (!is_stored && unzOpenCurrentFile(archive->minizip) != UNZ_OK)
-        fail_input(record, "is damaged: its header disagrees with the directory");
+    skip_header(archive, extent.offset);
+    int64_t mark = temporaries_mark(), packed_size = (int64_t)extent.packed_size;
+    object_assign(
+        &archive->inflater,
+        is_stored ? NULL : inflate_open(archive->file, packed_size, PACKING_DEFLATE, record->name));
+    temporaries_release(mark);
     if (failed())
         return;
     record->size = (int64_t)extent.size;
     record->position = 0;
     record->fetch = fetch_from_record;
-    archive->unread_bytes -= (int64_t)extent.packed_size;
-    archive->stored_at = is_stored ? skip_header(archive, extent.offset) : -1;
+    archive->unread_bytes -= packed_size;
+    archive->data_start = archive->file->position;
     archive->crc = 0;
     archive->expected_crc = info->crc;
 }

@@ -54,6 +54,8 @@ ZipWriter zip_begin(Output *output)
  * fixed, so that equal contents give equal files. */
 static void open_record(ZipWriter *zip, const char *name, int64_t bytes)
 {
+    if (zip->records == MOST_RECORDS)
+        fail(WK_ERROR_VALUE, "a file holds at most %d records; join small tensors", MOST_RECORDS);
     if (failed())
         return;
     bool is_zip64 = bytes >= UINT32_MAX;

@@ -3,13 +3,13 @@
 
 #include "base/memory.h"
 
-/* A value's note: the levels from it down, or this while the walk is inside it. */
+/* A value's note is 1 more than its links' notes combined, or this while the walk is inside it. */
 enum { ON_PATH = -1 };
 
 typedef struct Step {
     Value *value;
     int64_t next_link;
-    int64_t levels_below;
+    int64_t combined;
 } Step;
 
 int64_t value_begin_walk(void)
@@ -27,7 +27,7 @@ static Value **link_at(Value *value, int64_t index)
     return index == slots && value->attributes ? &value->attributes : NULL;
 }
 
-int64_t value_untangle(Value *root, int64_t walk)
+static int64_t measure(Value *root, int64_t walk, int64_t (*combine)(int64_t, int64_t))
 {
     Step *path = NULL;
     int64_t depth = 0, capacity = 0;
@@ -43,7 +43,7 @@ int64_t value_untangle(Value *root, int64_t walk)
         Step *step = &path[depth - 1];
         Value **link = link_at(step->value, step->next_link);
         if (!link) {
-            step->value->note = step->levels_below + 1;
+            step->value->note = saturating_add(step->combined, 1);
             depth--;
         } else if ((*link)->walk != walk) {
             next = *link; /* this link is looked at again once that value is done */
@@ -51,12 +51,22 @@ int64_t value_untangle(Value *root, int64_t walk)
             Value *reference = value_reference(*link);
             object_assign(link, reference ? reference : *link);
         } else {
-            step->levels_below = max_int(step->levels_below, (*link)->note);
+            step->combined = combine(step->combined, (*link)->note);
             step->next_link++;
         }
     }
     memory_free(path);
     return root && !failed() ? root->note : 0;
+}
+
+int64_t value_untangle(Value *root, int64_t walk)
+{
+    return measure(root, walk, max_int);
+}
+
+int64_t value_count_unfolded(Value *root, int64_t walk)
+{
+    return measure(root, walk, saturating_add);
 }
 
 /* The item has no cycle to replace, so this only stamps it. A tree that is built from its leaves up

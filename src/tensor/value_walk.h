@@ -15,4 +15,7 @@ bool value_would_enclose(Value *item, const Value *container);
  * and returns how many levels the tree has. */
 int64_t value_untangle(Value *root, int64_t walk);
 
+/* The same, but returns how many values there are if a shared one counts wherever it appears. */
+int64_t value_count_unfolded(Value *root, int64_t walk);
+
 #endif

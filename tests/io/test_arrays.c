@@ -95,6 +95,15 @@ TEST(idx_is_read_plain_and_gzipped)
     }
 }
 
+TEST(gzip_streams_may_follow_each_other)
+{
+    enter_empty_folder();
+    gzFile file = gzopen(gzipped(IDX_SAMPLE, 7), "ab");
+    assert_int_equal(gzwrite(file, &IDX_SAMPLE[7], sizeof IDX_SAMPLE - 8), sizeof IDX_SAMPLE - 8);
+    assert_int_equal(gzclose(file), Z_OK);
+    assert_tensor(wk_load_idx("made.gz"), SHAPE(1, 3), (double[]){1, 256, -1});
+}
+
 TEST(a_damaged_gzipped_idx_file_is_refused)
 {
     enter_empty_folder();

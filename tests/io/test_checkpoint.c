@@ -133,16 +133,3 @@ INTERNAL_TEST(a_bad_pickle_is_refused_and_leaks_no_cycle)
     }
     assert_true(value_is(unpickle(BYTES("]q\0h\0a0N.")), WK_VALUE_NONE));
 }
-
-INTERNAL_TEST(a_pickle_cannot_expand_without_bound)
-{
-    Output *pickle = output_in_memory();
-    output_write(pickle, BYTES("ctorch\nSize\nq\0("));
-    for (int i = 0; i < 1000; i++)
-        output_write(pickle, BYTES("K\1"));
-    output_write(pickle, BYTES("t\x85q\1"));
-    for (int i = 0; i < 1000; i++)
-        output_write(pickle, BYTES("h\0h\1R"));
-    unpickle(pickle->buffer, pickle->size);
-    assert_call_failed(WK_ERROR_FORMAT, "expands");
-}

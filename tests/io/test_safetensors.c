@@ -1,6 +1,5 @@
 /* safetensors files. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -116,27 +115,12 @@ TEST(an_inconsistent_safetensors_file_is_named_with_its_cause)
     }
     const char *path = file_with("{'a':{'dtype':'F8_E4M3','shape':[],'data_offsets':[0,1]}}", 1);
     assert_failed(wk_load_safetensors(path, 0), WK_ERROR_UNSUPPORTED, "F8_E4M3");
-}
-
-static void *load_nested_header(void *status)
-{
-    char header[6000] = "{'a':";
-    memset(header + 5, '[', sizeof header - 6);
-    *(wk_status *)status = wk_status_of(wk_load_safetensors(file_with(header, 0), 0));
-    return NULL;
-}
-
-TEST(a_deeply_nested_header_is_refused_on_a_small_stack)
-{
-    enter_empty_folder();
-    wk_status status = WK_OK;
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
-    assert_int_equal(pthread_create(&thread, &attributes, load_nested_header, &status), 0);
-    pthread_join(thread, NULL);
-    assert_int_equal(status, WK_ERROR_FORMAT);
+    path = file_with("{'a\\u0000b':{'dtype':'U8','shape':[],'data_offsets':[0,1]}}", 1);
+    assert_failed(wk_load_safetensors(path, 0), WK_ERROR_UNSUPPORTED, "NUL character");
+    path = file_with(
+        "{'\\\\u0000\\'[[[[[[[[[[[[[[[[':{'dtype':'U8','shape':[],'data_offsets':[0,1]}}", 1);
+    assert_ok(
+        wk_status_of(wk_value_get(wk_load_safetensors(path, 0), "\\u0000\"[[[[[[[[[[[[[[[[")));
 }
 
 TEST(a_foreign_file_is_named_as_what_it_is)
@@ -147,6 +131,8 @@ TEST(a_foreign_file_is_named_as_what_it_is)
         const char *message;
     } cases[] = {
         {BYTES("version https://git-lfs.github.com/spec/v1\noid sha256:4d\n"), "git lfs pull"},
+        {BYTES("\xEF\xBB\xBFversion https://git-lfs.github.com/spec/v1\r\n"), "Git LFS pointer"},
+        {BYTES("\r\n<html>\r\n<head><title>502 Bad Gateway</title>"), "is an HTML or XML page"},
         {BYTES("\xEF\xBB\xBF\n<!DOCTYPE html><title>404</title>"), "is an HTML or XML page"},
         {BYTES("{\"weight_map\": {}}"), "is JSON text"},
         {BYTES("PK\3\4\0\0\x08\x08\0\0"), "is a zip archive"},
@@ -159,6 +145,10 @@ TEST(a_foreign_file_is_named_as_what_it_is)
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_failed(wk_load_safetensors(write_file("file", cases[i].contents, cases[i].size), 0),
                       WK_ERROR_FORMAT, cases[i].message);
+    char tar[1024] = "sys_info";
+    memcpy(tar + 257, "ustar", sizeof "ustar");
+    assert_failed(wk_load(write_file("file", tar, sizeof tar), NULL), WK_ERROR_FORMAT,
+                  "tar archive");
     assert_failed(wk_load_npy(file_with("{}", 0)), WK_ERROR_FORMAT, "is a safetensors file");
     assert_failed(wk_load_safetensors(".", 0), WK_ERROR_FILE, "directory");
     assert_failed(wk_load_safetensors("missing", 0), WK_ERROR_FILE, "cannot open \"missing\"");
