@@ -7,14 +7,15 @@
 #   make test      run every test: test-c under ASan and UBSan, test-python, test-r and so on
 #   make torture   run the long form of the tests in docs/promise.md
 #   make bench     run the benchmarks
-#   make lint      check formatting, lint, types and generated files
-#   make check     check the Release builds, the installed library, and other platforms
+#   make lint      check formatting, lint, types generated files and layers
+#   make check     check the public interfaces, Release builds, installation and other platforms
+#   make records   add new public names to the records in tests/api
 #   make setup     install what all of these need
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
 DATA_PACKAGES = dataset-fashion-mnist
 PYTHON_PACKAGES = python3 python3-dev python3-venv
-TEST_PACKAGES = libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
+TEST_PACKAGES = python3 libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
 BENCH_PACKAGES = libopenblas-dev openmpi-bin
 LINT_PACKAGES = git clang clang-format clang-tidy libcmocka-dev $(BENCH_PACKAGES)
 CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
@@ -23,18 +24,21 @@ OCAML_PACKAGES = ocaml ocaml-dune ocaml-findlib libfindlib-ocaml-dev ocp-indent
 DEBIAN_DATA = /usr/share/datasets/fashion-mnist
 DATA = $(DEBIAN_DATA)
 PYTHON = .venv/bin/python
+IN_VENV = PATH="$(CURDIR)/.venv/bin:$$PATH" PYTHONPATH="$(CURDIR)/bindings/python"
 WITH_PYTHON = -DWICK_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 SANITIZERS = address,undefined
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
 install = @tools/install-packages $(BUILD_PACKAGES) $(1)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/null
+check_docs = $(IN_VENV) python3 tools/check_docs.py
 c_files = git ls-files $(1) ':!*_gen.*'
 
 .PHONY: all run test sanitized test-c test-python torture extension bench lint check setup python-tools clean
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
+.PHONY: test-tools check-api records
 .NOTPARALLEL:
 
 all:
@@ -50,7 +54,7 @@ endif
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
 # They share their compiled kernels. Python comes first, since a worker without ASan compiles faster.
-test: test-python test-r test-ocaml test-mojo test-c
+test: test-python test-r test-ocaml test-mojo test-c test-tools
 test-% torture: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
 test-% torture: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
@@ -61,10 +65,13 @@ sanitized:
 
 test-c: sanitized
 	cd build/sanitized && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+	$(check_docs) c 'cc -fsanitize=$(SANITIZERS) -Wall -Wno-unused -Werror example.c -I"$(CURDIR)/include" \
+	    -L"$(CURDIR)/build/sanitized" -Wl,-rpath,"$(CURDIR)/build/sanitized" -lwick && ./a.out'
 
 test-python: extension
 	$(call install,$(TEST_PACKAGES))
 	$(PYTHON) -m pytest --quiet
+	$(check_docs) python 'python example.py'
 
 torture: sanitized extension
 	@$(PYTHON) tools/torture.py $(if $(SEED),--seed $(SEED)) $(PARTS)
@@ -76,7 +83,7 @@ extension: python-tools
 	cmake --build build/python --target _C
 
 # Mojo uses the library that is built with the extension, and the Python of .venv.
-MOJO = PATH="$(CURDIR)/.venv/bin:$$PATH" PYTHONPATH=bindings/python mojo
+MOJO = $(IN_VENV) mojo
 MOJO_RUN = $(MOJO) run --Werror -I build/mojo -Xlinker "$(CURDIR)/build/python/libwick.so"
 
 mojo: extension .venv/mojo.txt
@@ -91,6 +98,7 @@ run-mojo: mojo
 test-mojo: run-mojo
 	$(call install,$(TEST_PACKAGES))
 	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
+	$(check_docs) mojo 'mojo run -O0 -I "$(CURDIR)/build/mojo" -Xlinker "$(CURDIR)/build/python/libwick.so" example.mojo'
 
 # `make r` links the static library that is built with the extension. The tests build the package
 # from its tarball alone, as users do.
@@ -104,6 +112,7 @@ r: extension
 test-r: extension
 	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))
 	tools/check-r "$(CURDIR)/$(PYTHON)"
+	R_LIBS="$(CURDIR)/build/r/wick.Rcheck" $(check_docs) r 'Rscript example.R'
 
 lint-r:
 	$(call install,$(R_PACKAGES) $(LINT_PACKAGES))
@@ -127,6 +136,8 @@ test-ocaml: ocaml extension
 	dune runtest --force
 	dune exec examples/spirals.exe -- build/spirals.pt
 	$(PYTHON) -m pytest --quiet bindings/ocaml/test
+	OCAMLPATH="$(CURDIR)/_build/install/default/lib" $(check_docs) ocaml \
+	    'ocamlfind ocamlopt -package wick -linkpkg example.ml && ./a.out'
 
 lint-ocaml:
 	$(call install,$(OCAML_PACKAGES) $(LINT_PACKAGES))
@@ -142,7 +153,7 @@ bench: mojo ocaml bench-r
 	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
 	$(MOJO_RUN) bench/table_mlp.mojo
 
-lint: python-tools .venv/mojo.txt lint-r lint-ocaml
+lint: extension .venv/mojo.txt lint-r lint-ocaml
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
@@ -152,8 +163,18 @@ lint: python-tools .venv/mojo.txt lint-r lint-ocaml
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	$(PYTHON) tools/generate.py --check
+	$(PYTHON) tools/check_layers.py build/python
 
-check: python-tools
+# The public interfaces against their records in tests/api.
+check-api records: extension ocaml .venv/mojo.txt
+	$(call install,clang $(R_PACKAGES))
+	$(IN_VENV) python tools/check_api.py $(if $(filter records,$@),--write $(if $(BREAKING),--breaking))
+
+test-tools: python-tools .venv/mojo.txt
+	$(call install,clang $(OCAML_PACKAGES) $(R_PACKAGES))
+	$(IN_VENV) python -m pytest --quiet tests/tools
+
+check: python-tools check-api
 	$(call install,$(CHECK_PACKAGES))
 	for compiler in gcc clang; do \
 	    CC=$$compiler $(call configure,$$compiler,-DBUILD_TESTING=OFF) && \
