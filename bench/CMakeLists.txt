@@ -10,6 +10,9 @@ add_executable(bench_matmul matmul.c machine.c)
 target_include_directories(bench_matmul SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_link_libraries(bench_matmul PRIVATE wick_internal ${OPENBLAS_LIBRARY})
 
+add_executable(bench_peak peak.c machine.c)
+target_link_libraries(bench_peak PRIVATE wick_internal)
+
 add_executable(bench_gpu gpu.c)
 target_link_libraries(bench_gpu PRIVATE wick_internal)
 add_dependencies(bench_gpu wick-worker)

@@ -14,6 +14,7 @@ class Task(NamedTuple):
     classes: int = 0  # 0 for regression
     vocabulary: int = 0  # if the inputs are tokens
     optimizer: str = "Adam"
+    multiplications: int = 0  # that a step's products need, where those are most of its work
 
 
 def chain(t: Any, widths: tuple[int, ...], activation: str = "ReLU") -> list[Any]:
@@ -49,7 +50,8 @@ def table_mlp(t: Any, scale: int) -> Task:
 
 def image_mlp(t: Any, scale: int) -> Task:
     model = t.nn.Sequential(*chain(t, (784, 512, 256, 10)))
-    return Task(model, (128 * scale, 784), (128 * scale,), 10)
+    each = 2 * 784 * 512 + 3 * (512 * 256 + 256 * 10)  # the input needs no gradient
+    return Task(model, (128 * scale, 784), (128 * scale,), 10, multiplications=128 * scale * each)
 
 
 def deep_lstm(t: Any, scale: int) -> Task:
@@ -59,7 +61,8 @@ def deep_lstm(t: Any, scale: int) -> Task:
 
 def wide_lstm(t: Any, scale: int) -> Task:
     lstm = t.nn.LSTM(64, 256, num_layers=2, dropout=0.2, batch_first=True)
-    return Task(last_step(t, lstm, 256), (64, 64 * scale, 64), (64, 1))
+    work = 64 * 64 * scale * 1024 * (2 * 64 + 3 * 3 * 256)
+    return Task(last_step(t, lstm, 256), (64, 64 * scale, 64), (64, 1), multiplications=work)
 
 
 def convnet(t: Any, scale: int) -> Task:
@@ -68,7 +71,8 @@ def convnet(t: Any, scale: int) -> Task:
         convolution = t.nn.Conv2d(before, after, 3, padding=1, bias=False)
         layers += [convolution, t.nn.BatchNorm2d(after), t.nn.ReLU(), t.nn.MaxPool2d(2)]
     model = t.nn.Sequential(*layers, t.nn.Flatten(), *chain(t, (3136, 128, 10)))
-    return Task(model, (64 * scale, 1, 28, 28), (64 * scale,), 10)
+    work = 64 * scale * (2 * 28 * 28 * 32 * 9 + 3 * (14 * 14 * 64 * 32 * 9 + 3136 * 128 + 128 * 10))
+    return Task(model, (64 * scale, 1, 28, 28), (64 * scale,), 10, multiplications=work)
 
 
 def small_gpt(t: Any, scale: int) -> Task:
@@ -85,7 +89,8 @@ def small_gpt(t: Any, scale: int) -> Task:
         inner = t.nn.Sequential(t.nn.LayerNorm(128), *chain(t, (128, 512, 128), "GELU"))
         layers += [applying(t, attend, *parts), applying(t, lambda x, f: x + f(x), inner)]
     model = t.nn.Sequential(*layers, t.nn.LayerNorm(128), t.nn.Linear(128, 256), t.nn.Flatten(0, 1))
-    return Task(model, (16, 128 * scale), (2048 * scale,), 256, 256, "AdamW")
+    each = 3 * 128 * (4 * (12 * 128 + 128 * scale) + 256)  # the mask hides half of attention
+    return Task(model, (16, 128 * scale), (2048 * scale,), 256, 256, "AdamW", 2048 * scale * each)
 
 
 def odd_mlp(t: Any, scale: int) -> Task:

@@ -5,7 +5,8 @@
 PyTorch gets its fused optimizer, a malloc that keeps its memory and, on CUDA, a CUDA graph. Each
 library runs in a process of its own, and the two take many short turns, so that the ratios hold on
 a machine whose speed drifts. Memory is the peak over the size at import, or the device's peak.
-wick is timed only if, without dropout, its losses over three steps are PyTorch's.
+wick is timed only if, without dropout, its losses over three steps are PyTorch's. For the dense
+models, the FMA peak is measured in each turn too, once `make bench` has built bench_peak.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import importlib
 import multiprocessing
 import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -26,6 +28,7 @@ import numpy as np
 from models import MODELS
 
 ENTRANTS = ("torch", "wick", "wick captured")
+PEAK_PROGRAM = Path(__file__).parent.parent / "build/bench/bench/bench_peak"
 TURNS, TURN_SECONDS = 7, 0.1
 Step = Callable[[Any, Any], Any]
 
@@ -136,17 +139,30 @@ def ask(pipe: Connection, wants_time: bool) -> float:
     return float(pipe.recv())
 
 
+def seconds_at_peak(name: str, args: argparse.Namespace) -> float:
+    """How long a step's products would take at the FMA peak, or 0 if that is not known."""
+    multiplications = MODELS[name](importlib.import_module("wick"), args.scale).multiplications
+    if not multiplications or args.device != "cpu" or not PEAK_PROGRAM.exists():
+        return 0
+    environment = os.environ | {"WICK_NUM_THREADS": str(args.threads)}
+    return 2e-9 * multiplications / float(subprocess.check_output(PEAK_PROGRAM, env=environment))
+
+
 def race(name: str, args: argparse.Namespace) -> list[float]:
     """Prints a row, and returns the speed-ups."""
     pipes = [start(entrant, name, args) for entrant in ENTRANTS]
     expected, *ours = (pipe.recv() for pipe in pipes)
     if not np.allclose(ours, expected, rtol=5e-3):
         sys.exit(f"{name}: wick's losses are {ours}, but PyTorch's are {expected}")
-    turns = [[ask(pipe, True) for pipe in pipes] for _ in range(2 + TURNS)][2:]
-    times = [statistics.median(column) for column in zip(*turns, strict=True)]
+    turns = [
+        [*(ask(pipe, True) for pipe in pipes), seconds_at_peak(name, args)]
+        for _ in range(2 + TURNS)
+    ][2:]
+    *times, floor = (statistics.median(column) for column in zip(*turns, strict=True))
     gains = [statistics.median(turn[0] / turn[at] for turn in turns) for at in (1, 2)]
     cells = [*(f"{seconds * 1e6:.1f}" for seconds in times), *(f"{gain:.2f}" for gain in gains)]
     cells += [f"{ask(pipe, False):.1f}" for pipe in pipes]
+    cells += [f"{floor / seconds:.0%}" for seconds in times[1:] if floor]
     print(f"{name:<14}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
     return gains
 
@@ -181,9 +197,9 @@ def main() -> None:
     parser.add_argument("--chart")
     parser.add_argument("models", nargs="*", default=list(MODELS))
     args = parser.parse_args()
-    print(f"{'':14}{'µs a step':>33}{'speed-up':>22}{'peak MB':>33}")
+    print(f"{'':14}{'µs a step':>33}{'speed-up':>22}{'peak MB':>33}{'of the FMA peak':>22}")
     sides = ("PyTorch", "eager", "captured")
-    print(f"{'':14}" + "".join(f"{side:>11}" for side in (*sides, *sides[1:], *sides)))
+    print(f"{'':14}" + "".join(f"{side:>11}" for side in 2 * (*sides, *sides[1:])))
     gains = {name: race(name, args) for name in args.models}
     if args.chart:
         draw_chart(gains, args.chart, args.device)
