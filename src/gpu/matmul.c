@@ -6,7 +6,11 @@
 
 /* The library takes longer to call, but runs faster, and can share a deep sum among groups. */
 enum { LIBRARY_MULTIPLICATIONS = 1 << 20, LIBRARY_DEPTH = 32, MOST_LIBRARY_BATCH = 65535 };
-enum { LIBRARY_ROW_ALIGNMENT = 16, BFLOAT16_CAPABILITY = 80 };
+enum { BFLOAT16_CAPABILITY = 80 };
+
+/* It adds a row as it multiplies, but assumes that this is aligned, and some versions fail if there
+ * are more rows than their grid can hold. */
+enum { LIBRARY_ROW_ALIGNMENT = 16, MOST_ROWS_ADDED_TO = 8 * MOST_LIBRARY_BATCH };
 
 enum {
     MOST_DOT_MULTIPLICATIONS = 1 << 21,
@@ -36,7 +40,8 @@ static bool describe_product(const Gpu *gpu, const Launch *launch, Product *prod
     const Operand *out = &launch->operands[0], *addend = &launch->operands[3];
     bool has_addend = addend->access != ACCESS_ABSENT;
     bool adds_row = has_addend && out->shape[0] == 1 && out->shape[1] > 1 && out->shape[2] > 1 &&
-                    addend->strides[1] == 0 && addend->strides[2] == 1 &&
+                    out->shape[1] <= MOST_ROWS_ADDED_TO && addend->strides[1] == 0 &&
+                    addend->strides[2] == 1 &&
                     addend->offset * dtype_size(out->dtype) % LIBRARY_ROW_ALIGNMENT == 0;
     *product = (Product){.dtype = out->dtype,
                          .element_size = dtype_size(out->dtype),
