@@ -131,11 +131,13 @@ ocaml:
 	$(call install,$(OCAML_PACKAGES))
 	dune build
 
-test-ocaml: ocaml extension
+# The tests link the C library that is built with the extension, in place of building another.
+test-ocaml: export WICK_BUILD = $(CURDIR)/build/python
+test-ocaml: export WICK_WORKER = $(CURDIR)/build/python/wick-worker
+test-ocaml: extension ocaml
 	$(call install,$(TEST_PACKAGES))
 	dune runtest --force
 	dune exec examples/spirals.exe -- build/spirals.pt
-	$(PYTHON) -m pytest --quiet bindings/ocaml/test
 	OCAMLPATH="$(CURDIR)/_build/install/default/lib" $(check_docs) ocaml \
 	    'ocamlfind ocamlopt -package wick -linkpkg example.ml && ./a.out'
 

@@ -9,6 +9,8 @@ from .declarations import INTEGERS, LISTS, OBJECTS, TENSORS, Enum, Group, Operat
 from .text import NOTICE, c_file
 
 KEYWORDS = {"to", "end", "val", "module", "method", "type", "new", "open"}
+# Switches that make no difference, and that ocaml-torch requires.
+IGNORED = {"sparse_grad", "sorted", "sparse"}
 UNLABELLED = {"input", "other", "tensor", "tensors", "params", "parameters", "modules", "module"}
 UNLABELLED |= {"optimizer", "schedule", "trainer"}
 
@@ -20,20 +22,22 @@ TYPES = {
     **dict.fromkeys(LISTS, ("int list", "ints", "ints")),
     **{kind: (kind, "handle", kind) for kind in OBJECTS},
     "module": ("module_", "handle", "module_"),
-    "number": ("_ Scalar.t", "Scalar.argument", "scalar"),
+    "number": ("_ Scalar.t", "Codes.scalar", "scalar"),
     "tensors": ("tensor list", "handles", "tensors"),
     "modules": ("module_ list", "handles", "modules"),
     "float": ("float", "float", "float"),
     "floats": ("float list", "floats", "floats"),
-    "bool": ("bool", "bool", "bool"),
+    **dict.fromkeys(("bool", "unused"), ("bool", "bool", "bool")),
     "text": ("string", "text", "text"),
-    "dtype": ("Kind.packed", "Kind.argument", "kind"),
-    "device": ("Device.t", "Device.argument", "device"),
+    "dtype": ("Kind.packed", "Codes.kind", "kind"),
+    "device": ("Device.t", "Codes.device", "device"),
 }
 RESULTS = {"tensor": "Tensor", "indices": "Tensor", "tensors": "Tensors"}
 RESULTS |= {"float": "Real", "bool": "Truth", "int": "Integer"}
 RESULTS |= {"dtype": "Integer", "None": "Nothing", "self": "Nothing"}
 TUPLES = {2: "Pair", 3: "Triple", 4: "Quadruple"}
+# Gives the type a public name, for the toplevel and for messages.
+TENSOR_TYPE = "  type nonrec tensor = tensor\n"
 
 
 def identifier(name: str) -> str:
@@ -54,15 +58,16 @@ def is_unlabelled(parameter: Parameter) -> bool:
 
 def ordered(operation: Operation) -> list[Parameter | None]:
     """Options first, then what is unlabelled. None is the `()` that ends a call with none such."""
+    options = [p for p in operation.parameters if p in operation.options or p.name in IGNORED]
     required = operation.required
     bare = [p for p in required if is_unlabelled(p)]
     ending = [None] if not bare and (operation.options or not required) else []
-    return [*operation.options, *bare, *(p for p in required if p not in bare), *ending]
+    return [*options, *bare, *(p for p in required if p not in bare), *ending]
 
 
 def label(parameter: Parameter) -> str:
     mark = "?" if parameter.is_option else "~"
-    return "" if is_unlabelled(parameter) else mark + identifier(parameter.name)
+    return "" if is_unlabelled(parameter) else mark + identifier(parameter.name.rstrip("_"))
 
 
 def may_be_none(parameter: Parameter) -> bool:
@@ -80,13 +85,17 @@ def scalar_name(operation: Operation) -> str | None:
     return operation.name.rstrip("_") + "_scalar" + "_" * (operation.result == "self")
 
 
+def type_in(operation: Operation, name: str, parameter: Parameter) -> str:
+    """The declared type of a parameter in the form of the operation that has this name."""
+    is_second = parameter.type == "operand" and parameter.name != "input"
+    return "number" if is_second and name == scalar_name(operation) else parameter.type
+
+
 def declaration(operation: Operation, name: str) -> str:
     def typed(parameter: Parameter | None) -> str:
         if not parameter:
             return "unit"
-        kind = parameter.type
-        if kind == "operand" and name == scalar_name(operation) and parameter.name != "input":
-            kind = "number"
+        kind = type_in(operation, name, parameter)
         written = f"[ {' | '.join(tags(parameter.enum))} ]" if parameter.enum else TYPES[kind][0]
         prefix = label(parameter).removeprefix("~")
         return f"{prefix}{':' * bool(prefix)}{written}{' option' * may_be_none(parameter)}"
@@ -110,7 +119,7 @@ def interface(operation: Operation) -> str:
 
 def definition(operation: Operation) -> str:
     def variable(parameter: Parameter) -> str:
-        return f"a{operation.c_parameters.index(parameter)}"
+        return "_" if parameter.name in IGNORED else f"a{operation.c_parameters.index(parameter)}"
 
     def argument(parameter: Parameter) -> str:
         convert = f"of_{parameter.enum.name}" if parameter.enum else TYPES[parameter.type][1]
@@ -124,7 +133,7 @@ def definition(operation: Operation) -> str:
     result = TUPLES.get(len(operation.fields)) or RESULTS.get(operation.result, "Object")
     arguments = "; ".join(map(argument, operation.c_parameters))
     body = f'call {result} "{operation.name}" [| {arguments} |]'
-    body += {"self": "; a0", "dtype": " |> Kind.of_code"}.get(operation.result, "")
+    body += {"self": "; a0", "dtype": " |> Codes.to_kind"}.get(operation.result, "")
     lines = [f"  let {name} {head} = {body}"]
     if twin := scalar_name(operation):
         lines.append(f"  let {twin} {head} = let a1 = Scalar.to_tensor a1 in {name} {head}")
@@ -170,19 +179,18 @@ def c_function(operation: Operation) -> str:
     return f"FUNCTION({operation.name}) {{ {' '.join(steps)} }}"
 
 
-def misuse(module: str, operation: Operation) -> str:
+def misuse(module: str, operation: Operation, name: str) -> str:
     def supplied(parameter: Parameter | None) -> str:
         if not parameter:
             return "()"
-        enum = parameter.enum
-        supplier = f"(one_of [ {'; '.join(tags(enum))} ])" if enum else TYPES[parameter.type][2]
+        enum, kind = parameter.enum, type_in(operation, name, parameter)
+        supplier = f"(one_of [ {'; '.join(tags(enum))} ])" if enum else TYPES[kind][2]
         optional = parameter.is_option or may_be_none(parameter)
         return f"{label(parameter)}:({'maybe ' * optional}{supplier} ())".lstrip(":")
 
-    name = f"{module}.{function_name(operation)}"
     needs = any(p.type in TENSORS - {"number"} and not p.nullable for p in operation.required)
-    called = " ".join([name, *map(supplied, ordered(operation))])
-    return f'  "{name}", {str(needs).lower()}, (fun () -> ignore ({called}));'
+    called = " ".join([f"{module}.{name}", *map(supplied, ordered(operation))])
+    return f'  "{module}.{name}", {str(needs).lower()}, (fun () -> ignore ({called}));'
 
 
 def files(groups: list[Group]) -> dict[str, str]:
@@ -191,9 +199,17 @@ def files(groups: list[Group]) -> dict[str, str]:
     source, signature = [*map(converter, enums.values())], []
     for group in groups:
         module = group.name.title()
-        source += [f"\nmodule {module} = struct", *map(definition, group.operations), "end"]
-        signature += [f"module {module} : sig", *map(interface, group.operations), "end\n"]
-    misuses = [misuse(group.name.title(), op) for group in groups for op in group.operations]
+        source += [f"\nmodule {module} = struct", TENSOR_TYPE]
+        source += [*map(definition, group.operations), "end"]
+        signature += [f"module {module} : sig", TENSOR_TYPE]
+        signature += [*map(interface, group.operations), "end\n"]
+    misuses = [
+        misuse(group.name.title(), operation, name)
+        for group in groups
+        for operation in group.operations
+        for name in (function_name(operation), scalar_name(operation))
+        if name
+    ]
     rows = "\n".join(f"    ENTRY({operation.name})," for operation in operations)
     stubs = [
         '#include "binding.h"',

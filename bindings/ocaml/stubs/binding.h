@@ -14,6 +14,9 @@
 
 #define UNUSED __attribute__((unused))
 
+/* The Native.cause of a status. */
+#define Val_cause(status) Val_long((status)-1)
+
 /* Nothing in it points into OCaml's heap, which a callback may move. */
 typedef struct Argument {
     bool is_given;
@@ -22,7 +25,7 @@ typedef struct Argument {
         double real;
         uint64_t bits; /* WK_ABSENT if it is not given */
     };
-    void *pointer; /* to a list's items, a text or a bigarray's data */
+    void *pointer; /* to a list's items, a text, a bigarray's data or a Kept */
     int64_t count; /* of the items, or of the bytes */
 } Argument;
 
@@ -57,7 +60,8 @@ static inline wk_status give(uint64_t bits, Result *out)
 }
 
 /* The first is sorted by name, and the others end with an empty entry. */
-extern const Entry declared_functions[], core_functions[], calling_back_functions[];
+extern const Entry declared_functions[], core_functions[], gradient_functions[],
+    training_functions[];
 extern const size_t declared_function_count;
 
 /* handles.c */
@@ -69,15 +73,39 @@ value wrap_object(uint64_t bits);
 value wrap_tensor(wk_tensor tensor);
 
 /* These add an owner. */
+uint64_t retained(uint64_t bits);
 value share_object(uint64_t bits);
 value share_tensors(const wk_tensor *tensors, int64_t count);
 
 /* Starts a new count of the tensors that OCaml holds: see Native.drop_temporaries. */
 void start_generation(void);
 
-/* callbacks.c */
+/* host.c */
 
-/* The root that holds the `host` of this thread's innermost call. */
-extern _Thread_local const value *current_host;
+/* One call of wick, as its callbacks see it. Both values are roots. */
+typedef struct Frame {
+    const value *serve;      /* what answers a Native.request */
+    value *raised;           /* the last exception of a callback */
+    wk_status raised_status; /* what wick was told for that, or WK_OK */
+    bool is_long;            /* wick is running without the runtime lock */
+} Frame;
+
+wk_status connect_host(void);
+wk_status run_in_frame(Frame *frame, const Entry *entry, const Argument *in, Result *out);
+
+/* A callback of wick's touches OCaml's heap only between these. `result` is that of a function such
+ * as caml_callback_exn. */
+Frame *enter_ocaml(void);
+wk_status leave_ocaml(Frame *frame, value result);
+
+/* A closure that wick holds as a callback's context, until it calls drop_kept. */
+typedef struct Kept {
+    value closure;
+    struct Kept *next;
+} Kept;
+
+/* NULL if memory has run out. */
+Kept *keep(value closure);
+void drop_kept(void *context);
 
 #endif

@@ -11,8 +11,9 @@
 
 enum { MOST_ARGUMENTS = 32, MESSAGE_SIZE = 1024 };
 
-/* The constructors of Native.argument that hold something, and those of Native.result. */
-enum { INT, FLOAT, HANDLE, INTS, FLOATS, HANDLES, TEXT, DATA, HOST };
+/* The constructors of Native.argument that hold something, of which those up to TEXT are copied,
+ * and the constructors of Native.result. */
+enum { INT, FLOAT, HANDLE, INTS, FLOATS, HANDLES, TEXT, DATA, SERVE, KEEP };
 enum { NOTHING, TRUTH, INTEGER, REAL, STRING, INTEGERS, OBJECT, TENSOR, TENSORS, PAIR };
 
 static _Noreturn void raise_failure(wk_status status, const char *message)
@@ -20,8 +21,8 @@ static _Noreturn void raise_failure(wk_status status, const char *message)
     /* Allocating may release handles, which may replace wick's message. */
     char copy[MESSAGE_SIZE];
     snprintf(copy, sizeof copy, "%s", message);
-    value text = caml_copy_string(copy);
-    caml_raise(caml_callback2(*caml_named_value("wick.failure"), Val_long(status), text));
+    value arguments[] = {Val_cause(status), caml_copy_string(copy)};
+    caml_raise_with_args(*caml_named_value("wick.failed"), 2, arguments);
 }
 
 static int compare_names(const void *name, const void *entry)
@@ -41,7 +42,8 @@ static const Entry *find(const char *name)
     const Entry *entry =
         bsearch(name, declared_functions, declared_function_count, sizeof *entry, compare_names);
     entry = entry ? entry : find_in(core_functions, name);
-    return entry ? entry : find_in(calling_back_functions, name);
+    entry = entry ? entry : find_in(gradient_functions, name);
+    return entry ? entry : find_in(training_functions, name);
 }
 
 static bool take_list(value list, int tag, Argument *argument)
@@ -64,8 +66,8 @@ static bool take_list(value list, int tag, Argument *argument)
     return argument->pointer != NULL;
 }
 
-/* False if memory has run out. `*host` is a root. */
-static bool take(value given, Argument *argument, value *host)
+/* False if memory has run out. `*serve` is a root. */
+static bool take(value given, Argument *argument, value *serve)
 {
     *argument = (Argument){.is_given = Is_block(given), .bits = WK_ABSENT};
     if (!argument->is_given)
@@ -88,9 +90,12 @@ static bool take(value given, Argument *argument, value *host)
         argument->pointer = Caml_ba_data_val(content);
         argument->count = (int64_t)caml_ba_byte_size(Caml_ba_array_val(content));
         return true;
-    case HOST:
-        *host = content;
+    case SERVE:
+        *serve = content;
         return true;
+    case KEEP:
+        argument->pointer = keep(content);
+        return argument->pointer != NULL;
     default:
         return take_list(content, Tag_val(given), argument);
     }
@@ -162,28 +167,31 @@ static value convert(const Result *result, int form)
 CAMLprim value wick_call(value form, value name, value arguments)
 {
     CAMLparam3(form, name, arguments);
-    CAMLlocal1(host);
+    CAMLlocal3(serve, raised, converted);
     const Entry *entry = find(String_val(name));
     int count = (int)Wosize_val(arguments), taken = 0;
     if (!entry || count > MOST_ARGUMENTS)
         caml_invalid_argument("wick's stubs and its OCaml code do not match");
 
     Argument in[MOST_ARGUMENTS];
-    while (taken < count && take(Field(arguments, taken), &in[taken], &host))
+    while (taken < count && take(Field(arguments, taken), &in[taken], &serve))
         taken++;
     Result result;
-    const value *outer_host = current_host;
-    current_host = Is_block(host) ? &host : outer_host;
-    wk_status status = taken == count ? entry->function(in, &result) : WK_OK;
-    current_host = outer_host;
+    Frame frame = {.serve = &serve, .raised = &raised};
+    wk_status status = taken == count ? run_in_frame(&frame, entry, in, &result) : WK_OK;
     for (int i = 0; i < taken; i++) {
-        if (in[i].pointer && Tag_val(Field(arguments, i)) != DATA)
+        if (in[i].pointer && Tag_val(Field(arguments, i)) <= TEXT)
             free(in[i].pointer);
     }
 
     if (taken < count)
         caml_raise_out_of_memory();
+    if (!status)
+        converted = convert(&result, Int_val(form));
+    /* Only an interrupt or a lost device can have been dealt with, by the trainer. */
+    if (frame.raised_status == WK_ERROR_CALLBACK || (status && status == frame.raised_status))
+        caml_raise(raised);
     if (status)
         raise_failure(status, wk_error_message());
-    CAMLreturn(convert(&result, Int_val(form)));
+    CAMLreturn(converted);
 }

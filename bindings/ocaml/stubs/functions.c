@@ -1,11 +1,12 @@
 /* The functions of wick's API that have no declaration, and that do not call back. */
 #include "binding.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Those that are one call each. */
 #define PLAIN_FUNCTIONS(X)                                                                         \
+    X(connect, connect_host())                                                                     \
+    X(absent, GIVE(WK_NONE))                                                                       \
     X(real, GIVE(wk_real(in[0].real)))                                                             \
     X(integer, GIVE(wk_integer(in[0].integer)))                                                    \
     X(from_data,                                                                                   \
@@ -51,16 +52,6 @@
     }
 PLAIN_FUNCTIONS(DEFINE)
 
-static void warn(void *context UNUSED, const char *message)
-{
-    fprintf(stderr, "wick: warning: %s\n", message);
-}
-
-FUNCTION(connect)
-{
-    return wk_set_host(&(wk_host){.size = sizeof(wk_host), .warn = warn});
-}
-
 FUNCTION(memory_in_use)
 {
     wk_memory_usage usage = {.size = sizeof usage};
@@ -93,23 +84,36 @@ FUNCTION(format)
     return wk_format(AS(tensor, 0), in[1].pointer, in[1].count, &out->integer, &options);
 }
 
-static wk_grad_options grad_options(const Argument *in)
+/* For each item, whether it is the next of the tensors or else a whole dimension. */
+FUNCTION(index)
 {
-    return (wk_grad_options){.size = sizeof(wk_grad_options),
-                             .retain_graph = in[2].integer,
-                             .create_graph = in[3].integer};
+    const int64_t *is_chosen = in[1].pointer;
+    const wk_tensor *chosen = in[2].pointer;
+    wk_index_item items[WK_MAX_DIMS];
+    for (int64_t i = 0; i < in[1].count; i++)
+        items[i] = is_chosen[i]
+                       ? (wk_index_item){.kind = WK_INDEX_TENSOR, .tensor = *chosen++}
+                       : (wk_index_item){.kind = WK_INDEX_SLICE, .stop = INT64_MAX, .step = 1};
+    return GIVE(wk_index(AS(tensor, 0), items, in[1].count));
 }
 
-FUNCTION(backward)
+FUNCTION(device_numbers)
 {
-    wk_grad_options options = grad_options(in);
-    return wk_backward_from(in[0].pointer, in[0].count, in[1].pointer, in[1].count, &options);
+    wk_device_info info = {.size = sizeof info};
+    wk_status status = wk_get_device_info(in[0].integer, &info);
+    *out = (Result){.count = 3, .integers = {info.worker_pid, info.memory, info.memory_in_use}};
+    return status;
 }
 
-FUNCTION(grad)
+/* One of its three texts, by number. */
+FUNCTION(device_text)
 {
-    wk_grad_options options = grad_options(in);
-    return GIVE(wk_grad(in[0].pointer, in[0].count, in[1].pointer, in[1].count, &options));
+    wk_device_info info = {.size = sizeof info};
+    wk_status status = wk_get_device_info(in[0].integer, &info);
+    const char *texts[] = {info.name, info.driver, info.self_test};
+    out->text = status ? "" : texts[in[1].integer];
+    out->count = (int64_t)strlen(out->text);
+    return status;
 }
 
 /* The kind of a value, and its length. */
@@ -131,6 +135,6 @@ FUNCTION(value_text)
 
 #define LIST(name, call) ENTRY(name),
 const Entry core_functions[] = {
-    ENTRY(shape),      ENTRY(traits),           ENTRY(backward),      ENTRY(grad),
-    ENTRY(format),     ENTRY(connect),          ENTRY(memory_in_use), ENTRY(value_describe),
+    ENTRY(shape),      ENTRY(traits),           ENTRY(device_numbers), ENTRY(device_text),
+    ENTRY(index),      ENTRY(format),           ENTRY(memory_in_use),  ENTRY(value_describe),
     ENTRY(value_text), PLAIN_FUNCTIONS(LIST){0}};

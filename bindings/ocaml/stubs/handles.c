@@ -73,7 +73,7 @@ value wrap_tensor(wk_tensor tensor)
     return wrap(handle, bytes);
 }
 
-static uint64_t retained(uint64_t bits)
+uint64_t retained(uint64_t bits)
 {
     return bits != WK_ABSENT && wk_handle_retain(bits) == WK_OK ? bits : WK_ABSENT;
 }

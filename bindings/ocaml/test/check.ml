@@ -22,6 +22,11 @@ let refused (cause : Cause.t) words action =
   | exception Failed (actual, message) ->
     if actual <> cause || not (contains message words) then failwith ("wrongly failed: " ^ message)
 
+let raises error action =
+  match action () with
+  | _ -> failwith ("accepted, instead of raising " ^ Printexc.to_string error)
+  | exception actual -> if actual != error then raise actual
+
 let close actual expected =
   if Tensor.shape actual <> Tensor.shape expected
   || not (Tensor.allclose actual expected ~rtol:1e-5 ~atol:1e-6)
@@ -55,6 +60,12 @@ let step optimizer model inputs targets =
   let loss = Tensor.cross_entropy_for_logits (Layer.forward model inputs) ~targets in
   Optimizer.backward_step optimizer ~loss;
   loss
+
+let trainer ?capture ?device ?(loss = Trainer.Cross_entropy) ?(before = ignore) () =
+  let vs, model = classifier ?device () in
+  let optimizer = Optimizer.adam vs ~learning_rate:0.02 in
+  let forward input ~is_training = before is_training; Layer.forward model input in
+  vs, Trainer.create ?capture ~optimizer ~loss vs (Layer.of_fn_ forward)
 
 let same_variables first second =
   List.for_all2 Tensor.eq (Var_store.trainable_vars first) (Var_store.trainable_vars second)

@@ -3,6 +3,11 @@ open Check
 
 let names vs = List.map fst (Var_store.all_vars vs)
 
+let write filename text =
+  let channel = open_out_bin filename in
+  output_string channel text;
+  close_out channel
+
 let data =
   let count = Tensor.arange ~end_:(Scalar.i 120) ~options:(T Float, Cpu) in
   let images = Tensor.view (Tensor.add_scalar count (Scalar.i 1)) ~size:[ 10; 1; 3; 4 ] in
@@ -16,6 +21,9 @@ let () =
       ignore (Layer.linear Var_store.(vs // 0) ~use_bias:false ~input_dim:1 1);
       assert (names vs = [ "0.weight"; "0.bias"; "2.weight"; "2.bias"; "0.weight_1" ]);
       assert (names Var_store.(vs // 2) = [ "weight"; "bias" ]);
+      let visited = ref [] in
+      Var_store.iter_trainable_vars vs ~f:(fun name _ -> visited := name :: !visited);
+      assert (List.rev !visited = names vs);
       refused Value "dot" (fun () -> Var_store.sub vs "a.b"));
   test "a step moves what is not frozen, later variables included" (fun () ->
       let vs = Var_store.create ~name:"sum" () in
@@ -29,6 +37,11 @@ let () =
       Optimizer.backward_step optimizer ~loss ~clip_grad:(Value 0.25);
       let moved = List.map (fun t -> Tensor.get_float1 t 1) [ early; frozen; late ] in
       assert (moved = [ 0.875; 1.; 0.875 ]));
+  test "a linear interpolation is level beyond its knots" (fun () ->
+      let open Optimizer.Linear_interpolation in
+      let line = create [ 0., 1.; 4., 3.; 5., 0. ] in
+      assert (List.map (eval line) [ -1.; 1.; 4.; 4.5; 9. ] = [ 1.; 1.5; 3.; 1.5; 0. ]);
+      refused Value "not past" (fun () -> create [ 1., 0.; 1., 2. ]));
   test "batch norm learns its statistics in training alone" (fun () ->
       let vs = Var_store.create ~name:"norm" () in
       let norm = Layer.batch_norm2d vs 1 in
@@ -85,11 +98,11 @@ let () =
   test "batches keep images with their labels" (fun () ->
       let _, labels = Dataset_helper.train_batch data ~batch_size:4 ~batch_idx:2 in
       assert (Tensor.to_int1_exn labels = [| 8; 9; 0; 1 |]);
-      let seen = ref [] in
-      Dataset_helper.iter data ~shuffle:true ~batch_size:3 ~f:(fun _ ~batch_images ~batch_labels ->
+      let seen = manual_seed 1; ref [] in
+      Dataset_helper.iter data ~batch_size:3 ~f:(fun _ ~batch_images ~batch_labels ->
           close batch_images (Tensor.index_select data.train_images ~dim:0 ~index:batch_labels);
           seen := Array.to_list (Tensor.to_int1_exn batch_labels) @ !seen);
-      assert (List.length (List.sort_uniq compare !seen) = 9);
+      assert (List.length (List.sort_uniq compare !seen) = 9 && List.mem 9 !seen);
       let negate _ ~batch_images ~batch_labels = Tensor.neg batch_images, batch_labels in
       let negated = Dataset_helper.map data ~f:negate ~batch_size:4 in
       close negated.test_images (Tensor.neg data.test_images);
@@ -116,4 +129,32 @@ let () =
       let read () = failwith "read twice" in
       let again = Dataset_helper.read_with_cache ~cache_file ~read in
       assert (Tensor.eq again.test_labels data.test_labels));
+  test "a text's batches hold each run, and the same one byte later" (fun () ->
+      with_path ".txt" @@ fun filename ->
+      refused File filename (fun () -> Text_helper.create ~filename);
+      write filename "hello!\n";
+      let text = Text_helper.create ~filename and runs = ref [] in
+      let spell row = String.init 3 (fun at -> Text_helper.char text ~label:row.(at)) in
+      let spelled batch = List.map spell (Array.to_list (Tensor.to_int2_exn batch)) in
+      Text_helper.iter text ~seq_len:3 ~batch_size:2 ~f:(fun _ ~xs ~ys ->
+          runs := List.combine (spelled xs) (spelled ys) @ !runs);
+      assert (Text_helper.labels text = 6);
+      let expected = [ "ell", "llo"; "hel", "ell"; "llo", "lo!"; "lo!", "o!\n" ] in
+      assert (List.sort compare !runs = expected);
+      refused Value "seq_len" (fun () ->
+          Text_helper.iter text ~seq_len:7 ~batch_size:1 ~f:(fun _ ~xs:_ ~ys:_ -> ())));
+  test "MNIST's images become rows from 0 to 1" (fun () ->
+      with_path "" @@ fun prefix ->
+      Sys.mkdir prefix 0o700;
+      let part name pixels label =
+        let put suffix = write (Filename.concat prefix (name ^ suffix)) in
+        let one = "\000\000\000\001" and two = "\000\000\000\002" in
+        put "-images-idx3-ubyte" ("\000\000\008\003" ^ one ^ one ^ two ^ pixels);
+        put "-labels-idx1-ubyte" ("\000\000\008\001" ^ one ^ label)
+      in
+      part "train" "\255\000" "\007";
+      part "t10k" "\051\255" "\002";
+      let mnist = Mnist_helper.read_files ~prefix () in
+      close mnist.test_images (Tensor.of_float2 [| [| 0.2; 1. |] |]);
+      assert (Tensor.eq mnist.train_labels (Tensor.of_int1 [| 7 |])));
   finish ()

@@ -45,6 +45,25 @@ let () =
       Tensor.(row += row);
       Tensor.(m.%.{[ 1; 2 ]} <- 9.);
       assert (Tensor.to_float2_exn m = [| [| 2.; 4.; 6. |]; [| 4.; 5.; 9. |] |]));
+  test "ocaml-torch's own forms" (fun () ->
+      let m = matrix () and pick = Some (Tensor.of_int1 [| 2; 0 |]) in
+      let is rows t = assert (Tensor.to_float2_exn t = rows) in
+      is [| [| 3.; 1. |]; [| 6.; 4. |] |] (Tensor.index m ~indices:[ None; pick ]);
+      refused Index "too many" (fun () -> Tensor.index m ~indices:(List.init 40 (fun _ -> pick)));
+      let ends = Tensor.slice m ~dim:1 ~start:None ~end_:None ~step:2 in
+      is [| [| 1.; 4. |]; [| 3.; 6. |] |] (Tensor.tr ends);
+      let row = Tensor.narrow m ~dim:0 ~start:0 ~length:1 and two = Scalar.i 2 in
+      is [| [| 0.; 1.; 2. |] |] (Tensor.constant_pad_nd row ~pad:[ 1; -1 ]);
+      is [| [| -1.; -2.; 3. |] |] Tensor.(where_self ~condition:(gt row two) row (-row));
+      is [| [| 2.; 2.; 3. |] |] (Tensor.clamp_min row ~min:two);
+      is [| [| 1.; 2.; 2. |] |] (Tensor.clamp_max row ~max:two);
+      let plane change = Tensor.(get (get (change (view row ~size:[ 1; 1; 1; 3 ])) 0) 0) in
+      is [| [| 2.; 1.; 2.; 3. |] |] (plane (Tensor.reflection_pad2d ~padding:[ 1; 0; 0; 0 ]));
+      let upsample scales_h = Tensor.upsample_nearest2d ~output_size:[ 1; 4 ] ~scales_h in
+      is [| [| 1.; 1.; 2.; 3. |] |] (plane (upsample None ~scales_w:None));
+      refused Unsupported "None" (fun () -> plane (upsample (Some 2.) ~scales_w:None));
+      close (Tensor.const_batch_norm m ~eps:4.) (Tensor.outer (Tensor.of_float1 [| -0.6; 0.6 |])
+                                                   ~vec2:(Tensor.ones [ 3 ])));
   test "every kind is the one that C knows by that name" (fun () ->
       Kind.[ T Bool, "True"; T Uint8, "uint8"; T Int8, "=int8"; T Int16, "int16"; T Int, "int32"
            ; T Int64, "([1])"; T Half, "=float16"; T BFloat16, "bfloat16"; T Float, "([1.])"

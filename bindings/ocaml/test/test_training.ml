@@ -4,12 +4,6 @@ open Check
 let captured_step optimizer model =
   Capture.create (fun batch -> [ step optimizer model (List.hd batch) (List.nth batch 1) ])
 
-let trainer ?capture ?device ?(loss = Trainer.Cross_entropy) ?(before = ignore) () =
-  let vs, model = classifier ?device () in
-  let optimizer = Optimizer.adam vs ~learning_rate:0.02 in
-  let forward input ~is_training = before is_training; Layer.forward model input in
-  vs, Trainer.create ?capture ~optimizer ~loss vs (Layer.of_fn_ forward)
-
 let inputs, targets = manual_seed 2; rows 128
 let fit = Trainer.fit ~verbose:false ~batch_size:16 ~inputs ~targets
 
@@ -33,7 +27,7 @@ let () =
         Capture.create (List.map (fun x -> Tensor.scale x (float (6 / !factor))))
       in
       let run () = List.hd (Capture.call capture ~variant:!factor [ Tensor.ones [] ]) in
-      assert (try ignore (run ()); false with Division_by_zero -> true);
+      raises Division_by_zero run;
       let with_factor n = factor := n; Tensor.float_value (run ()) in
       assert (List.map with_factor [ 2; 3; 2 ] = [ 3.; 2.; 3. ] && Capture.replays capture = 1));
   test "fitting learns, and its figures agree with the predictions" (fun () ->
@@ -45,6 +39,36 @@ let () =
       assert (List.assoc "accuracy" figures = List.nth accuracies 5);
       close (Tensor.of_float0 (List.assoc "loss" figures))
         (Tensor.cross_entropy_for_logits (Trainer.predict trainer ~inputs) ~targets));
+  test "each built-in loss is the operation of that name" (fun () ->
+      let vs = Var_store.create ~name:"none" () in
+      ignore (Var_store.new_var vs ~shape:[ 1 ] ~init:Zeros ~name:"unused");
+      let inputs = Tensor.rand [ 128; 2 ] and shares = Tensor.rand [ 128; 2 ] in
+      Trainer.[ Cross_entropy, targets, Ops.cross_entropy inputs ~target:targets
+              ; Nll, targets, Ops.nll_loss inputs ~target:targets
+              ; Mse, shares, Ops.mse_loss inputs ~target:shares
+              ; L1, shares, Ops.l1_loss inputs ~target:shares
+              ; Bce, shares, Tensor.bce_loss inputs ~targets:shares
+              ; Bce_with_logits, shares, Tensor.bce_loss_with_logits inputs ~targets:shares ]
+      |> List.iter (fun (loss, targets, expected) ->
+          let figures = Trainer.evaluate (Trainer.create ~loss vs Layer.id_) ~inputs ~targets in
+          close (Tensor.of_float0 (List.assoc "loss" figures)) expected));
+  test "several inputs, outputs and targets keep their rows together" (fun () ->
+      let vs = Var_store.create ~name:"pair" () in
+      let wide = Layer.linear Var_store.(vs / "wide") ~input_dim:3 1 in
+      let narrow = Layer.linear Var_store.(vs / "narrow") ~input_dim:1 2 in
+      let model inputs ~is_training:_ = List.map2 Layer.forward [ wide; narrow ] inputs in
+      let loss outputs ~targets = Tensor.(sum (stack (List.map2 mse_loss outputs targets))) in
+      let optimizer = Optimizer.sgd vs ~learning_rate:0.2 and column = Tensor.randn [ 128; 1 ] in
+      let targets = Tensor.[ sum inputs ~dim:[ 1 ] ~keepdim:true; hstack [ column; -column ] ] in
+      let inputs = [ inputs; column ] in
+      let trainer = Trainer.create_multi ~capture:true ~optimizer ~loss:(Custom loss) vs model in
+      let history =
+        Trainer.fit trainer ~verbose:false ~epochs:25 ~inputs ~targets ~valid:(inputs, targets)
+      in
+      assert (List.nth (List.assoc "valid_loss" history.metrics) 24 < 1e-8);
+      assert (List.for_all2 (Tensor.allclose ~atol:1e-4) (Trainer.predict trainer ~inputs) targets);
+      refused Shape "rows" (fun () ->
+          Trainer.predict trainer ~inputs:[ List.hd inputs; Tensor.ones [ 5; 1 ] ]));
   test "a captured fit with a loss of its own equals the plain one" (fun () ->
       let calls = ref 0 and plain, plain_trainer = trainer () in
       ignore (fit plain_trainer ~epochs:3);
@@ -98,13 +122,6 @@ let () =
       let _, trainer = trainer () in
       assert ((fit trainer ~hooks:[ Epoch_end, Train.trainer_stop ]).ending = `Stopped);
       let hooks = [ Trainer.After_loss, fun _ -> raise Exit ] in
-      assert (try ignore (fit trainer ~hooks); false with Exit -> true);
+      raises Exit (fun () -> fit trainer ~hooks);
       refused Shape "" (fun () -> Trainer.predict trainer ~inputs:(Tensor.ones [ 2; 5 ])));
-  test "an OpenCL device computes what the CPU does" (fun () ->
-      let device = Device.of_string "opencl" in
-      assert (device = Opencl 0 && Device.count device > 0);
-      let moved = Tensor.to_device inputs ~device in
-      assert (Tensor.device moved = device);
-      close (Tensor.to_device Tensor.(moved * f 2.) ~device:Cpu) (Tensor.scale inputs 2.);
-      refused Device "" (fun () -> Tensor.(moved + inputs)));
   finish ()

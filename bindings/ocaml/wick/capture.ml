@@ -19,8 +19,8 @@ let[@inline never] run t = function
   | Event _ | Print _ -> ()
 
 let call ?(variant = 0) t inputs =
-  let serve request =
+  let answer request =
     run t request;
     drop_temporaries ()
   in
-  call_serving ~serve Tensors "capture_call" [| handle t.capture; handles inputs; int variant |]
+  call Tensors "capture_call" [| handle t.capture; handles inputs; int variant; serve answer |]

@@ -84,7 +84,7 @@ let order t ~shuffle =
   then Tensor.randperm ~n ~options:on_cpu
   else Tensor.arange ~end_:(Scalar.i n) ~options:on_cpu
 
-let iter ?device ?augmentation ?(shuffle = false) t ~f ~batch_size =
+let iter ?device ?augmentation ?(shuffle = true) t ~f ~batch_size =
   let order = order t ~shuffle in
   for batch = 0 to batches_per_epoch t ~batch_size - 1 do
     let index = Ops.narrow order ~dim:0 ~start:(batch * batch_size) ~length:batch_size in
@@ -153,5 +153,16 @@ let read_with_cache ~cache_file ~read =
     let t = read () in
     Serialize.save_multi ~named_tensors:(parts t) ~filename:cache_file;
     t)
+
+let read_char_tensor filename =
+  let read channel = really_input_string channel (in_channel_length channel) in
+  let text =
+    try
+      let channel = open_in_bin filename in
+      Fun.protect (fun () -> read channel) ~finally:(fun () -> close_in_noerr channel)
+    with Sys_error reason -> Native.fail File "%s" reason
+  in
+  Bigarray.(genarray_of_array1 (Array1.init Char C_layout (String.length text) (String.get text)))
+  |> Tensor.of_bigarray
 
 let print_summary t = List.iter (fun (name, tensor) -> Tensor.print_shape ~name tensor) (parts t)

@@ -22,7 +22,7 @@ val train_batch :
 (** How many whole batches the training rows make. *)
 val batches_per_epoch : t -> batch_size:int -> int
 
-(** Calls [f] with each whole training batch and its number. [shuffle] defaults to false. *)
+(** Calls [f] with each whole training batch and its number. [shuffle] defaults to true. *)
 val iter :
   ?device:Device.t -> ?augmentation:augmentation list -> ?shuffle:bool -> t ->
   f:(int -> batch_images:Tensor.t -> batch_labels:Tensor.t -> unit) -> batch_size:int -> unit
@@ -46,5 +46,8 @@ val random_crop : Tensor.t -> pad:int -> Tensor.t
 
 (** Loads [cache_file] if it exists, and otherwise saves there what [read] gives. *)
 val read_with_cache : cache_file:string -> read:(unit -> t) -> t
+
+(** The bytes of a file, as [Uint8]. *)
+val read_char_tensor : string -> Tensor.t
 
 val print_summary : t -> unit

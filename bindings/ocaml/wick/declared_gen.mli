@@ -3,6 +3,8 @@
 open Native
 
 module Ops : sig
+  type nonrec tensor = tensor
+
   val relu : tensor -> tensor
   (** [max(input, 0)]. *)
 
@@ -342,7 +344,7 @@ module Ops : sig
   val zero_ : tensor -> tensor
   (** Sets every element to 0. *)
 
-  val unique : ?return_inverse:bool -> ?return_counts:bool -> ?dim:int -> tensor -> tensor * tensor * tensor
+  val unique : ?sorted:bool -> ?return_inverse:bool -> ?return_counts:bool -> ?dim:int -> tensor -> tensor * tensor * tensor
   (** The distinct values, or slices along [dim], in rising order; which of them each of the input's is; and how often each occurs. The first of equal ones gets the gradient. *)
 
   val unique_consecutive : ?return_inverse:bool -> ?return_counts:bool -> ?dim:int -> tensor -> tensor * tensor * tensor
@@ -626,7 +628,7 @@ module Ops : sig
   val erfinv_ : tensor -> tensor
   (** [erfinv], written into [input]. *)
 
-  val embedding : ?padding_idx:int -> ?max_norm:float -> ?norm_type:float -> ?scale_grad_by_freq:bool -> tensor -> weight:tensor -> tensor
+  val embedding : ?padding_idx:int -> ?max_norm:float -> ?norm_type:float -> ?scale_grad_by_freq:bool -> ?sparse:bool -> tensor -> weight:tensor -> tensor
   (** The rows of [weight] at [input]. The row [padding_idx] gets no gradient, and the gradient is always dense. Rows that are looked up and longer than [max_norm] are first shortened in place. *)
 
   val one_hot : ?num_classes:int -> tensor -> tensor
@@ -659,7 +661,7 @@ module Ops : sig
   val min_along : ?keepdim:bool -> tensor -> dim:int -> tensor * tensor
   (** The elements that [argmin] finds, which alone get the gradient, and their positions. *)
 
-  val gather : tensor -> dim:int -> index:tensor -> tensor
+  val gather : ?sparse_grad:bool -> tensor -> dim:int -> index:tensor -> tensor
   (** For each element of [index], the element of [input] at the same place except along [dim], where it gives the position. *)
 
   val take_along_dim : ?dim:int -> tensor -> indices:tensor -> tensor
@@ -1033,7 +1035,7 @@ module Ops : sig
   val randperm : ?generator:generator -> ?dtype:Kind.packed -> ?device:Device.t -> n:int -> unit -> tensor
   (** The positions up to [n] in a random order, by default as int64. *)
 
-  val uniform_ : ?from_:float -> ?to_:float -> ?generator:generator -> tensor -> tensor
+  val uniform_ : ?from:float -> ?to_:float -> ?generator:generator -> tensor -> tensor
   (** Fills [input] with uniform draws from [from_, to). *)
 
   val normal_ : ?mean:float -> ?std:float -> ?generator:generator -> tensor -> tensor
@@ -1048,7 +1050,7 @@ module Ops : sig
   val random_below_ : ?generator:generator -> tensor -> to_:int -> tensor
   (** Fills [input] with integers from [0, to). *)
 
-  val random_ : ?from_:int -> ?to_:int -> ?generator:generator -> tensor -> tensor
+  val random_ : ?from:int -> ?to_:int -> ?generator:generator -> tensor -> tensor
   (** Fills [input] with integers from [from_, to), or up to the last that its dtype holds exactly. *)
 
   val normal_of_size : ?generator:generator -> ?dtype:Kind.packed -> ?device:Device.t -> mean:float -> std:float -> size:int list -> unit -> tensor
@@ -1255,7 +1257,7 @@ module Ops : sig
   val argsort : ?dim:int -> ?descending:bool -> tensor -> tensor
   (** The indices that [sort] gives. *)
 
-  val topk : ?dim:int -> ?largest:bool -> tensor -> k:int -> tensor * tensor
+  val topk : ?dim:int -> ?largest:bool -> ?sorted:bool -> tensor -> k:int -> tensor * tensor
   (** The first [k] results of [sort], from the largest or the smallest. *)
 
   val kthvalue : ?dim:int -> ?keepdim:bool -> tensor -> k:int -> tensor * tensor
@@ -1456,6 +1458,8 @@ module Ops : sig
 end
 
 module Nn : sig
+  type nonrec tensor = tensor
+
   val relu : unit -> module_
   (** [relu] as a module. *)
 
@@ -1675,6 +1679,8 @@ module Nn : sig
 end
 
 module Optim : sig
+  type nonrec tensor = tensor
+
   val sgd : ?lr:float -> ?momentum:float -> ?dampening:float -> ?weight_decay:float -> ?nesterov:bool -> ?maximize:bool -> tensor list -> optimizer
   (** Stochastic gradient descent, with momentum if that is not 0. *)
 
@@ -1780,6 +1786,8 @@ module Optim : sig
 end
 
 module Train : sig
+  type nonrec tensor = tensor
+
   val metric : ?name:string -> ?threshold:float -> kind:string -> unit -> callback
   (** "accuracy", "binary_accuracy", "binary_accuracy_with_logits", "auroc", "mae", "mse" or "rmse", recorded as [name] or its kind. An output above [threshold] means yes: by default 0 for logits, else 0.5. *)
 

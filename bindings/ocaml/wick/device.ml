@@ -1,44 +1,37 @@
 open Native
 
-type t =
+type t = Codes.device =
   | Cpu
   | Cuda of int
   | Opencl of int
   | Mps
 
-(* A wk_device is its kind times this, plus its index. *)
-let kind_step = 1 lsl 16
+type info =
+  { name : string
+  ; driver : string
+  ; self_test : string
+  ; worker_pid : int
+  ; memory : int
+  ; memory_in_use : int
+  }
 
-let kind_and_index = function
-  | Cpu -> 1, 0
-  | Cuda index -> 2, index
-  | Opencl index -> 3, index
-  | Mps -> 4, 0
-
-let of_code code =
-  match code / kind_step, code mod kind_step with
-  | 1, 0 -> Cpu
-  | 2, index -> Cuda index
-  | 3, index -> Opencl index
-  | 4, 0 -> Mps
-  | _, index -> fail Device "there is no device of this kind with the index %d" index
-
-let to_string = function
-  | Cpu -> "cpu"
-  | Cuda index -> Printf.sprintf "cuda:%d" index
-  | Opencl index -> Printf.sprintf "opencl:%d" index
-  | Mps -> "mps"
-
-let argument device =
-  let kind, index = kind_and_index device in
-  if index < 0 || index >= kind_step then fail Device "there is no device %s" (to_string device);
-  int ((kind * kind_step) + index)
-
-let of_string name = of_code (call Integer "device_parse" [| text name |])
+let to_string = Codes.device_name
+let of_string name = Codes.to_device (call Integer "device_parse" [| text name |])
 let best () = of_string "auto"
-let count device = call Integer "device_count" [| int (fst (kind_and_index device) * kind_step) |]
+let count device = call Integer "device_count" [| Codes.device_kind device |]
 let cuda_if_available () = if count (Cuda 0) > 0 then Cuda 0 else Cpu
 let is_cuda = function Cuda _ -> true | _ -> false
-let synchronize device = call Nothing "synchronize" [| argument device |]
+let synchronize device = call Nothing "synchronize" [| Codes.device device |]
 let get_num_threads () = call Integer "get_num_threads" [||]
 let set_num_threads count = call Nothing "set_num_threads" [| int count |]
+
+let info device =
+  let numbers = call Integers "device_numbers" [| Codes.device device |] in
+  let text index = call Text "device_text" [| Codes.device device; int index |] in
+  { name = text 0
+  ; driver = text 1
+  ; self_test = text 2
+  ; worker_pid = numbers.(0)
+  ; memory = numbers.(1)
+  ; memory_in_use = numbers.(2)
+  }

@@ -1,6 +1,6 @@
 (** Where tensors live. *)
 
-type t =
+type t = Codes.device =
   | Cpu
   | Cuda of int
   | Opencl of int
@@ -26,7 +26,15 @@ val synchronize : t -> unit
 val get_num_threads : unit -> int
 val set_num_threads : int -> unit
 
-(**/**)
+(** Memory is in bytes. *)
+type info =
+  { name : string
+  ; driver : string
+  ; self_test : string (** "passed", or what failed and why *)
+  ; worker_pid : int (** 0 for the CPU, and for a device that is not usable *)
+  ; memory : int
+  ; memory_in_use : int
+  }
 
-val argument : t -> Native.argument
-val of_code : int -> t
+(** Runs the device's self-test and starts its worker, if need be. *)
+val info : t -> info

@@ -26,13 +26,3 @@ let f64 = Double
 let is_floating_point = function
   | T (Half | BFloat16 | Float | Double) -> true
   | _ -> false
-
-(* By wk_dtype, less one. *)
-let all =
-  [| T Bool; T Uint8; T Int8; T Int16; T Int; T Int64; T Half; T BFloat16; T Float; T Double |]
-
-let of_code code = all.(code - 1)
-
-let argument kind =
-  let rec from code = if of_code code = kind then code else from (code + 1) in
-  Native.int (from 1)

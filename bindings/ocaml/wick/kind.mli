@@ -25,8 +25,3 @@ val bf16 : [ `bf16 ] t
 val f32 : [ `f32 ] t
 val f64 : [ `f64 ] t
 val is_floating_point : packed -> bool
-
-(**/**)
-
-val argument : packed -> Native.argument
-val of_code : int -> packed

@@ -19,16 +19,6 @@ exception Failed of cause * string
 
 let fail cause = Printf.ksprintf (fun message -> raise (Failed (cause, message)))
 
-(* By wk_status, less one. *)
-let causes =
-  [| Value; Shape; Type; Index; Zero_division; Handle; State; Memory; Unsupported; File; Format
-   ; Device; Device_lost; Callback; Interrupted
-  |]
-
-let status_of cause =
-  let rec from index = if causes.(index) = cause then index + 1 else from (index + 1) in
-  from 0
-
 type 'kind handle
 type tensor = [ `Tensor ] handle
 type generator = [ `Generator ] handle
@@ -56,7 +46,8 @@ type argument =
   | Handles : _ handle list -> argument
   | String of string
   | Data : (_, _, Bigarray.c_layout) Bigarray.Genarray.t -> argument
-  | Host of (request -> int)
+  | Serve of (request -> unit)
+  | Keep of (tensor list -> tensor list -> tensor list)
 
 type _ result =
   | Nothing : unit result
@@ -87,6 +78,8 @@ let ints values = Ints values
 let floats values = Floats values
 let handles values = Handles values
 let data array = Data array
+let serve answer = Serve answer
+let keep backward = Keep backward
 let maybe convert = function None -> Default | Some value -> convert value
 
 let text value =
@@ -104,31 +97,9 @@ let call result name arguments =
 
 let drop_temporaries () = ignore (collect (fun () -> generation_size () > 0))
 
-let call_serving ~serve result name arguments =
-  let raised = ref None in
-  let host request =
-    match serve request with
-    | () -> 0
-    | exception error ->
-      let trace = Printexc.get_raw_backtrace () in
-      (* The trainer recovers from these two. *)
-      let cause =
-        match error with
-        | Sys.Break -> Interrupted
-        | Failed (Device_lost, _) -> Device_lost
-        | _ -> Callback
-      in
-      raised := Some (cause, error, trace);
-      status_of cause
-  in
-  try call result name (Array.append arguments [| Host host |]) with
-  | Failed (cause, _) as failure ->
-    (match !raised with
-     | Some (own, error, trace) when own = cause -> Printexc.raise_with_backtrace error trace
-     | _ -> raise failure)
-
 let () =
-  Callback.register "wick.failure" (fun status message -> Failed (causes.(status - 1), message));
+  Callback.register_exception "wick.failed" (Failed (Value, ""));
+  Callback.register_exception "wick.break" Sys.Break;
   Printexc.register_printer (function
       | Failed (_, message) -> Some ("Wick.Failed: " ^ message)
       | _ -> None);

@@ -63,6 +63,13 @@ val handles : _ handle list -> argument
 val text : string -> argument
 val data : (_, _, Bigarray.c_layout) Bigarray.Genarray.t -> argument
 
+(** What answers this call's requests. *)
+val serve : (request -> unit) -> argument
+
+(** A closure for wick to keep, from saved tensors and the outputs' gradients to those of the
+    inputs. It must be the last argument. *)
+val keep : (tensor list -> tensor list -> tensor list) -> argument
+
 (** [None] leaves the choice to wick. *)
 val maybe : ('a -> argument) -> 'a option -> argument
 
@@ -80,12 +87,9 @@ type _ result =
   | Triple : (tensor * tensor * tensor) result
   | Quadruple : (tensor * tensor * tensor * tensor) result
 
-(** Calls the function of this name in the stubs, which the result and the arguments must fit. *)
+(** Calls the function of this name in the stubs, which the result and the arguments must fit. An
+    exception of a callback or a signal's handler ends the call, and is then raised again. *)
 val call : 'a result -> string -> argument array -> 'a
-
-(** The same for one that calls back. An exception of [serve] ends the call, and is raised again
-    once that has returned. *)
-val call_serving : serve:(request -> unit) -> 'a result -> string -> argument array -> 'a
 
 (** Collects the tensors that were made since the current request began, if any are left. A step
     whose temporaries outlive it is never replayed. *)

@@ -13,6 +13,25 @@ module Clip_grad = struct
     | Value of float
 end
 
+module Linear_interpolation = struct
+  type t = (float * float) * (float * float) list
+
+  let create = function
+    | [] -> Native.fail Value "a linear interpolation needs at least one knot"
+    | first :: rest ->
+      let follow previous (x, _) =
+        if x > previous then x else Native.fail Value "the knot at %g is not past %g" x previous
+      in
+      ignore (List.fold_left follow (fst first) rest);
+      first, rest
+
+  let rec eval ((x0, y0), rest) x =
+    match rest with
+    | (x1, _ as next) :: rest when x >= x1 -> eval (next, rest) x
+    | (x1, y1) :: _ when x > x0 -> y0 +. ((y1 -. y0) *. (x -. x0) /. (x1 -. x0))
+    | _ -> y0
+end
+
 let create vs make =
   { optimizer = make (Var_store.trainable_vars vs); vs; known = Var_store.num_trainable_vars vs }
 

@@ -8,6 +8,16 @@ module Clip_grad : sig
     | Value of float
 end
 
+(** A function that is straight between its knots and level beyond them, as for a learning rate. *)
+module Linear_interpolation : sig
+  type t
+
+  (** From [(x, y)] pairs whose [x] rises. *)
+  val create : (float * float) list -> t
+
+  val eval : t -> float -> float
+end
+
 val sgd :
   ?momentum:float -> ?dampening:float -> ?weight_decay:float -> ?nesterov:bool -> Var_store.t ->
   learning_rate:float -> t

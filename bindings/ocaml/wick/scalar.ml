@@ -5,4 +5,3 @@ let float value = Native.(call Tensor "real" [| float value |])
 let i = int
 let f = float
 let to_tensor number = number
-let argument = Native.handle

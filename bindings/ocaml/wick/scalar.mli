@@ -8,7 +8,5 @@ val float : float -> float t
 val i : int -> int t
 val f : float -> float t
 
-(**/**)
-
+(** For an operation that takes a tensor or a number. *)
 val to_tensor : _ t -> Native.tensor
-val argument : _ t -> Native.argument

@@ -1,11 +1,12 @@
 open Native
 
-type t = tensor
-
 include Declared_gen.Ops
 include Tensor_data
 
+type t = tensor
+
 let defined = is_defined
+let new_tensor () = call Tensor "absent" [||]
 let type_ = kind
 
 (* Making tensors *)
@@ -41,7 +42,8 @@ let linspace ~start ~end_ ~steps ~options:(dtype, device) =
 let to_kind t ~kind = to_ t ~dtype:kind
 let to_type t ~type_ = to_ t ~dtype:type_
 let to_device ?device t = to_ t ?device
-let copy t = clone t
+let copy = clone
+let data = detach
 let copy_ t ~src = ignore (copy_ t src)
 
 (* Gradients *)
@@ -73,6 +75,18 @@ let no_grad_ t ~f = no_grad (fun () -> f t)
 (* Operations whose names or labels in ocaml-torch differ from the declared ones *)
 
 let mm = matmul
+let tr = t
+let where_self ~condition t other = where t other ~condition
+let slice t ~dim ~start ~end_ ~step = slice t ~dim ?start ?end_ ~step
+let expand ?implicit:_ t = expand t
+
+let index t ~indices =
+  if List.compare_lengths indices (shape t) > 0
+  then fail Index "index: %d items are too many for [%s]" (List.length indices) (shape_str t);
+  let chosen = List.filter_map Fun.id indices in
+  let is_chosen = List.map (fun item -> Bool.to_int (Option.is_some item)) indices in
+  call Tensor "index" [| handle t; ints is_chosen; handles chosen |]
+
 let flatten t = flatten t ~start_dim:1
 let squeeze_dim t ~dim = squeeze t ~dim:[ dim ]
 let squeeze_last t = squeeze_dim t ~dim:(-1)
@@ -88,9 +102,11 @@ let min = Ops.minimum
 let sum_dim_intlist t ~dim ~keepdim ~dtype = sum t ?dim ~keepdim ~dtype
 let mean_dim t ~dim ~keepdim ~dtype = mean t ?dim ~keepdim ~dtype
 
-let clamp ?min ?max t =
-  clamp t ?min:(Option.map Scalar.to_tensor min) ?max:(Option.map Scalar.to_tensor max)
-
+let operand bound = Option.map Scalar.to_tensor bound
+let clamp ?min ?max t = clamp t ?min:(operand min) ?max:(operand max)
+let clamp_ ?min ?max t = clamp_ t ?min:(operand min) ?max:(operand max)
+let clamp_min t ~min = clamp t ~min
+let clamp_max t ~max = clamp t ~max
 let eq_tensor = eq
 let ne_tensor = ne
 let lt_tensor = lt
@@ -122,6 +138,17 @@ let max_pool2d ?padding ?dilation ?ceil_mode ?stride t ~ksize =
 let avg_pool2d ?padding ?(count_include_pad = false) ?ceil_mode ?stride ?divisor_override t ~ksize =
   avg_pool2d t ~kernel_size:(pair ksize) ?stride:(pairs stride) ?padding:(pairs padding)
     ~count_include_pad ?ceil_mode ?divisor_override
+
+let constant_pad_nd t ~pad = Ops.pad t ~pad
+let reflection_pad2d t ~padding = pad t ~pad:padding ~mode:`Reflect
+
+let upsample_nearest2d t ~output_size ~scales_h ~scales_w =
+  if Option.is_some scales_h || Option.is_some scales_w
+  then fail Unsupported "upsample_nearest2d: give None for the scales, or use interpolate_by";
+  interpolate t ~size:output_size
+
+let const_batch_norm ?momentum ?eps t =
+  batch_norm t ?momentum ?eps ~running_mean:None ~running_var:None ~training:true
 
 let dropout t ~p ~is_training = dropout t ~p ~training:is_training
 let tag = Option.map Reduction.to_tag

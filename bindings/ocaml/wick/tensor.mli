@@ -2,7 +2,7 @@
 
 type t = Native.tensor
 
-include module type of Declared_gen.Ops
+include module type of Declared_gen.Ops with type tensor := t
 
 (** {1 Questions} *)
 
@@ -23,6 +23,9 @@ val device : t -> Device.t
 
 type create =
   ?requires_grad:bool -> ?kind:Kind.packed -> ?device:Device.t -> ?scale:float -> int list -> t
+
+(** An undefined tensor. *)
+val new_tensor : unit -> t
 
 val zeros : create
 val ones : create
@@ -51,6 +54,7 @@ val to_kind : t -> kind:Kind.packed -> t
 val to_type : t -> type_:Kind.packed -> t
 val to_device : ?device:Device.t -> t -> t
 val copy : t -> t
+val data : t -> t
 val copy_ : t -> src:t -> unit
 
 (** {1 Bigarrays}
@@ -163,7 +167,19 @@ val ( *= ) : t -> t -> unit
 val ( /= ) : t -> t -> unit
 val scale : t -> float -> t
 val mm : t -> t -> t
+val tr : t -> t
 val clamp : ?min:_ Scalar.t -> ?max:_ Scalar.t -> t -> t
+val clamp_ : ?min:_ Scalar.t -> ?max:_ Scalar.t -> t -> t
+val clamp_min : t -> min:_ Scalar.t -> t
+val clamp_max : t -> max:_ Scalar.t -> t
+val where_self : condition:t -> t -> t -> t
+val slice : t -> dim:int -> start:int option -> end_:int option -> step:int -> t
+
+(** One item for each leading dimension: positions, a mask, or [None] for all of it. *)
+val index : t -> indices:t option list -> t
+
+(** [implicit] makes no difference. *)
+val expand : ?implicit:bool -> t -> size:int list -> t
 
 (** Whether kinds, shapes and elements are the same. *)
 val eq : t -> t -> bool
@@ -216,6 +232,18 @@ val max_pool2d :
 val avg_pool2d :
   ?padding:int * int -> ?count_include_pad:bool -> ?ceil_mode:bool -> ?stride:int * int ->
   ?divisor_override:int -> t -> ksize:int * int -> t
+
+(** Pads the last dimensions with zeros, or with their mirror image. *)
+val constant_pad_nd : t -> pad:int list -> t
+
+val reflection_pad2d : t -> padding:int list -> t
+
+(** The scales must be [None], since they follow from [output_size]. *)
+val upsample_nearest2d :
+  t -> output_size:int list -> scales_h:float option -> scales_w:float option -> t
+
+(** Normalises by the batch's own statistics, and has no variables. *)
+val const_batch_norm : ?momentum:float -> ?eps:float -> t -> t
 
 val dropout : t -> p:float -> is_training:bool -> t
 val cross_entropy_for_logits : ?reduction:Reduction.t -> t -> targets:t -> t

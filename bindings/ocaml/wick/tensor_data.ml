@@ -8,8 +8,8 @@ let dimensions (t : tensor) = call Integers "shape" [| handle t |]
 let shape t = Array.to_list (dimensions t)
 let size = shape
 let traits (t : tensor) = call Integers "traits" [| handle t |]
-let kind t = Kind.of_code (traits t).(0)
-let device t = Device.of_code (traits t).(1)
+let kind t = Codes.to_kind (traits t).(0)
+let device t = Codes.to_device (traits t).(1)
 let requires_grad t = (traits t).(2) <> 0
 let shape_str t = String.concat ", " (List.map string_of_int (shape t))
 
@@ -37,13 +37,13 @@ let kind_of_bigarray (type a b) (array : (a, b, _) Genarray.t) : Kind.packed =
 
 let of_bigarray ?(device = Device.Cpu) array =
   let shape = ints (Array.to_list (Genarray.dims array)) in
-  let kind = Kind.argument (kind_of_bigarray array) in
-  call Tensor "from_data" [| data array; shape; kind; Device.argument device |]
+  let kind = Codes.kind (kind_of_bigarray array) in
+  call Tensor "from_data" [| data array; shape; kind; Codes.device device |]
 
 let copy_to_bigarray t array =
   if Genarray.dims array <> dimensions t
   then fail Shape "the Bigarray's dimensions differ from the tensor's, [%s]" (shape_str t);
-  call Nothing "to_data" [| handle t; data array; Kind.argument (kind_of_bigarray array) |]
+  call Nothing "to_data" [| handle t; data array; Codes.kind (kind_of_bigarray array) |]
 
 let to_bigarray t ~kind =
   let array = Genarray.create kind C_layout (dimensions t) in

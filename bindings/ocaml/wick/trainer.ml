@@ -1,21 +1,23 @@
 open Native
 module Train = Declared_gen.Train
 
-type loss =
+type 'data loss =
   | Cross_entropy
   | Nll
   | Mse
   | L1
   | Bce
   | Bce_with_logits
-  | Custom of (Tensor.t -> targets:Tensor.t -> Tensor.t)
+  | Custom of ('data -> targets:'data -> Tensor.t)
 
-type t =
+type 'data t =
   { capture : bool
   ; optimizer : Optimizer.t option
-  ; loss : loss
+  ; loss : 'data loss
   ; vs : Var_store.t
-  ; model : Layer.t_with_training
+  ; model : 'data -> is_training:bool -> 'data
+  ; to_list : 'data -> Tensor.t list
+  ; of_list : Tensor.t list -> 'data
   }
 
 type event =
@@ -39,7 +41,16 @@ type history =
   ; best_epoch : int option
   }
 
-let create ?(capture = false) ?optimizer ~loss vs model = { capture; optimizer; loss; vs; model }
+let create_multi ?(capture = false) ?optimizer ~loss vs model =
+  { capture; optimizer; loss; vs; model; to_list = Fun.id; of_list = Fun.id }
+
+let create ?(capture = false) ?optimizer ~loss vs model =
+  let only = function
+    | [ tensor ] -> tensor
+    | tensors -> fail Value "expected one tensor, not %d; use create_multi" (List.length tensors)
+  in
+  let model = Layer.forward_ model in
+  { capture; optimizer; loss; vs; model; to_list = (fun tensor -> [ tensor ]); of_list = only }
 
 (* The numbers of <wick/train.h>. *)
 
@@ -77,21 +88,17 @@ let duties t =
     call Nothing "trainer_set_state" [| handle trainer; handle state |]
   in
   let computing slot compute =
-    let[@inline never] fill trainer =
-      Train.trainer_set_tensors trainer ~slot [ compute trainer ]
-    in
+    let[@inline never] fill trainer = Train.trainer_set_tensors trainer ~slot (compute trainer) in
     fun trainer ->
       fill trainer;
       if t.capture then drop_temporaries ()
   in
+  let read trainer slot = t.of_list (Train.trainer_tensors trainer ~slot) in
   let forward trainer =
     let is_training = Train.trainer_get trainer ~name:"phase" = 0. in
-    Layer.forward_ t.model (Train.trainer_tensor trainer ~slot:`Inputs) ~is_training
+    t.to_list (t.model (read trainer `Inputs) ~is_training)
   in
-  let own_loss loss trainer =
-    let targets = Train.trainer_tensor trainer ~slot:`Targets in
-    loss (Train.trainer_tensor trainer ~slot:`Outputs) ~targets
-  in
+  let own_loss loss trainer = [ loss (read trainer `Outputs) ~targets:(read trainer `Targets) ] in
   [ list_tensors_bit, list_tensors; forward_bit, computing `Outputs forward ]
   @ match t.loss with Custom loss -> [ loss_bit, computing `Loss (own_loss loss) ] | _ -> []
 
@@ -101,11 +108,9 @@ let callback_for name handlers : callback =
 
 let run result name ?batch_size ?(callbacks = []) ?(hooks = []) ?(verbose = false) t data =
   let duties = duties t in
-  (* Signal handlers run only in OCaml code, which a replayed step would never reach. *)
-  let hooks = (Batch_begin, ignore) :: hooks in
   let hooks = List.map (fun (event, hook) -> event_bit event, hook) hooks in
   let handlers = duties @ hooks in
-  let serve = function
+  let answer = function
     | Event (event, trainer) ->
       List.iter (fun (bit, handler) -> if bit = event then handler trainer) handlers
     | Print text -> Printf.printf "%s%!" text
@@ -117,9 +122,9 @@ let run result name ?batch_size ?(callbacks = []) ?(hooks = []) ?(verbose = fals
      ; maybe int batch_size; bool verbose
     |]
   in
-  call_serving ~serve result name (Array.append learner data)
+  call result name (Array.concat [ learner; data; [| serve answer |] ])
 
-let one tensor = handles [ tensor ]
+let tensors t data = handles (t.to_list data)
 let map_entries convert tree = List.map (fun (name, item) -> name, convert item) (Tree.entries tree)
 
 (* The trainer saves the store's variables and clears their gradients, and knows of no others. *)
@@ -133,9 +138,10 @@ let fit ?epochs ?batch_size ?shuffle ?drop_last ?valid ?valid_fraction ?callback
   Option.iter (check_optimizer t.vs) t.optimizer;
   let field =
     run Object "fit" ?batch_size ?callbacks ?hooks ~verbose t
-      [| one inputs; one targets; maybe int epochs; maybe bool shuffle; maybe bool drop_last
-       ; maybe one (Option.map fst valid); maybe one (Option.map snd valid)
-       ; maybe float valid_fraction; maybe text checkpoint; maybe float checkpoint_seconds
+      [| tensors t inputs; tensors t targets; maybe int epochs; maybe bool shuffle
+       ; maybe bool drop_last; maybe (tensors t) (Option.map fst valid)
+       ; maybe (tensors t) (Option.map snd valid); maybe float valid_fraction
+       ; maybe text checkpoint; maybe float checkpoint_seconds
       |]
     |> Tree.get
   in
@@ -147,8 +153,8 @@ let fit ?epochs ?batch_size ?shuffle ?drop_last ?valid ?valid_fraction ?callback
   }
 
 let evaluate ?batch_size ?metrics t ~inputs ~targets =
-  run Object "evaluate" ?batch_size ?callbacks:metrics t [| one inputs; one targets |]
+  run Object "evaluate" ?batch_size ?callbacks:metrics t [| tensors t inputs; tensors t targets |]
   |> map_entries Tree.to_float
 
 let predict ?batch_size t ~inputs =
-  List.hd (run Tensors "predict" ?batch_size t [| one inputs; handles [] |])
+  t.of_list (run Tensors "predict" ?batch_size t [| tensors t inputs; handles [] |])

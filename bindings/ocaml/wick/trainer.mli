@@ -1,22 +1,30 @@
 (** Fitting, evaluating and predicting, with checkpoints and recovery from a lost device.
     {!Wick.Train} makes the metrics and callbacks, and has what a hook can ask and tell. *)
 
-type loss =
+(** A built-in loss compares the first output with the first target. *)
+type 'data loss =
   | Cross_entropy
   | Nll
   | Mse
   | L1
   | Bce
   | Bce_with_logits
-  | Custom of (Tensor.t -> targets:Tensor.t -> Tensor.t) (** the mean over a batch *)
+  | Custom of ('data -> targets:'data -> Tensor.t) (** the mean over a batch *)
 
-type t
+(** Inputs, outputs and targets are ['data]: each one tensor, or each a list of them. *)
+type 'data t
 
 (** The model's variables must all be in the store, on whose device it runs. [capture], false by
     default, promises that the model and the loss do the same for every batch of one shape, so that
     steps may be replayed. *)
 val create :
-  ?capture:bool -> ?optimizer:Optimizer.t -> loss:loss -> Var_store.t -> Layer.t_with_training -> t
+  ?capture:bool -> ?optimizer:Optimizer.t -> loss:Tensor.t loss -> Var_store.t ->
+  Layer.t_with_training -> Tensor.t t
+
+(** The same for a model with several inputs, outputs or targets. *)
+val create_multi :
+  ?capture:bool -> ?optimizer:Optimizer.t -> loss:Tensor.t list loss -> Var_store.t ->
+  (Tensor.t list -> is_training:bool -> Tensor.t list) -> Tensor.t list t
 
 (** A hook for [After_forward], [After_loss] or [Before_update] keeps steps from being replayed. *)
 type event =
@@ -47,14 +55,14 @@ type history =
     run as [`Interrupted]. Any other exception of the model or a hook ends it, and is raised. *)
 val fit :
   ?epochs:int -> ?batch_size:int -> ?shuffle:bool -> ?drop_last:bool ->
-  ?valid:Tensor.t * Tensor.t -> ?valid_fraction:float -> ?callbacks:Native.callback list ->
+  ?valid:'data * 'data -> ?valid_fraction:float -> ?callbacks:Native.callback list ->
   ?hooks:(event * (Native.trainer -> unit)) list -> ?checkpoint:string ->
-  ?checkpoint_seconds:float -> ?verbose:bool -> t -> inputs:Tensor.t -> targets:Tensor.t -> history
+  ?checkpoint_seconds:float -> ?verbose:bool -> 'data t -> inputs:'data -> targets:'data -> history
 
 (** "loss" and each metric, over the data. *)
 val evaluate :
-  ?batch_size:int -> ?metrics:Native.callback list -> t -> inputs:Tensor.t -> targets:Tensor.t ->
+  ?batch_size:int -> ?metrics:Native.callback list -> 'data t -> inputs:'data -> targets:'data ->
   (string * float) list
 
 (** The model's output for every row, on the CPU. *)
-val predict : ?batch_size:int -> t -> inputs:Tensor.t -> Tensor.t
+val predict : ?batch_size:int -> 'data t -> inputs:'data -> 'data

@@ -56,7 +56,7 @@ module Init = struct
     | Ones -> Tensor.fill_float tensor 1.
     | Const value -> Tensor.fill_float tensor value
     | Normal { mean; stdev } -> ignore (Tensor.normal_ tensor ~mean ~std:stdev)
-    | Uniform (low, high) -> ignore (Tensor.uniform_ tensor ~from_:low ~to_:high)
+    | Uniform (low, high) -> ignore (Tensor.uniform_ tensor ~from:low ~to_:high)
     | Copy source -> Tensor.copy_ tensor ~src:(Tensor.detach source)
 end
 
@@ -106,6 +106,10 @@ let all_vars t = List.rev_map (fun { path; tensor; _ } -> path, tensor) t.variab
 let trainable_vars t =
   List.filter (fun variable -> variable.trainable) t.variables
   |> List.rev_map (fun variable -> variable.tensor)
+
+let iter_trainable_vars t ~f =
+  List.rev t.variables
+  |> List.iter (fun { path; tensor; trainable } -> if trainable then f path tensor)
 
 let num_trainable_vars t = t.trainable_count
 

@@ -39,6 +39,7 @@ val add_module : t -> Native.module_ -> unit
 
 val all_vars : t -> (string * Tensor.t) list
 val trainable_vars : t -> Tensor.t list
+val iter_trainable_vars : t -> f:(string -> Tensor.t -> unit) -> unit
 val num_trainable_vars : t -> int
 val freeze : t -> unit
 val unfreeze : t -> unit

@@ -21,6 +21,7 @@ exception Failed = Native.Failed
 
 module Kind = Kind
 module Device = Device
+module Cuda = Cuda
 module Scalar = Scalar
 module Reduction = Reduction
 module Tensor = Tensor
@@ -29,6 +30,9 @@ module Layer = Layer
 module Optimizer = Optimizer
 module Serialize = Serialize
 module Dataset_helper = Dataset_helper
+module Mnist_helper = Mnist_helper
+module Text_helper = Text_helper
+module Autograd = Autograd
 module Capture = Capture
 module Trainer = Trainer
 module Ops = Declared_gen.Ops

@@ -27,6 +27,7 @@ exception Failed of Cause.t * string
 
 module Kind = Kind
 module Device = Device
+module Cuda = Cuda
 module Scalar = Scalar
 module Reduction = Reduction
 module Tensor = Tensor
@@ -35,9 +36,12 @@ module Layer = Layer
 module Optimizer = Optimizer
 module Serialize = Serialize
 module Dataset_helper = Dataset_helper
+module Mnist_helper = Mnist_helper
+module Text_helper = Text_helper
 
-(** {1 Capture and the trainer} *)
+(** {1 Gradients of one's own, capture and the trainer} *)
 
+module Autograd = Autograd
 module Capture = Capture
 module Trainer = Trainer
 

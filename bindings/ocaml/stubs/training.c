@@ -1,7 +1,7 @@
 /* Capture and the trainer, which call back into OCaml.
  *
- * wick keeps no OCaml closure. Each call that can call back brings its own, so nothing is a global
- * root and a step may refer to its own capture. */
+ * wick keeps no closure for them. Each call brings its own, so nothing is a global root and a step
+ * may refer to its own capture. */
 #include "binding.h"
 
 #include <caml/callback.h>
@@ -9,42 +9,49 @@
 /* The constructors of Native.request. */
 enum { STEP, EVENT, PRINT };
 
-_Thread_local const value *current_host;
-
-static wk_status ask_host(int tag, value first, value second)
+static value new_request(int tag, value first, value second)
 {
     CAMLparam2(first, second);
-    CAMLlocal1(request);
-    request = caml_alloc(tag == PRINT ? 1 : 2, tag);
+    value request = caml_alloc(tag == PRINT ? 1 : 2, tag);
     Store_field(request, 0, first);
     if (tag != PRINT)
         Store_field(request, 1, second);
-    first = Val_unit; /* the host drops a step's inputs before it collects */
-    /* The host catches its own exceptions, but a signal's handler can raise just outside that. */
-    value status = caml_callback_exn(*current_host, request);
-    CAMLreturnT(wk_status, Is_exception_result(status) ? WK_ERROR_INTERRUPTED : Long_val(status));
+    CAMLreturn(request);
+}
+
+static value step_request(const wk_tensor *inputs, int64_t count, wk_list outputs)
+{
+    CAMLparam0();
+    CAMLlocal2(tensors, list);
+    tensors = share_tensors(inputs, count);
+    list = share_object(outputs.bits);
+    CAMLreturn(new_request(STEP, tensors, list));
+}
+
+static wk_status ask(Frame *frame, value request)
+{
+    return leave_ocaml(frame, caml_callback_exn(*frame->serve, request));
 }
 
 static wk_status on_step(void *context UNUSED, const wk_tensor *inputs, int64_t count,
                          wk_list outputs)
 {
-    CAMLparam0();
-    CAMLlocal1(list);
+    Frame *frame = enter_ocaml();
     start_generation();
-    list = share_object(outputs.bits);
-    value tensors = share_tensors(inputs, count);
-    CAMLreturnT(wk_status, ask_host(STEP, tensors, list));
+    return ask(frame, step_request(inputs, count, outputs));
 }
 
 static wk_status on_event(void *context UNUSED, wk_trainer trainer, wk_event event)
 {
+    Frame *frame = enter_ocaml();
     start_generation();
-    return ask_host(EVENT, Val_long(event), share_object(trainer.bits));
+    return ask(frame, new_request(EVENT, Val_long(event), share_object(trainer.bits)));
 }
 
 static wk_status on_print(void *context UNUSED, const char *text)
 {
-    return ask_host(PRINT, caml_copy_string(text), Val_unit);
+    Frame *frame = enter_ocaml();
+    return ask(frame, new_request(PRINT, caml_copy_string(text), Val_unit));
 }
 
 FUNCTION(capture_new)
@@ -91,14 +98,11 @@ typedef struct Run {
 
 static wk_data data_of(const Argument *inputs, const Argument *targets)
 {
-    return (wk_data){sizeof(wk_data),
-                     inputs->pointer,
-                     inputs->count,
-                     targets->pointer,
-                     targets->count,
-                     {0},
-                     0,
-                     0};
+    return (wk_data){.size = sizeof(wk_data),
+                     .inputs = inputs->pointer,
+                     .input_count = inputs->count,
+                     .targets = targets->pointer,
+                     .target_count = targets->count};
 }
 
 static Run run_of(const Argument *in)
@@ -148,10 +152,10 @@ FUNCTION(predict)
     return GIVE(wk_predict(&run.learner, &run.data, &run.options));
 }
 
-const Entry calling_back_functions[] = {ENTRY(capture_call),
-                                        ENTRY(capture_new),
-                                        ENTRY(callback_new),
-                                        ENTRY(fit),
-                                        ENTRY(evaluate),
-                                        ENTRY(predict),
-                                        {0}};
+const Entry training_functions[] = {ENTRY(capture_call),
+                                    ENTRY(capture_new),
+                                    ENTRY(callback_new),
+                                    ENTRY(fit),
+                                    ENTRY(evaluate),
+                                    ENTRY(predict),
+                                    {0}};
