@@ -45,7 +45,8 @@ def identifier(name: str) -> str:
 
 
 def function_name(operation: Operation) -> str:
-    return identifier(operation.name.removeprefix("nn_"))
+    """A function called `t` would hide the usual variable wherever Tensor is opened."""
+    return "tr" if operation.name == "t" else identifier(operation.name.removeprefix("nn_"))
 
 
 def tags(enum: Enum) -> list[str]:

@@ -156,7 +156,7 @@ let all = [
   "Ops.unflatten", true, (fun () -> ignore (Ops.unflatten (tensor ()) ~dim:(int ()) ~sizes:(ints ())));
   "Ops.atleast_1d", true, (fun () -> ignore (Ops.atleast_1d (tensor ())));
   "Ops.atleast_2d", true, (fun () -> ignore (Ops.atleast_2d (tensor ())));
-  "Ops.t", true, (fun () -> ignore (Ops.t (tensor ())));
+  "Ops.tr", true, (fun () -> ignore (Ops.tr (tensor ())));
   "Ops.reverse_dims", true, (fun () -> ignore (Ops.reverse_dims (tensor ())));
   "Ops.matrix_transpose", true, (fun () -> ignore (Ops.matrix_transpose (tensor ())));
   "Ops.movedim", true, (fun () -> ignore (Ops.movedim (tensor ()) ~source:(ints ()) ~destination:(ints ())));

@@ -81,6 +81,24 @@ let () =
       Var_store.copy ~src:vs ~dst:other;
       ignore (step adam model inputs targets, step other_adam other_model inputs targets);
       assert (same_variables vs other));
+  test "a checkpointed loop goes on from its latest file" (fun () ->
+      with_path "" @@ fun folder ->
+      Sys.mkdir folder 0o700;
+      write (Filename.concat folder "other.99") "";
+      let sum_until failure =
+        let vs = Var_store.create ~name:"sum" () and unused, _ = classifier () in
+        let sum = Var_store.new_var vs ~trainable:false ~shape:[] ~init:Zeros ~name:"sum" in
+        Checkpointing.loop ~start_index:1 ~end_index:13 ~var_stores:[ vs; unused ] ~only_keep:2
+          ~checkpoint_base:(Filename.concat folder "run") ~checkpoint_every:(`iters 2)
+          (fun ~index ->
+             if index = failure then raise Exit;
+             ignore (Tensor.add_scalar_ sum (Scalar.i index)));
+        Tensor.float_value sum
+      in
+      raises Exit (fun () -> sum_until 12);
+      assert (sum_until 10 = 91.);
+      let files = List.sort compare (Array.to_list (Sys.readdir folder)) in
+      assert (files = [ "other.99"; "run.10"; "run.12"; "run.final" ]));
   test "a file that does not fit changes nothing" (fun () ->
       with_path ".safetensors" @@ fun filename ->
       let a = Tensor.ones [ 2 ] and target = Tensor.zeros [ 2 ] in

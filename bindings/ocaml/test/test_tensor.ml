@@ -72,7 +72,7 @@ let () =
           let t = Tensor.ones [ 1 ] ~kind in
           assert (Tensor.kind t = kind && contains (Tensor.to_string t ~line_size:80) shown)));
   test "arrays and Bigarrays keep their layout and values" (fun () ->
-      let array = Tensor.to_bigarray (Tensor.t (matrix ())) ~kind:Bigarray.int16_signed in
+      let array = Tensor.to_bigarray (Tensor.tr (matrix ())) ~kind:Bigarray.int16_signed in
       assert (Bigarray.Genarray.get array [| 2; 0 |] = 3);
       let back = Tensor.of_bigarray array in
       assert (Tensor.kind back = T Int16);

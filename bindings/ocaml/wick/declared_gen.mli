@@ -440,7 +440,7 @@ module Ops : sig
   val atleast_2d : tensor -> tensor
   (** [input], or a view of it with leading dimensions added if it has fewer than two. *)
 
-  val t : tensor -> tensor
+  val tr : tensor -> tensor
   (** A view of a matrix with rows and columns swapped. A vector stays as it is. *)
 
   val reverse_dims : tensor -> tensor

@@ -75,7 +75,6 @@ let no_grad_ t ~f = no_grad (fun () -> f t)
 (* Operations whose names or labels in ocaml-torch differ from the declared ones *)
 
 let mm = matmul
-let tr = t
 let where_self ~condition t other = where t other ~condition
 let slice t ~dim ~start ~end_ ~step = slice t ~dim ?start ?end_ ~step
 let expand ?implicit:_ t = expand t

@@ -167,7 +167,6 @@ val ( *= ) : t -> t -> unit
 val ( /= ) : t -> t -> unit
 val scale : t -> float -> t
 val mm : t -> t -> t
-val tr : t -> t
 val clamp : ?min:_ Scalar.t -> ?max:_ Scalar.t -> t -> t
 val clamp_ : ?min:_ Scalar.t -> ?max:_ Scalar.t -> t -> t
 val clamp_min : t -> min:_ Scalar.t -> t

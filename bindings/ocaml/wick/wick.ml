@@ -30,6 +30,7 @@ module Layer = Layer
 module Optimizer = Optimizer
 module Serialize = Serialize
 module Dataset_helper = Dataset_helper
+module Checkpointing = Checkpointing
 module Mnist_helper = Mnist_helper
 module Text_helper = Text_helper
 module Autograd = Autograd

@@ -36,6 +36,7 @@ module Layer = Layer
 module Optimizer = Optimizer
 module Serialize = Serialize
 module Dataset_helper = Dataset_helper
+module Checkpointing = Checkpointing
 module Mnist_helper = Mnist_helper
 module Text_helper = Text_helper
 
