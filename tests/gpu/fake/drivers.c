@@ -152,7 +152,12 @@ static void *compile(const char *source, Binary *binary)
     return real->compile(refuses ? "no such type;" : source, binary);
 }
 
-/* Its binary is the text itself. */
+static bool keeps_text(void)
+{
+    return is("ahead") && !real->translate;
+}
+
+/* For a driver that has no such function. Its binary is the text itself. */
 static Binary translate(const char *source)
 {
     return (Binary){strdup(source), strlen(source) + 1};
@@ -160,7 +165,7 @@ static Binary translate(const char *source)
 
 static void *load(Binary binary)
 {
-    if (!is("ahead"))
+    if (!keeps_text())
         return is("uncompilable") ? NULL : real->load(binary);
     Binary unwanted = {0};
     void *kernel = real->compile(binary.data, &unwanted);
@@ -255,7 +260,7 @@ const Driver *driver_find(const char *name)
     fake.release = release;
     fake.compile = compile;
     fake.load = load;
-    fake.translate = is("ahead") ? translate : real->translate;
+    fake.translate = keeps_text() ? translate : real->translate;
     fake.launch = launch;
     fake.multiply = multiply;
     fake.linker = is("link") || is("wrong_link") ? fake_linker(real, is("wrong_link")) : NULL;
