@@ -1,7 +1,8 @@
 /* Writes in place, and how they reach the other views of the same memory.
  *
  * A write through a view replaces the history of its base by "the old base, with this region
- * overwritten". Any other view then finds itself stale, and becomes "this region of the base". */
+ * overwritten". That view becomes "this region of the base", as does any other when it finds itself
+ * stale, so the base hears of every gradient that reaches its memory. */
 #include "autograd/node.h"
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
@@ -182,12 +183,13 @@ Tensor *tape_end_write(Tensor *target, Tensor *value)
         rewritten = RECORD("copy", overwrite_backward, TENSORS(tensor_alias(owner)),
                            TENSORS(owner, value), WITH_SETTINGS(region));
     }
-    Edge whole = edge_of(rewritten), part = edge_of(value);
+    Edge edge = edge_of(rewritten);
     if (failed())
         return target;
-    history_set(owner, whole);
-    history_set(target, part);
-    target->history.rewrites = ++owner->history.rewrites;
+    history_set(owner, edge);
+    owner->history.rewrites++;
+    if (owner != target)
+        history_refresh(target);
     target->is_number = false;
     return target;
 }

@@ -157,6 +157,15 @@ TEST(a_retained_gradient_follows_writes_in_place)
     assert_same(wk_get_grad(x), floats(INTS(2), 18, 36));
 }
 
+TEST(a_base_gets_the_gradient_of_a_view_that_was_written_to)
+{
+    wk_tensor y = wk_clone(tracked(floats(INTS(3), 1, 2, 3))), view = wk_narrow(y, 0, 1, 2);
+    assert_ok(wk_retain_grad(y));
+    assert_ok(wk_mul_(view, wk_real(3)));
+    assert_ok(wk_backward(total(wk_square(view))));
+    assert_same(wk_get_grad(y), floats(INTS(3), 0, 12, 18));
+}
+
 TEST(a_leaf_that_is_frozen_after_the_forward_pass_gets_no_gradient)
 {
     wk_tensor a = tracked(floats(EMPTY_INTS, 2)), b = tracked(floats(EMPTY_INTS, 3));
