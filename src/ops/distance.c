@@ -49,13 +49,22 @@ Tensor *op_margin_ranking_loss(Tensor *input1, Tensor *input2, Tensor *target, d
     return reduce_loss(hinge(mul(target, sub(input2, input1)), margin), reduction);
 }
 
+/* With PyTorch's epsilon, which keeps the cosine of a zero vector finite. */
+static Tensor *squared_length(Tensor *vectors)
+{
+    return add(op_sum(op_square(vectors), INTS(-1), false, 0), real(1e-12));
+}
+
 Tensor *op_cosine_embedding_loss(Tensor *input1, Tensor *input2, Tensor *target, double margin,
                                  int reduction)
 {
     check_ndim(target, 0, 1, "target");
     check_ndim(input1, target->ndim + 1, target->ndim + 1, "input1");
     check_ndim(input2, target->ndim + 1, target->ndim + 1, "input2");
-    Tensor *cosine = op_cosine_similarity(input1, input2, -1, 1e-6);
+    Tensor *first = widened_to_float(input1), *second = widened_to_float(input2);
+    Tensor *lengths = op_sqrt(mul(squared_length(first), squared_length(second)));
+    Tensor *cosine = cast(divide(op_sum(mul(first, second), INTS(-1), false, 0), lengths),
+                          dtype_as_float(result_type(TENSORS(input1, input2))));
     Tensor *unlike = keep_where(op_eq(target, integer(-1)), hinge(cosine, -margin));
     return reduce_loss(op_where(op_eq(target, integer(1)), sub(integer(1), cosine), unlike),
                        reduction);

@@ -202,6 +202,13 @@ static wk_tensor triplet_loss(const wk_tensor *x)
     return wk_triplet_margin_loss(x[0], x[1], x[2], &options);
 }
 
+TEST(the_cosine_of_short_vectors_is_damped_as_in_pytorch)
+{
+    wk_tensor short_one = floats(INTS(1, 1), 1e-6);
+    assert_close(wk_cosine_embedding_loss(short_one, short_one, floats(INTS(1), 1), NULL),
+                 floats(EMPTY_INTS, 0.5), 1e-6);
+}
+
 TEST(distances_and_their_losses)
 {
     wk_tensor a = floats(INTS(3, 2), 3, 4, 6, 8, 0, 0), b = floats(INTS(1, 2), 0, 8);
