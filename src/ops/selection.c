@@ -59,16 +59,17 @@ typedef struct Write {
     Combine combine;
 } Write;
 
-/* What a write saves. The shares are the parts of a maximum's or minimum's gradient that go to the
- * old elements and to the values. */
+/* What a write saves. The shares are the derivatives of a product, maximum or minimum by the old
+ * elements and by the values. */
 enum { OLD_SHARE, VALUES_SHARE, FIRST_INDEX };
 
 static void write_backward(const Backward *step)
 {
     const Write *write = step->settings;
     Tensors indices = {step->saved + FIRST_INDEX, write->selection.indexed.ndim};
-    if (write->combine == COMBINE_MULTIPLY)
-        fail(WK_ERROR_UNSUPPORTED, "a scatter that multiplies has no gradient; add logarithms");
+    if (write->combine == COMBINE_MULTIPLY && grad_is_enabled())
+        fail(WK_ERROR_UNSUPPORTED,
+             "a scatter that multiplies has no second derivative; add logarithms");
     if (step->needs[0] && write->combine == COMBINE_ASSIGN)
         step->input_grads[0] = write_selection(op_clone(step->grad), &write->selection, indices,
                                                COMBINE_ASSIGN, integer(0));
@@ -94,6 +95,28 @@ static void share_extremes(Tensor **saved, Tensor *old, Tensor *values, Tensor *
     saved[VALUES_SHARE] = divide(won, read_selection(ties, selection, indices));
 }
 
+static Tensor *without_zeros(Tensor *factors)
+{
+    return op_masked_fill(factors, op_logical_not(factors), integer(1));
+}
+
+/* The product of the others, given that of all that are not zero and the count of those that are. */
+static Tensor *other_factors(Tensor *factors, Tensor *product, Tensor *zeros)
+{
+    return keep_where(op_eq(zeros, op_logical_not(factors)), divide(product, without_zeros(factors)));
+}
+
+static void share_product(Tensor **saved, Tensor *old, Tensor *values, const Selection *selection,
+                          Tensors indices)
+{
+    Tensor *product = without_zeros(old), *zeros = cast(op_logical_not(old), WK_INT64);
+    write_selection(product, selection, indices, COMBINE_MULTIPLY, without_zeros(values));
+    write_selection(zeros, selection, indices, COMBINE_ADD, cast(op_logical_not(values), WK_INT64));
+    saved[OLD_SHARE] = other_factors(old, product, zeros);
+    saved[VALUES_SHARE] = other_factors(values, read_selection(product, selection, indices),
+                                        read_selection(zeros, selection, indices));
+}
+
 static Tensor *spread_over(const Selection *selection, Tensor *values, const Tensor *target)
 {
     Ints shape = shape_ints(&selection->shape);
@@ -115,7 +138,7 @@ Tensor *write_selection(Tensor *target, const Selection *selection, Tensors indi
 {
     values = spread_over(selection, values, target);
     bool is_recorded = tape_begin_write(target, TENSORS(values));
-    bool has_shares = is_recorded && (combine == COMBINE_MAX || combine == COMBINE_MIN);
+    bool has_shares = is_recorded && combine != COMBINE_ASSIGN && combine != COMBINE_ADD;
     Tensor *old = has_shares ? tensor_duplicate(target) : NULL;
     Tensor *offered = has_shares ? tensor_duplicate(values) : NULL;
     run_scatter(combine, arranged(target, selection), values, indices, selection->fault);
@@ -123,7 +146,9 @@ Tensor *write_selection(Tensor *target, const Selection *selection, Tensors indi
         return target;
 
     Tensor *result = tensor_alias(target), *saved[FIRST_INDEX + MAX_DIMS] = {NULL};
-    if (has_shares)
+    if (combine == COMBINE_MULTIPLY)
+        share_product(saved, old, offered, selection, indices);
+    else if (has_shares)
         share_extremes(saved, old, offered, result, selection, indices);
     for (int64_t i = 0; i < indices.count; i++)
         saved[FIRST_INDEX + i] = indices.at[i];

@@ -169,10 +169,18 @@ TEST(operations_without_gradients_survive_each_failed_allocation)
     fail_each_allocation(label_and_find, &labels);
 }
 
-TEST(a_scatter_that_multiplies_refuses_backward)
+TEST(a_scatter_that_multiplies_has_a_gradient_at_zeros_but_no_second_derivative)
 {
-    wk_tensor out = combined(counting(3), tracked(counting(3)), WK_COMBINATION_PROD, true);
-    assert_error(wk_backward(wk_sum(out, NULL)), WK_ERROR_UNSUPPORTED, "has no gradient");
+    wk_tensor x = tracked(floats(INTS(3), 2, 7, 0)), src = tracked(floats(INTS(3), 0, 0, 5));
+    assert_same(gradient_of(combined(x, src, WK_COMBINATION_PROD, true), src),
+                floats(INTS(3), 10, 0, 0));
+    assert_same(gradient_of(combined(x, src, WK_COMBINATION_PROD, false), src),
+                floats(INTS(3), 5, 1, 0));
+    wk_tensor out = combined(x, floats(INTS(3), 3, 4, 5), WK_COMBINATION_PROD, true);
+    assert_same(gradient_of(out, x), floats(INTS(3), 15, 1, 4));
+    wk_grad_options options = {sizeof options, .create_graph = true};
+    out = wk_sum(combined(x, src, WK_COMBINATION_PROD, true), NULL);
+    assert_failed(wk_grad(&out, 1, &x, 1, &options), WK_ERROR_UNSUPPORTED, "no second derivative");
 }
 
 FUNCTION(gathered, wk_square(wk_gather(x[0], 1, x[1])))
