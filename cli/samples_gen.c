@@ -3484,6 +3484,11 @@ static void call_view0(Run *run)
     note_tensor(run, wk_view(reals(run, -2, 2, INTS(5, 7)), (const int64_t[]){7, -1}, 2));
 }
 
+static void call_view_dtype0(Run *run)
+{
+    note_tensor(run, wk_view_dtype(reals(run, -2, 2, INTS(5, 7)), WK_INT32));
+}
+
 static void call_reshape0(Run *run)
 {
     note_tensor(run, wk_reshape(reals(run, -2, 2, INTS(5, 7)), (const int64_t[]){7, -1}, 2));
@@ -3552,6 +3557,80 @@ static void call_as_strided0(Run *run)
     WK_OPTIONS(wk_as_strided, options);
     note_tensor(run, wk_as_strided(reals(run, -2, 2, INTS(5, 7)), (const int64_t[]){3, 4}, 2,
         (const int64_t[]){2, 3}, 2, &options));
+}
+
+static void call_conv3d0(Run *run)
+{
+    WK_OPTIONS(wk_conv3d, options);
+    options.bias = reals(run, -2, 2, INTS(4));
+    options.stride = (const int64_t[]){2, 1, 1};
+    options.stride_count = 3;
+    options.padding = (const int64_t[]){1};
+    options.padding_count = 1;
+    options.groups = 2;
+    note_tensor(run, wk_conv3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        reals(run, -2, 2, INTS(4, 2, 3, 2, 2)), &options));
+}
+
+static void call_conv3d_padded0(Run *run)
+{
+    WK_OPTIONS(wk_conv3d_padded, options);
+    note_tensor(run, wk_conv3d_padded(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        reals(run, -2, 2, INTS(5, 4, 2, 3, 2)), &options));
+}
+
+static void call_conv_transpose3d0(Run *run)
+{
+    WK_OPTIONS(wk_conv_transpose3d, options);
+    options.bias = reals(run, -2, 2, INTS(4));
+    options.stride = (const int64_t[]){2, 1, 1};
+    options.stride_count = 3;
+    options.padding = (const int64_t[]){1};
+    options.padding_count = 1;
+    options.groups = 2;
+    note_tensor(run, wk_conv_transpose3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        reals(run, -2, 2, INTS(4, 2, 3, 2, 2)), &options));
+}
+
+static void call_max_pool3d0(Run *run)
+{
+    WK_OPTIONS(wk_max_pool3d, options);
+    options.stride = (const int64_t[]){2, 1, 1};
+    options.stride_count = 3;
+    options.padding = (const int64_t[]){1};
+    options.padding_count = 1;
+    wk_tensor results[2] = {0};
+    note_status(run, wk_max_pool3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        (const int64_t[]){3, 2, 2}, 3, &options, &results[0], &results[1]));
+    note_tensor(run, results[0]);
+    note_tensor(run, results[1]);
+}
+
+static void call_avg_pool3d0(Run *run)
+{
+    WK_OPTIONS(wk_avg_pool3d, options);
+    options.stride = (const int64_t[]){2, 1, 1};
+    options.stride_count = 3;
+    options.padding = (const int64_t[]){1};
+    options.padding_count = 1;
+    note_tensor(run, wk_avg_pool3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        (const int64_t[]){3, 2, 2}, 3, &options));
+}
+
+static void call_adaptive_max_pool3d0(Run *run)
+{
+    WK_OPTIONS(wk_adaptive_max_pool3d, options);
+    wk_tensor results[2] = {0};
+    note_status(run, wk_adaptive_max_pool3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        (const int64_t[]){2, 3, 2}, 3, &options, &results[0], &results[1]));
+    note_tensor(run, results[0]);
+    note_tensor(run, results[1]);
+}
+
+static void call_adaptive_avg_pool3d0(Run *run)
+{
+    note_tensor(run, wk_adaptive_avg_pool3d(reals(run, -2, 2, INTS(2, 4, 5, 4, 3)),
+        (const int64_t[]){2, 3, 2}, 3));
 }
 
 static void call_im2col0(Run *run)
@@ -4324,6 +4403,7 @@ const Sample samples[] = {
     {"linalg_norm_named", call_linalg_norm_named0},
     {"dist", call_dist0},
     {"view", call_view0},
+    {"view_dtype", call_view_dtype0},
     {"reshape", call_reshape0},
     {"unsqueeze", call_unsqueeze0},
     {"squeeze", call_squeeze0},
@@ -4336,6 +4416,13 @@ const Sample samples[] = {
     {"diagonal", call_diagonal0},
     {"windows", call_windows0},
     {"as_strided", call_as_strided0},
+    {"conv3d", call_conv3d0},
+    {"conv3d_padded", call_conv3d_padded0},
+    {"conv_transpose3d", call_conv_transpose3d0},
+    {"max_pool3d", call_max_pool3d0},
+    {"avg_pool3d", call_avg_pool3d0},
+    {"adaptive_max_pool3d", call_adaptive_max_pool3d0},
+    {"adaptive_avg_pool3d", call_adaptive_avg_pool3d0},
     {"im2col", call_im2col0},
     {"col2im", call_col2im0},
     {"reset_attention", call_reset_attention0},

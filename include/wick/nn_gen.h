@@ -366,6 +366,26 @@ WK_API void wk_nn_conv2d_options_init(wk_nn_conv2d_options *options, int64_t siz
 WK_API wk_module wk_nn_conv2d(int64_t in_channels, int64_t out_channels,
     const int64_t *kernel_size, int64_t kernel_size_count, const wk_nn_conv2d_options *options);
 
+typedef struct wk_nn_conv3d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+    wk_bool bias; /* true */
+    wk_pad_mode padding_mode; /* constant */
+    wk_device device;
+    wk_dtype dtype;
+} wk_nn_conv3d_options;
+WK_API void wk_nn_conv3d_options_init(wk_nn_conv3d_options *options, int64_t size);
+
+/* `conv3d` with a "weight" and a "bias". */
+WK_API wk_module wk_nn_conv3d(int64_t in_channels, int64_t out_channels,
+    const int64_t *kernel_size, int64_t kernel_size_count, const wk_nn_conv3d_options *options);
+
 typedef struct wk_nn_conv_transpose1d_options {
     int64_t size;
     const int64_t *stride;
@@ -409,6 +429,28 @@ WK_API void wk_nn_conv_transpose2d_options_init(wk_nn_conv_transpose2d_options *
 WK_API wk_module wk_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels,
     const int64_t *kernel_size, int64_t kernel_size_count,
     const wk_nn_conv_transpose2d_options *options);
+
+typedef struct wk_nn_conv_transpose3d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *output_padding;
+    int64_t output_padding_count; /* 0 */
+    int64_t groups; /* 1 */
+    wk_bool bias; /* true */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    wk_device device;
+    wk_dtype dtype;
+} wk_nn_conv_transpose3d_options;
+WK_API void wk_nn_conv_transpose3d_options_init(wk_nn_conv_transpose3d_options *options, int64_t size);
+
+/* `conv_transpose3d` with a "weight" and a "bias". */
+WK_API wk_module wk_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels,
+    const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_conv_transpose3d_options *options);
 
 /* Initialises the tensors of a linear or convolution layer: uniform within `1 / sqrt(fan_in)`. */
 WK_API WK_CHECKED wk_status wk_reset_linear(wk_tensor weight, wk_tensor bias);

@@ -1486,7 +1486,7 @@ typedef struct wk_scatter_reduce_options {
 WK_API void wk_scatter_reduce_options_init(wk_scatter_reduce_options *options, int64_t size);
 
 /* `input` with each place that `gather` would read combined with its elements of `src`, or
- * replaced by their combination without `include_self`. `prod` has no gradient. */
+ * replaced by their combination without `include_self`. `prod` has no second derivative. */
 WK_API wk_tensor wk_scatter_reduce(wk_tensor input, int64_t dim, wk_tensor index, wk_tensor src,
     wk_combination reduce, const wk_scatter_reduce_options *options);
 
@@ -3290,6 +3290,10 @@ WK_API wk_tensor wk_dist(wk_tensor input, wk_tensor other, const wk_dist_options
 /* The same memory with another shape, in which one size may be -1. Fails if that needs a copy. */
 WK_API wk_tensor wk_view(wk_tensor input, const int64_t *size, int64_t size_count);
 
+/* The same bytes as elements of another dtype, with no gradient. If its size differs, so does
+ * the last dimension, which must have no gaps. */
+WK_API wk_tensor wk_view_dtype(wk_tensor input, wk_dtype dtype);
+
 /* The same elements with another shape, in which one size may be -1; a view where possible. */
 WK_API wk_tensor wk_reshape(wk_tensor input, const int64_t *shape, int64_t shape_count);
 
@@ -3360,6 +3364,110 @@ WK_API void wk_as_strided_options_init(wk_as_strided_options *options, int64_t s
 /* Any view of the memory of `input` that lies inside it. */
 WK_API wk_tensor wk_as_strided(wk_tensor input, const int64_t *size, int64_t size_count,
     const int64_t *stride, int64_t stride_count, const wk_as_strided_options *options);
+
+/* Convolution and pooling of volumes */
+
+typedef struct wk_conv3d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv3d_options;
+WK_API void wk_conv3d_options_init(wk_conv3d_options *options, int64_t size);
+
+/* `conv1d` over depth, height and width. Each list has one value, or one for each. */
+WK_API wk_tensor wk_conv3d(wk_tensor input, wk_tensor weight, const wk_conv3d_options *options);
+
+typedef struct wk_conv3d_padded_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    wk_margin padding; /* same */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    int64_t groups; /* 1 */
+} wk_conv3d_padded_options;
+WK_API void wk_conv3d_padded_options_init(wk_conv3d_padded_options *options, int64_t size);
+
+/* `conv3d` with no padding (`valid`), or with as much as keeps the size (`same`). */
+WK_API wk_tensor wk_conv3d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv3d_padded_options *options);
+
+typedef struct wk_conv_transpose3d_options {
+    int64_t size;
+    wk_tensor bias;
+    const int64_t *stride;
+    int64_t stride_count; /* 1 */
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *output_padding;
+    int64_t output_padding_count; /* 0 */
+    int64_t groups; /* 1 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+} wk_conv_transpose3d_options;
+WK_API void wk_conv_transpose3d_options_init(wk_conv_transpose3d_options *options, int64_t size);
+
+/* `conv_transpose1d` over depth, height and width. */
+WK_API wk_tensor wk_conv_transpose3d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose3d_options *options);
+
+typedef struct wk_max_pool3d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    const int64_t *dilation;
+    int64_t dilation_count; /* 1 */
+    wk_bool ceil_mode; /* false */
+    wk_bool return_indices; /* false */
+} wk_max_pool3d_options;
+WK_API void wk_max_pool3d_options_init(wk_max_pool3d_options *options, int64_t size);
+
+/* `max_pool1d` over depth, height and width. An index counts a channel's elements plane by
+ * plane. */
+WK_API WK_CHECKED wk_status wk_max_pool3d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_max_pool3d_options *options, wk_tensor *output_out,
+    wk_tensor *indices_out);
+
+typedef struct wk_avg_pool3d_options {
+    int64_t size;
+    const int64_t *stride;
+    int64_t stride_count;
+    const int64_t *padding;
+    int64_t padding_count; /* 0 */
+    wk_bool ceil_mode; /* false */
+    wk_bool count_include_pad; /* true */
+    wk_bool has_divisor_override;
+    int64_t divisor_override;
+} wk_avg_pool3d_options;
+WK_API void wk_avg_pool3d_options_init(wk_avg_pool3d_options *options, int64_t size);
+
+/* `avg_pool2d` over depth, height and width, of a floating-point input. */
+WK_API wk_tensor wk_avg_pool3d(wk_tensor input, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_avg_pool3d_options *options);
+
+typedef struct wk_adaptive_max_pool3d_options {
+    int64_t size;
+    wk_bool return_indices; /* false */
+} wk_adaptive_max_pool3d_options;
+WK_API void wk_adaptive_max_pool3d_options_init(wk_adaptive_max_pool3d_options *options, int64_t size);
+
+/* `adaptive_max_pool1d` over depth, height and width. */
+WK_API WK_CHECKED wk_status wk_adaptive_max_pool3d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool3d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out);
+
+/* `adaptive_avg_pool1d` over depth, height and width. */
+WK_API wk_tensor wk_adaptive_avg_pool3d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count);
 
 /* Sliding windows */
 

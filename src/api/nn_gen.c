@@ -729,6 +729,47 @@ wk_module wk_nn_conv2d(int64_t in_channels, int64_t out_channels, const int64_t 
     return (wk_module){leave_with(&call, result)};
 }
 
+static const wk_nn_conv3d_options nn_conv3d_defaults = {
+    sizeof(wk_nn_conv3d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1,
+    .bias = true,
+    .padding_mode = WK_PAD_MODE_CONSTANT};
+
+void wk_nn_conv3d_options_init(wk_nn_conv3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv3d_defaults);
+}
+
+wk_module wk_nn_conv3d(int64_t in_channels, int64_t out_channels, const int64_t *kernel_size,
+    int64_t kernel_size_count, const wk_nn_conv3d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv3d");
+    wk_nn_conv3d_options chosen = nn_conv3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    int padding_mode_in = take_choice(chosen.padding_mode, 4, "padding_mode");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv3d(in_channels_in, out_channels_in, kernel_size_in,
+        stride_in, padding_in, dilation_in, groups_in, bias_in, padding_mode_in, device_in,
+        dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
 static const wk_nn_conv_transpose1d_options nn_conv_transpose1d_defaults = {
     sizeof(wk_nn_conv_transpose1d_options),
     .stride = (const int64_t[]){1},
@@ -810,6 +851,49 @@ wk_module wk_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels,
     Device *device_in = take_optional_device(chosen.device);
     DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
     void *result = failed() ? NULL : op_nn_conv_transpose2d(in_channels_in, out_channels_in,
+        kernel_size_in, stride_in, padding_in, output_padding_in, groups_in, bias_in, dilation_in,
+        device_in, dtype_in);
+    return (wk_module){leave_with(&call, result)};
+}
+
+static const wk_nn_conv_transpose3d_options nn_conv_transpose3d_defaults = {
+    sizeof(wk_nn_conv_transpose3d_options),
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .bias = true,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_nn_conv_transpose3d_options_init(wk_nn_conv_transpose3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &nn_conv_transpose3d_defaults);
+}
+
+wk_module wk_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels,
+    const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_nn_conv_transpose3d_options *options)
+{
+    Call call;
+    library_enter(&call, "nn_conv_transpose3d");
+    wk_nn_conv_transpose3d_options chosen = nn_conv_transpose3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    int64_t in_channels_in = in_channels;
+    int64_t out_channels_in = out_channels;
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    bool bias_in = chosen.bias != 0;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    Device *device_in = take_optional_device(chosen.device);
+    DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
+    void *result = failed() ? NULL : op_nn_conv_transpose3d(in_channels_in, out_channels_in,
         kernel_size_in, stride_in, padding_in, output_padding_in, groups_in, bias_in, dilation_in,
         device_in, dtype_in);
     return (wk_module){leave_with(&call, result)};

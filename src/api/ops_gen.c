@@ -7564,6 +7564,16 @@ wk_tensor wk_view(wk_tensor input, const int64_t *size, int64_t size_count)
     return (wk_tensor){leave_with(&call, result)};
 }
 
+wk_tensor wk_view_dtype(wk_tensor input, wk_dtype dtype)
+{
+    Call call;
+    library_enter(&call, "view");
+    Tensor *input_in = take_tensor(input, "input");
+    DType dtype_in = take_dtype(dtype, "dtype");
+    void *result = failed() ? NULL : op_view_dtype(input_in, dtype_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
 wk_tensor wk_reshape(wk_tensor input, const int64_t *shape, int64_t shape_count)
 {
     Call call;
@@ -7739,6 +7749,214 @@ wk_tensor wk_as_strided(wk_tensor input, const int64_t *size, int64_t size_count
     Ints stride_in = take_ints(stride, stride_count, "stride");
     MaybeInt storage_offset_in = {chosen.has_storage_offset != 0, chosen.storage_offset};
     void *result = failed() ? NULL : op_as_strided(input_in, size_in, stride_in, storage_offset_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv3d_options conv3d_defaults = {
+    sizeof(wk_conv3d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv3d_options_init(wk_conv3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv3d_defaults);
+}
+
+wk_tensor wk_conv3d(wk_tensor input, wk_tensor weight, const wk_conv3d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv3d");
+    wk_conv3d_options chosen = conv3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv3d(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv3d_padded_options conv3d_padded_defaults = {
+    sizeof(wk_conv3d_padded_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = WK_MARGIN_SAME,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .groups = 1};
+
+void wk_conv3d_padded_options_init(wk_conv3d_padded_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv3d_padded_defaults);
+}
+
+wk_tensor wk_conv3d_padded(wk_tensor input, wk_tensor weight,
+    const wk_conv3d_padded_options *options)
+{
+    Call call;
+    library_enter(&call, "conv3d");
+    wk_conv3d_padded_options chosen = conv3d_padded_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    int padding_in = take_choice(chosen.padding, 2, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    int64_t groups_in = chosen.groups;
+    void *result = failed() ? NULL : op_conv3d_padded(input_in, weight_in, bias_in, stride_in,
+        padding_in, dilation_in, groups_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_conv_transpose3d_options conv_transpose3d_defaults = {
+    sizeof(wk_conv_transpose3d_options),
+    .bias = {WK_ABSENT},
+    .stride = (const int64_t[]){1},
+    .stride_count = 1,
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .output_padding = (const int64_t[]){0},
+    .output_padding_count = 1,
+    .groups = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1};
+
+void wk_conv_transpose3d_options_init(wk_conv_transpose3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &conv_transpose3d_defaults);
+}
+
+wk_tensor wk_conv_transpose3d(wk_tensor input, wk_tensor weight,
+    const wk_conv_transpose3d_options *options)
+{
+    Call call;
+    library_enter(&call, "conv_transpose3d");
+    wk_conv_transpose3d_options chosen = conv_transpose3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = autocast(take_tensor(input, "input"), false);
+    Tensor *weight_in = autocast(take_tensor(weight, "weight"), false);
+    Tensor *bias_in = autocast(take_optional_tensor(chosen.bias, "bias"), false);
+    Ints stride_in = take_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints output_padding_in = take_ints(chosen.output_padding, chosen.output_padding_count, "output_padding");
+    int64_t groups_in = chosen.groups;
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    void *result = failed() ? NULL : op_conv_transpose3d(input_in, weight_in, bias_in, stride_in,
+        padding_in, output_padding_in, groups_in, dilation_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_max_pool3d_options max_pool3d_defaults = {
+    sizeof(wk_max_pool3d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .dilation = (const int64_t[]){1},
+    .dilation_count = 1,
+    .ceil_mode = false,
+    .return_indices = false};
+
+void wk_max_pool3d_options_init(wk_max_pool3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &max_pool3d_defaults);
+}
+
+wk_status wk_max_pool3d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_max_pool3d_options *options, wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "max_pool3d");
+    wk_max_pool3d_options chosen = max_pool3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    Ints dilation_in = take_ints(chosen.dilation, chosen.dilation_count, "dilation");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_max_pool3d(input_in, kernel_size_in, stride_in,
+        padding_in, dilation_in, ceil_mode_in, return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+static const wk_avg_pool3d_options avg_pool3d_defaults = {
+    sizeof(wk_avg_pool3d_options),
+    .padding = (const int64_t[]){0},
+    .padding_count = 1,
+    .ceil_mode = false,
+    .count_include_pad = true};
+
+void wk_avg_pool3d_options_init(wk_avg_pool3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &avg_pool3d_defaults);
+}
+
+wk_tensor wk_avg_pool3d(wk_tensor input, const int64_t *kernel_size, int64_t kernel_size_count,
+    const wk_avg_pool3d_options *options)
+{
+    Call call;
+    library_enter(&call, "avg_pool3d");
+    wk_avg_pool3d_options chosen = avg_pool3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints kernel_size_in = take_ints(kernel_size, kernel_size_count, "kernel_size");
+    Ints stride_in = take_optional_ints(chosen.stride, chosen.stride_count, "stride");
+    Ints padding_in = take_ints(chosen.padding, chosen.padding_count, "padding");
+    bool ceil_mode_in = chosen.ceil_mode != 0;
+    bool count_include_pad_in = chosen.count_include_pad != 0;
+    MaybeInt divisor_override_in = {chosen.has_divisor_override != 0, chosen.divisor_override};
+    void *result = failed() ? NULL : op_avg_pool3d(input_in, kernel_size_in, stride_in,
+        padding_in, ceil_mode_in, count_include_pad_in, divisor_override_in);
+    return (wk_tensor){leave_with(&call, result)};
+}
+
+static const wk_adaptive_max_pool3d_options adaptive_max_pool3d_defaults = {
+    sizeof(wk_adaptive_max_pool3d_options),
+    .return_indices = false};
+
+void wk_adaptive_max_pool3d_options_init(wk_adaptive_max_pool3d_options *options, int64_t size)
+{
+    give_defaults(options, size, &adaptive_max_pool3d_defaults);
+}
+
+wk_status wk_adaptive_max_pool3d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count, const wk_adaptive_max_pool3d_options *options,
+    wk_tensor *output_out, wk_tensor *indices_out)
+{
+    Call call;
+    library_enter(&call, "adaptive_max_pool3d");
+    wk_adaptive_max_pool3d_options chosen = adaptive_max_pool3d_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    bool return_indices_in = chosen.return_indices != 0;
+    Results results = failed() ? (Results){0} : op_adaptive_max_pool3d(input_in, output_size_in,
+        return_indices_in);
+    wk_tensor *const places[] = {output_out, indices_out};
+    return leave_with_all(&call, (Tensors){results.at, 2}, places);
+}
+
+wk_tensor wk_adaptive_avg_pool3d(wk_tensor input, const int64_t *output_size,
+    int64_t output_size_count)
+{
+    Call call;
+    library_enter(&call, "adaptive_avg_pool3d");
+    Tensor *input_in = take_tensor(input, "input");
+    Ints output_size_in = take_ints(output_size, output_size_count, "output_size");
+    void *result = failed() ? NULL : op_adaptive_avg_pool3d(input_in, output_size_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 

@@ -76,7 +76,7 @@ static bool ends_at(const Recording *recording, const Operand *operand, int64_t 
 
 static bool are_same_elements(const Operand *a, const Operand *b)
 {
-    return a->buffer == b->buffer && a->offset == b->offset &&
+    return a->buffer == b->buffer && a->offset == b->offset && a->dtype == b->dtype &&
            ints_product(operand_shape(a)) == ints_product(operand_shape(b));
 }
 

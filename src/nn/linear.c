@@ -92,22 +92,28 @@ typedef struct Convolution {
 static Tensor *convolution_forward(const Module *module, Tensor *input, Tensor *const *tensors)
 {
     const Convolution *settings = SETTINGS(Convolution, module);
+    int axes = settings->stride.ndim;
     Ints padding = shape_ints(&settings->padding), none = INTS(0);
     if (settings->padding_mode != WK_PAD_MODE_CONSTANT) {
-        int64_t last = padding.at[padding.count - 1], first = padding.at[0];
-        input = op_pad(input, ints_slice(INTS(last, last, first, first), 0, 2 * padding.count),
-                       settings->padding_mode, NULL);
+        Shape margins = {0};
+        for (int64_t axis = padding.count - 1; axis >= 0; axis--)
+            shape_extend(&margins, INTS(padding.at[axis], padding.at[axis]));
+        input = op_pad(input, shape_ints(&margins), settings->padding_mode, NULL);
         padding = none;
     }
-    return (settings->stride.ndim == 1 ? op_conv1d : op_conv2d)(
-        input, tensors[0], tensors[1], shape_ints(&settings->stride), padding,
-        shape_ints(&settings->dilation), settings->groups);
+    return (axes == 1   ? op_conv1d
+            : axes == 2 ? op_conv2d
+                        : op_conv3d)(input, tensors[0], tensors[1], shape_ints(&settings->stride),
+                                     padding, shape_ints(&settings->dilation), settings->groups);
 }
 
 static Tensor *transposed_forward(const Module *module, Tensor *input, Tensor *const *tensors)
 {
     const Convolution *settings = SETTINGS(Convolution, module);
-    return (settings->stride.ndim == 1 ? op_conv_transpose1d : op_conv_transpose2d)(
+    int axes = settings->stride.ndim;
+    return (axes == 1   ? op_conv_transpose1d
+            : axes == 2 ? op_conv_transpose2d
+                        : op_conv_transpose3d)(
         input, tensors[0], tensors[1], shape_ints(&settings->stride),
         shape_ints(&settings->padding), shape_ints(&settings->output_padding), settings->groups,
         shape_ints(&settings->dilation));
@@ -115,10 +121,12 @@ static Tensor *transposed_forward(const Module *module, Tensor *input, Tensor *c
 
 static Module *convolution_new(const ConvolutionOptions *options)
 {
-    static const Layer layers[2][2] = {{{"conv1d", CAST_REDUCED, convolution_forward},
-                                        {"conv2d", CAST_REDUCED, convolution_forward}},
+    static const Layer layers[2][3] = {{{"conv1d", CAST_REDUCED, convolution_forward},
+                                        {"conv2d", CAST_REDUCED, convolution_forward},
+                                        {"conv3d", CAST_REDUCED, convolution_forward}},
                                        {{"conv_transpose1d", CAST_REDUCED, transposed_forward},
-                                        {"conv_transpose2d", CAST_REDUCED, transposed_forward}}};
+                                        {"conv_transpose2d", CAST_REDUCED, transposed_forward},
+                                        {"conv_transpose3d", CAST_REDUCED, transposed_forward}}};
     int dims = options->dims;
     bool is_transposed = options->output_padding.at != NULL;
     int64_t in = options->in_channels, out = options->out_channels, groups = options->groups;
@@ -165,6 +173,15 @@ Module *op_nn_conv2d(int64_t in_channels, int64_t out_channels, Ints kernel_size
                                                  bias, (Placement){device, dtype}});
 }
 
+Module *op_nn_conv3d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
+                     Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode,
+                     Device *device, DType dtype)
+{
+    return convolution_new(&(ConvolutionOptions){3, in_channels, out_channels, groups, kernel_size,
+                                                 stride, padding, dilation, NO_INTS, padding_mode,
+                                                 bias, (Placement){device, dtype}});
+}
+
 Module *op_nn_conv_transpose1d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
                                Ints stride, Ints padding, Ints output_padding, int64_t groups,
                                bool bias, Ints dilation, Device *device, DType dtype)
@@ -180,6 +197,15 @@ Module *op_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels, Ints k
 {
     return convolution_new(&(ConvolutionOptions){
         2, in_channels, out_channels, groups, kernel_size, stride, padding, dilation,
+        output_padding, WK_PAD_MODE_CONSTANT, bias, (Placement){device, dtype}});
+}
+
+Module *op_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
+                               Ints stride, Ints padding, Ints output_padding, int64_t groups,
+                               bool bias, Ints dilation, Device *device, DType dtype)
+{
+    return convolution_new(&(ConvolutionOptions){
+        3, in_channels, out_channels, groups, kernel_size, stride, padding, dilation,
         output_padding, WK_PAD_MODE_CONSTANT, bias, (Placement){device, dtype}});
 }
 

@@ -67,10 +67,16 @@ Module *op_nn_conv1d(int64_t in_channels, int64_t out_channels, Ints kernel_size
 Module *op_nn_conv2d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
     Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode, Device *device,
     DType dtype);
+Module *op_nn_conv3d(int64_t in_channels, int64_t out_channels, Ints kernel_size, Ints stride,
+    Ints padding, Ints dilation, int64_t groups, bool bias, int padding_mode, Device *device,
+    DType dtype);
 Module *op_nn_conv_transpose1d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
     Ints stride, Ints padding, Ints output_padding, int64_t groups, bool bias, Ints dilation,
     Device *device, DType dtype);
 Module *op_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
+    Ints stride, Ints padding, Ints output_padding, int64_t groups, bool bias, Ints dilation,
+    Device *device, DType dtype);
+Module *op_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
     Ints stride, Ints padding, Ints output_padding, int64_t groups, bool bias, Ints dilation,
     Device *device, DType dtype);
 void op_reset_linear(Tensor *weight, Tensor *bias);

@@ -128,8 +128,11 @@ List *op_broadcast_tensors(Tensors tensors)
     for (int64_t i = 0; i < tensors.count; i++)
         shape_broadcast(&shape, shape_of(tensors.at[i]));
     List *views = list_new();
-    for (int64_t i = 0; i < tensors.count; i++)
-        list_append(views, op_expand(tensors.at[i], shape_ints(&shape)));
+    for (int64_t i = 0; i < tensors.count; i++) {
+        bool has_shape = ints_equal(shape_of(tensors.at[i]), shape_ints(&shape));
+        list_append(views,
+                    has_shape ? tensors.at[i] : op_expand(tensors.at[i], shape_ints(&shape)));
+    }
     return views;
 }
 

@@ -1491,6 +1491,7 @@ Tensor *op_dist(Tensor *input, Tensor *other, double p);
 
 /* Views */
 Tensor *op_view(Tensor *input, Ints size);
+Tensor *op_view_dtype(Tensor *input, DType dtype);
 Tensor *op_reshape(Tensor *input, Ints shape);
 Tensor *op_unsqueeze(Tensor *input, int64_t dim);
 Tensor *op_squeeze(Tensor *input, Ints dim);
@@ -1503,6 +1504,20 @@ Tensor *op_select(Tensor *input, int64_t dim, int64_t index);
 Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
 Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step);
 Tensor *op_as_strided(Tensor *input, Ints size, Ints stride, MaybeInt storage_offset);
+
+/* Convolution and pooling of volumes */
+Tensor *op_conv3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv3d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
+    Ints dilation, int64_t groups);
+Tensor *op_conv_transpose3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride,
+    Ints padding, Ints output_padding, int64_t groups, Ints dilation);
+Results op_max_pool3d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
+    bool ceil_mode, bool return_indices);
+Tensor *op_avg_pool3d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
+    bool count_include_pad, MaybeInt divisor_override);
+Results op_adaptive_max_pool3d(Tensor *input, Ints output_size, bool return_indices);
+Tensor *op_adaptive_avg_pool3d(Tensor *input, Ints output_size);
 
 /* Sliding windows */
 Tensor *op_im2col(Tensor *input, Ints kernel_size, Ints dilation, Ints padding, Ints stride);

@@ -100,10 +100,12 @@ static Tensor *without_zeros(Tensor *factors)
     return op_masked_fill(factors, op_logical_not(factors), integer(1));
 }
 
-/* The product of the others, given that of all that are not zero and the count of those that are. */
+/* The product of the others, given that of all that are not zero and the count of those that are.
+ */
 static Tensor *other_factors(Tensor *factors, Tensor *product, Tensor *zeros)
 {
-    return keep_where(op_eq(zeros, op_logical_not(factors)), divide(product, without_zeros(factors)));
+    return keep_where(op_eq(zeros, op_logical_not(factors)),
+                      divide(product, without_zeros(factors)));
 }
 
 static void share_product(Tensor **saved, Tensor *old, Tensor *values, const Selection *selection,

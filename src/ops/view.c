@@ -97,6 +97,42 @@ Tensor *op_view(Tensor *input, Ints size)
     return reshaped(input, size, false);
 }
 
+/* Counts a layout in elements of `to` bytes instead of `from`, if it falls on their boundaries. */
+static bool rescale(Layout *layout, int64_t from, int64_t to)
+{
+    int last = layout->shape.ndim - 1;
+    if (last < 0 || (layout->strides.at[last] != 1 && layout->shape.at[last] > 1))
+        return false;
+    layout->strides.at[last] = 1;
+    int64_t *counts[MAX_DIMS + 1] = {&layout->offset, &layout->shape.at[last]};
+    int count = 2;
+    for (int dim = 0; dim < last; dim++) {
+        if (layout->shape.at[dim] > 1)
+            counts[count++] = &layout->strides.at[dim];
+    }
+    bool is_whole = true;
+    for (int i = 0; i < count; i++) {
+        int64_t bytes = saturating_mul(*counts[i], from);
+        is_whole = is_whole && bytes % to == 0;
+        *counts[i] = bytes / to;
+    }
+    return is_whole;
+}
+
+Tensor *op_view_dtype(Tensor *input, DType dtype)
+{
+    Layout layout = layout_of(input);
+    int64_t from = dtype_size(input->dtype), to = dtype_size(dtype);
+    if (from != to && (!rescale(&layout, from, to) || (uintptr_t)input->storage->data % to != 0))
+        return fail_tensor(WK_ERROR_SHAPE,
+                           "%s elements of shape %s with strides %s cannot be viewed as %s; each "
+                           "row must be an aligned run of whole ones, with no gaps",
+                           DTYPE_TEXT(input), SHAPE_TEXT(input), INTS_TEXT(strides_of(input)),
+                           dtype_name(dtype));
+    return tensor_over(input->storage, dtype, shape_ints(&layout.shape), layout.strides.at,
+                       layout.offset);
+}
+
 Tensor *op_reshape(Tensor *input, Ints shape)
 {
     return reshaped(input, shape, true);

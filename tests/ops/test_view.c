@@ -17,6 +17,24 @@ TEST(view_needs_no_copy_and_reshape_makes_one_if_it_must)
     assert_failed(wk_view(x, SIZES(INT64_MAX, 3, -1)), WK_ERROR_SHAPE, "overflows");
 }
 
+TEST(the_same_bytes_can_be_viewed_as_another_dtype)
+{
+    wk_tensor x = floats(INTS(2, 2), 1, -2, 0, 0), bits = wk_view_dtype(x, WK_INT32);
+    assert_same(bits, values_as(WK_INT32, INTS(2, 2), 0x3F800000, -0x40000000, 0, 0));
+    wk_tensor bytes = wk_view_dtype(wk_select(x, 0, 1), WK_UINT8);
+    assert_ok(wk_fill_(wk_select(bytes, 0, 7), wk_integer(0x40)));
+    assert_same(x, floats(INTS(2, 2), 1, -2, 0, 2));
+    assert_shape(wk_view_dtype(x, WK_FLOAT64), 2, 1);
+    assert_failed(wk_view_dtype(wk_t(x), WK_UINT8), WK_ERROR_SHAPE, "no gaps");
+    assert_failed(wk_view_dtype(wk_narrow(bytes, 0, 1, 4), WK_INT32), WK_ERROR_SHAPE, "aligned");
+}
+
+TEST(a_tensor_that_needs_no_broadcasting_stays_itself)
+{
+    wk_tensor x = counting(2, 3);
+    assert_true(wk_list_at(wk_broadcast_tensors(HANDLES(x, counting(3))), 0).bits == x.bits);
+}
+
 TEST(dimensions_merge_and_divide)
 {
     wk_tensor x = counting(2, 3, 4);

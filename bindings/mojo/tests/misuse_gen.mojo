@@ -7,7 +7,7 @@ from wick._call import Handle
 from wick.nn import Module
 from wick.optim import Optimizer, Schedule
 
-comptime TENSOR_TAKERS = 452
+comptime TENSOR_TAKERS = 460
 
 @no_inline
 def attempt(call: def(Tensor, Int, Handle) thin raises -> None, name: StaticString, x: Tensor,
@@ -1343,6 +1343,9 @@ def _dist(x: Tensor, n: Int, dead: Handle) raises:
 def _view(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.view(input=x, size=[n, n])
 
+def _view_dtype(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.view_dtype(input=x, dtype=DType.bool)
+
 def _reshape(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.reshape(input=x, shape=[n, n])
 
@@ -1378,6 +1381,27 @@ def _windows(x: Tensor, n: Int, dead: Handle) raises:
 
 def _as_strided(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.as_strided(input=x, size=[n, n], stride=[n, n])
+
+def _conv3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.conv3d(input=x, weight=x)
+
+def _conv3d_padded(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.conv3d_padded(input=x, weight=x)
+
+def _conv_transpose3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.conv_transpose3d(input=x, weight=x)
+
+def _max_pool3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.max_pool3d(input=x, kernel_size=[n, n])
+
+def _avg_pool3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.avg_pool3d(input=x, kernel_size=[n, n])
+
+def _adaptive_max_pool3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.adaptive_max_pool3d(input=x, output_size=[n, n])
+
+def _adaptive_avg_pool3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.adaptive_avg_pool3d(input=x, output_size=[n, n])
 
 def _im2col(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.im2col(input=x, kernel_size=[n, n])
@@ -1496,11 +1520,17 @@ def _nn_conv1d(x: Tensor, n: Int, dead: Handle) raises:
 def _nn_conv2d(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.nn_conv2d(in_channels=n, out_channels=n, kernel_size=[n, n])
 
+def _nn_conv3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.nn_conv3d(in_channels=n, out_channels=n, kernel_size=[n, n])
+
 def _nn_conv_transpose1d(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.nn_conv_transpose1d(in_channels=n, out_channels=n, kernel_size=[n, n])
 
 def _nn_conv_transpose2d(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.nn_conv_transpose2d(in_channels=n, out_channels=n, kernel_size=[n, n])
+
+def _nn_conv_transpose3d(x: Tensor, n: Int, dead: Handle) raises:
+    _ = ops_gen.nn_conv_transpose3d(in_channels=n, out_channels=n, kernel_size=[n, n])
 
 def _reset_linear(x: Tensor, n: Int, dead: Handle) raises:
     _ = ops_gen.reset_linear(weight=x, bias=x)
@@ -2171,6 +2201,7 @@ def call_all(x: Tensor, n: Int, dead: Handle) -> List[String]:
     attempt(_linalg_norm_named, "linalg_norm_named", x, n, dead, refused)
     attempt(_dist, "dist", x, n, dead, refused)
     attempt(_view, "view", x, n, dead, refused)
+    attempt(_view_dtype, "view_dtype", x, n, dead, refused)
     attempt(_reshape, "reshape", x, n, dead, refused)
     attempt(_unsqueeze, "unsqueeze", x, n, dead, refused)
     attempt(_squeeze, "squeeze", x, n, dead, refused)
@@ -2183,6 +2214,13 @@ def call_all(x: Tensor, n: Int, dead: Handle) -> List[String]:
     attempt(_diagonal, "diagonal", x, n, dead, refused)
     attempt(_windows, "windows", x, n, dead, refused)
     attempt(_as_strided, "as_strided", x, n, dead, refused)
+    attempt(_conv3d, "conv3d", x, n, dead, refused)
+    attempt(_conv3d_padded, "conv3d_padded", x, n, dead, refused)
+    attempt(_conv_transpose3d, "conv_transpose3d", x, n, dead, refused)
+    attempt(_max_pool3d, "max_pool3d", x, n, dead, refused)
+    attempt(_avg_pool3d, "avg_pool3d", x, n, dead, refused)
+    attempt(_adaptive_max_pool3d, "adaptive_max_pool3d", x, n, dead, refused)
+    attempt(_adaptive_avg_pool3d, "adaptive_avg_pool3d", x, n, dead, refused)
     attempt(_im2col, "im2col", x, n, dead, refused)
     attempt(_col2im, "col2im", x, n, dead, refused)
     attempt(_nn_relu, "nn_relu", x, n, dead, refused)
@@ -2222,8 +2260,10 @@ def call_all(x: Tensor, n: Int, dead: Handle) -> List[String]:
     attempt(_reset_bilinear, "reset_bilinear", x, n, dead, refused)
     attempt(_nn_conv1d, "nn_conv1d", x, n, dead, refused)
     attempt(_nn_conv2d, "nn_conv2d", x, n, dead, refused)
+    attempt(_nn_conv3d, "nn_conv3d", x, n, dead, refused)
     attempt(_nn_conv_transpose1d, "nn_conv_transpose1d", x, n, dead, refused)
     attempt(_nn_conv_transpose2d, "nn_conv_transpose2d", x, n, dead, refused)
+    attempt(_nn_conv_transpose3d, "nn_conv_transpose3d", x, n, dead, refused)
     attempt(_reset_linear, "reset_linear", x, n, dead, refused)
     attempt(_nn_embedding, "nn_embedding", x, n, dead, refused)
     attempt(_reset_embedding, "reset_embedding", x, n, dead, refused)

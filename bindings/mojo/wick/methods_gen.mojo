@@ -574,7 +574,7 @@ trait Methods:
         return ops_gen.scatter_add_(input=self._tensor(), dim=dim, index=index, src=src)
 
     def scatter_reduce(self, dim: Int, index: Tensor, src: Tensor, reduce: String, *, include_self: Bool = True) raises -> Tensor:
-        """`input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no gradient."""
+        """`input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no second derivative."""
         return ops_gen.scatter_reduce(input=self._tensor(), dim=dim, index=index, src=src, reduce=reduce, include_self=include_self)
 
     def scatter_reduce_(self, dim: Int, index: Tensor, src: Tensor, reduce: String, *, include_self: Bool = True) raises:
@@ -1184,6 +1184,10 @@ trait Methods:
     def view(self, size: Ints) raises -> Tensor:
         """The same memory with another shape, in which one size may be -1. Fails if that needs a copy."""
         return ops_gen.view(input=self._tensor(), size=size)
+
+    def view_dtype(self, dtype: DType) raises -> Tensor:
+        """The same bytes as elements of another dtype, with no gradient. If its size differs, so does the last dimension, which must have no gaps."""
+        return ops_gen.view_dtype(input=self._tensor(), dtype=dtype)
 
     def reshape(self, shape: Ints) raises -> Tensor:
         """The same elements with another shape, in which one size may be -1; a view where possible."""

@@ -1287,7 +1287,7 @@ def scatter_add_(input: Tensor, dim: Int, index: Tensor, src: Tensor) raises:
     call.check(result)
 
 def scatter_reduce(input: Tensor, dim: Int, index: Tensor, src: Tensor, reduce: String, *, include_self: Bool = True) raises -> Tensor:
-    """`input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no gradient."""
+    """`input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no second derivative."""
     var call = Call()
     var result = external_call["wk_scatter_reduce", Int](input._bits(), word(dim), index._bits(), src._bits(), call.choice(reduce, "reduce", "sum prod mean amax amin"), call.options([word(include_self)]))
     return Tensor(call.handle(result))
@@ -2693,6 +2693,12 @@ def view(input: Tensor, size: Ints) raises -> Tensor:
     var result = external_call["wk_view", Int](input._bits(), address(size), len(size))
     return Tensor(call.handle(result))
 
+def view_dtype(input: Tensor, dtype: DType) raises -> Tensor:
+    """The same bytes as elements of another dtype, with no gradient. If its size differs, so does the last dimension, which must have no gaps."""
+    var call = Call()
+    var result = external_call["wk_view_dtype", Int](input._bits(), call.dtype(dtype))
+    return Tensor(call.handle(result))
+
 def reshape(input: Tensor, shape: Ints) raises -> Tensor:
     """The same elements with another shape, in which one size may be -1; a view where possible."""
     var call = Call()
@@ -2763,6 +2769,50 @@ def as_strided(input: Tensor, size: Ints, stride: Ints, storage_offset: Optional
     """Any view of the memory of `input` that lies inside it."""
     var call = Call()
     var result = external_call["wk_as_strided", Int](input._bits(), address(size), len(size), address(stride), len(stride), call.options([word(Bool(storage_offset)), word(storage_offset.or_else(Int()))]))
+    return Tensor(call.handle(result))
+
+def conv3d(input: Tensor, weight: Tensor, bias: Tensor = Tensor(), stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1) raises -> Tensor:
+    """`conv1d` over depth, height and width. Each list has one value, or one for each."""
+    var call = Call()
+    var result = external_call["wk_conv3d", Int](input._bits(), weight._bits(), call.options([bias._bits(), address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups)]))
+    return Tensor(call.handle(result))
+
+def conv3d_padded(input: Tensor, weight: Tensor, bias: Tensor = Tensor(), stride: Ints = 1, padding: String = "same", dilation: Ints = 1, groups: Int = 1) raises -> Tensor:
+    """`conv3d` with no padding (`valid`), or with as much as keeps the size (`same`)."""
+    var call = Call()
+    var result = external_call["wk_conv3d_padded", Int](input._bits(), weight._bits(), call.options([bias._bits(), address(stride), len(stride), call.choice(padding, "padding", "valid same"), address(dilation), len(dilation), word(groups)]))
+    return Tensor(call.handle(result))
+
+def conv_transpose3d(input: Tensor, weight: Tensor, bias: Tensor = Tensor(), stride: Ints = 1, padding: Ints = 0, output_padding: Ints = 0, groups: Int = 1, dilation: Ints = 1) raises -> Tensor:
+    """`conv_transpose1d` over depth, height and width."""
+    var call = Call()
+    var result = external_call["wk_conv_transpose3d", Int](input._bits(), weight._bits(), call.options([bias._bits(), address(stride), len(stride), address(padding), len(padding), address(output_padding), len(output_padding), word(groups), address(dilation), len(dilation)]))
+    return Tensor(call.handle(result))
+
+def max_pool3d(input: Tensor, kernel_size: Ints, stride: Ints = Ints(), padding: Ints = 0, dilation: Ints = 1, ceil_mode: Bool = False, return_indices: Bool = False) raises -> Tuple[Tensor, Tensor]:
+    """`max_pool1d` over depth, height and width. An index counts a channel's elements plane by plane."""
+    var call = Call()
+    var result = external_call["wk_max_pool3d", Int](input._bits(), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(ceil_mode), word(return_indices)]), call.out(0), call.out(1))
+    call.check(result)
+    return (Tensor(call.take(0)), Tensor(call.take(1)))
+
+def avg_pool3d(input: Tensor, kernel_size: Ints, stride: Ints = Ints(), padding: Ints = 0, ceil_mode: Bool = False, count_include_pad: Bool = True, divisor_override: Optional[Int] = None) raises -> Tensor:
+    """`avg_pool2d` over depth, height and width, of a floating-point input."""
+    var call = Call()
+    var result = external_call["wk_avg_pool3d", Int](input._bits(), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), word(ceil_mode), word(count_include_pad), word(Bool(divisor_override)), word(divisor_override.or_else(Int()))]))
+    return Tensor(call.handle(result))
+
+def adaptive_max_pool3d(input: Tensor, output_size: Ints, return_indices: Bool = False) raises -> Tuple[Tensor, Tensor]:
+    """`adaptive_max_pool1d` over depth, height and width."""
+    var call = Call()
+    var result = external_call["wk_adaptive_max_pool3d", Int](input._bits(), address(output_size), len(output_size), call.options([word(return_indices)]), call.out(0), call.out(1))
+    call.check(result)
+    return (Tensor(call.take(0)), Tensor(call.take(1)))
+
+def adaptive_avg_pool3d(input: Tensor, output_size: Ints) raises -> Tensor:
+    """`adaptive_avg_pool1d` over depth, height and width."""
+    var call = Call()
+    var result = external_call["wk_adaptive_avg_pool3d", Int](input._bits(), address(output_size), len(output_size))
     return Tensor(call.handle(result))
 
 def im2col(input: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) raises -> Tensor:
@@ -3000,6 +3050,12 @@ def nn_conv2d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: In
     var result = external_call["wk_nn_conv2d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "constant reflect replicate circular"), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
+def nn_conv3d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "constant", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
+    """`conv3d` with a "weight" and a "bias"."""
+    var call = Call()
+    var result = external_call["wk_nn_conv3d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "constant reflect replicate circular"), call.device(device), call.dtype(dtype)]))
+    return Module(call.handle(result))
+
 def nn_conv_transpose1d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, output_padding: Ints = 0, groups: Int = 1, bias: Bool = True, dilation: Ints = 1, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """`conv_transpose1d` with a "weight" and a "bias"."""
     var call = Call()
@@ -3010,6 +3066,12 @@ def nn_conv_transpose2d(in_channels: Int, out_channels: Int, kernel_size: Ints, 
     """`conv_transpose2d` with a "weight" and a "bias"."""
     var call = Call()
     var result = external_call["wk_nn_conv_transpose2d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(output_padding), len(output_padding), word(groups), word(bias), address(dilation), len(dilation), call.device(device), call.dtype(dtype)]))
+    return Module(call.handle(result))
+
+def nn_conv_transpose3d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, output_padding: Ints = 0, groups: Int = 1, bias: Bool = True, dilation: Ints = 1, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
+    """`conv_transpose3d` with a "weight" and a "bias"."""
+    var call = Call()
+    var result = external_call["wk_nn_conv_transpose3d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(output_padding), len(output_padding), word(groups), word(bias), address(dilation), len(dilation), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
 def reset_linear(weight: Tensor, bias: Tensor) raises:

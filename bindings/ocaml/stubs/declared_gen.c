@@ -16,8 +16,10 @@ FUNCTION(adamax) { WK_OPTIONS(wk_adamax, o); if (in[1].is_given) { o.lr = in[1].
 FUNCTION(adamw) { WK_OPTIONS(wk_adamw, o); if (in[1].is_given) { o.lr = in[1].real; } if (in[2].is_given) { o.betas = in[2].pointer; o.betas_count = in[2].count; } if (in[3].is_given) { o.eps = in[3].real; } if (in[4].is_given) { o.weight_decay = in[4].real; } if (in[5].is_given) { o.amsgrad = in[5].integer; } if (in[6].is_given) { o.maximize = in[6].integer; } return GIVE(wk_adamw(in[0].pointer, in[0].count, &o)); }
 FUNCTION(adaptive_avg_pool1d) { return GIVE(wk_adaptive_avg_pool1d(AS(tensor, 0), in[1].pointer, in[1].count)); }
 FUNCTION(adaptive_avg_pool2d) { return GIVE(wk_adaptive_avg_pool2d(AS(tensor, 0), in[1].pointer, in[1].count)); }
+FUNCTION(adaptive_avg_pool3d) { return GIVE(wk_adaptive_avg_pool3d(AS(tensor, 0), in[1].pointer, in[1].count)); }
 FUNCTION(adaptive_max_pool1d) { WK_OPTIONS(wk_adaptive_max_pool1d, o); if (in[2].is_given) { o.return_indices = in[2].integer; } return wk_adaptive_max_pool1d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(adaptive_max_pool2d) { WK_OPTIONS(wk_adaptive_max_pool2d, o); if (in[2].is_given) { o.return_indices = in[2].integer; } return wk_adaptive_max_pool2d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
+FUNCTION(adaptive_max_pool3d) { WK_OPTIONS(wk_adaptive_max_pool3d, o); if (in[2].is_given) { o.return_indices = in[2].integer; } return wk_adaptive_max_pool3d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(add) { WK_OPTIONS(wk_add, o); if (in[2].is_given) { o.alpha = AS(tensor, 2); } return GIVE(wk_add(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(add_) { WK_OPTIONS(wk_add, o); if (in[2].is_given) { o.alpha = AS(tensor, 2); } return wk_add_(AS(tensor, 0), AS(tensor, 1), &o); }
 FUNCTION(addcdiv) { WK_OPTIONS(wk_addcdiv, o); if (in[3].is_given) { o.value = AS(tensor, 3); } return GIVE(wk_addcdiv(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2), &o)); }
@@ -52,6 +54,7 @@ FUNCTION(atleast_1d) { return GIVE(wk_atleast_1d(AS(tensor, 0))); }
 FUNCTION(atleast_2d) { return GIVE(wk_atleast_2d(AS(tensor, 0))); }
 FUNCTION(avg_pool1d) { WK_OPTIONS(wk_avg_pool1d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.ceil_mode = in[4].integer; } if (in[5].is_given) { o.count_include_pad = in[5].integer; } return GIVE(wk_avg_pool1d(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
 FUNCTION(avg_pool2d) { WK_OPTIONS(wk_avg_pool2d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.ceil_mode = in[4].integer; } if (in[5].is_given) { o.count_include_pad = in[5].integer; } if (in[6].is_given) { o.divisor_override = in[6].integer; o.has_divisor_override = 1; } return GIVE(wk_avg_pool2d(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
+FUNCTION(avg_pool3d) { WK_OPTIONS(wk_avg_pool3d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.ceil_mode = in[4].integer; } if (in[5].is_given) { o.count_include_pad = in[5].integer; } if (in[6].is_given) { o.divisor_override = in[6].integer; o.has_divisor_override = 1; } return GIVE(wk_avg_pool3d(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
 FUNCTION(baddbmm) { WK_OPTIONS(wk_baddbmm, o); if (in[3].is_given) { o.beta = AS(tensor, 3); } if (in[4].is_given) { o.alpha = AS(tensor, 4); } return GIVE(wk_baddbmm(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2), &o)); }
 FUNCTION(baddbmm_) { WK_OPTIONS(wk_baddbmm, o); if (in[3].is_given) { o.beta = AS(tensor, 3); } if (in[4].is_given) { o.alpha = AS(tensor, 4); } return wk_baddbmm_(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2), &o); }
 FUNCTION(batch_norm) { WK_OPTIONS(wk_batch_norm, o); if (in[3].is_given) { o.weight = AS(tensor, 3); } if (in[4].is_given) { o.bias = AS(tensor, 4); } if (in[5].is_given) { o.training = in[5].integer; } if (in[6].is_given) { o.momentum = in[6].real; } if (in[7].is_given) { o.eps = in[7].real; } return GIVE(wk_batch_norm(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2), &o)); }
@@ -101,8 +104,11 @@ FUNCTION(conv1d) { WK_OPTIONS(wk_conv1d, o); if (in[2].is_given) { o.bias = AS(t
 FUNCTION(conv1d_padded) { WK_OPTIONS(wk_conv1d_padded, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].integer; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } return GIVE(wk_conv1d_padded(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(conv2d) { WK_OPTIONS(wk_conv2d, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } return GIVE(wk_conv2d(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(conv2d_padded) { WK_OPTIONS(wk_conv2d_padded, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].integer; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } return GIVE(wk_conv2d_padded(AS(tensor, 0), AS(tensor, 1), &o)); }
+FUNCTION(conv3d) { WK_OPTIONS(wk_conv3d, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } return GIVE(wk_conv3d(AS(tensor, 0), AS(tensor, 1), &o)); }
+FUNCTION(conv3d_padded) { WK_OPTIONS(wk_conv3d_padded, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].integer; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } return GIVE(wk_conv3d_padded(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(conv_transpose1d) { WK_OPTIONS(wk_conv_transpose1d, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.dilation = in[7].pointer; o.dilation_count = in[7].count; } return GIVE(wk_conv_transpose1d(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(conv_transpose2d) { WK_OPTIONS(wk_conv_transpose2d, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.dilation = in[7].pointer; o.dilation_count = in[7].count; } return GIVE(wk_conv_transpose2d(AS(tensor, 0), AS(tensor, 1), &o)); }
+FUNCTION(conv_transpose3d) { WK_OPTIONS(wk_conv_transpose3d, o); if (in[2].is_given) { o.bias = AS(tensor, 2); } if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.dilation = in[7].pointer; o.dilation_count = in[7].count; } return GIVE(wk_conv_transpose3d(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(copy_) { return wk_copy_(AS(tensor, 0), AS(tensor, 1)); }
 FUNCTION(cos) { return GIVE(wk_cos(AS(tensor, 0))); }
 FUNCTION(cos_) { return wk_cos_(AS(tensor, 0)); }
@@ -295,6 +301,7 @@ FUNCTION(max) { return GIVE(wk_max(AS(tensor, 0))); }
 FUNCTION(max_along) { WK_OPTIONS(wk_max_along, o); if (in[2].is_given) { o.keepdim = in[2].integer; } return wk_max_along(AS(tensor, 0), in[1].integer, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(max_pool1d) { WK_OPTIONS(wk_max_pool1d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.dilation = in[4].pointer; o.dilation_count = in[4].count; } if (in[5].is_given) { o.ceil_mode = in[5].integer; } if (in[6].is_given) { o.return_indices = in[6].integer; } return wk_max_pool1d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(max_pool2d) { WK_OPTIONS(wk_max_pool2d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.dilation = in[4].pointer; o.dilation_count = in[4].count; } if (in[5].is_given) { o.ceil_mode = in[5].integer; } if (in[6].is_given) { o.return_indices = in[6].integer; } return wk_max_pool2d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
+FUNCTION(max_pool3d) { WK_OPTIONS(wk_max_pool3d, o); if (in[2].is_given) { o.stride = in[2].pointer; o.stride_count = in[2].count; } if (in[3].is_given) { o.padding = in[3].pointer; o.padding_count = in[3].count; } if (in[4].is_given) { o.dilation = in[4].pointer; o.dilation_count = in[4].count; } if (in[5].is_given) { o.ceil_mode = in[5].integer; } if (in[6].is_given) { o.return_indices = in[6].integer; } return wk_max_pool3d(AS(tensor, 0), in[1].pointer, in[1].count, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(maximum) { return GIVE(wk_maximum(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(mean) { WK_OPTIONS(wk_mean, o); if (in[1].is_given) { o.dim = in[1].pointer; o.dim_count = in[1].count; } if (in[2].is_given) { o.keepdim = in[2].integer; } if (in[3].is_given) { o.dtype = in[3].integer; } return GIVE(wk_mean(AS(tensor, 0), &o)); }
 FUNCTION(median) { return GIVE(wk_median(AS(tensor, 0))); }
@@ -345,8 +352,10 @@ FUNCTION(nn_batch_norm) { WK_OPTIONS(wk_nn_batch_norm, o); if (in[1].is_given) {
 FUNCTION(nn_bilinear) { WK_OPTIONS(wk_nn_bilinear, o); if (in[3].is_given) { o.bias = in[3].integer; } if (in[4].is_given) { o.device = in[4].integer; } if (in[5].is_given) { o.dtype = in[5].integer; } return GIVE(wk_nn_bilinear(in[0].integer, in[1].integer, in[2].integer, &o)); }
 FUNCTION(nn_conv1d) { WK_OPTIONS(wk_nn_conv1d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.padding_mode = in[8].integer; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv1d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
 FUNCTION(nn_conv2d) { WK_OPTIONS(wk_nn_conv2d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.padding_mode = in[8].integer; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv2d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
+FUNCTION(nn_conv3d) { WK_OPTIONS(wk_nn_conv3d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.dilation = in[5].pointer; o.dilation_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.padding_mode = in[8].integer; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv3d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
 FUNCTION(nn_conv_transpose1d) { WK_OPTIONS(wk_nn_conv_transpose1d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.dilation = in[8].pointer; o.dilation_count = in[8].count; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv_transpose1d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
 FUNCTION(nn_conv_transpose2d) { WK_OPTIONS(wk_nn_conv_transpose2d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.dilation = in[8].pointer; o.dilation_count = in[8].count; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv_transpose2d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
+FUNCTION(nn_conv_transpose3d) { WK_OPTIONS(wk_nn_conv_transpose3d, o); if (in[3].is_given) { o.stride = in[3].pointer; o.stride_count = in[3].count; } if (in[4].is_given) { o.padding = in[4].pointer; o.padding_count = in[4].count; } if (in[5].is_given) { o.output_padding = in[5].pointer; o.output_padding_count = in[5].count; } if (in[6].is_given) { o.groups = in[6].integer; } if (in[7].is_given) { o.bias = in[7].integer; } if (in[8].is_given) { o.dilation = in[8].pointer; o.dilation_count = in[8].count; } if (in[9].is_given) { o.device = in[9].integer; } if (in[10].is_given) { o.dtype = in[10].integer; } return GIVE(wk_nn_conv_transpose3d(in[0].integer, in[1].integer, in[2].pointer, in[2].count, &o)); }
 FUNCTION(nn_dropout) { WK_OPTIONS(wk_nn_dropout, o); if (in[0].is_given) { o.p = in[0].real; } return GIVE(wk_nn_dropout(&o)); }
 FUNCTION(nn_dropout2d) { WK_OPTIONS(wk_nn_dropout2d, o); if (in[0].is_given) { o.p = in[0].real; } return GIVE(wk_nn_dropout2d(&o)); }
 FUNCTION(nn_elu) { WK_OPTIONS(wk_nn_elu, o); if (in[0].is_given) { o.alpha = in[0].real; } return GIVE(wk_nn_elu(&o)); }
@@ -573,6 +582,7 @@ FUNCTION(var_of_all) { return GIVE(wk_var_of_all(AS(tensor, 0), in[1].integer));
 FUNCTION(vector_norm) { WK_OPTIONS(wk_vector_norm, o); if (in[1].is_given) { o.ord = in[1].real; } if (in[2].is_given) { o.dim = in[2].pointer; o.dim_count = in[2].count; } if (in[3].is_given) { o.keepdim = in[3].integer; } if (in[4].is_given) { o.dtype = in[4].integer; } return GIVE(wk_vector_norm(AS(tensor, 0), &o)); }
 FUNCTION(view) { return GIVE(wk_view(AS(tensor, 0), in[1].pointer, in[1].count)); }
 FUNCTION(view_as) { return GIVE(wk_view_as(AS(tensor, 0), AS(tensor, 1))); }
+FUNCTION(view_dtype) { return GIVE(wk_view_dtype(AS(tensor, 0), in[1].integer)); }
 FUNCTION(vstack) { return GIVE(wk_vstack(in[0].pointer, in[0].count)); }
 FUNCTION(where) { return GIVE(wk_where(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2))); }
 FUNCTION(windows) { return GIVE(wk_windows(AS(tensor, 0), in[1].integer, in[2].integer, in[3].integer)); }
@@ -596,8 +606,10 @@ const Entry declared_functions[] = {
     ENTRY(adamw),
     ENTRY(adaptive_avg_pool1d),
     ENTRY(adaptive_avg_pool2d),
+    ENTRY(adaptive_avg_pool3d),
     ENTRY(adaptive_max_pool1d),
     ENTRY(adaptive_max_pool2d),
+    ENTRY(adaptive_max_pool3d),
     ENTRY(add),
     ENTRY(add_),
     ENTRY(addcdiv),
@@ -632,6 +644,7 @@ const Entry declared_functions[] = {
     ENTRY(atleast_2d),
     ENTRY(avg_pool1d),
     ENTRY(avg_pool2d),
+    ENTRY(avg_pool3d),
     ENTRY(baddbmm),
     ENTRY(baddbmm_),
     ENTRY(batch_norm),
@@ -681,8 +694,11 @@ const Entry declared_functions[] = {
     ENTRY(conv1d_padded),
     ENTRY(conv2d),
     ENTRY(conv2d_padded),
+    ENTRY(conv3d),
+    ENTRY(conv3d_padded),
     ENTRY(conv_transpose1d),
     ENTRY(conv_transpose2d),
+    ENTRY(conv_transpose3d),
     ENTRY(copy_),
     ENTRY(cos),
     ENTRY(cos_),
@@ -875,6 +891,7 @@ const Entry declared_functions[] = {
     ENTRY(max_along),
     ENTRY(max_pool1d),
     ENTRY(max_pool2d),
+    ENTRY(max_pool3d),
     ENTRY(maximum),
     ENTRY(mean),
     ENTRY(median),
@@ -925,8 +942,10 @@ const Entry declared_functions[] = {
     ENTRY(nn_bilinear),
     ENTRY(nn_conv1d),
     ENTRY(nn_conv2d),
+    ENTRY(nn_conv3d),
     ENTRY(nn_conv_transpose1d),
     ENTRY(nn_conv_transpose2d),
+    ENTRY(nn_conv_transpose3d),
     ENTRY(nn_dropout),
     ENTRY(nn_dropout2d),
     ENTRY(nn_elu),
@@ -1153,6 +1172,7 @@ const Entry declared_functions[] = {
     ENTRY(vector_norm),
     ENTRY(view),
     ENTRY(view_as),
+    ENTRY(view_dtype),
     ENTRY(vstack),
     ENTRY(where),
     ENTRY(windows),
@@ -1164,4 +1184,4 @@ const Entry declared_functions[] = {
     ENTRY(zeros_like),
 };
 
-const size_t declared_function_count = 578;
+const size_t declared_function_count = 588;

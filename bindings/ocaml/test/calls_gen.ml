@@ -487,6 +487,7 @@ let all = [
   "Ops.linalg_norm_named", true, (fun () -> ignore (Ops.linalg_norm_named ?dim:(maybe ints ()) ?keepdim:(maybe bool ()) ?dtype:(maybe kind ()) ~a:(tensor ()) ~ord:((one_of [ `Fro; `Nuc ]) ()) ()));
   "Ops.dist", true, (fun () -> ignore (Ops.dist ?p:(maybe float ()) (tensor ()) (tensor ())));
   "Ops.view", true, (fun () -> ignore (Ops.view (tensor ()) ~size:(ints ())));
+  "Ops.view_dtype", true, (fun () -> ignore (Ops.view_dtype (tensor ()) ~dtype:(kind ())));
   "Ops.reshape", true, (fun () -> ignore (Ops.reshape (tensor ()) ~shape:(ints ())));
   "Ops.unsqueeze", true, (fun () -> ignore (Ops.unsqueeze (tensor ()) ~dim:(int ())));
   "Ops.squeeze", true, (fun () -> ignore (Ops.squeeze ?dim:(maybe ints ()) (tensor ())));
@@ -499,6 +500,13 @@ let all = [
   "Ops.diagonal", true, (fun () -> ignore (Ops.diagonal ?offset:(maybe int ()) ?dim1:(maybe int ()) ?dim2:(maybe int ()) (tensor ())));
   "Ops.windows", true, (fun () -> ignore (Ops.windows (tensor ()) ~dimension:(int ()) ~size:(int ()) ~step:(int ())));
   "Ops.as_strided", true, (fun () -> ignore (Ops.as_strided ?storage_offset:(maybe int ()) (tensor ()) ~size:(ints ()) ~stride:(ints ())));
+  "Ops.conv3d", true, (fun () -> ignore (Ops.conv3d ?bias:(maybe tensor ()) ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) (tensor ()) ~weight:(tensor ())));
+  "Ops.conv3d_padded", true, (fun () -> ignore (Ops.conv3d_padded ?bias:(maybe tensor ()) ?stride:(maybe ints ()) ?padding:(maybe (one_of [ `Valid; `Same ]) ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) (tensor ()) ~weight:(tensor ())));
+  "Ops.conv_transpose3d", true, (fun () -> ignore (Ops.conv_transpose3d ?bias:(maybe tensor ()) ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?dilation:(maybe ints ()) (tensor ()) ~weight:(tensor ())));
+  "Ops.max_pool3d", true, (fun () -> ignore (Ops.max_pool3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?ceil_mode:(maybe bool ()) ?return_indices:(maybe bool ()) (tensor ()) ~kernel_size:(ints ())));
+  "Ops.avg_pool3d", true, (fun () -> ignore (Ops.avg_pool3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?ceil_mode:(maybe bool ()) ?count_include_pad:(maybe bool ()) ?divisor_override:(maybe int ()) (tensor ()) ~kernel_size:(ints ())));
+  "Ops.adaptive_max_pool3d", true, (fun () -> ignore (Ops.adaptive_max_pool3d ?return_indices:(maybe bool ()) (tensor ()) ~output_size:(ints ())));
+  "Ops.adaptive_avg_pool3d", true, (fun () -> ignore (Ops.adaptive_avg_pool3d (tensor ()) ~output_size:(ints ())));
   "Ops.im2col", true, (fun () -> ignore (Ops.im2col ?dilation:(maybe ints ()) ?padding:(maybe ints ()) ?stride:(maybe ints ()) (tensor ()) ~kernel_size:(ints ())));
   "Ops.col2im", true, (fun () -> ignore (Ops.col2im ?dilation:(maybe ints ()) ?padding:(maybe ints ()) ?stride:(maybe ints ()) (tensor ()) ~output_size:(ints ()) ~kernel_size:(ints ())));
   "Nn.relu", false, (fun () -> ignore (Nn.relu ()));
@@ -538,8 +546,10 @@ let all = [
   "Nn.reset_bilinear", true, (fun () -> ignore (Nn.reset_bilinear ~weight:(tensor ()) ~bias:(maybe tensor ())));
   "Nn.conv1d", false, (fun () -> ignore (Nn.conv1d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv2d", false, (fun () -> ignore (Nn.conv2d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
+  "Nn.conv3d", false, (fun () -> ignore (Nn.conv3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv_transpose1d", false, (fun () -> ignore (Nn.conv_transpose1d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv_transpose2d", false, (fun () -> ignore (Nn.conv_transpose2d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
+  "Nn.conv_transpose3d", false, (fun () -> ignore (Nn.conv_transpose3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.reset_linear", true, (fun () -> ignore (Nn.reset_linear ~weight:(tensor ()) ~bias:(maybe tensor ())));
   "Nn.embedding", false, (fun () -> ignore (Nn.embedding ?padding_idx:(maybe int ()) ?max_norm:(maybe float ()) ?norm_type:(maybe float ()) ?scale_grad_by_freq:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~num_embeddings:(int ()) ~embedding_dim:(int ()) ()));
   "Nn.reset_embedding", true, (fun () -> ignore (Nn.reset_embedding ?padding_idx:(maybe int ()) ~weight:(tensor ()) ()));

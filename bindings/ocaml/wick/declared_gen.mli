@@ -689,7 +689,7 @@ module Ops : sig
   (** [scatter_add], written into [input]. *)
 
   val scatter_reduce : ?include_self:bool -> tensor -> dim:int -> index:tensor -> src:tensor -> reduce:[ `Sum | `Prod | `Mean | `Amax | `Amin ] -> tensor
-  (** [input] with each place that [gather] would read combined with its elements of [src], or replaced by their combination without [include_self]. [prod] has no gradient. *)
+  (** [input] with each place that [gather] would read combined with its elements of [src], or replaced by their combination without [include_self]. [prod] has no second derivative. *)
 
   val scatter_reduce_ : ?include_self:bool -> tensor -> dim:int -> index:tensor -> src:tensor -> reduce:[ `Sum | `Prod | `Mean | `Amax | `Amin ] -> tensor
   (** [scatter_reduce], written into [input]. *)
@@ -1413,6 +1413,9 @@ module Ops : sig
   val view : tensor -> size:int list -> tensor
   (** The same memory with another shape, in which one size may be -1. Fails if that needs a copy. *)
 
+  val view_dtype : tensor -> dtype:Kind.packed -> tensor
+  (** The same bytes as elements of another dtype, with no gradient. If its size differs, so does the last dimension, which must have no gaps. *)
+
   val reshape : tensor -> shape:int list -> tensor
   (** The same elements with another shape, in which one size may be -1; a view where possible. *)
 
@@ -1448,6 +1451,27 @@ module Ops : sig
 
   val as_strided : ?storage_offset:int -> tensor -> size:int list -> stride:int list -> tensor
   (** Any view of the memory of [input] that lies inside it. *)
+
+  val conv3d : ?bias:tensor -> ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> tensor -> weight:tensor -> tensor
+  (** [conv1d] over depth, height and width. Each list has one value, or one for each. *)
+
+  val conv3d_padded : ?bias:tensor -> ?stride:int list -> ?padding:[ `Valid | `Same ] -> ?dilation:int list -> ?groups:int -> tensor -> weight:tensor -> tensor
+  (** [conv3d] with no padding ([valid]), or with as much as keeps the size ([same]). *)
+
+  val conv_transpose3d : ?bias:tensor -> ?stride:int list -> ?padding:int list -> ?output_padding:int list -> ?groups:int -> ?dilation:int list -> tensor -> weight:tensor -> tensor
+  (** [conv_transpose1d] over depth, height and width. *)
+
+  val max_pool3d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?ceil_mode:bool -> ?return_indices:bool -> tensor -> kernel_size:int list -> tensor * tensor
+  (** [max_pool1d] over depth, height and width. An index counts a channel's elements plane by plane. *)
+
+  val avg_pool3d : ?stride:int list -> ?padding:int list -> ?ceil_mode:bool -> ?count_include_pad:bool -> ?divisor_override:int -> tensor -> kernel_size:int list -> tensor
+  (** [avg_pool2d] over depth, height and width, of a floating-point input. *)
+
+  val adaptive_max_pool3d : ?return_indices:bool -> tensor -> output_size:int list -> tensor * tensor
+  (** [adaptive_max_pool1d] over depth, height and width. *)
+
+  val adaptive_avg_pool3d : tensor -> output_size:int list -> tensor
+  (** [adaptive_avg_pool1d] over depth, height and width. *)
 
   val im2col : ?dilation:int list -> ?padding:int list -> ?stride:int list -> tensor -> kernel_size:int list -> tensor
   (** What a window sees at each position in images, as [[batch, channels * kernel, positions]]. *)
@@ -1571,11 +1595,17 @@ module Nn : sig
   val conv2d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Constant | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv2d] with a "weight" and a "bias". *)
 
+  val conv3d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Constant | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
+  (** [conv3d] with a "weight" and a "bias". *)
+
   val conv_transpose1d : ?stride:int list -> ?padding:int list -> ?output_padding:int list -> ?groups:int -> ?bias:bool -> ?dilation:int list -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv_transpose1d] with a "weight" and a "bias". *)
 
   val conv_transpose2d : ?stride:int list -> ?padding:int list -> ?output_padding:int list -> ?groups:int -> ?bias:bool -> ?dilation:int list -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv_transpose2d] with a "weight" and a "bias". *)
+
+  val conv_transpose3d : ?stride:int list -> ?padding:int list -> ?output_padding:int list -> ?groups:int -> ?bias:bool -> ?dilation:int list -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
+  (** [conv_transpose3d] with a "weight" and a "bias". *)
 
   val reset_linear : weight:tensor -> bias:tensor option -> unit
   (** Initialises the tensors of a linear or convolution layer: uniform within [1 / sqrt(fan_in)]. *)

@@ -6285,6 +6285,17 @@ static wk_status view_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter view_dtype_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"dtype", KIND_DTYPE, IS_REQUIRED, 1},
+};
+static wk_status view_dtype_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_view_dtype((wk_tensor){words[0].bits},
+        words[1].integer).bits;
+    return WK_OK;
+}
+
 static const Parameter reshape_parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
     {"shape", KIND_INTS, IS_REQUIRED, 1},
@@ -6451,6 +6462,149 @@ static wk_status as_strided_call(Word *words UNUSED, Word *results UNUSED)
     results->bits = wk_as_strided((wk_tensor){words[0].bits},
         words[1].pointer, words[2].integer, words[3].pointer,
         words[4].integer, (wk_as_strided_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter conv3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"weight", KIND_TENSOR, IS_REQUIRED, 1},
+    {"bias", KIND_TENSOR, IS_NULLABLE, OPTION(wk_conv3d_options, bias)},
+    {"stride", KIND_INTS, 0, OPTION(wk_conv3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_conv3d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_conv3d_options, dilation)},
+    {"groups", KIND_INT, 0, OPTION(wk_conv3d_options, groups)},
+};
+_Static_assert(sizeof(wk_conv3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "conv3d");
+static void conv3d_defaults(Word *words)
+{
+    wk_conv3d_options_init((wk_conv3d_options *)&words[FIRST_OPTION], sizeof(wk_conv3d_options));
+}
+static wk_status conv3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_conv3d((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_conv3d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter conv3d_padded_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"weight", KIND_TENSOR, IS_REQUIRED, 1},
+    {"bias", KIND_TENSOR, IS_NULLABLE, OPTION(wk_conv3d_padded_options, bias)},
+    {"stride", KIND_INTS, 0, OPTION(wk_conv3d_padded_options, stride)},
+    {"padding", KIND_ENUM, 0, OPTION(wk_conv3d_padded_options, padding), "valid same"},
+    {"dilation", KIND_INTS, 0, OPTION(wk_conv3d_padded_options, dilation)},
+    {"groups", KIND_INT, 0, OPTION(wk_conv3d_padded_options, groups)},
+};
+_Static_assert(sizeof(wk_conv3d_padded_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "conv3d_padded");
+static void conv3d_padded_defaults(Word *words)
+{
+    wk_conv3d_padded_options_init((wk_conv3d_padded_options *)&words[FIRST_OPTION],
+        sizeof(wk_conv3d_padded_options));
+}
+static wk_status conv3d_padded_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_conv3d_padded((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_conv3d_padded_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter conv_transpose3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"weight", KIND_TENSOR, IS_REQUIRED, 1},
+    {"bias", KIND_TENSOR, IS_NULLABLE, OPTION(wk_conv_transpose3d_options, bias)},
+    {"stride", KIND_INTS, 0, OPTION(wk_conv_transpose3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_conv_transpose3d_options, padding)},
+    {"output_padding", KIND_INTS, 0, OPTION(wk_conv_transpose3d_options, output_padding)},
+    {"groups", KIND_INT, 0, OPTION(wk_conv_transpose3d_options, groups)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_conv_transpose3d_options, dilation)},
+};
+_Static_assert(sizeof(wk_conv_transpose3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "conv_transpose3d");
+static void conv_transpose3d_defaults(Word *words)
+{
+    wk_conv_transpose3d_options_init((wk_conv_transpose3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_conv_transpose3d_options));
+}
+static wk_status conv_transpose3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_conv_transpose3d((wk_tensor){words[0].bits},
+        (wk_tensor){words[1].bits},
+        (wk_conv_transpose3d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter max_pool3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_max_pool3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_max_pool3d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_max_pool3d_options, dilation)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_max_pool3d_options, ceil_mode)},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_max_pool3d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_max_pool3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "max_pool3d");
+static void max_pool3d_defaults(Word *words)
+{
+    wk_max_pool3d_options_init((wk_max_pool3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_max_pool3d_options));
+}
+static wk_status max_pool3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_max_pool3d((wk_tensor){words[0].bits}, words[1].pointer, words[2].integer,
+        (wk_max_pool3d_options *)&words[FIRST_OPTION], (wk_tensor *)&results[0],
+        (wk_tensor *)&results[1]);
+}
+
+static const Parameter avg_pool3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 1},
+    {"stride", KIND_INTS, IS_NULLABLE, OPTION(wk_avg_pool3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_avg_pool3d_options, padding)},
+    {"ceil_mode", KIND_BOOL, 0, OPTION(wk_avg_pool3d_options, ceil_mode)},
+    {"count_include_pad", KIND_BOOL, 0, OPTION(wk_avg_pool3d_options, count_include_pad)},
+    {"divisor_override", KIND_INT, IS_NULLABLE, OPTION(wk_avg_pool3d_options, divisor_override)},
+};
+_Static_assert(sizeof(wk_avg_pool3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "avg_pool3d");
+static void avg_pool3d_defaults(Word *words)
+{
+    wk_avg_pool3d_options_init((wk_avg_pool3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_avg_pool3d_options));
+}
+static wk_status avg_pool3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_avg_pool3d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer,
+        (wk_avg_pool3d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter adaptive_max_pool3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+    {"return_indices", KIND_BOOL, 0, OPTION(wk_adaptive_max_pool3d_options, return_indices)},
+};
+_Static_assert(sizeof(wk_adaptive_max_pool3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "adaptive_max_pool3d");
+static void adaptive_max_pool3d_defaults(Word *words)
+{
+    wk_adaptive_max_pool3d_options_init((wk_adaptive_max_pool3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_adaptive_max_pool3d_options));
+}
+static wk_status adaptive_max_pool3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_adaptive_max_pool3d((wk_tensor){words[0].bits}, words[1].pointer,
+        words[2].integer, (wk_adaptive_max_pool3d_options *)&words[FIRST_OPTION],
+        (wk_tensor *)&results[0], (wk_tensor *)&results[1]);
+}
+
+static const Parameter adaptive_avg_pool3d_parameters[] = {
+    {"input", KIND_TENSOR, IS_REQUIRED, 0},
+    {"output_size", KIND_INTS, IS_REQUIRED, 1},
+};
+static wk_status adaptive_avg_pool3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_adaptive_avg_pool3d((wk_tensor){words[0].bits},
+        words[1].pointer, words[2].integer).bits;
     return WK_OK;
 }
 
@@ -7053,6 +7207,33 @@ static wk_status nn_conv2d_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter nn_conv3d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv3d_options, padding)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv3d_options, dilation)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv3d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv3d_options, bias)},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv3d_options, padding_mode), "constant reflect replicate circular"},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv3d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv3d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv3d");
+static void nn_conv3d_defaults(Word *words)
+{
+    wk_nn_conv3d_options_init((wk_nn_conv3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv3d_options));
+}
+static wk_status nn_conv3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv3d(words[0].integer, words[1].integer,
+        words[2].pointer, words[3].integer,
+        (wk_nn_conv3d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
 static const Parameter nn_conv_transpose1d_parameters[] = {
     {"in_channels", KIND_INT, IS_REQUIRED, 0},
     {"out_channels", KIND_INT, IS_REQUIRED, 1},
@@ -7104,6 +7285,33 @@ static wk_status nn_conv_transpose2d_call(Word *words UNUSED, Word *results UNUS
     results->bits = wk_nn_conv_transpose2d(words[0].integer,
         words[1].integer, words[2].pointer, words[3].integer,
         (wk_nn_conv_transpose2d_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter nn_conv_transpose3d_parameters[] = {
+    {"in_channels", KIND_INT, IS_REQUIRED, 0},
+    {"out_channels", KIND_INT, IS_REQUIRED, 1},
+    {"kernel_size", KIND_INTS, IS_REQUIRED, 2},
+    {"stride", KIND_INTS, 0, OPTION(wk_nn_conv_transpose3d_options, stride)},
+    {"padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose3d_options, padding)},
+    {"output_padding", KIND_INTS, 0, OPTION(wk_nn_conv_transpose3d_options, output_padding)},
+    {"groups", KIND_INT, 0, OPTION(wk_nn_conv_transpose3d_options, groups)},
+    {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv_transpose3d_options, bias)},
+    {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv_transpose3d_options, dilation)},
+    {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv_transpose3d_options, device)},
+    {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv_transpose3d_options, dtype)},
+};
+_Static_assert(sizeof(wk_nn_conv_transpose3d_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "nn_conv_transpose3d");
+static void nn_conv_transpose3d_defaults(Word *words)
+{
+    wk_nn_conv_transpose3d_options_init((wk_nn_conv_transpose3d_options *)&words[FIRST_OPTION],
+        sizeof(wk_nn_conv_transpose3d_options));
+}
+static wk_status nn_conv_transpose3d_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_nn_conv_transpose3d(words[0].integer,
+        words[1].integer, words[2].pointer, words[3].integer,
+        (wk_nn_conv_transpose3d_options *)&words[FIRST_OPTION]).bits;
     return WK_OK;
 }
 
@@ -8867,6 +9075,7 @@ enum {
     AT_linalg_norm_named,
     AT_dist,
     AT_view,
+    AT_view_dtype,
     AT_reshape,
     AT_unsqueeze,
     AT_squeeze,
@@ -8879,6 +9088,13 @@ enum {
     AT_diagonal,
     AT_windows,
     AT_as_strided,
+    AT_conv3d,
+    AT_conv3d_padded,
+    AT_conv_transpose3d,
+    AT_max_pool3d,
+    AT_avg_pool3d,
+    AT_adaptive_max_pool3d,
+    AT_adaptive_avg_pool3d,
     AT_im2col,
     AT_col2im,
     AT_nn_relu,
@@ -8918,8 +9134,10 @@ enum {
     AT_reset_bilinear,
     AT_nn_conv1d,
     AT_nn_conv2d,
+    AT_nn_conv3d,
     AT_nn_conv_transpose1d,
     AT_nn_conv_transpose2d,
+    AT_nn_conv_transpose3d,
     AT_reset_linear,
     AT_nn_embedding,
     AT_reset_embedding,
@@ -9429,7 +9647,7 @@ const Declaration declarations[] = {
      scatter_add_parameters, 4, 0, KIND_TENSOR, false, false, false, true, {0}, NULL, scatter_add_call},
     {"scatter_add_", "(input: tensor, dim: dim, index: indices, src: tensor)\n    `scatter_add`, written into `input`.",
      scatter_add__parameters, 4, 0, KIND_SELF, false, false, false, false, {0}, NULL, scatter_add__call},
-    {"scatter_reduce", "(input: tensor, dim: dim, index: indices, src: tensor, reduce: sum|prod|mean|amax|amin, *, include_self: bool = True)\n    `input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no gradient.",
+    {"scatter_reduce", "(input: tensor, dim: dim, index: indices, src: tensor, reduce: sum|prod|mean|amax|amin, *, include_self: bool = True)\n    `input` with each place that `gather` would read combined with its elements of `src`, or replaced by their combination without `include_self`. `prod` has no second derivative.",
      scatter_reduce_parameters, 6, 0, KIND_TENSOR, false, false, false, true, {0}, scatter_reduce_defaults, scatter_reduce_call},
     {"scatter_reduce_", "(input: tensor, dim: dim, index: indices, src: tensor, reduce: sum|prod|mean|amax|amin, *, include_self: bool = True)\n    `scatter_reduce`, written into `input`.",
      scatter_reduce__parameters, 6, 0, KIND_SELF, false, false, false, false, {0}, scatter_reduce_defaults, scatter_reduce__call},
@@ -9891,6 +10109,8 @@ const Declaration declarations[] = {
      dist_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, dist_defaults, dist_call},
     {"view", "(input: tensor, size: shape)\n    The same memory with another shape, in which one size may be -1. Fails if that needs a copy.",
      view_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, view_call},
+    {"view_dtype", "(input: tensor, dtype: dtype)\n    The same bytes as elements of another dtype, with no gradient. If its size differs, so does the last dimension, which must have no gaps.",
+     view_dtype_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, view_dtype_call},
     {"reshape", "(input: tensor, shape: shape)\n    The same elements with another shape, in which one size may be -1; a view where possible.",
      reshape_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, reshape_call},
     {"unsqueeze", "(input: tensor, dim: dim)\n    A view with a new dimension of size 1 at `dim`.",
@@ -9915,6 +10135,20 @@ const Declaration declarations[] = {
      windows_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, windows_call},
     {"as_strided", "(input: tensor, size: shape, stride: ints, storage_offset: int = None)\n    Any view of the memory of `input` that lies inside it.",
      as_strided_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, as_strided_defaults, as_strided_call},
+    {"conv3d", "(input: tensor, weight: tensor, bias: tensor = None, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1)\n    `conv1d` over depth, height and width. Each list has one value, or one for each.",
+     conv3d_parameters, 7, 0, KIND_TENSOR, false, false, false, false, {0}, conv3d_defaults, conv3d_call},
+    {"conv3d_padded", "(input: tensor, weight: tensor, bias: tensor = None, stride: ints = 1, padding: valid|same = 'same', dilation: ints = 1, groups: int = 1)\n    `conv3d` with no padding (`valid`), or with as much as keeps the size (`same`).",
+     conv3d_padded_parameters, 7, 0, KIND_TENSOR, false, false, false, false, {0}, conv3d_padded_defaults, conv3d_padded_call},
+    {"conv_transpose3d", "(input: tensor, weight: tensor, bias: tensor = None, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, dilation: ints = 1)\n    `conv_transpose1d` over depth, height and width.",
+     conv_transpose3d_parameters, 8, 0, KIND_TENSOR, false, false, false, false, {0}, conv_transpose3d_defaults, conv_transpose3d_call},
+    {"max_pool3d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, dilation: ints = 1, ceil_mode: bool = False, return_indices: bool = False)\n    `max_pool1d` over depth, height and width. An index counts a channel's elements plane by plane.",
+     max_pool3d_parameters, 7, 0, KIND_TUPLE, false, true, false, false, {"output", "indices"}, max_pool3d_defaults, max_pool3d_call},
+    {"avg_pool3d", "(input: tensor, kernel_size: ints, stride: ints = None, padding: ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = None)\n    `avg_pool2d` over depth, height and width, of a floating-point input.",
+     avg_pool3d_parameters, 7, 0, KIND_TENSOR, false, false, false, false, {0}, avg_pool3d_defaults, avg_pool3d_call},
+    {"adaptive_max_pool3d", "(input: tensor, output_size: ints, return_indices: bool = False)\n    `adaptive_max_pool1d` over depth, height and width.",
+     adaptive_max_pool3d_parameters, 3, 0, KIND_TUPLE, false, true, false, false, {"output", "indices"}, adaptive_max_pool3d_defaults, adaptive_max_pool3d_call},
+    {"adaptive_avg_pool3d", "(input: tensor, output_size: ints)\n    `adaptive_avg_pool1d` over depth, height and width.",
+     adaptive_avg_pool3d_parameters, 2, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, adaptive_avg_pool3d_call},
     {"im2col", "(input: tensor, kernel_size: ints, dilation: ints = 1, padding: ints = 0, stride: ints = 1)\n    What a window sees at each position in images, as `[batch, channels * kernel, positions]`.",
      im2col_parameters, 5, 0, KIND_TENSOR, false, false, false, false, {0}, im2col_defaults, im2col_call},
     {"col2im", "(input: tensor, output_size: ints, kernel_size: ints, dilation: ints = 1, padding: ints = 0, stride: ints = 1)\n    Images in which each pixel is the sum of the elements that `im2col` would take from it.",
@@ -9993,10 +10227,14 @@ const Declaration declarations[] = {
      nn_conv1d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv1d_defaults, nn_conv1d_call},
     {"nn_conv2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv2d` with a \"weight\" and a \"bias\".",
      nn_conv2d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv2d_defaults, nn_conv2d_call},
+    {"nn_conv3d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv3d` with a \"weight\" and a \"bias\".",
+     nn_conv3d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv3d_defaults, nn_conv3d_call},
     {"nn_conv_transpose1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose1d` with a \"weight\" and a \"bias\".",
      nn_conv_transpose1d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv_transpose1d_defaults, nn_conv_transpose1d_call},
     {"nn_conv_transpose2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose2d` with a \"weight\" and a \"bias\".",
      nn_conv_transpose2d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv_transpose2d_defaults, nn_conv_transpose2d_call},
+    {"nn_conv_transpose3d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose3d` with a \"weight\" and a \"bias\".",
+     nn_conv_transpose3d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv_transpose3d_defaults, nn_conv_transpose3d_call},
     {"reset_linear", "(weight: tensor, bias: tensor)\n    Initialises the tensors of a linear or convolution layer: uniform within `1 / sqrt(fan_in)`.",
      reset_linear_parameters, 2, 0, KIND_NONE, false, false, false, false, {0}, NULL, reset_linear_call},
     {"nn_embedding", "(num_embeddings: int, embedding_dim: int, padding_idx: index = None, max_norm: float = None, norm_type: float = 2.0, scale_grad_by_freq: bool = False, device: device = None, dtype: dtype = None)\n    `embedding` with a \"weight\".",
@@ -11282,7 +11520,8 @@ const Export exports[] = {
     {"dist", NAMESPACE_function, 1, {AT_dist}},
     {"dist", NAMESPACE_method, 1, {AT_dist}},
     {"view", NAMESPACE_ops, 1, {AT_view}},
-    {"view", NAMESPACE_method, 1, {AT_view}},
+    {"view", NAMESPACE_method, 2, {AT_view, AT_view_dtype}},
+    {"view_dtype", NAMESPACE_ops, 1, {AT_view_dtype}},
     {"reshape", NAMESPACE_ops, 1, {AT_reshape}},
     {"reshape", NAMESPACE_function, 1, {AT_reshape}},
     {"reshape", NAMESPACE_method, 1, {AT_reshape}},
@@ -11319,6 +11558,22 @@ const Export exports[] = {
     {"as_strided", NAMESPACE_ops, 1, {AT_as_strided}},
     {"as_strided", NAMESPACE_function, 1, {AT_as_strided}},
     {"as_strided", NAMESPACE_method, 1, {AT_as_strided}},
+    {"conv3d", NAMESPACE_ops, 1, {AT_conv3d}},
+    {"conv3d", NAMESPACE_function, 2, {AT_conv3d, AT_conv3d_padded}},
+    {"conv3d", NAMESPACE_functional, 2, {AT_conv3d, AT_conv3d_padded}},
+    {"conv3d_padded", NAMESPACE_ops, 1, {AT_conv3d_padded}},
+    {"conv_transpose3d", NAMESPACE_ops, 1, {AT_conv_transpose3d}},
+    {"conv_transpose3d", NAMESPACE_function, 1, {AT_conv_transpose3d}},
+    {"conv_transpose3d", NAMESPACE_functional, 1, {AT_conv_transpose3d}},
+    {"max_pool3d", NAMESPACE_ops, 1, {AT_max_pool3d}},
+    {"max_pool3d", NAMESPACE_function, 1, {AT_max_pool3d}},
+    {"max_pool3d", NAMESPACE_functional, 1, {AT_max_pool3d}},
+    {"avg_pool3d", NAMESPACE_ops, 1, {AT_avg_pool3d}},
+    {"avg_pool3d", NAMESPACE_functional, 1, {AT_avg_pool3d}},
+    {"adaptive_max_pool3d", NAMESPACE_ops, 1, {AT_adaptive_max_pool3d}},
+    {"adaptive_max_pool3d", NAMESPACE_functional, 1, {AT_adaptive_max_pool3d}},
+    {"adaptive_avg_pool3d", NAMESPACE_ops, 1, {AT_adaptive_avg_pool3d}},
+    {"adaptive_avg_pool3d", NAMESPACE_functional, 1, {AT_adaptive_avg_pool3d}},
     {"im2col", NAMESPACE_ops, 1, {AT_im2col}},
     {"unfold", NAMESPACE_functional, 1, {AT_im2col}},
     {"col2im", NAMESPACE_ops, 1, {AT_col2im}},
@@ -11375,8 +11630,10 @@ const Export exports[] = {
     {"reset_bilinear", NAMESPACE_ops, 1, {AT_reset_bilinear}},
     {"nn_conv1d", NAMESPACE_ops, 1, {AT_nn_conv1d}},
     {"nn_conv2d", NAMESPACE_ops, 1, {AT_nn_conv2d}},
+    {"nn_conv3d", NAMESPACE_ops, 1, {AT_nn_conv3d}},
     {"nn_conv_transpose1d", NAMESPACE_ops, 1, {AT_nn_conv_transpose1d}},
     {"nn_conv_transpose2d", NAMESPACE_ops, 1, {AT_nn_conv_transpose2d}},
+    {"nn_conv_transpose3d", NAMESPACE_ops, 1, {AT_nn_conv_transpose3d}},
     {"reset_linear", NAMESPACE_ops, 1, {AT_reset_linear}},
     {"nn_embedding", NAMESPACE_ops, 1, {AT_nn_embedding}},
     {"reset_embedding", NAMESPACE_ops, 1, {AT_reset_embedding}},

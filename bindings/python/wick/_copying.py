@@ -43,10 +43,14 @@ def deep_copy(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
         raise StateError("only leaves can be deep-copied, and this has a history; detach it first")
     key = ("storage", tensor._storage_id)
     if key not in memo:
-        length = tensor._storage_bytes // tensor.itemsize
-        whole = tensor.detach().as_strided((length,), (1,), 0)
+        no_bytes = tensor.detach().as_strided((0,), (1,), 0).view(_types.uint8)
+        whole = no_bytes.as_strided((tensor._storage_bytes,), (1,), 0)
         memo[key] = (whole, whole.clone())  # holding the original keeps its id from being reused
-    data = memo[key][1].as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+    data = (
+        memo[key][1][:0]
+        .view(tensor.dtype)
+        .as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+    )
     result = memo[id(tensor)] = rebuild(type(tensor), data, tensor.requires_grad, {})
     result.grad = None if getattr(tensor, "_is_param", False) else copy.deepcopy(tensor.grad, memo)
     result.__dict__.update(copy.deepcopy(tensor.__dict__, memo))

@@ -92,15 +92,11 @@ def frombuffer(
     requires_grad: bool = False,
 ) -> Tensor:
     """A flat tensor that shares the memory of an object such as a bytearray."""
-    codes = dict(zip(_types.DTYPES, "?Bbhiq  fd", strict=True))
-    if codes[dtype] == " ":
-        raise DTypeError(f"frombuffer does not support {dtype}")
     data = memoryview(buffer).cast("B")[offset:]
     if count * dtype.itemsize > len(data):
         raise ArgumentError(f"{count} elements of {dtype} do not fit in {len(data)} bytes")
     data = data if count < 0 else data[: count * dtype.itemsize]
-    made = _C.from_buffer(data.cast(codes[dtype]))  # type: ignore[call-overload]
-    return made.requires_grad_(requires_grad)
+    return _C.from_buffer(data).view(dtype).requires_grad_(requires_grad)
 
 
 def from_dlpack(ext_tensor: Any) -> Tensor:

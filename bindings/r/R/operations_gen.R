@@ -269,6 +269,9 @@ torch_narrow <- function(self, dim, start, length) .Call(C_call, "narrow", NULL,
 torch_select <- function(self, dim, index) .Call(C_call, "select", NULL, list(self, dim, index))
 torch_diagonal <- function(self, offset = 0, dim1 = 1, dim2 = 2) .Call(C_call, "diagonal", NULL, list(self, offset, dim1, dim2))
 torch_as_strided <- function(self, size, stride, storage_offset = NULL) .Call(C_call, "as_strided", NULL, list(self, size, stride, storage_offset))
+torch_conv3d <- function(...) .Call(C_call, c("conv3d", "conv3d_padded"), NULL, list(...))
+torch_conv_transpose3d <- function(self, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1) .Call(C_call, "conv_transpose3d", NULL, list(self, weight, bias, stride, padding, output_padding, groups, dilation))
+torch_max_pool3d <- function(self, kernel_size, stride = NULL, padding = 0, dilation = 1, ceil_mode = FALSE, return_indices = FALSE) .Call(C_call, "max_pool3d", NULL, list(self, kernel_size, stride, padding, dilation, ceil_mode, return_indices))
 nnf_relu <- function(input, inplace = FALSE) .Call(C_call, "relu", NULL, list(input, inplace))
 nnf_relu_ <- function(input) invisible(.Call(C_call, "relu_", NULL, list(input)))
 nnf_sigmoid <- function(input) .Call(C_call, "sigmoid", NULL, list(input))
@@ -361,6 +364,12 @@ nnf_pixel_unshuffle <- function(input, downscale_factor) .Call(C_call, "pixel_un
 nnf_softmax <- function(input, dim = NULL, dtype = NULL) .Call(C_call, "softmax_implicit", NULL, list(input, dim, dtype))
 nnf_log_softmax <- function(input, dim = NULL, dtype = NULL) .Call(C_call, "log_softmax_implicit", NULL, list(input, dim, dtype))
 nnf_softmin <- function(input, dim = NULL, dtype = NULL) .Call(C_call, "softmin", NULL, list(input, dim, dtype))
+nnf_conv3d <- function(...) .Call(C_call, c("conv3d", "conv3d_padded"), NULL, list(...))
+nnf_conv_transpose3d <- function(input, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1) .Call(C_call, "conv_transpose3d", NULL, list(input, weight, bias, stride, padding, output_padding, groups, dilation))
+nnf_max_pool3d <- function(input, kernel_size, stride = NULL, padding = 0, dilation = 1, ceil_mode = FALSE, return_indices = FALSE) .Call(C_call, "max_pool3d", NULL, list(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices))
+nnf_avg_pool3d <- function(input, kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE, divisor_override = NULL) .Call(C_call, "avg_pool3d", NULL, list(input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override))
+nnf_adaptive_max_pool3d <- function(input, output_size, return_indices = FALSE) .Call(C_call, "adaptive_max_pool3d", NULL, list(input, output_size, return_indices))
+nnf_adaptive_avg_pool3d <- function(...) .Call(C_call, "adaptive_avg_pool3d", NULL, list(...))
 nnf_unfold <- function(input, kernel_size, dilation = 1, padding = 0, stride = 1) .Call(C_call, "im2col", NULL, list(input, kernel_size, dilation, padding, stride))
 nnf_fold <- function(input, output_size, kernel_size, dilation = 1, padding = 0, stride = 1) .Call(C_call, "col2im", NULL, list(input, output_size, kernel_size, dilation, padding, stride))
 linalg_vector_norm <- function(x, ord = 2, dim = NULL, keepdim = FALSE, dtype = NULL) .Call(C_call, "vector_norm", NULL, list(x, ord, dim, keepdim, dtype))
@@ -698,7 +707,7 @@ declared_methods <- list2env(list(
   `std` = c("std", "std_of_all"),
   `norm` = c("norm", "norm_named"),
   `dist` = "dist",
-  `view` = "view",
+  `view` = c("view", "view_dtype"),
   `reshape` = "reshape",
   `unsqueeze` = "unsqueeze",
   `squeeze` = "squeeze",

@@ -93,6 +93,12 @@
 \alias{nnf_softmax}
 \alias{nnf_log_softmax}
 \alias{nnf_softmin}
+\alias{nnf_conv3d}
+\alias{nnf_conv_transpose3d}
+\alias{nnf_max_pool3d}
+\alias{nnf_avg_pool3d}
+\alias{nnf_adaptive_max_pool3d}
+\alias{nnf_adaptive_avg_pool3d}
 \alias{nnf_unfold}
 \alias{nnf_fold}
 \alias{nn_init_calculate_gain}
@@ -208,6 +214,13 @@
 \item{\code{nnf_softmax(input, dim = NULL, dtype = NULL)}}{\verb{softmax}, which with no \verb{dim} warns and takes the first of one or three dimensions, or else the second.}
 \item{\code{nnf_log_softmax(input, dim = NULL, dtype = NULL)}}{\verb{log_softmax}, with \verb{dim} as in \verb{softmax_implicit}.}
 \item{\code{nnf_softmin(input, dim = NULL, dtype = NULL)}}{\verb{softmax} of \verb{-input}, with \verb{dim} as in \verb{softmax_implicit}.}
+\item{\code{nnf_conv3d(input, weight, bias = NULL, stride = 1, padding = 0, dilation = 1, groups = 1)}}{\verb{conv1d} over depth, height and width. Each list has one value, or one for each.}
+\item{\code{nnf_conv3d(input, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv3d} with no padding (\verb{valid}), or with as much as keeps the size (\verb{same}).}
+\item{\code{nnf_conv_transpose3d(input, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over depth, height and width.}
+\item{\code{nnf_max_pool3d(input, kernel_size, stride = NULL, padding = 0, dilation = 1, ceil_mode = FALSE, return_indices = FALSE)}}{\verb{max_pool1d} over depth, height and width. An index counts a channel's elements plane by plane.}
+\item{\code{nnf_avg_pool3d(input, kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE, divisor_override = NULL)}}{\verb{avg_pool2d} over depth, height and width, of a floating-point input.}
+\item{\code{nnf_adaptive_max_pool3d(input, output_size, return_indices = FALSE)}}{\verb{adaptive_max_pool1d} over depth, height and width.}
+\item{\code{nnf_adaptive_avg_pool3d(input, output_size)}}{\verb{adaptive_avg_pool1d} over depth, height and width.}
 \item{\code{nnf_unfold(input, kernel_size, dilation = 1, padding = 0, stride = 1)}}{What a window sees at each position in images, as \verb{[batch, channels * kernel, positions]}.}
 \item{\code{nnf_fold(input, output_size, kernel_size, dilation = 1, padding = 0, stride = 1)}}{Images in which each pixel is the sum of the elements that \verb{im2col} would take from it.}
 \item{\code{nn_init_calculate_gain(nonlinearity, param = NULL)}}{The factor that keeps a signal's size through \verb{nonlinearity}. \verb{param} is a leaky ReLU's slope.}

@@ -171,7 +171,7 @@
 \item{\code{x$scatter_(dim, index, value, reduce = "none")}}{\verb{scatter_value}, written into \verb{input}.}
 \item{\code{x$scatter_add(dim, index, src)}}{\verb{input} with \verb{src} added at the places that \verb{gather} would read.}
 \item{\code{x$scatter_add_(dim, index, src)}}{\verb{scatter_add}, written into \verb{input}.}
-\item{\code{x$scatter_reduce(dim, index, src, reduce, include_self = TRUE)}}{\verb{input} with each place that \verb{gather} would read combined with its elements of \verb{src}, or replaced by their combination without \verb{include_self}. \verb{prod} has no gradient.}
+\item{\code{x$scatter_reduce(dim, index, src, reduce, include_self = TRUE)}}{\verb{input} with each place that \verb{gather} would read combined with its elements of \verb{src}, or replaced by their combination without \verb{include_self}. \verb{prod} has no second derivative.}
 \item{\code{x$scatter_reduce_(dim, index, src, reduce, include_self = TRUE)}}{\verb{scatter_reduce}, written into \verb{input}.}
 \item{\code{x$index_select(dim, index)}}{The slices along \verb{dim} at the positions in the vector \verb{index}.}
 \item{\code{x$index_add(dim, index, source, alpha = NULL)}}{\verb{input} with \verb{alpha} times the slices of \verb{source} added at the positions \verb{index} along \verb{dim}.}
@@ -339,6 +339,7 @@
 \item{\code{x$norm(p, dim = NULL, keepdim = FALSE, dtype = NULL)}}{The Frobenius norm, which is of order 2. The nuclear norm is refused.}
 \item{\code{x$dist(other, p = 2)}}{\verb{vector_norm} of the difference.}
 \item{\code{x$view(size)}}{The same memory with another shape, in which one size may be -1. Fails if that needs a copy.}
+\item{\code{x$view(dtype)}}{The same bytes as elements of another dtype, with no gradient. If its size differs, so does the last dimension, which must have no gaps.}
 \item{\code{x$reshape(shape)}}{The same elements with another shape, in which one size may be -1; a view where possible.}
 \item{\code{x$unsqueeze(dim)}}{A view with a new dimension of size 1 at \verb{dim}.}
 \item{\code{x$squeeze(dim = NULL)}}{A view without those of the dimensions \verb{dim}, or of all, that have size 1.}

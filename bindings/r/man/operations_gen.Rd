@@ -271,6 +271,9 @@
 \alias{torch_select}
 \alias{torch_diagonal}
 \alias{torch_as_strided}
+\alias{torch_conv3d}
+\alias{torch_conv_transpose3d}
+\alias{torch_max_pool3d}
 \alias{linalg_vector_norm}
 \alias{linalg_norm}
 \title{Operations on tensors}
@@ -404,7 +407,7 @@
 \item{\code{torch_scatter(self, dim, index, src, reduce = "none")}}{\verb{input} with \verb{src} written to the places that \verb{gather} would read. Where a place repeats, the last value stays but, as in PyTorch, each gets its gradient.}
 \item{\code{torch_scatter(self, dim, index, value, reduce = "none")}}{\verb{scatter} with one value for every place.}
 \item{\code{torch_scatter_add(self, dim, index, src)}}{\verb{input} with \verb{src} added at the places that \verb{gather} would read.}
-\item{\code{torch_scatter_reduce(self, dim, index, src, reduce, include_self = TRUE)}}{\verb{input} with each place that \verb{gather} would read combined with its elements of \verb{src}, or replaced by their combination without \verb{include_self}. \verb{prod} has no gradient.}
+\item{\code{torch_scatter_reduce(self, dim, index, src, reduce, include_self = TRUE)}}{\verb{input} with each place that \verb{gather} would read combined with its elements of \verb{src}, or replaced by their combination without \verb{include_self}. \verb{prod} has no second derivative.}
 \item{\code{torch_index_select(self, dim, index)}}{The slices along \verb{dim} at the positions in the vector \verb{index}.}
 \item{\code{torch_index_add(self, dim, index, source, alpha = NULL)}}{\verb{input} with \verb{alpha} times the slices of \verb{source} added at the positions \verb{index} along \verb{dim}.}
 \item{\code{torch_index_copy(self, dim, index, source)}}{\verb{input} with the slices of \verb{source} at the positions \verb{index} along \verb{dim}.}
@@ -568,6 +571,10 @@
 \item{\code{torch_select(self, dim, index)}}{A view of one position of \verb{dim}, without that dimension.}
 \item{\code{torch_diagonal(self, offset = 0, dim1 = 1, dim2 = 2)}}{A view of a diagonal of two dimensions, as the last one. A positive \verb{offset} is above the main.}
 \item{\code{torch_as_strided(self, size, stride, storage_offset = NULL)}}{Any view of the memory of \verb{input} that lies inside it.}
+\item{\code{torch_conv3d(self, weight, bias = NULL, stride = 1, padding = 0, dilation = 1, groups = 1)}}{\verb{conv1d} over depth, height and width. Each list has one value, or one for each.}
+\item{\code{torch_conv3d(self, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv3d} with no padding (\verb{valid}), or with as much as keeps the size (\verb{same}).}
+\item{\code{torch_conv_transpose3d(self, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over depth, height and width.}
+\item{\code{torch_max_pool3d(self, kernel_size, stride = NULL, padding = 0, dilation = 1, ceil_mode = FALSE, return_indices = FALSE)}}{\verb{max_pool1d} over depth, height and width. An index counts a channel's elements plane by plane.}
 \item{\code{linalg_vector_norm(x, ord = 2, dim = NULL, keepdim = FALSE, dtype = NULL)}}{\verb{sum(abs(x) ** ord) ** (1 / ord)} along \verb{dim}, or over all elements. An infinite \verb{ord} gives the extreme magnitude, and 0 counts the elements that are not zero.}
 \item{\code{linalg_norm(A, ord = NULL, dim = NULL, keepdim = FALSE, dtype = NULL)}}{\verb{vector_norm} along one dimension, and over two the matrix norm of order ±1 or ±infinity. With no \verb{ord}, the root of the sum of squares.}
 \item{\code{linalg_norm(A, ord, dim = NULL, keepdim = FALSE, dtype = NULL)}}{The Frobenius norm over two dimensions. The nuclear norm is refused.}

@@ -133,6 +133,12 @@ class Conv2d(_DirectConvNd):
     _dims, _construct, _convolve = 2, staticmethod(ops.nn_conv2d), staticmethod(F.conv2d)
 
 
+class Conv3d(_DirectConvNd):
+    """`conv3d` with a `weight` and a `bias`."""
+
+    _dims, _construct, _convolve = 3, staticmethod(ops.nn_conv3d), staticmethod(F.conv3d)
+
+
 class _ConvTransposeNd(_ConvNd):
     transposed = True
 
@@ -197,3 +203,10 @@ class ConvTranspose2d(_ConvTransposeNd):
 
     _dims = 2
     _construct, _convolve = staticmethod(ops.nn_conv_transpose2d), staticmethod(F.conv_transpose2d)
+
+
+class ConvTranspose3d(_ConvTransposeNd):
+    """`conv_transpose3d` with a `weight` and a `bias`."""
+
+    _dims = 3
+    _construct, _convolve = staticmethod(ops.nn_conv_transpose3d), staticmethod(F.conv_transpose3d)

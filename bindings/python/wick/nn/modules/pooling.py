@@ -8,6 +8,7 @@ from wick.nn.modules.utils import _single
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from wick._tensor import Tensor
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 class _PoolNd(Module):
+    _pool: Callable[..., Any]
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}"
 
     def __init__(
@@ -41,17 +43,21 @@ class _MaxPoolNd(_PoolNd):
         super().__init__(kernel_size, stride, padding, ceil_mode)
         self.dilation, self.return_indices = dilation, return_indices
 
-
-class MaxPool1d(_MaxPoolNd):
     def forward(self, input: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.dilation
-        return F.max_pool1d(input, *window, self.ceil_mode, self.return_indices)
+        return self._pool(input, *window, self.ceil_mode, self.return_indices)
+
+
+class MaxPool1d(_MaxPoolNd):
+    _pool = staticmethod(F.max_pool1d)
 
 
 class MaxPool2d(_MaxPoolNd):
-    def forward(self, input: Tensor) -> Any:
-        window = self.kernel_size, self.stride, self.padding, self.dilation
-        return F.max_pool2d(input, *window, self.ceil_mode, self.return_indices)
+    _pool = staticmethod(F.max_pool2d)
+
+
+class MaxPool3d(_MaxPoolNd):
+    _pool = staticmethod(F.max_pool3d)
 
 
 class AvgPool1d(_PoolNd):
@@ -72,7 +78,7 @@ class AvgPool1d(_PoolNd):
         return F.avg_pool1d(input, *window, self.count_include_pad)
 
 
-class AvgPool2d(_PoolNd):
+class _AvgPoolNd(_PoolNd):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -85,12 +91,21 @@ class AvgPool2d(_PoolNd):
         super().__init__(kernel_size, stride, padding, ceil_mode)
         self.count_include_pad, self.divisor_override = count_include_pad, divisor_override
 
-    def forward(self, input: Tensor) -> Tensor:
+    def forward(self, input: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.ceil_mode
-        return F.avg_pool2d(input, *window, self.count_include_pad, self.divisor_override)
+        return self._pool(input, *window, self.count_include_pad, self.divisor_override)
+
+
+class AvgPool2d(_AvgPoolNd):
+    _pool = staticmethod(F.avg_pool2d)
+
+
+class AvgPool3d(_AvgPoolNd):
+    _pool = staticmethod(F.avg_pool3d)
 
 
 class _AdaptivePoolNd(Module):
+    _pool: Callable[..., Any]
     _shown = "output_size={output_size}"
 
     def __init__(self, output_size: Any) -> None:
@@ -98,14 +113,21 @@ class _AdaptivePoolNd(Module):
         self.output_size = output_size
 
 
-class AdaptiveAvgPool1d(_AdaptivePoolNd):
-    def forward(self, input: Tensor) -> Tensor:
-        return F.adaptive_avg_pool1d(input, self.output_size)
+class _AdaptiveAvgPoolNd(_AdaptivePoolNd):
+    def forward(self, input: Tensor) -> Any:
+        return self._pool(input, self.output_size)
 
 
-class AdaptiveAvgPool2d(_AdaptivePoolNd):
-    def forward(self, input: Tensor) -> Tensor:
-        return F.adaptive_avg_pool2d(input, self.output_size)
+class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
+    _pool = staticmethod(F.adaptive_avg_pool1d)
+
+
+class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
+    _pool = staticmethod(F.adaptive_avg_pool2d)
+
+
+class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
+    _pool = staticmethod(F.adaptive_avg_pool3d)
 
 
 class _AdaptiveMaxPoolNd(_AdaptivePoolNd):
@@ -113,12 +135,17 @@ class _AdaptiveMaxPoolNd(_AdaptivePoolNd):
         super().__init__(output_size)
         self.return_indices = return_indices
 
+    def forward(self, input: Tensor) -> Any:
+        return self._pool(input, self.output_size, self.return_indices)
+
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
-    def forward(self, input: Tensor) -> Any:
-        return F.adaptive_max_pool1d(input, self.output_size, self.return_indices)
+    _pool = staticmethod(F.adaptive_max_pool1d)
 
 
 class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
-    def forward(self, input: Tensor) -> Any:
-        return F.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+    _pool = staticmethod(F.adaptive_max_pool2d)
+
+
+class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
+    _pool = staticmethod(F.adaptive_max_pool3d)
