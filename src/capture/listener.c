@@ -24,12 +24,6 @@ static int64_t index_of(const Listener *listener, const Storage *storage)
                                                     : -1;
 }
 
-Buffer *listener_find(const Listener *listener, const Storage *storage)
-{
-    int64_t index = index_of(listener, storage);
-    return index < 0 ? NULL : &listener->recording->buffers.at[index];
-}
-
 static uint32_t add_outside(Listener *listener, Storage *storage)
 {
     if (failed() || !memory_grow(&listener->outside, &listener->outside_capacity,

@@ -28,7 +28,4 @@ uint32_t listener_buffer(Listener *listener, Storage *storage);
 /* The same for a storage that the step has just made, and that a replay fills before it begins. */
 uint32_t listener_input(Listener *listener, Storage *storage);
 
-/* The buffer for `storage`, or NULL if nothing has used it. */
-Buffer *listener_find(const Listener *listener, const Storage *storage);
-
 #endif
