@@ -143,13 +143,28 @@ bool channel_check(Channel *channel)
     return !failed();
 }
 
+#define IS_ENDED(text) (memchr(text, '\0', sizeof(text)) != NULL)
+
+/* The driver writes the facts, and may do harm before their checksum is taken. */
+static bool is_well_formed(const Reply *reply)
+{
+    const DeviceFacts *facts = &reply->facts;
+    for (size_t at = offsetof(DeviceFacts, is_gpu); at < offsetof(DeviceFacts, library); at++) {
+        if (((const uint8_t *)facts)[at] > true) /* these are the bools */
+            return false;
+    }
+    return IS_ENDED(reply->refusal) && IS_ENDED(facts->name) && IS_ENDED(facts->driver) &&
+           IS_ENDED(facts->library) && IS_ENDED(facts->convolver) && facts->memory >= 0 &&
+           facts->multiprocessors == (uint16_t)facts->multiprocessors;
+}
+
 /* Checks a private copy, which cannot change afterwards. */
 static bool deliver(Channel *channel)
 {
     Request *request = channel->pending;
     Reply *reply = memcpy(request->reply, &channel->process.shared->reply, sizeof *reply);
     channel->pending = NULL;
-    if (reply->position != request->position || reply->checksum != reply_checksum(reply))
+    if (reply->position != request->position || reply->checksum != reply_checksum(reply) || !is_well_formed(reply))
         return false;
     if (request->data)
         memcpy(request->data, channel->process.shared->staging, request->data_bytes);

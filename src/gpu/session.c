@@ -156,7 +156,7 @@ static void report_fault(Session *session)
         return;
     const char *reader = current_call->name;
     current_call->name = operation_name(word.operation);
-    fault_raise((Fault){(FaultKind)word.kind, word.value, word.size});
+    fault_raise((Fault){(FaultKind)word.kind, word.value, max_int(word.size, 0)});
     current_call->name = reader;
 }
 
