@@ -106,17 +106,28 @@ static void read_settings(Rule *rule, const Value *dict)
     }
 }
 
+static Value *as_text(const Value *integer)
+{
+    return value_string(WK_VALUE_TEXT, &integer->integer, sizeof integer->integer);
+}
+
+/* The same states under keys that are text, since a dict finds only those quickly. */
+static const Value *index_states(const Value *states)
+{
+    Value *index = value_new(WK_VALUE_DICT);
+    for (int64_t i = 0; !failed() && i < states->length; i++) {
+        if (value_is(value_key_at(states, i), WK_VALUE_INT))
+            value_put(index, as_text(value_key_at(states, i)), value_at(states, i));
+    }
+    return index;
+}
+
 /* The state of the parameter that a group calls `key`, or NULL. */
-static const Value *state_of(const Value *states, const Value *key)
+static const Value *state_of(const Value *index, const Value *key)
 {
     if (!value_is(key, WK_VALUE_INT))
         fail(WK_ERROR_VALUE, "a group's \"params\" must be integers, not %s", value_kind_name(key));
-    for (int64_t i = 0; i < states->length && !failed(); i++) {
-        const Value *other = value_key_at(states, i);
-        if (value_is(other, WK_VALUE_INT) && other->integer == key->integer)
-            return object_hold(value_at(states, i));
-    }
-    return NULL;
+    return failed() ? NULL : value_find(index, as_text(key));
 }
 
 /* Appends copies of one parameter's state to `copies`. */
@@ -126,14 +137,12 @@ static void read_slots(List *copies, const Rule *rule, const Value *dict, const 
         fail(WK_ERROR_VALUE, "a parameter's state is %s, not a dict", value_kind_name(dict));
     for (const Slot *slot = algorithms[rule->algorithm].slots; slot->name && !failed(); slot++) {
         const Value *value = dict ? value_get(dict, slot->name) : NULL;
-        Tensor *copy = NULL;
+        Tensor *saved = NULL;
         if (value_is_tensor(value))
-            copy = tensor_duplicate(object_hold(value->tensor));
+            saved = object_hold(value->tensor);
         else if (value ? !value_is(value, WK_VALUE_NONE) : dict && dict->length && !slot->needs)
-            copy = tensor_duplicate(real(state_number(value, slot->name)));
-        if (copy)
-            state_check(slot, copy, parameter);
-        list_append(copies, copy);
+            saved = real(state_number(value, slot->name));
+        list_append(copies, saved && state_check(slot, saved, parameter) ? tensor_duplicate(saved) : NULL);
     }
 }
 
@@ -157,7 +166,7 @@ static void read_group(OwnedGroup *group, const Value *saved, const Value *state
 
 void optimizer_load_state(Optimizer *optimizer, const Value *state)
 {
-    const Value *states = container_in(state, "state", WK_VALUE_DICT);
+    const Value *states = index_states(container_in(state, "state", WK_VALUE_DICT));
     const Value *saved = container_in(state, "param_groups", WK_VALUE_LIST);
     int64_t count = optimizer->group_count;
     if (!failed() && saved->length != count)
