@@ -64,6 +64,16 @@ static void keep(Callback *metric, Tensor *batch)
     list_append((List *)metric->held, batch);
 }
 
+static void restore(Callback *metric, Tensor *kept)
+{
+    if (kept->ndim != 3 || size_of(kept, 1) != 2 || tensor_overlaps_itself(kept))
+        fail(WK_ERROR_FORMAT,
+             "the checkpoint's state for %s, of shape %s, is not what such a metric keeps; give this run another folder",
+             metric->name->text, SHAPE_TEXT(kept));
+    else if (kept->numel > 0)
+        keep(metric, kept);
+}
+
 static void handle(Callback *metric, Trainer *trainer, wk_event event)
 {
     if (event == WK_EVENT_BATCH_END && trainer->phase != WK_PHASE_PREDICT) {
@@ -76,7 +86,7 @@ static void handle(Callback *metric, Trainer *trainer, wk_event event)
     } else if (event == WK_EVENT_BEGIN || event == WK_EVENT_RESTORE) {
         object_assign(&metric->held, NULL);
         if (value_is_tensor(trainer->state))
-            keep(metric, trainer->state->tensor);
+            restore(metric, trainer->state->tensor);
     }
 }
 

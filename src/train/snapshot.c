@@ -153,6 +153,19 @@ static void check_plan(const Value *own, const Value *saved)
     }
 }
 
+/* What follows from a position, such as a row of the log for each epoch, is bounded by the file. */
+static void check_position(const Trainer *trainer, const Value *tree)
+{
+    Position position = position_in(tree);
+    const Value *losses = part_of(part_of(tree, "history", WK_VALUE_DICT), "train_loss", WK_VALUE_LIST);
+    if (losses && position.epochs > losses->length)
+        fail(WK_ERROR_FORMAT, "it counts %" PRId64 " epochs, but has the history of %" PRId64,
+             position.epochs, losses->length);
+    if (position.batches > trainer->training.batch_count)
+        fail(WK_ERROR_FORMAT, "it counts %" PRId64 " batches in an epoch of %" PRId64,
+             position.batches, trainer->training.batch_count);
+}
+
 /* Turns the failure of a check, which is a clause, into a whole message. */
 static void refuse_if_failed(FileName name, const char *verdict)
 {
@@ -177,7 +190,6 @@ void snapshot_check(Trainer *trainer, const Value *tree, FileName name)
              "%s has version %" PRId64 " of the checkpoint format, and this wick reads up to %d; "
              "upgrade wick",
              name.text, version, FORMAT_VERSION);
-    position_in(tree);
     part_of(tree, "totals", WK_VALUE_DICT);
     history_copy(part_of(tree, "history", WK_VALUE_DICT), 0, INT64_MAX);
     learner_check_saved(listed, part_of(tree, "tensors", WK_VALUE_DICT));
@@ -188,6 +200,7 @@ void snapshot_check(Trainer *trainer, const Value *tree, FileName name)
         return;
     }
     check_plan(plan_of(trainer), part_of(tree, "plan", WK_VALUE_DICT));
+    check_position(trainer, tree);
     int64_t checksum = int_in(tree, "data_checksum");
     refuse_if_failed(name, "is from a run with other data or batches");
     if (!failed() && checksum != trainer->training.fingerprint && trainer->rank == 0)

@@ -47,6 +47,7 @@ static void train_for(int64_t epochs)
     assert_ok(wk_status_of(job_fit(&job)));
 }
 
+#define SAMPLE(name) TESTS_FOLDER "/train/samples/" name
 #define NEWEST "a b/π/checkpoint.pt"
 #define PREVIOUS "a b/π/previous.pt"
 
@@ -200,6 +201,26 @@ TEST(a_checkpoint_of_another_run_is_refused_and_left_alone)
     assert_failed(job_fit(&job), WK_ERROR_FILE, "cannot make the folder");
 }
 
+static void assert_edit_is_refused(const char *part, const char *key, wk_value item, const char *cause)
+{
+    enter_empty_folder();
+    wk_value tree = wk_load(SAMPLE("version1_interrupted.pt"), NULL);
+    assert_ok(wk_value_set(wk_value_get(tree, part), key, item));
+    assert_ok(wk_save(tree, "checkpoint.pt"));
+    Job job;
+    full_job(&job, ".");
+    assert_failed(job_fit(&job), WK_ERROR_FORMAT, cause);
+}
+
+TEST(a_checkpoint_that_contradicts_itself_is_refused)
+{
+    assert_edit_is_refused("position", "epochs", wk_value_int(INT64_C(1) << 40),
+                           "1099511627776 epochs, but has the history of 1");
+    assert_edit_is_refused("position", "batches", wk_value_int(6), "6 batches in an epoch of 5");
+    wk_tensor repeated = wk_expand(wk_ones(SIZES(1), NULL), SIZES(1 << 28, 2, CLASSES));
+    assert_edit_is_refused("callbacks", "auroc", wk_value_tensor(repeated), "state for auroc");
+}
+
 TEST(a_stopped_run_stays_stopped_while_its_callback_is_there)
 {
     enter_empty_folder();
@@ -212,26 +233,33 @@ TEST(a_stopped_run_stays_stopped_while_its_callback_is_there)
     assert_resumes_exactly("run");
 }
 
-/* The sample is `full_job`, interrupted after batch 2 of epoch 2. It must never be made again. */
-TEST(a_checkpoint_of_version_1_resumes)
+/* The samples are `full_job` when it had finished, and when it was interrupted after batch 2 of
+ * epoch 2. They must never be made again. */
+TEST(checkpoints_of_version_1_resume)
 {
-    const char *sample = TESTS_FOLDER "/train/samples/version1.pt";
-    int64_t bytes;
-    const char *contents = read_file(sample, &bytes);
-    enter_empty_folder();
-    write_file("checkpoint.pt", contents, bytes);
-    Job job;
-    full_job(&job, ".");
-    wk_value result = job_fit(&job), saved = wk_value_get(wk_load(sample, NULL), "history");
-    assert_near(recorded(result, "valid_loss", 1),
-                facts_of(wk_value_at(wk_value_get(saved, "valid_loss"), 0)).real, 0);
-
+    static const char *const samples[] = {SAMPLE("version1.pt"), SAMPLE("version1_interrupted.pt")};
+    static const char *const metrics[] = {"train_loss", "train_accuracy", "train_auroc"};
     Job unbroken;
     full_job(&unbroken, NULL);
     wk_value expected = job_fit(&unbroken);
-    for (int64_t epoch = 2; epoch <= 4; epoch++)
-        assert_near(recorded(result, "train_loss", epoch), recorded(expected, "train_loss", epoch),
-                    1e-4);
+    for (int i = 0; i < COUNT_OF(samples); i++) {
+        int64_t bytes;
+        const char *contents = read_file(samples[i], &bytes);
+        wk_value tree = wk_load(samples[i], NULL), history = wk_value_get(tree, "history");
+        assert_near(real_in(wk_value_get(tree, "position"), "updates"), i == 0 ? 20 : 7, 0);
+        enter_empty_folder();
+        write_file("checkpoint.pt", contents, bytes);
+        Job job;
+        full_job(&job, ".");
+        assert_ok(wk_manual_seed(99));
+        wk_value result = job_fit(&job);
+        assert_near(recorded(result, "valid_loss", 1),
+                    facts_of(wk_value_at(wk_value_get(history, "valid_loss"), 0)).real, 0);
+        for (int64_t epoch = 1; epoch <= 4; epoch++) {
+            for (int j = 0; j < COUNT_OF(metrics); j++)
+                assert_near(recorded(result, metrics[j], epoch), recorded(expected, metrics[j], epoch), 1e-4);
+        }
+    }
 }
 
 static wk_status ignore_text(UNUSED void *context, UNUSED const char *text)
