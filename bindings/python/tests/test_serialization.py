@@ -3,8 +3,10 @@
 import argparse
 import collections
 import enum
+import functools
 import io
 import os
+import pathlib
 import pickle
 import threading
 import zipfile
@@ -217,6 +219,26 @@ def test_safe_globals_allow_just_what_they_name():
     finally:
         wick.serialization.clear_safe_globals()
     assert wick.serialization.get_safe_globals() == []
+
+
+def test_a_few_bytes_cannot_ask_for_a_huge_bytearray():
+    class Huge:
+        def __reduce__(self):
+            return bytearray, (1 << 50,)
+
+    with pytest.raises(pickle.UnpicklingError, match="by its size"):
+        passed(Huge(), torch, wick)
+
+
+def test_hyper_parameters_as_lightning_saves_them():
+    settings = {
+        "args": argparse.Namespace(folder=pathlib.Path("a b/π")),
+        "numpy": [np.float64(0.5), np.int32(3), np.arange(6.0).reshape(2, 3).T],
+    }
+    classes = torch.nn.GELU, functools.partial(torch.optim.Adam, lr=0.5)
+    loaded, (layer, make) = passed((settings, classes), torch, wick, weights_only=False)
+    assert plain(loaded) == plain(settings)
+    assert (layer, make.func, make.keywords) == (wick.nn.GELU, wick.optim.Adam, {"lr": 0.5})
 
 
 def test_a_state_that_would_be_lost_is_refused():

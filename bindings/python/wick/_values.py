@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _compat_pickle
 import collections
+import contextlib
 import copyreg
 import enum
 import importlib
@@ -146,6 +147,17 @@ def _python3_name(module: str, name: str) -> tuple[str, str]:
     return _compat_pickle.NAME_MAPPING.get((module, name), renamed)
 
 
+def _import_own(module: str, name: str) -> Any:
+    """A file names the module that defines a class, where wick may have only the package that
+    exports it: `torch.optim.adam.Adam` is `wick.optim.Adam`."""
+    ours = _moved(module, "torch", "wick")
+    package = ours.rpartition(".")[0]
+    for place in (ours, package) if "." in package else (ours,):
+        with contextlib.suppress(ImportError, AttributeError):
+            return _import(place, name)
+    raise pickle.UnpicklingError(f"wick has no {module}.{name}")
+
+
 def _set_state(obj: Any, state: Any) -> None:
     if hasattr(obj, "__setstate__"):
         obj.__setstate__(state)
@@ -216,12 +228,7 @@ class Decoder:
         module, name = _python3_name(module, name)
         ours = _moved(module, "torch", "wick")
         if self._allowed is None or (module, name) in _CONSTRUCTORS:
-            try:
-                return _import(ours, name)
-            except (ImportError, AttributeError) as error:
-                if ours == module:
-                    raise
-                raise pickle.UnpicklingError(f"wick has no {module}.{name}") from error
+            return _import(module, name) if ours == module else _import_own(module, name)
         for path in (f"{ours}.{name}", f"{module}.{name}"):
             if path in self._allowed:
                 return self._allowed[path]
@@ -238,6 +245,8 @@ class Decoder:
         function, arguments = self.decode(parts[0]), self.decode(parts[1])
         is_new = any(function is getattr(copyreg, name) for _, name in _CONSTRUCTORS)
         self._require(arguments[0] if is_new else function)
+        if function is bytearray and arguments and isinstance(arguments[0], (int, Tensor)):
+            raise pickle.UnpicklingError("the file asks for a bytearray by its size alone")
         obj = self._made[identity] = function(*arguments)
 
         items, entries = self.decode(parts[3]), self.decode(parts[4])
