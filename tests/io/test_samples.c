@@ -1,10 +1,10 @@
-/* Files that PyTorch and NumPy wrote, whole and damaged. samples/make.py says what they hold. */
+/* Files that wick and others wrote, whole and damaged. samples/make.py says what they hold. */
 #include "files.h"
 
 #define SAMPLE(name) TESTS_FOLDER "/io/samples/" name
 
 static const char *const checkpoints[] = {SAMPLE("zip.pt"), SAMPLE("protocol5.pt"),
-                                          SAMPLE("old.pt"), SAMPLE("zip64.pt")};
+                                          SAMPLE("old.pt"), SAMPLE("zip64.pt"), SAMPLE("deflated.pt"), SAMPLE("wick.pt")};
 
 static void assert_string(wk_value value, wk_value_kind kind, const char *data, int64_t length)
 {
@@ -50,7 +50,7 @@ static void assert_sample(wk_value root)
     assert_true(facts_of(wk_value_get(wk_value_at(object, 2), "lr")).real == 0.5);
 }
 
-TEST(pytorch_checkpoints_load_and_survive_being_saved_again)
+TEST(checkpoints_load_and_survive_being_saved_again)
 {
     enter_empty_folder();
     for (int i = 0; i < COUNT_OF(checkpoints); i++) {
@@ -88,7 +88,7 @@ TEST(a_changed_byte_is_noticed_or_does_not_matter)
             wk_scope scope = wk_scope_begin();
             wk_value root = wk_load_from_memory(contents, size, NULL);
             wk_status status = wk_status_of(root);
-            if (status == WK_OK && i == 0)
+            if (status == WK_OK && contents[0] == 'P')
                 assert_sample(root);
             assert_true(status == WK_OK || status == WK_ERROR_FORMAT ||
                         status == WK_ERROR_UNSUPPORTED || status == WK_ERROR_DEVICE);
@@ -100,12 +100,48 @@ TEST(a_changed_byte_is_noticed_or_does_not_matter)
     }
 }
 
+static void assert_counts_to_five(wk_tensor tensor, wk_dtype dtype)
+{
+    assert_int_equal(info_of(tensor).dtype, dtype);
+    assert_tensor(tensor, SHAPE(2, 3),
+                  dtype == WK_BOOL ? (double[]){0, 1, 1, 1, 1, 1} : (double[]){0, 1, 2, 3, 4, 5});
+}
+
+TEST(safetensors_files_load)
+{
+    wk_value theirs = wk_load_safetensors(SAMPLE("tensors.safetensors"), 0);
+    assert_int_equal(facts_of(theirs).length, 2);
+    assert_counts_to_five(wk_value_to_tensor(wk_value_get(theirs, "rows")), WK_BFLOAT16);
+    assert_tensor(wk_value_to_tensor(wk_value_get(theirs, "counts")), SHAPE(2), (double[]){3, -4});
+
+    wk_value ours = wk_load_safetensors(SAMPLE("wick.safetensors"), 0);
+    assert_int_equal(facts_of(ours).length, 10);
+    for (wk_dtype dtype = WK_BOOL; dtype <= WK_FLOAT64; dtype++)
+        assert_counts_to_five(wk_value_to_tensor(wk_value_get(ours, wk_dtype_name(dtype))), dtype);
+    wk_value metadata = wk_load_safetensors_metadata(SAMPLE("wick.safetensors"));
+    assert_string(wk_value_get(metadata, "größe"), WK_VALUE_TEXT, BYTES("a \"b\""));
+}
+
+TEST(arrays_load_from_any_path)
+{
+    static const char *const arrays[] = {SAMPLE("columns.npy"), SAMPLE("wick.npy"), SAMPLE("images.idx.gz")};
+    enter_empty_folder();
+    for (int i = 0; i < COUNT_OF(arrays); i++) {
+        int64_t size;
+        const char *contents = read_file(arrays[i], &size);
+        wk_value array = wk_load_any(write_file(" 重み (نسخة) 1", contents, size));
+        assert_counts_to_five(wk_value_to_tensor(array), i < 2 ? WK_FLOAT32 : WK_UINT8);
+    }
+}
+
 TEST(npz_files_load)
 {
-    wk_value arrays = wk_load_npz(SAMPLE("arrays.npz"));
-    assert_tensor(wk_value_to_tensor(wk_value_get(arrays, "columns")), SHAPE(2, 3),
-                  (double[]){0, 1, 2, 3, 4, 5});
-    assert_identical(wk_value_to_tensor(wk_value_get(arrays, "flag")), wk_boolean(1));
+    wk_value both[] = {wk_load_npz(SAMPLE("arrays.npz")), wk_load_any(SAMPLE("stored.npz"))};
+    for (int i = 0; i < COUNT_OF(both); i++) {
+        assert_int_equal(facts_of(both[i]).length, 2);
+        assert_counts_to_five(wk_value_to_tensor(wk_value_get(both[i], "columns")), WK_FLOAT32);
+        assert_identical(wk_value_to_tensor(wk_value_get(both[i], "flag")), wk_boolean(1));
+    }
     assert_failed(wk_load(SAMPLE("arrays.npz"), NULL), WK_ERROR_FORMAT, "not a PyTorch checkpoint");
     assert_failed(wk_load_npz(SAMPLE("zip.pt")), WK_ERROR_FORMAT, "not a .npz file");
 }
