@@ -34,7 +34,7 @@ configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/nul
 check_docs = $(IN_VENV) python3 tools/check_docs.py
 c_files = git ls-files $(1) ':!*_gen.*'
 
-.PHONY: all run test sanitized test-c test-python torture extension bench lint check setup python-tools clean
+.PHONY: all run test sanitized test-c test-python fuzzer torture extension bench lint check setup python-tools clean
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
@@ -73,7 +73,12 @@ test-python: extension
 	$(PYTHON) -m pytest --quiet
 	$(check_docs) python 'python example.py'
 
-torture: sanitized extension
+fuzzer: sanitized
+	$(call install,clang libclang-rt-dev g++)
+	$(call configure,sanitized)
+	cmake --build build/sanitized --target fuzzer
+
+torture: sanitized fuzzer extension
 	@$(PYTHON) tools/torture.py $(if $(SEED),--seed $(SEED)) $(PARTS)
 
 # Built into bindings/python/wick, so that the package runs from the checkout.

@@ -18,3 +18,5 @@ foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND test_${suite})
   include(${CMAKE_CURRENT_SOURCE_DIR}/${suite}/suite.cmake OPTIONAL)
 endforeach()
+
+add_subdirectory(torture/parsers)

@@ -18,7 +18,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Each part's command, from the root. The slowest come first, so that no core waits at the end.
-PARTS: dict[str, list[str]] = {}
+PARTS: dict[str, list[str]] = {
+    "parsers": ["build/sanitized/tests/torture/parsers/fuzz_parsers"],
+}
 
 
 def run_part(name: str, seed: int) -> str | None:

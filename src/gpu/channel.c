@@ -164,7 +164,8 @@ static bool deliver(Channel *channel)
     Request *request = channel->pending;
     Reply *reply = memcpy(request->reply, &channel->process.shared->reply, sizeof *reply);
     channel->pending = NULL;
-    if (reply->position != request->position || reply->checksum != reply_checksum(reply) || !is_well_formed(reply))
+    if (reply->position != request->position || reply->checksum != reply_checksum(reply) ||
+        !is_well_formed(reply))
         return false;
     if (request->data)
         memcpy(request->data, channel->process.shared->staging, request->data_bytes);

@@ -142,7 +142,8 @@ static void read_slots(List *copies, const Rule *rule, const Value *dict, const 
             saved = object_hold(value->tensor);
         else if (value ? !value_is(value, WK_VALUE_NONE) : dict && dict->length && !slot->needs)
             saved = real(state_number(value, slot->name));
-        list_append(copies, saved && state_check(slot, saved, parameter) ? tensor_duplicate(saved) : NULL);
+        list_append(copies,
+                    saved && state_check(slot, saved, parameter) ? tensor_duplicate(saved) : NULL);
     }
 }
 

@@ -68,7 +68,8 @@ static void restore(Callback *metric, Tensor *kept)
 {
     if (kept->ndim != 3 || size_of(kept, 1) != 2 || tensor_overlaps_itself(kept))
         fail(WK_ERROR_FORMAT,
-             "the checkpoint's state for %s, of shape %s, is not what such a metric keeps; give this run another folder",
+             "the checkpoint's state for %s, of shape %s, is not what such a metric keeps; give "
+             "this run another folder",
              metric->name->text, SHAPE_TEXT(kept));
     else if (kept->numel > 0)
         keep(metric, kept);

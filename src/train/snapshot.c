@@ -157,7 +157,8 @@ static void check_plan(const Value *own, const Value *saved)
 static void check_position(const Trainer *trainer, const Value *tree)
 {
     Position position = position_in(tree);
-    const Value *losses = part_of(part_of(tree, "history", WK_VALUE_DICT), "train_loss", WK_VALUE_LIST);
+    const Value *losses =
+        part_of(part_of(tree, "history", WK_VALUE_DICT), "train_loss", WK_VALUE_LIST);
     if (losses && position.epochs > losses->length)
         fail(WK_ERROR_FORMAT, "it counts %" PRId64 " epochs, but has the history of %" PRId64,
              position.epochs, losses->length);

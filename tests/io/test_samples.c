@@ -3,8 +3,9 @@
 
 #define SAMPLE(name) TESTS_FOLDER "/io/samples/" name
 
-static const char *const checkpoints[] = {SAMPLE("zip.pt"), SAMPLE("protocol5.pt"),
-                                          SAMPLE("old.pt"), SAMPLE("zip64.pt"), SAMPLE("deflated.pt"), SAMPLE("wick.pt")};
+static const char *const checkpoints[] = {SAMPLE("zip.pt"),      SAMPLE("protocol5.pt"),
+                                          SAMPLE("old.pt"),      SAMPLE("zip64.pt"),
+                                          SAMPLE("deflated.pt"), SAMPLE("wick.pt")};
 
 static void assert_string(wk_value value, wk_value_kind kind, const char *data, int64_t length)
 {
@@ -124,7 +125,8 @@ TEST(safetensors_files_load)
 
 TEST(arrays_load_from_any_path)
 {
-    static const char *const arrays[] = {SAMPLE("columns.npy"), SAMPLE("wick.npy"), SAMPLE("images.idx.gz")};
+    static const char *const arrays[] = {SAMPLE("columns.npy"), SAMPLE("wick.npy"),
+                                         SAMPLE("images.idx.gz")};
     enter_empty_folder();
     for (int i = 0; i < COUNT_OF(arrays); i++) {
         int64_t size;

@@ -201,7 +201,8 @@ TEST(a_checkpoint_of_another_run_is_refused_and_left_alone)
     assert_failed(job_fit(&job), WK_ERROR_FILE, "cannot make the folder");
 }
 
-static void assert_edit_is_refused(const char *part, const char *key, wk_value item, const char *cause)
+static void assert_edit_is_refused(const char *part, const char *key, wk_value item,
+                                   const char *cause)
 {
     enter_empty_folder();
     wk_value tree = wk_load(SAMPLE("version1_interrupted.pt"), NULL);
@@ -257,7 +258,8 @@ TEST(checkpoints_of_version_1_resume)
                     facts_of(wk_value_at(wk_value_get(history, "valid_loss"), 0)).real, 0);
         for (int64_t epoch = 1; epoch <= 4; epoch++) {
             for (int j = 0; j < COUNT_OF(metrics); j++)
-                assert_near(recorded(result, metrics[j], epoch), recorded(expected, metrics[j], epoch), 1e-4);
+                assert_near(recorded(result, metrics[j], epoch),
+                            recorded(expected, metrics[j], epoch), 1e-4);
         }
     }
 }
