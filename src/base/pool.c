@@ -13,6 +13,7 @@
 enum {
     LANE_WORTH_NS = 4000, /* the least work for which a thread is worth having */
     LONG_WORK_NS = 50000, /* from here on, other calls may go on meanwhile */
+    ENDLESS_WORK_NS = 20000000,
     SPIN_NS = 300000,     /* longer than the gaps between the kernels of a training step */
     STACK_BYTES = 1 << 20,
 };
@@ -23,9 +24,19 @@ enum {
 #define GATE_INSIDE (GATE_OPEN - 1)
 #define GATE_JOB (UINT64_C(1) << 17)
 
+/* What the threads share of work that may be interrupted. Only the call's own thread polls. */
+typedef struct Brake {
+    Call *call;
+    _Atomic bool is_pulled;
+} Brake;
+
+/* That of the work which this thread is doing, or NULL. */
+static _Thread_local Brake *current_brake;
+
 static struct {
     _Alignas(MEMORY_ALIGNMENT) _Atomic uint64_t gate;
     const Work *work;
+    Brake *brake;
     int lanes;
     _Atomic int wanted; /* `lanes`, for helpers that are not inside */
     _Alignas(MEMORY_ALIGNMENT) _Atomic int sleepers;
@@ -100,8 +111,19 @@ static void wait_for_helpers(void)
     }
 }
 
-/* `polled` is the detached call that may be interrupted, or NULL. These return false if it was. */
-static bool run_tasks(const Work *work, int lane, int lanes, Call *polled)
+bool pool_is_interrupted(void)
+{
+    Brake *brake = current_brake;
+    if (brake && !brake->is_pulled && brake->call->thread == this_thread()) {
+        current_brake = NULL; /* the hook may run work of its own */
+        if (call_poll_detached(brake->call))
+            brake->is_pulled = true;
+        current_brake = brake;
+    }
+    return brake && brake->is_pulled;
+}
+
+static void run_tasks(const Work *work, int lane, int lanes)
 {
     for (int turn = 0; turn < lanes; turn++) {
         int owner = (lane + turn) % lanes;
@@ -110,11 +132,10 @@ static bool run_tasks(const Work *work, int lane, int lanes, Call *polled)
             if (task >= runs[owner].end)
                 break;
             work->run(work->context, task, lane);
-            if (polled && call_poll_detached(polled))
-                return false;
+            if (work->is_interruptible && pool_is_interrupted())
+                return;
         }
     }
-    return true;
 }
 
 static void *help(void *argument)
@@ -125,8 +146,9 @@ static void *help(void *argument)
         if (gate & GATE_OPEN) {
             if (!atomic_compare_exchange_strong(&job.gate, &gate, gate + 1))
                 continue;
+            current_brake = job.brake;
             if (lane < job.lanes)
-                run_tasks(job.work, lane, job.lanes, NULL);
+                run_tasks(job.work, lane, job.lanes);
             atomic_fetch_sub(&job.gate, 1);
             if (atomic_load(&job.is_awaited))
                 signal_all(&job.done);
@@ -171,19 +193,16 @@ static void start_helpers(int count)
     pthread_attr_destroy(&attributes);
 }
 
-static bool run_alone(const Work *work, Call *polled)
+static void run_alone(const Work *work, const Brake *brake)
 {
-    for (int64_t task = 0; task < work->tasks; task++) {
-        if (polled && call_poll_detached(polled))
-            return false;
+    for (int64_t task = 0; task < work->tasks && !(brake && pool_is_interrupted()); task++)
         work->run(work->context, task, 0);
-    }
-    return true;
 }
 
-static bool run_with_helpers(const Work *work, int lanes, Call *polled)
+static void run_with_helpers(const Work *work, int lanes, Brake *brake)
 {
     job.work = work;
+    job.brake = brake;
     job.lanes = lanes;
     atomic_store_explicit(&job.wanted, lanes, memory_order_relaxed);
     for (int64_t lane = 0, first = 0; lane < lanes; first = runs[lane++].end) {
@@ -194,19 +213,23 @@ static bool run_with_helpers(const Work *work, int lanes, Call *polled)
     if (atomic_load(&job.sleepers) > 0)
         signal_all(&job.wake);
 
-    bool is_complete = run_tasks(work, 0, lanes, polled);
-    for (int lane = 0; lane < lanes && !is_complete; lane++)
-        atomic_store(&runs[lane].next, runs[lane].end);
-
+    run_tasks(work, 0, lanes);
     atomic_fetch_sub(&job.gate, GATE_OPEN);
     wait_for_helpers();
-    return is_complete;
 }
 
 int pool_lanes(int64_t tasks, int64_t nanoseconds)
 {
     int64_t worthwhile = min_int(tasks, nanoseconds / LANE_WORTH_NS);
     return worthwhile < 2 ? 1 : (int)min_int(worthwhile, pool_thread_count());
+}
+
+/* Work that may never end detaches even while another call waits to be alone, so that it polls. */
+static bool should_detach(const Work *work)
+{
+    if (work->is_interruptible && work->nanoseconds >= ENDLESS_WORK_NS)
+        return !current_call->pinned;
+    return work->nanoseconds >= LONG_WORK_NS && call_may_detach();
 }
 
 void pool_run(const Work *work)
@@ -220,15 +243,21 @@ void pool_run(const Work *work)
         if (helper_count < lanes - 1)
             start_helpers(lanes - 1);
     }
-    Call *call = work->nanoseconds >= LONG_WORK_NS && call_may_detach() ? call_detach() : NULL;
-    Call *polled = work->is_interruptible ? call : NULL;
-    bool is_complete =
-        uses_helpers ? run_with_helpers(work, lanes, polled) : run_alone(work, polled);
-    if (call)
-        call_attach(call);
+    Brake own = {should_detach(work) ? call_detach() : NULL};
+    Brake *brake = own.call && work->is_interruptible ? &own : NULL;
+    if (brake)
+        current_brake = brake;
+    if (uses_helpers)
+        run_with_helpers(work, lanes, brake);
+    else
+        run_alone(work, brake);
+    if (brake)
+        current_brake = NULL;
+    if (own.call)
+        call_attach(own.call);
     if (uses_helpers)
         is_busy = false;
-    if (!is_complete)
+    if (own.is_pulled)
         fail(WK_ERROR_INTERRUPTED, "interrupted");
 }
 

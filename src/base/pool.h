@@ -26,6 +26,10 @@ int pool_lanes(int64_t tasks, int64_t nanoseconds);
  * call detaches, and the pool's threads join in unless another call is using them. */
 void pool_run(const Work *work);
 
+/* Whether the work that this task belongs to has been interrupted, so that it may leave its results
+ * unfinished. Expanded operands can make one task take hours, so such a task asks now and then. */
+bool pool_is_interrupted(void);
+
 int pool_thread_count(void);
 void pool_set_thread_count(int count);
 

@@ -8,6 +8,8 @@
 #include "cpu/grid.h"
 
 enum {
+    MANY_PLACES = 1 << 22,
+    TILES_PER_POLL = 64,
     FIRST_INDEX = 2,    /* among the operands */
     SHORTEST_ROW = 8,   /* that is worth moving as a whole */
     SHORTEST_STRIP = 64 /* that a task takes of rows which it shares with others */
@@ -186,6 +188,8 @@ static void visit_task(void *context, int64_t task, int lane UNUSED)
     for (int64_t left = grid.cells; left > 0; left--) {
         visit_tile(plan, &grid, start, &corner, &origins);
         grid_advance(&grid, &corner);
+        if (left % TILES_PER_POLL == 0 && pool_is_interrupted())
+            return;
     }
 }
 
@@ -206,6 +210,18 @@ static void plan_tasks(Plan *plan, int64_t count)
         plan->share = round_up(plan->share, SHORTEST_STRIP);
 }
 
+/* Whether `count` places are far more than any operand has memory for, so that the time they take
+ * has no bound. Only then may a scatter stop half way. */
+static bool is_expanded(const Launch *launch, int64_t count)
+{
+    int64_t most = 0;
+    for (int i = 0; i < launch->operand_count && count > MANY_PLACES; i++) {
+        const Operand *operand = &launch->operands[i];
+        most = max_int(most, layout_end(operand_shape(operand), operand->strides, 0));
+    }
+    return count - most > MANY_PLACES;
+}
+
 void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit)
 {
     Plan plan = {.launch = launch, .data = data, .visit = visit};
@@ -223,6 +239,7 @@ void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit)
     int64_t count = ints_product(operand_shape(plain));
     plan_tasks(&plan, count);
     pool_run(&(Work){.run = visit_task,
+                     .is_interruptible = is_expanded(launch, count),
                      .context = &plan,
                      .tasks = ceil_div(plain->shape[plan.split_dim], plan.share),
                      .nanoseconds = plan.has_whole_rows ? count / 4 : count});

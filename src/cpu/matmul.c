@@ -12,6 +12,7 @@
 
 enum {
     SHORT_TASK_NS = 20000,   /* less is not worth handing out, unless a thread would be idle */
+    PRODUCTS_PER_POLL = 16,
     LONG_TASK_NS = 40000000, /* more would delay an interrupt */
     TASKS_PER_LANE = 2,
     FEW_ELEMENTS = 4096, /* a result so small has too few parts for the threads, and gets slices */
@@ -94,6 +95,8 @@ static void multiply_part(void *context, int64_t task, int lane)
     int64_t row = part / job->column_parts * job->part_rows;
     int64_t column = part % job->column_parts * job->part_columns;
     for (int64_t index = begin; index < end; index++) {
+        if (index > begin && index % PRODUCTS_PER_POLL == 0 && pool_is_interrupted())
+            return;
         Product product = slice_at(job, index);
         if (parts > 1) {
             product_keep_rows(&product, row, job->part_rows);

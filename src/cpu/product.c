@@ -1,6 +1,7 @@
 /* Running a planned product: a block of `b` stays in the cache while rows of `a` pass over it. */
 #include "cpu/product.h"
 
+#include "base/pool.h"
 #include "cpu/multiply_wide.h"
 #include "cpu/simd/multiply.h"
 #include "cpu/simd/packing.h"
@@ -118,6 +119,8 @@ static void run_block(const ProductPlan *plan, Product *block, char *scratch)
                   term + layer.k < block->k ? layer.k * across
                                             : block->m * block->a.row_stride - term * across);
         *addend = block->out;
+        if (term > 0 && pool_is_interrupted())
+            return;
     }
     if (plan->copies[COPY_SUMS])
         matrix_copy(&out, &block->out, block->m, block->n);

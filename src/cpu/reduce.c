@@ -10,6 +10,7 @@
 
 enum {
     ENOUGH_TASKS = 64, /* with fewer groups than this, the terms are shared out too */
+    TILES_PER_POLL = 64,
     SHORT_DIM = 16     /* below this, a dimension makes poor use of a vector */
 };
 
@@ -215,6 +216,8 @@ static void total_part(const Plan *plan, const Corner *group, int64_t part, Tota
     Corner corner;
     int64_t tiles = grid_share(&plan->terms, part, plan->tiles_per_part, &corner);
     for (int64_t i = 0; i < tiles; i++) {
+        if (i % TILES_PER_POLL == TILES_PER_POLL - 1 && pool_is_interrupted())
+            return;
         int64_t start = offset + grid_offset(&plan->terms, &corner, term_strides);
         Tile tile = {element_at(plan->data[1], in->dtype, start),
                      in->dtype,
@@ -315,7 +318,8 @@ void cpu_reduce(const Launch *launch, void *const *data)
     plan_tasks(&plan, plan_tiles(&plan));
 
     Work work = {.context = &plan,
-                 .nanoseconds = count / (plan.method == METHOD_HALVES || plan.is_staged ? 2 : 10)};
+                 .nanoseconds = count / (plan.method == METHOD_HALVES || plan.is_staged ? 2 : 10),
+                 .is_interruptible = true};
     if (plan.parts == 1) {
         work.run = reduce_groups;
         work.tasks = ceil_div(plan.outputs.cells, plan.groups_per_task);
@@ -324,7 +328,6 @@ void cpu_reduce(const Launch *launch, void *const *data)
     }
     work.run = reduce_part;
     work.tasks = plan.outputs.cells * plan.parts;
-    work.is_interruptible = true;
     plan.partials = memory_allocate(work.tasks * 2 * plan.width * (int64_t)sizeof(int64_t));
     pool_run(&work);
     for (int64_t cell = 0; cell < plan.outputs.cells && !failed(); cell++)

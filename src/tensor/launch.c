@@ -129,7 +129,7 @@ void launch_submit(const Launch *launch)
     if (!failed())
         device->backend->run(device, launch);
     end_running(recorder);
-    if (!failed())
+    if (!failed() || current_call->failure.status == WK_ERROR_INTERRUPTED)
         count_writes(launch);
 }
 
