@@ -213,7 +213,7 @@ static void reach(Node *node, uint64_t walk, Node **pending)
         return;
     node->visits = node->walk == walk ? node->visits + 1 : 1;
     node->walk = walk;
-    if (node->visits == node->object.references) {
+    if (node->visits == node->keeper.object.references) {
         node->next_to_visit = *pending;
         *pending = node;
     }

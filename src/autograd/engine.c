@@ -61,10 +61,12 @@ static void add_to(const EngineOps *ops, Tensor **sum, Tensor *grad)
 /* Adds to a tensor's own gradient, as one step as far as other threads can tell. */
 static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
 {
+    if (accumulator->keeper.is_orphan)
+        return;
     call_pin();
     grad = conform(ops, grad, &accumulator->outputs[0], "the graph");
     accumulator_announce(accumulator, true);
-    Tensor *sum = accumulator->grad;
+    Tensor *sum = accumulator->keeper.grad;
     if (sum && !matches(sum, &accumulator->outputs[0])) {
         fail(WK_ERROR_STATE,
              "a tensor's data was replaced, but it still has a %s gradient of shape %s; clear it",
@@ -80,7 +82,7 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
         sum = accumulator_new_grad(accumulator);
         run_copy(sum, grad);
     }
-    if (!failed() && sum != accumulator->grad) {
+    if (!failed() && sum != accumulator->keeper.grad) {
         accumulator_announce(accumulator, false);
         accumulator_set_grad(accumulator, sum);
     }

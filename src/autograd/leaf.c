@@ -3,6 +3,7 @@
 
 #include "autograd/node.h"
 #include "autograd/watch.h"
+#include "tensor/list.h"
 #include "tensor/recorder.h"
 
 /* An accumulator's settings. A gradient is laid out as its tensor is, so that an optimizer can walk
@@ -35,12 +36,12 @@ Node *accumulator_of(Tensor *tensor)
 
 Tensor *accumulator_grad(const Node *node)
 {
-    return node->grad;
+    return node->keeper.grad;
 }
 
 void accumulator_set_grad(Node *node, Tensor *grad)
 {
-    object_assign(&node->grad, grad);
+    object_assign(&node->keeper.grad, grad);
 }
 
 void accumulator_announce(Node *node, bool is_read)
@@ -122,13 +123,37 @@ static void announce(const Tensor *tensor, bool is_read)
 Tensor *grad_of(const Tensor *tensor)
 {
     announce(tensor, true);
-    return tensor->history.accumulator ? object_hold(tensor->history.accumulator->grad) : NULL;
+    return tensor->history.accumulator ? object_hold(tensor->history.accumulator->keeper.grad) : NULL;
+}
+
+/* Whether `grad` is `tensor`, or keeps it alive as its base or its own gradient, at any remove. */
+static bool leads_to(Tensor *grad, const Tensor *tensor)
+{
+    if (!grad->history.base && !grad->history.accumulator)
+        return grad == tensor;
+    uint64_t walk = node_begin_walk();
+    List *found = list_new();
+    list_append(found, grad);
+    for (int64_t i = 0; !failed() && i < found->count; i++) {
+        const History *history = &found->at[i]->history;
+        if (found->at[i] == tensor)
+            return true;
+        if (history->base)
+            list_append(found, history->base);
+        Node *node = history->accumulator;
+        if (node && node->keeper.grad && node->walk != walk) {
+            node->walk = walk;
+            list_append(found, node->keeper.grad);
+        }
+    }
+    return false;
 }
 
 void set_grad(Tensor *tensor, Tensor *grad)
 {
-    if (grad == tensor)
-        fail(WK_ERROR_VALUE, "a tensor cannot be its own gradient; assign a clone");
+    if (grad && leads_to(grad, tensor))
+        fail(WK_ERROR_VALUE, "a tensor cannot be its own gradient, even through a view or another "
+                             "gradient; assign a clone");
     else if (grad && (grad->dtype != tensor->dtype || device_of(grad) != device_of(tensor) ||
                       !ints_equal(shape_of(grad), shape_of(tensor))))
         fail(WK_ERROR_SHAPE,
@@ -137,7 +162,7 @@ void set_grad(Tensor *tensor, Tensor *grad)
              SHAPE_TEXT(tensor), device_of(tensor)->name);
     announce(tensor, false);
     if (!failed() && (grad ? accumulator_of(tensor) : tensor->history.accumulator))
-        object_assign(&tensor->history.accumulator->grad, grad);
+        object_assign(&tensor->history.accumulator->keeper.grad, grad);
 }
 
 void retain_grad(Tensor *tensor)

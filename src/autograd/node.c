@@ -17,7 +17,7 @@ static void node_clear(Object *object)
     for (int64_t i = 0; i < node->output_count; i++)
         object_release(node->outputs[i].retainer);
     object_release(node->hooks);
-    object_release(node->grad);
+    object_release(node->keeper.grad);
     host_ref_drop(node->context);
 }
 

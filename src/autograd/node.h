@@ -5,6 +5,7 @@
 #include <wick/autograd.h>
 
 #include "autograd/tape.h"
+#include "tensor/keeper.h"
 
 /* One output of a node. `node` is NULL where no gradient flows. */
 typedef struct Edge {
@@ -38,7 +39,7 @@ typedef struct Hook {
 } Hook;
 
 struct Node {
-    Object object;
+    Keeper keeper; /* only an accumulator keeps a gradient */
     const char *name;
     BackwardFunction *backward; /* NULL in an accumulator */
     TwinFunction *twin;
@@ -50,7 +51,6 @@ struct Node {
     void *settings;
     Hook *hooks;
     HostRef *context; /* a custom function's */
-    Tensor *grad;     /* an accumulator's */
     bool is_freed;    /* backward has released what it saved */
 
     /* Scratch for a walk of the graph, which never gives up the lock. */

@@ -4,13 +4,19 @@
 #include <string.h>
 
 #include "base/handle.h"
+#include "tensor/keeper.h"
 
 static void tensor_clear(Object *object)
 {
     Tensor *tensor = (Tensor *)object;
     object_release(tensor->storage);
     object_release(tensor->history.node);
-    object_release(tensor->history.accumulator);
+    Keeper *keeper = (Keeper *)tensor->history.accumulator;
+    if (keeper) {
+        keeper->is_orphan = true;
+        object_assign(&keeper->grad, NULL);
+        object_release(keeper);
+    }
     object_release(tensor->history.base);
 }
 
@@ -36,14 +42,19 @@ Tensor *tensor_failed(void)
     return &tensor;
 }
 
+/* Nothing bounds the stride of a dimension of size 1, which kernels multiply like any other. */
+#define LONGEST_IDLE_STRIDE (INT64_C(1) << 40)
+
 static void set_layout(Tensor *tensor, Ints shape, const int64_t *strides, int64_t offset)
 {
     int64_t numel = 1;
     bool is_contiguous = true;
-    tensor->shape[0] = tensor->strides[0] = 1; /* dim_wrap lets a scalar have a dimension 0 */
+    if (shape.count == 0) /* dim_wrap lets a scalar have a dimension 0 */
+        tensor->shape[0] = tensor->strides[0] = 1;
     for (int64_t dim = shape.count - 1; dim >= 0; dim--) {
         tensor->shape[dim] = shape.at[dim];
-        tensor->strides[dim] = strides[dim];
+        tensor->strides[dim] =
+            shape.at[dim] == 1 ? min_int(strides[dim], LONGEST_IDLE_STRIDE) : strides[dim];
         is_contiguous &= shape.at[dim] == 1 || strides[dim] == numel;
         numel *= shape.at[dim];
     }

@@ -251,3 +251,29 @@ TEST(threads_add_into_one_gradient_while_its_data_is_being_replaced)
     }
     assert_same(wk_get_grad(weight), wk_full(SIZES(SIZE), wk_real(2 * THREADS * STEPS), NULL));
 }
+
+TEST(a_tensor_may_be_given_its_own_data)
+{
+    wk_tensor x = floats(INTS(2, 3), 1, 2, 3, 4, 5, 6), copy = wk_clone(x);
+    assert_ok(wk_set_data(x, x));
+    assert_same(x, copy);
+}
+
+/* The test's scope ends by counting what is left. */
+TEST(a_gradient_with_a_history_does_not_keep_itself_alive)
+{
+    wk_grad_options options = {sizeof options, .retain_graph = true, .create_graph = true};
+    wk_tensor x = tracked(floats(INTS(2), 1, 2)), loss = total(wk_mul(x, x));
+    assert_ok(wk_backward_from(&loss, 1, NULL, 0, &options));
+    assert_true(info_of(wk_get_grad(x)).requires_grad);
+    assert_ok(wk_release(x));
+    assert_ok(wk_backward_from(&loss, 1, NULL, 0, &options));
+}
+
+TEST(gradients_cannot_keep_each_other_alive)
+{
+    wk_tensor x = floats(INTS(2), 1, 2), y = floats(INTS(2), 3, 4);
+    assert_error(wk_set_grad(x, wk_view(x, SIZES(2))), WK_ERROR_VALUE, "its own gradient");
+    assert_ok(wk_set_grad(x, wk_view(y, SIZES(2))));
+    assert_error(wk_set_grad(y, x), WK_ERROR_VALUE, "its own gradient");
+}
