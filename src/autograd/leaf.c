@@ -123,7 +123,8 @@ static void announce(const Tensor *tensor, bool is_read)
 Tensor *grad_of(const Tensor *tensor)
 {
     announce(tensor, true);
-    return tensor->history.accumulator ? object_hold(tensor->history.accumulator->keeper.grad) : NULL;
+    return tensor->history.accumulator ? object_hold(tensor->history.accumulator->keeper.grad)
+                                       : NULL;
 }
 
 /* Whether `grad` is `tensor`, or keeps it alive as its base or its own gradient, at any remove. */

@@ -13,13 +13,18 @@ typedef struct Region {
     int64_t offset;
 } Region;
 
-static Region region_of(const Tensor *view, const Tensor *base)
+static void check_base(const Tensor *base)
 {
     if (tensor_overlaps_itself(base))
         fail(WK_ERROR_UNSUPPORTED,
              "gradients cannot pass through the memory of a tensor of shape %s whose elements "
              "overlap; clone it first",
              SHAPE_TEXT(base));
+}
+
+static Region region_of(const Tensor *view, const Tensor *base)
+{
+    check_base(base);
     return (Region){shape_from(shape_of(base)), shape_from(strides_of(base)),
                     shape_from(shape_of(view)), shape_from(strides_of(view)),
                     view->numel > 0 ? view->offset - base->offset : 0};
@@ -159,7 +164,7 @@ void history_refresh(Tensor *view)
 
 bool tape_begin_write(Tensor *target, Tensors sources)
 {
-    if (!dtype_is_float(target->dtype) ||
+    if (!tensor_check_writable(target) || !dtype_is_float(target->dtype) ||
         (!is_tracked(owner_of(target)) && !any_is_tracked(sources)))
         return false;
     if (is_untracked(target, 0))
@@ -172,6 +177,7 @@ bool tape_begin_write(Tensor *target, Tensors sources)
                     "%s leaf that requires grad is being used in an in-place operation; do it with "
                     "gradients off (no_grad), or on a clone",
                     owner_of(target) == target ? "a" : "a view of a");
+    check_base(owner_of(target));
     return !failed();
 }
 

@@ -14,7 +14,7 @@ enum {
     LANE_WORTH_NS = 4000, /* the least work for which a thread is worth having */
     LONG_WORK_NS = 50000, /* from here on, other calls may go on meanwhile */
     ENDLESS_WORK_NS = 20000000,
-    SPIN_NS = 300000,     /* longer than the gaps between the kernels of a training step */
+    SPIN_NS = 300000, /* longer than the gaps between the kernels of a training step */
     STACK_BYTES = 1 << 20,
 };
 

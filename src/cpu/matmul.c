@@ -11,7 +11,7 @@
 #include "cpu/simd/multiply.h"
 
 enum {
-    SHORT_TASK_NS = 20000,   /* less is not worth handing out, unless a thread would be idle */
+    SHORT_TASK_NS = 20000, /* less is not worth handing out, unless a thread would be idle */
     PRODUCTS_PER_POLL = 16,
     LONG_TASK_NS = 40000000, /* more would delay an interrupt */
     TASKS_PER_LANE = 2,

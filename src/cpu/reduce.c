@@ -11,7 +11,7 @@
 enum {
     ENOUGH_TASKS = 64, /* with fewer groups than this, the terms are shared out too */
     TILES_PER_POLL = 64,
-    SHORT_DIM = 16     /* below this, a dimension makes poor use of a vector */
+    SHORT_DIM = 16 /* below this, a dimension makes poor use of a vector */
 };
 
 /* How a tile, whose rows are terms and whose columns are outputs, is folded. */

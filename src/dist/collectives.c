@@ -6,6 +6,7 @@
 #include "dist/exchange.h"
 #include "dist/link.h"
 #include "dist/mpi.h"
+#include "tensor/primitives.h"
 #include "tensor/transfer.h"
 
 static const struct {
@@ -20,15 +21,6 @@ static const struct {
 static int64_t bytes_of(const Tensor *tensor)
 {
     return tensor->numel * dtype_size(tensor->dtype);
-}
-
-static void check_writable(const Tensor *tensor)
-{
-    if (storage_check_writable(tensor->storage) && tensor_overlaps_itself(tensor))
-        fail(WK_ERROR_STATE,
-             "several elements of the tensor (shape %s) are one place in memory, as after expand; "
-             "pass a clone of it",
-             SHAPE_TEXT(tensor));
 }
 
 /* The elements in one run of memory, which is the tensor's own if it can be. The alias stays as it
@@ -58,7 +50,7 @@ void dist_all_reduce(Tensor *tensor, int op)
 {
     if (!group_enter())
         return;
-    check_writable(tensor);
+    tensor_check_writable(tensor);
     if (op == WK_REDUCE_AVERAGE && !dtype_is_float(tensor->dtype))
         fail(WK_ERROR_TYPE, "an average of %s values is no %s; convert them first, or take the sum",
              DTYPE_TEXT(tensor), DTYPE_TEXT(tensor));
@@ -162,7 +154,7 @@ void dist_broadcast(Tensors tensors, int64_t source)
         fail(WK_ERROR_VALUE, "the source is rank %" PRId64 ", but the ranks run from 0 to %d",
              source, group_size() - 1);
     for (int64_t i = 0; i < tensors.count && source != group_rank(); i++)
-        check_writable(tensors.at[i]);
+        tensor_check_writable(tensors.at[i]);
     bool has_begun = false;
     int64_t mark = temporaries_mark();
     for (int64_t first = 0, end = 0; first < tensors.count; first = end) {

@@ -12,6 +12,9 @@ typedef struct Attention {
 
 void op_reset_attention(Tensors projections, Tensors biases, Tensors bias_kv)
 {
+    check_resettable(projections, 2, "a projection");
+    check_resettable(biases, 0, "a bias");
+    check_resettable(bias_kv, 2, "bias_k or bias_v");
     for (int64_t i = 0; i < projections.count; i++) {
         if (projections.at[i])
             op_init_xavier_uniform_(projections.at[i], 1, NULL);

@@ -60,6 +60,7 @@ Tensor *op_init_trunc_normal_(Tensor *tensor, double mean, double std, double a,
                               Generator *generator)
 {
     check_float(tensor, "tensor");
+    tensor_check_writable(tensor);
     if (!(std > 0 && isfinite(std) && isfinite(mean) && a <= b))
         fail(WK_ERROR_VALUE,
              "mean is %g, std is %g and the bounds are [%g, %g]; mean and std must be finite, std "
@@ -184,7 +185,7 @@ Tensor *op_init_orthogonal_(Tensor *tensor, double gain, Generator *generator)
     if (tensor->ndim < 2)
         fail(WK_ERROR_VALUE, "tensor has shape %s, but it must have at least 2 dimensions",
              SHAPE_TEXT(tensor));
-    if (!check_float(tensor, "tensor") || tensor->numel == 0)
+    if (!check_float(tensor, "tensor") || !tensor_check_writable(tensor) || tensor->numel == 0)
         return tensor;
     int64_t rows = tensor->shape[0], columns = tensor->numel / rows;
     Tensor *matrix = tensor_new(INTS(min_int(rows, columns), max_int(rows, columns)),

@@ -5,7 +5,7 @@
 
 static void reset_uniform(Tensor *weight, Tensor *bias, int64_t fan_in)
 {
-    check_float(bias, "bias");
+    check_resettable(TENSORS(bias), 0, "bias");
     double bound = fan_in > 0 ? 1 / sqrt((double)fan_in) : 0;
     op_init_uniform_(weight, -bound, bound, NULL);
     if (bias)

@@ -120,6 +120,15 @@ bool check_at_least(int64_t value, int64_t lowest, const char *name)
     return !failed();
 }
 
+void check_resettable(Tensors tensors, int least_ndim, const char *name)
+{
+    for (int64_t i = 0; i < tensors.count; i++) {
+        const Tensor *tensor = tensors.at[i];
+        if (tensor && check_float(tensor, name) && check_ndim(tensor, least_ndim, MAX_DIMS, name))
+            tensor_check_writable(tensor);
+    }
+}
+
 bool check_probability(double value, const char *name)
 {
     if (!(value >= 0 && value <= 1))

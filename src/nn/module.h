@@ -69,6 +69,9 @@ Tensor *module_add_buffer(Module *module, const char *name, Tensor *tensor);
 bool check_at_least(int64_t value, int64_t lowest, const char *name);
 bool check_probability(double value, const char *name);
 
+/* Fails unless an initialiser can write each of `tensors`, of which any may be NULL. */
+void check_resettable(Tensors tensors, int least_ndim, const char *name);
+
 /* A value for each of `count` dimensions, from a list of that many or of one. */
 Shape take_per_dimension(Ints given, int count, int64_t lowest, const char *name);
 

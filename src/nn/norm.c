@@ -16,6 +16,10 @@ void op_reset_norm(Tensor *weight, Tensor *bias, Tensor *running_mean, Tensor *r
     Tensor *tensors[] = {weight, bias, running_mean, running_var, num_batches_tracked};
     for (int i = 0; i < COUNT_OF(tensors); i++) {
         if (tensors[i])
+            tensor_check_writable(tensors[i]);
+    }
+    for (int i = 0; i < COUNT_OF(tensors); i++) {
+        if (tensors[i])
             op_init_constant_(tensors[i], integer(i == WEIGHT || i == RUNNING_VAR));
     }
 }

@@ -20,8 +20,7 @@ typedef struct Recurrent {
 void op_reset_recurrent(Tensors parameters, int64_t hidden_size)
 {
     check_at_least(hidden_size, 1, "hidden_size");
-    for (int64_t i = 0; i < parameters.count; i++)
-        check_float(parameters.at[i], "a parameter");
+    check_resettable(parameters, 0, "a parameter");
     double bound = 1 / sqrt((double)hidden_size);
     for (int64_t i = 0; i < parameters.count; i++)
         op_init_uniform_(parameters.at[i], -bound, bound, NULL);

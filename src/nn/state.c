@@ -119,7 +119,7 @@ static Tensor *source_for(const Value *state, const Value *name, const Tensor *t
     else if (!ints_equal(shape_of(saved->tensor), shape_of(target)))
         fail(WK_ERROR_SHAPE, "\"%s\" has shape %s in the state but %s in the module", name->text,
              SHAPE_TEXT(saved->tensor), SHAPE_TEXT(target));
-    storage_check_writable(target->storage);
+    tensor_check_writable(target);
     return failed() ? NULL : saved->tensor;
 }
 

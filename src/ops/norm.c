@@ -77,7 +77,8 @@ static bool check_running(const Tensor *input, Running running, bool is_updated)
                     is_updated ? ", or neither" : " unless the input's own statistics are used");
     check_by_channel(running.mean, "running_mean", input);
     check_by_channel(running.variance, "running_var", input);
-    if (is_updated && running.mean &&
+    if (is_updated && running.mean && storage_check_writable(running.mean->storage) &&
+        storage_check_writable(running.variance->storage) &&
         (tensor_overlaps_itself(running.mean) || tensor_overlaps_itself(running.variance) ||
          device_of(running.mean) != device_of(running.variance)))
         fail(WK_ERROR_STATE, "running_mean and running_var are updated, so they must be on one "

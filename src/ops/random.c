@@ -97,6 +97,7 @@ Tensor *op_exponential_(Tensor *input, double lambd, Generator *generator)
     check_continuous(input);
     if (!(lambd > 0))
         fail(WK_ERROR_VALUE, "lambd is %g, but a rate must be above 0", lambd);
+    tape_begin_write(input, TENSORS(NULL)); /* a refusal must come before the generator moves on */
     double half_step = input->dtype == WK_FLOAT64 ? 0x1p-54 : 0x1p-25; /* keeps the log finite */
     return op_copy_(input, scale(op_log_(uniform_for(input, half_step, generator)), -1 / lambd));
 }
@@ -109,6 +110,10 @@ Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator)
     check_probabilities(p, "a probability");
     if (p->is_number)
         return draw_into(input, DRAW_BERNOULLI, generator, p, integer(1));
+    Shape shape = shape_from(shape_of(input));
+    shape_broadcast(&shape, shape_of(p));
+    tape_begin_write(input, TENSORS(NULL));
+    check_fits_in_place(input, shape_ints(&shape), WK_BOOL);
     return op_copy_(input, op_lt(uniform_for(input, 0, generator), p));
 }
 

@@ -7,8 +7,10 @@
 #include "tensor/recorder.h"
 #include "tensor/transfer.h"
 
-static bool check_writable(const Tensor *out)
+bool tensor_check_writable(const Tensor *out)
 {
+    if (out->storage->is_read_only)
+        return storage_check_writable(out->storage);
     if (!out->is_contiguous && tensor_overlaps_itself(out))
         fail(WK_ERROR_STATE,
              "several elements of the tensor being written (shape %s, strides %s) are one place "
@@ -36,7 +38,7 @@ static bool is_flat_beside(const Tensor *out, const Tensor *in)
 
 static void run_elementwise(Kernel kernel, int variant, DType dtype, Tensor *out, Tensors inputs)
 {
-    if (!check_writable(out))
+    if (!tensor_check_writable(out))
         return;
     Launch launch;
     launch_init(&launch, kernel, variant, dtype);
@@ -231,7 +233,7 @@ void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault)
 
 void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indices, FaultKind fault)
 {
-    if (!check_writable(target) || values->numel == 0)
+    if (!tensor_check_writable(target) || values->numel == 0)
         return;
     if (target->numel == 0) {
         fail(WK_ERROR_INDEX, "every index is out of range for a tensor of shape %s, which is empty",
@@ -299,7 +301,7 @@ void run_fold(Tensor *image, Tensor *columns, const Window *window)
 
 void run_random(Distribution distribution, Tensor *out, Generator *generator, Tensor *a, Tensor *b)
 {
-    if (!check_writable(out))
+    if (!tensor_check_writable(out))
         return;
     Tensor *flat = out->is_contiguous ? out : tensor_new_as(out, shape_of(out));
     DType dtype = distribution == DRAW_INTEGER ? WK_INT64

@@ -8,6 +8,10 @@
 #include "tensor/kernels.h"
 #include "tensor/tensor.h"
 
+/* Fails if `out` is read-only or overlaps itself. An operation that has other effects, such as
+ * writing a second tensor or drawing random numbers, asks before the first of them. */
+bool tensor_check_writable(const Tensor *out);
+
 /* `in` broadcasts to `out` and may have any dtype, but is on the same device or a host scalar. */
 void run_copy(Tensor *out, Tensor *in);
 
