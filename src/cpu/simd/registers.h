@@ -20,10 +20,13 @@ enum { TILE_COLUMNS = TILE_VECTORS * LANES };
 #endif
 
 /* vector_fma for a sum that a loop keeps. With only 16 registers, gcc would shuffle the sums of an
- * unrolled tile among them, and load factors twice. */
+ * unrolled tile among them, and load factors twice; clang would reorder them until one spills. */
 INLINE Floats vector_accumulate(Floats sum, Floats a, Floats b)
 {
-#if LANES == 8 && !defined(__clang__)
+#if LANES == 8 && defined(__clang__)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+#elif LANES == 8
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;
 #else
