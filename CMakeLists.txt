@@ -8,7 +8,7 @@ project(wick VERSION ${version} DESCRIPTION "Deep-learning training that never t
 option(BUILD_TESTING "Build the tests, which need cmocka" ON)
 option(WICK_BENCHMARKS "Build the benchmarks, which need OpenBLAS" OFF)
 option(WICK_PYTHON "Build the Python extension" OFF)
-option(WICK_WERROR "Treat warnings as errors" ON)
+option(WICK_WERROR "Treat warnings as errors" ${BUILD_TESTING})
 set(WICK_SANITIZE "" CACHE STRING "Sanitizers for everything, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

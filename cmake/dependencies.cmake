@@ -18,8 +18,16 @@ find_package(Threads REQUIRED)
 add_library(wick_dependencies INTERFACE)
 foreach(library ${wick_libraries})
   wick_require(wick_dependencies ${library} ${wick_library_${library}})
+  get_filename_component(folder "${WICK_${library}_LIBRARY}" DIRECTORY)
+  list(APPEND library_folders ${folder})
 endforeach()
 target_link_libraries(wick_dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
 
-# The same by name, for the programs that link the installed static library.
+# The same as flags, for the programs that link the installed static library. A linker does not look
+# in Homebrew's folder by itself.
+list(REMOVE_DUPLICATES library_folders)
+list(REMOVE_ITEM library_folders ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+list(TRANSFORM library_folders PREPEND -L)
 set(wick_static_dependencies ${wick_libraries} pthread m ${CMAKE_DL_LIBS})
+list(TRANSFORM wick_static_dependencies PREPEND -l)
+list(PREPEND wick_static_dependencies ${library_folders})

@@ -11,6 +11,6 @@ install(FILES ${PROJECT_BINARY_DIR}/wick-config-version.cmake DESTINATION ${pack
 
 # Its paths are relative to itself, so the prefix can be chosen late, or moved.
 file(RELATIVE_PATH include_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN wick_static_dependencies " -l" private_libraries)
+list(JOIN wick_static_dependencies " " private_libraries)
 configure_file(cmake/wick.pc.in wick.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/wick.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
