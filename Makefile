@@ -7,9 +7,11 @@
 #   make test      run every test: test-c under ASan and UBSan, test-python, test-r and so on
 #   make torture   run the long form of the tests in docs/promise.md
 #   make bench     run the benchmarks
-#   make lint      check formatting, lint, types generated files and layers
+#   make lint      check formatting, lint, types, generated files, layers and the workflow
 #   make check     check the public interfaces, Release builds, installation and other platforms
 #   make records   add new public names to the records in tests/api
+#   make dist      build the packages into dist/; check-dist installs each on a bare Debian
+#   make bare      run `make run` on a bare Debian; GOALS=test names other goals
 #   make setup     install what all of these need
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
@@ -17,7 +19,7 @@ DATA_PACKAGES = dataset-fashion-mnist
 PYTHON_PACKAGES = python3 python3-dev python3-venv
 TEST_PACKAGES = python3 libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
 BENCH_PACKAGES = libopenblas-dev openmpi-bin
-LINT_PACKAGES = git clang clang-format clang-tidy libcmocka-dev $(BENCH_PACKAGES)
+LINT_PACKAGES = git clang clang-format clang-tidy shellcheck libcmocka-dev $(BENCH_PACKAGES)
 CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 OCAML_PACKAGES = ocaml ocaml-dune ocaml-findlib libfindlib-ocaml-dev ocp-indent
 
@@ -38,7 +40,7 @@ c_files = git ls-files $(1) ':!*_gen.*'
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
-.PHONY: test-tools check-api records
+.PHONY: test-tools check-api records dist check-dist bare
 .NOTPARALLEL:
 
 all:
@@ -84,12 +86,13 @@ torture: sanitized fuzzer extension
 # Built into bindings/python/wick, so that the package runs from the checkout.
 extension: python-tools
 	$(call install)
-	$(call configure,python,-DBUILD_TESTING=OFF $(WITH_PYTHON))
+	$(call configure,python,-DBUILD_TESTING=OFF -DWICK_WERROR=ON $(WITH_PYTHON))
 	cmake --build build/python --target _C
 
 # Mojo uses the library that is built with the extension, and the Python of .venv.
+LIBRARY = $(CURDIR)/build/python/libwick.$(if $(filter Darwin,$(shell uname)),dylib,so)
 MOJO = $(IN_VENV) mojo
-MOJO_RUN = $(MOJO) run --Werror -I build/mojo -Xlinker "$(CURDIR)/build/python/libwick.so"
+MOJO_RUN = $(MOJO) run --Werror -I build/mojo -Xlinker "$(LIBRARY)"
 
 mojo: extension .venv/mojo.txt
 	cmake --build build/python --target wick
@@ -103,7 +106,7 @@ run-mojo: mojo
 test-mojo: run-mojo
 	$(call install,$(TEST_PACKAGES))
 	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
-	$(check_docs) mojo 'mojo run -O0 -I "$(CURDIR)/build/mojo" -Xlinker "$(CURDIR)/build/python/libwick.so" example.mojo'
+	$(check_docs) mojo 'mojo run -O0 -I "$(CURDIR)/build/mojo" -Xlinker "$(LIBRARY)" example.mojo'
 
 # `make r` links the static library that is built with the extension. The tests build the package
 # from its tarball alone, as users do.
@@ -117,7 +120,7 @@ r: extension
 test-r: extension
 	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))
 	tools/check-r "$(CURDIR)/$(PYTHON)"
-	R_LIBS="$(CURDIR)/build/r/wick.Rcheck" $(check_docs) r 'Rscript example.R'
+	R_LIBS="$(CURDIR)/build/r/with space/wick.Rcheck" $(check_docs) r 'Rscript example.R'
 
 lint-r:
 	$(call install,$(R_PACKAGES) $(LINT_PACKAGES))
@@ -154,13 +157,13 @@ lint-ocaml:
 
 bench: mojo ocaml bench-r
 	$(call install,$(BENCH_PACKAGES))
-	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_BENCHMARKS=ON)
+	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_WERROR=ON -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
 	build/bench/bench/bench_matmul
 	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
 	$(MOJO_RUN) bench/table_mlp.mojo
 
-lint: extension .venv/mojo.txt lint-r lint-ocaml
+lint: extension .venv/mojo.txt build/actionlint lint-r lint-ocaml
 	$(call install,$(LINT_PACKAGES))
 	$(call c_files,'*.[ch]') | xargs clang-format --dry-run --Werror
 	CC=clang $(call configure,lint,-DWICK_BENCHMARKS=ON $(WITH_PYTHON))
@@ -171,6 +174,12 @@ lint: extension .venv/mojo.txt lint-r lint-ocaml
 	$(PYTHON) -m mypy
 	$(PYTHON) tools/generate.py --check
 	$(PYTHON) tools/check_layers.py build/python
+	git grep -lE '^#!(/bin/sh|/usr/bin/env bash)' | xargs shellcheck
+	build/actionlint/bin/actionlint
+
+build/actionlint: | python-tools
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check "py-rattler>=0.20"
+	$(PYTHON) tools/install_actionlint.py $@
 
 # The public interfaces against their records in tests/api.
 check-api records: extension ocaml .venv/mojo.txt
@@ -184,12 +193,26 @@ test-tools: python-tools .venv/mojo.txt
 check: python-tools check-api
 	$(call install,$(CHECK_PACKAGES))
 	for compiler in gcc clang; do \
-	    CC=$$compiler $(call configure,$$compiler,-DBUILD_TESTING=OFF) && \
+	    CC=$$compiler $(call configure,$$compiler,-DBUILD_TESTING=OFF -DWICK_WERROR=ON) && \
 	    cmake --build build/$$compiler --target all examples && \
 	    tools/check-library build/$$compiler || exit; \
 	done
 	tools/check-install build/gcc
 	tools/check-cross $(PYTHON)
+
+# PACKAGES may name some: see packaging/build and packaging/check.
+dist: python-tools
+	$(call install,git r-base-core)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement packaging/requirements.txt
+	PATH="$(CURDIR)/.venv/bin:$$PATH" packaging/build $(PACKAGES)
+
+check-dist:
+	packaging/check $(PACKAGES)
+
+GOALS = run
+bare:
+	rm -rf build/bare && git clone --quiet --no-hardlinks . build/bare
+	packaging/bare-debian build/bare 'apt-get install -qq make >/dev/null && make $(GOALS)'
 
 setup: python-tools
 	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES) $(OCAML_PACKAGES))
