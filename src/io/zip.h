@@ -1,4 +1,4 @@
-/* Zip archives over inputs and outputs, through minizip. */
+/* Zip archives over inputs and outputs. */
 #ifndef WICK_IO_ZIP_H
 #define WICK_IO_ZIP_H
 
@@ -8,13 +8,12 @@
 /* The sizes of the format's structures, without names and extra fields. */
 enum {
     LOCAL_HEADER_BYTES = 30,
-    ZIP64_FIELD_BYTES = 20,
     FIELD_HEADER_BYTES = 4,
     DIRECTORY_ENTRY_BYTES = 46,
     END_RECORD_BYTES = 22
 };
 
-enum { MOST_RECORDS = 10 * 1000 * 1000 };
+enum { ZIP64_FIELD_ID = 1, MOST_RECORDS = 10 * 1000 * 1000 };
 
 /* Reading. The call holds the archive. */
 
@@ -34,17 +33,16 @@ Input *archive_record(Archive *archive, const char *name);
 /* Writing. Records are not compressed, and their data is aligned for readers that map the file. */
 
 typedef struct ZipWriter {
-    void *minizip;
     Output *output;
-    int64_t records, directory_bytes;
+    Output *directory; /* in memory, until the end */
+    int64_t records;
 } ZipWriter;
 
 enum { RECORD_ALIGNMENT = 64 };
 
-/* zip_end must follow, even if the call fails. */
 ZipWriter zip_begin(Output *output);
 void zip_add_bytes(ZipWriter *zip, const char *name, const void *data, int64_t bytes);
 void zip_add_storage(ZipWriter *zip, const char *name, Storage *storage);
-void zip_end(ZipWriter *zip);
+void zip_end(const ZipWriter *zip);
 
 #endif

@@ -8,7 +8,7 @@
 #include "io/inflate.h"
 #include "io/zip.h"
 
-enum { ZIP64_FIELD_ID = 1, LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
+enum { LONGEST_COMMENT = 0xFFFF, LONGEST_NAME = 1024 };
 
 typedef struct Extent {
     uint64_t size, packed_size;
