@@ -184,6 +184,13 @@ Tensor *input_read_tensor(Input *input, Ints shape, DType dtype, Device *device,
     return tensor;
 }
 
+bool input_check_memory(const Input *input)
+{
+    if (errno == ENOMEM)
+        fail(WK_ERROR_MEMORY, "out of memory while reading %s", input->name.text);
+    return !failed();
+}
+
 void input_take_blame(const Input *input)
 {
     if (current_call->failure.status != WK_ERROR_SHAPE)

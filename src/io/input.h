@@ -66,6 +66,10 @@ static inline int64_t bytes_for(Ints shape, DType dtype)
 Tensor *input_read_tensor(Input *input, Ints shape, DType dtype, Device *device,
                           bool is_big_endian);
 
+/* minizip and cJSON report a lack of memory as they do damage. So errno is cleared before they are
+ * called, and this looks at it before the input is blamed. Returns whether the call is sound. */
+bool input_check_memory(const Input *input);
+
 /* Puts the input's name to a failure of lower layers that its contents caused, such as a shape that
  * overflows. */
 void input_take_blame(const Input *input);

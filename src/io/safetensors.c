@@ -1,6 +1,7 @@
 /* Reading and writing safetensors files. */
 #include "io/safetensors.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -208,8 +209,9 @@ static const cJSON *read_header(Input *input)
     Header *header = object_new(&header_type, sizeof *header);
     if (!header)
         return NULL;
+    errno = 0;
     header->json = cJSON_ParseWithOpts(text, &end, true);
-    if (!header->json || end != text + length)
+    if (header->json ? end != text + length : input_check_memory(input))
         fail_input(input, "is damaged: its header is not valid JSON, from byte %td",
                    8 + end - text);
     return failed() ? NULL : header->json;

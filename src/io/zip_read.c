@@ -1,5 +1,6 @@
 /* Reading zip archives. minizip reads the directory; a record's data goes from the file to its
  * destination, through zlib if it is compressed. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -102,7 +103,8 @@ static void read_directory(Archive *archive)
         value_set(archive->directory, name, value_integer(WK_VALUE_INT, offset));
     }
     /* With a count of 0xFFFF, minizip goes on until it meets what is not a record. */
-    if (!failed() && (uint64_t)archive->directory->length < global.number_entry)
+    if (!failed() && (uint64_t)archive->directory->length < global.number_entry &&
+        input_check_memory(archive->file))
         fail_input(archive->file, "is damaged: its zip directory breaks off");
 }
 
@@ -117,10 +119,11 @@ Archive *archive_open(Input *file)
     archive->file = file;
     archive->unread_bytes = file->size;
     archive->directory = value_new(WK_VALUE_DICT);
+    errno = 0;
     archive->minizip = unzOpen2_64("", &functions);
     if (archive->minizip)
         read_directory(archive);
-    else
+    else if (input_check_memory(file))
         fail_input(file, "is damaged: its zip directory cannot be read");
     return failed() ? NULL : archive;
 }
