@@ -2,6 +2,7 @@
 #include "io/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -29,6 +30,15 @@ void end_slow_work(Call *detached)
     if (detached)
         call_attach(detached);
     errno = error_number;
+}
+
+int open_descriptor(const char *path, int flags, int permissions)
+{
+    int descriptor;
+    do
+        descriptor = open(path, flags | O_CLOEXEC | O_NOCTTY, permissions);
+    while (descriptor < 0 && errno == EINTR);
+    return descriptor;
 }
 
 bool make_folder(const char *path)

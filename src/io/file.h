@@ -23,6 +23,10 @@ FileName file_name(const char *path);
 Call *begin_slow_work(void);
 void end_slow_work(Call *detached);
 
+/* `open`, which no signal interrupts and whose descriptor no other program inherits. Needs no lock.
+ */
+int open_descriptor(const char *path, int flags, int permissions);
+
 /* Makes a folder and those above it, unless they exist. */
 bool make_folder(const char *path);
 

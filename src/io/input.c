@@ -74,7 +74,7 @@ Input *input_open(const char *path)
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     struct stat status;
     Call *detached = begin_slow_work();
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    file->descriptor = open_descriptor(path, O_RDONLY | O_NONBLOCK, 0);
     bool is_known = file->descriptor >= 0 && fstat(file->descriptor, &status) == 0;
     end_slow_work(detached);
 

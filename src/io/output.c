@@ -78,8 +78,7 @@ Output *output_open_end(const char *path)
         return NULL;
     output->name = file_name(path);
     Call *detached = begin_slow_work();
-    output->descriptor =
-        open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+    output->descriptor = open_descriptor(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0666);
     end_slow_work(detached);
     return output->descriptor >= 0 || fail_output(output, errno) ? output : NULL;
 }

@@ -38,7 +38,7 @@ static bool follow_links(char *path)
     for (int links = 0; links < MOST_LINKS; links++) {
         ssize_t length = readlink(path, target, sizeof target - 1);
         if (length < 0)
-            return true;
+            return errno == EINVAL || errno == ENOENT;
         target[length] = '\0';
         if (!replace_last_part(path, target))
             return false;
@@ -60,7 +60,7 @@ int replace_begin(const char *given, const struct stat *old, char *path, char *d
                  platform_nanoseconds());
         if (!replace_last_part(memcpy(draft, path, PATH_MAX), name))
             return -1;
-        descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+        descriptor = open_descriptor(draft, O_WRONLY | O_CREAT | O_EXCL, old ? 0600 : 0666);
     } while (descriptor < 0 && errno == EEXIST);
 
     /* Only root may give a file away, and some file systems have no permissions. Where the group
@@ -76,11 +76,19 @@ int replace_begin(const char *given, const struct stat *old, char *path, char *d
 
 /* The draft reaches the disk before its name does, or a power cut could leave an empty file. Some
  * file systems report a full disk only at these steps. */
+static bool close_draft(int descriptor)
+{
+    int status;
+    do
+        status = fsync(descriptor);
+    while (status != 0 && errno == EINTR);
+    bool is_written = status == 0 || errno == EINVAL;
+    return close(descriptor) == 0 && is_written;
+}
+
 bool replace_finish(int descriptor, const char *path, const char *draft)
 {
-    bool is_written = fsync(descriptor) == 0 || errno == EINVAL;
-    is_written &= close(descriptor) == 0;
-    return is_written && rename(draft, path) == 0;
+    return close_draft(descriptor) && rename(draft, path) == 0;
 }
 
 static bool is_orphan(const char *name)

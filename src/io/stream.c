@@ -13,7 +13,7 @@ enum { WAIT_MILLISECONDS = 50 };
 
 int stream_open(const char *path)
 {
-    return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return open_descriptor(path, O_WRONLY | O_TRUNC | O_NONBLOCK, 0);
 }
 
 #ifdef F_SETNOSIGPIPE
