@@ -86,9 +86,17 @@ static bool close_draft(int descriptor)
     return close(descriptor) == 0 && is_written;
 }
 
-bool replace_finish(int descriptor, const char *path, const char *draft)
+bool replace_finish(int descriptor, const char *path, const char *draft, const char *backup)
 {
-    return close_draft(descriptor) && rename(draft, path) == 0;
+    if (!close_draft(descriptor) || (backup && rename(path, backup) != 0 && errno != ENOENT))
+        return false;
+    if (rename(draft, path) == 0)
+        return true;
+    int error_number = errno;
+    if (backup)
+        rename(backup, path);
+    errno = error_number;
+    return false;
 }
 
 static bool is_orphan(const char *name)

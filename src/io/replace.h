@@ -11,8 +11,9 @@
  * PATH_MAX bytes. Returns the descriptor, or -1 with errno set. Needs no lock. */
 int replace_begin(const char *given, const struct stat *old, char *path, char *draft);
 
-/* Closes the draft and puts it in place, or returns false with errno set. Needs no lock. */
-bool replace_finish(int descriptor, const char *path, const char *draft);
+/* Closes the draft and puts it in place, or returns false with errno set. The file that was there
+ * moves to `backup`, unless that is NULL. Needs no lock. */
+bool replace_finish(int descriptor, const char *path, const char *draft, const char *backup);
 
 /* Deletes the drafts that processes have left in `folder` by being killed. It cannot fail. */
 void replace_remove_orphans(const char *folder);

@@ -2,7 +2,6 @@
 #include "train/folder.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -90,13 +89,7 @@ void folder_save(Trainer *trainer, const Value *snapshot)
     if (!output)
         return;
     output_write(output, snapshot->text, snapshot->length);
-    if (trainer->newest_is_sound && !failed()) {
-        Call *detached = begin_slow_work();
-        bool is_kept = rename(newest, previous) == 0 || errno == ENOENT;
-        end_slow_work(detached);
-        if (!is_kept)
-            fail_system(WK_ERROR_FILE, errno, "cannot write %s", file_name(previous).text);
-    }
+    output->backup = trainer->newest_is_sound ? previous : NULL;
     output_commit(output);
     trainer->newest_is_sound = !failed();
 }

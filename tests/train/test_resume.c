@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -262,6 +263,25 @@ TEST(checkpoints_of_version_1_resume)
                             recorded(expected, metrics[j], epoch), 1e-4);
         }
     }
+}
+
+TEST(a_checkpoint_that_does_not_fit_leaves_the_last_two_in_place)
+{
+    enter_empty_folder();
+    Job job;
+    job_init(&job, WITH_STATE);
+    job.options.checkpoint = "run";
+    assert_ok(wk_status_of(job_fit(&job)));
+    job.options.epochs++;
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}), 0);
+    wk_value result = job_fit(&job);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_failed(result, WK_ERROR_FILE, "ulimit -f");
+    wk_value newest = wk_load("run/checkpoint.pt", NULL), previous = wk_load("run/previous.pt", NULL);
+    assert_near(real_in(wk_value_get(newest, "position"), "epochs"), 3, 0);
+    assert_near(real_in(wk_value_get(previous, "position"), "epochs"), 2, 0);
 }
 
 static wk_status ignore_text(UNUSED void *context, UNUSED const char *text)
