@@ -183,20 +183,37 @@ static void publish_draft(Output *output)
     output->draft = NULL;
 }
 
+/* What a file has taken of a write that fails is cut off again: half a row of a log would read as
+ * other numbers. Some file systems report a full disk only when the file is closed. */
+static void append_buffer(Output *output)
+{
+    struct stat before;
+    if (fstat(output->descriptor, &before) != 0) {
+        fail_output(output, errno);
+        return;
+    }
+    bool is_file = S_ISREG(before.st_mode);
+    if (is_file && !check_size_limit(output, before.st_size + output->size))
+        return;
+    int error_number = stream_write(output->descriptor, output->buffer, output->size);
+    if (error_number)
+        fail_output(output, error_number);
+    while (is_file && failed() && ftruncate(output->descriptor, before.st_size) != 0 &&
+           errno == EINTR)
+        continue;
+    if (close(output->descriptor) != 0)
+        fail_output(output, errno);
+    output->descriptor = -1;
+}
+
 void output_commit(Output *output)
 {
     if (failed())
         return;
-    if (output->draft) {
+    if (output->draft)
         publish_draft(output);
-        return;
-    }
-    struct stat status;
-    if (fstat(output->descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        check_size_limit(output, status.st_size + output->size);
-    int error_number = stream_write(output->descriptor, output->buffer, output->size);
-    if (error_number)
-        fail_output(output, error_number);
+    else
+        append_buffer(output);
 }
 
 Value *output_take_bytes(Output *output)

@@ -23,7 +23,8 @@ typedef struct Output {
 
 Output *output_open(const char *path);
 
-/* Adds to the end of a file, all at once when it is committed. That is not atomic. */
+/* Adds to the end of a file, all at once when it is committed, or not at all if that fails. Only
+ * a process that is killed can leave a part. */
 Output *output_open_end(const char *path);
 
 /* Writing to memory never gives up the lock. */
