@@ -23,7 +23,7 @@ static int detached_calls;
 static int waiting_calls;
 
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static bool has_exit_key, handles_fork;
 
 Thread *this_thread(void)
 {
@@ -70,18 +70,22 @@ static void on_thread_exit(void *state)
 
 static void start_process(void)
 {
-    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    if (!handles_fork)
+        handles_fork = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
-/* Without a key a thread's two stacks outlive it, which is no reason to refuse its calls. */
+/* The first try comes before anybody has the lock, which a fork would copy. What the system refuses
+ * is no reason to refuse the call, and is tried again at the thread's next. */
 static void register_thread(Thread *thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_process);
-    if (has_exit_key)
-        pthread_setspecific(exit_key, thread);
-    thread->registered = true;
+    pthread_mutex_lock(&lock);
+    start_process();
+    thread->registered = has_exit_key && pthread_setspecific(exit_key, thread) == 0 && handles_fork;
+    pthread_mutex_unlock(&lock);
 }
 
 static void take_lock(Call *call)
