@@ -1,6 +1,7 @@
 /* Writing commands, waiting for the worker, and noticing that it is gone. */
 #include "gpu/channel.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -188,6 +189,18 @@ static bool observe(Channel *channel)
     return channel_check(channel);
 }
 
+/* Returns false if the system has no memory to ring the bell with, which must then be tried again.
+ * Otherwise a ring is refused only if the worker has more to hear, or is gone. */
+static bool wake_worker(const Channel *channel)
+{
+    Shared *shared = channel->process.shared;
+    if (!shared->worker_sleeps || !atomic_exchange(&shared->worker_sleeps, 0) ||
+        socket_post(channel->process.bell, "", 1) > 0 || (errno != ENOBUFS && errno != ENOMEM))
+        return true;
+    shared->worker_sleeps = true;
+    return false;
+}
+
 /* Sleeps until the worker reaches `position` or ends, or for a short while: another thread may take
  * the ring of the bell that was meant for this one. */
 static void nap(Channel *channel, int64_t position)
@@ -198,6 +211,10 @@ static void nap(Channel *channel, int64_t position)
         shared->wake_host = position;
     if (shared->finished >= position)
         return;
+    if (!wake_worker(channel)) {
+        fail_system(WK_ERROR_MEMORY, errno, "cannot wake the worker of %s", channel->name);
+        return;
+    }
     struct pollfd watched[] = {{.fd = channel->process.bell, .events = POLLIN},
                                {.fd = channel->process.monitor, .events = POLLIN}};
     Call *call = call_may_detach() ? call_detach() : NULL;
@@ -284,10 +301,8 @@ bool channel_send(Channel *channel, const Command *command, const void *payload)
     char *place = append(channel, command);
     if (payload)
         memcpy(place, payload, (size_t)command->payload_bytes);
-    Shared *shared = channel->process.shared;
-    shared->written = channel->written;
-    if (shared->worker_sleeps && atomic_exchange(&shared->worker_sleeps, 0))
-        socket_post(channel->process.bell, "", 1);
+    channel->process.shared->written = channel->written;
+    wake_worker(channel);
     return true;
 }
 

@@ -180,12 +180,12 @@ typedef struct Obituary {
 } Obituary;
 
 /* Sends without blocking and without SIGPIPE, for which macOS sets an option on the socket. */
-static inline void socket_post(int socket, const void *data, size_t bytes)
+static inline ssize_t socket_post(int socket, const void *data, size_t bytes)
 {
 #ifdef __APPLE__
-    send(socket, data, bytes, MSG_DONTWAIT);
+    return send(socket, data, bytes, MSG_DONTWAIT);
 #else
-    send(socket, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return send(socket, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
 #endif
 }
 
