@@ -250,6 +250,7 @@ void serve(Shared *memory, const Driver *chosen)
 {
     shared = memory;
     driver = chosen;
+    shared->worker_has_begun = true;
     for (int64_t position = 0;;) {
         if (shared->written == position)
             wait_for_command(position);

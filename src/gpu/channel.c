@@ -113,6 +113,7 @@ static const char *signal_name(int number)
 static void lose(Channel *channel, const char *cause)
 {
     const char *operation = operation_name(channel->process.shared->operation);
+    channel->has_never_begun = !channel->process.shared->worker_has_begun;
     Obituary obituary = {0};
     char ending[64] = "vanished, and its monitor with it";
     bool is_known = stop_worker(channel, &obituary);

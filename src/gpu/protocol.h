@@ -167,6 +167,7 @@ typedef struct Shared {
     _Atomic int32_t operation;               /* the last that the worker has begun */
     _Alignas(128) _Atomic int64_t wake_host; /* ring once this is finished; 0 for never */
     _Atomic int32_t worker_sleeps;
+    _Atomic int32_t worker_has_begun; /* before it first calls the driver */
     _Atomic int32_t worker_has_ended; /* set by the monitor */
     _Alignas(128) Reply reply;
     _Alignas(128) char ring[RING_BYTES];

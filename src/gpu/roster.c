@@ -98,7 +98,7 @@ static void survey(Roster *roster, wk_device kind)
     if (roster->spare)
         list_devices(roster, kind, selection);
     bool has_crashed = take_device_failure(roster->absence);
-    roster->is_complete = roster->spare != NULL;
+    roster->is_complete = roster->spare && !roster->spare->channel.has_never_begun;
     if (failed() || has_crashed || !roster->gpus[0].facts.is_gpu) { /* a GPU's is slow to start */
         session_release(roster->spare);
         roster->spare = NULL;
