@@ -60,10 +60,13 @@ static ssize_t collect_words(int output, char *words, size_t size)
     return count;
 }
 
-static void wait_for_any(struct pollfd *watched, nfds_t count)
+static bool wait_for_any(struct pollfd *watched, nfds_t count)
 {
-    while (poll(watched, count, -1) < 0 && errno == EINTR)
-        continue;
+    while (poll(watched, count, -1) < 0) {
+        if (errno != EINTR)
+            return false;
+    }
+    return true;
 }
 
 static _Noreturn void monitor(Shared *shared, pid_t host, pid_t worker, int output)
@@ -76,12 +79,11 @@ static _Noreturn void monitor(Shared *shared, pid_t host, pid_t worker, int outp
     Obituary obituary = {.monitor_pid = getpid()};
     char *words = obituary.last_words;
     fcntl(output, F_SETFL, O_NONBLOCK);
-    do {
-        wait_for_any(watched, WATCHED_COUNT);
+    while (wait_for_any(watched, WATCHED_COUNT) && !watched[HOST_SOCKET].revents &&
+           !watched[HOST_PROCESS].revents && !watched[CHILD_SIGNAL].revents) {
         if (collect_words(output, words, sizeof obituary.last_words) == 0)
             watched[WORKER_OUTPUT].fd = -1;
-    } while (!watched[HOST_SOCKET].revents && !watched[HOST_PROCESS].revents &&
-             !watched[CHILD_SIGNAL].revents);
+    }
 
     kill(-worker, SIGKILL); /* with any compiler that its driver was running */
     while (waitpid(worker, &obituary.wait_status, 0) < 0 && errno == EINTR)

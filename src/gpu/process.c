@@ -260,10 +260,11 @@ void process_reap_starter(Process *process)
 static bool await_obituary(int monitor, Obituary *obituary)
 {
     int64_t deadline = platform_nanoseconds() / 1000000 + OBITUARY_PATIENCE_MS;
-    struct pollfd watched = {.fd = monitor, .events = POLLIN};
-    while (poll(&watched, 1, 100) <= 0 && platform_nanoseconds() / 1000000 < deadline)
-        continue;
-    return recv(monitor, obituary, sizeof *obituary, MSG_DONTWAIT) == sizeof *obituary;
+    ssize_t count;
+    while ((count = recv(monitor, obituary, sizeof *obituary, MSG_DONTWAIT)) < 0 &&
+           errno == EAGAIN && platform_nanoseconds() / 1000000 < deadline)
+        poll(&(struct pollfd){.fd = monitor, .events = POLLIN}, 1, 100);
+    return count == sizeof *obituary;
 }
 
 /* The monitor stays until this shutdown, so its pid cannot have been reused. It is the host's child
