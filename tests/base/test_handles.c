@@ -17,11 +17,11 @@ TEST(a_released_handle_stays_dead_when_its_slot_is_reused)
 {
     wk_tensor old = unscoped();
     assert_ok(wk_release(old));
-    wk_tensor fresh = unscoped();
+    wk_tensor fresh = wk_real(3);
+    assert_int_equal((uint32_t)fresh.bits, (uint32_t)old.bits);
     assert_failed(wk_neg(old), WK_ERROR_HANDLE, "neg: input (handle");
     assert_error(wk_release(old), WK_ERROR_HANDLE, "was released");
-    assert_same(wk_neg(fresh), floats(INTS(2), -1, -2));
-    assert_ok(wk_release(fresh));
+    assert_true(item_of(fresh) == 3);
 }
 
 TEST(invented_handles_are_refused)

@@ -100,6 +100,42 @@ TEST(each_shape_and_mode_has_its_own_recording)
     assert_int_equal(captured.calls, 4);
 }
 
+TEST(a_recording_is_not_replayed_under_another_autocast)
+{
+    Job eager, captured;
+    job_start(&eager, true);
+    job_start(&captured, true);
+    for (int round = 0; round < 4; round++) {
+        assert_ok(wk_set_mode(WK_MODE_AUTOCAST, round % 2 ? WK_BFLOAT16 : 0));
+        steps(&eager, &captured, 5, 2);
+    }
+    assert_ok(wk_set_mode(WK_MODE_AUTOCAST, 0));
+    assert_int_equal(captured.calls, 2);
+}
+
+static wk_status draw(void *context UNUSED, const wk_tensor *inputs UNUSED, int64_t count UNUSED,
+                      wk_list outputs)
+{
+    wk_scope scope = wk_scope_begin();
+    assert_ok(wk_list_append(outputs, wk_rand(SIZES(5), NULL)));
+    return wk_scope_end(scope);
+}
+
+TEST(each_replay_draws_the_next_random_numbers)
+{
+    wk_capture capture = wk_capture_new(draw, NULL, NULL);
+    wk_tensor drawn[4];
+    assert_ok(wk_manual_seed(5));
+    for (int i = 0; i < COUNT_OF(drawn); i++)
+        drawn[i] = wk_list_at(wk_capture_call(capture, NULL, 0, 0), 0);
+    assert_ok(wk_manual_seed(5));
+    for (int i = 0; i < COUNT_OF(drawn); i++)
+        assert_same(drawn[i], wk_rand(SIZES(5), NULL));
+    int64_t replays;
+    assert_ok(wk_capture_replays(capture, &replays));
+    assert_int_equal(replays, 3);
+}
+
 static wk_status change(Job *job, int kind)
 {
     wk_tensor weight = wk_list_at(job->parameters, 0);

@@ -139,6 +139,17 @@ INTERNAL_TEST(data_comes_out_in_row_major_order)
     assert_values(tensor_from_data(data, INTS(6), WK_INT16, &cpu_device), INTS(1, 4, 2, 5, 3, 6));
 }
 
+INTERNAL_TEST(a_write_from_the_host_is_a_new_version_as_a_launch_is)
+{
+    Tensor *x = counting(3);
+    int64_t version = x->storage->version;
+    run_copy(x, real(7));
+    assert_int_equal(x->storage->version, version + 1);
+    storage_write(x->storage, sizeof(float), &(float){5}, sizeof(float));
+    assert_int_equal(x->storage->version, version + 2);
+    assert_values(x, INTS(7, 5, 7));
+}
+
 static Tensor *use_every_primitive(void)
 {
     Tensor *x = counting(40000), *order = tensor_new(shape_of(x), WK_INT64, &cpu_device);
