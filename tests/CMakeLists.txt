@@ -22,4 +22,5 @@ foreach(suite ${suites})
   include(${CMAKE_CURRENT_SOURCE_DIR}/${suite}/suite.cmake OPTIONAL)
 endforeach()
 
+add_subdirectory(torture/faults)
 add_subdirectory(torture/parsers)
