@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each part's command, from the root. The slowest come first, so that no core waits at the end.
 PARTS: dict[str, list[str]] = {
     "parsers": ["build/sanitized/tests/torture/parsers/fuzz_parsers"],
+    "faults": ["build/sanitized/tests/torture/faults/torture_faults"],
+    "planted": [sys.executable, "tests/torture/planted/plant.py"],
 }
 
 

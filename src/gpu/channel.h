@@ -16,7 +16,7 @@ typedef struct Channel {
     struct Request *pending;   /* the one command whose reply is awaited */
     struct Channel *next_open;
     bool is_rehearsing;      /* and so drops all work, and every replay */
-    bool has_never_begun; /* the worker was lost before it came to its driver */
+    bool has_never_begun;    /* the worker was lost before it came to its driver */
     char loss[MESSAGE_SIZE]; /* how the worker was lost, once it is */
 } Channel;
 

@@ -172,7 +172,8 @@ static void publish_draft(Output *output)
     if (failed())
         return;
     Call *detached = begin_slow_work();
-    bool is_published = replace_finish(output->descriptor, output->path, output->draft, output->backup);
+    bool is_published =
+        replace_finish(output->descriptor, output->path, output->draft, output->backup);
     end_slow_work(detached);
     output->descriptor = -1;
     if (!is_published) {

@@ -12,12 +12,12 @@ typedef struct Output {
     Object object;
     FileName name;
     int64_t size;
-    int64_t position; /* the writer may move it back */
-    int descriptor;   /* negative for memory */
-    char *path;       /* where the file belongs, past any symbolic links */
-    char *draft;      /* its path until then; NULL for memory and for streams such as pipes */
+    int64_t position;   /* the writer may move it back */
+    int descriptor;     /* negative for memory */
+    char *path;         /* where the file belongs, past any symbolic links */
+    char *draft;        /* its path until then; NULL for memory and for streams such as pipes */
     const char *backup; /* the writer may say where the file that is replaced goes */
-    char *buffer;     /* the bytes from `flushed` on; without a draft, all of them */
+    char *buffer;       /* the bytes from `flushed` on; without a draft, all of them */
     int64_t capacity, flushed;
 } Output;
 

@@ -9,7 +9,7 @@
 enum {
     PLAIN_VERSION = 20,
     ZIP64_VERSION = 45,
-    FIRST_DAY_OF_1980 = 0x21, /* a fixed date, so that equal contents give equal files */
+    FIRST_DAY_OF_1980 = 0x21,  /* a fixed date, so that equal contents give equal files */
     PADDING_FIELD_ID = 0x4246, /* PyTorch's */
     CHECKSUM_OFFSET = 14       /* in a local header */
 };
@@ -41,7 +41,8 @@ typedef struct Record {
     uLong checksum;
 } Record;
 
-/* What a local header and an entry of the directory both have, up to the end of their fixed part. */
+/* What a local header and an entry of the directory both have, up to the end of their fixed part.
+ */
 static void write_description(Output *output, const Record *record, bool is_zip64,
                               int64_t extra_bytes)
 {

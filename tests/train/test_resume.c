@@ -279,7 +279,8 @@ TEST(a_checkpoint_that_does_not_fit_leaves_the_last_two_in_place)
     wk_value result = job_fit(&job);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
     assert_failed(result, WK_ERROR_FILE, "ulimit -f");
-    wk_value newest = wk_load("run/checkpoint.pt", NULL), previous = wk_load("run/previous.pt", NULL);
+    wk_value newest = wk_load("run/checkpoint.pt", NULL),
+             previous = wk_load("run/previous.pt", NULL);
     assert_near(real_in(wk_value_get(newest, "position"), "epochs"), 3, 0);
     assert_near(real_in(wk_value_get(previous, "position"), "epochs"), 2, 0);
 }

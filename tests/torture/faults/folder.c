@@ -35,7 +35,8 @@ static int add_digest(const char *path, const struct stat *status, int kind, str
     close(file);
     if (bytes < 0 || bytes == sizeof contents)
         return -1;
-    total += hash_bytes(hash_bytes(status->st_mode & S_IFMT, path, strlen(path)), contents, (size_t)bytes);
+    total += hash_bytes(hash_bytes(status->st_mode & S_IFMT, path, strlen(path)), contents,
+                        (size_t)bytes);
     return 0;
 }
 

@@ -14,7 +14,8 @@
 Plan *plan;
 Tally tally;
 
-const char *const call_names[CALL_COUNT] = {"memory_allocate",
+const char *const call_names[CALL_COUNT] = {
+    "memory_allocate",
 #define CALL(name, ...) #name,
 #include "calls.def"
 #undef CALL
@@ -25,7 +26,7 @@ static _Thread_local bool is_subject, is_shortened;
 static _Thread_local int depth; /* of real calls, whose own calls are left alone */
 
 /* The real function is ASan's where that has one. */
-#define DECLARE(name, Result, parameters)             \
+#define DECLARE(name, Result, parameters)            \
     Result failing_##name parameters __asm__(#name); \
     Result __interceptor_##name parameters __attribute__((weak));
 #define REAL(name)                                                                    \

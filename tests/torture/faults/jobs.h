@@ -22,7 +22,7 @@ typedef struct Job {
 
     enum {
         ANY_PROCESS,
-        NEW_PROCESS, /* for what wick does once; no process may be left afterwards */
+        NEW_PROCESS,  /* for what wick does once; no process may be left afterwards */
         STAMP_WORKER, /* the same, with the worker of worker.c */
         OPENCL_WORKER /* which lasts from one trial to the next */
     } needs;
@@ -39,11 +39,11 @@ extern const Job training_jobs[], trainer_jobs[], file_jobs[], process_jobs[];
 /* What is in this subfolder differs between runs, so it is only searched for drafts. */
 #define VARYING_FOLDER "varying"
 
-#define TRY(call)                \
-    do {                         \
-        wk_status tried = call;  \
-        if (tried != WK_OK)      \
-            return tried;        \
+#define TRY(call)               \
+    do {                        \
+        wk_status tried = call; \
+        if (tried != WK_OK)     \
+            return tried;       \
     } while (0)
 
 /* A literal array and its length, as two arguments. */

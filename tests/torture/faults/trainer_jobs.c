@@ -77,8 +77,8 @@ static wk_status leave_one_epoch(void)
 /* A disk that stops between two renames cannot be asked to undo the first. */
 static void require_checkpoint(void)
 {
-    bool is_aside = plan->fault.lasts && plan->first_failure == CALL_rename &&
-                    access(CHECKPOINT, F_OK) != 0;
+    bool is_aside =
+        plan->fault.lasts && plan->first_failure == CALL_rename && access(CHECKPOINT, F_OK) != 0;
     if (wk_status_of(wk_load(is_aside ? PREVIOUS : CHECKPOINT, NULL)) != WK_OK)
         object("the checkpoint is lost: %s", wk_error_message());
 }
