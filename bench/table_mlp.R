@@ -1,22 +1,34 @@
 # Times models.py's table_mlp through `fit` in R and in Python, in turns: table_mlp.R [PYTHON]
 #
-# Each trains a class with a `forward` of its own, and a plain sequence where the language's `fit`
-# takes one. The trainer captures R's first class and Python's sequence; the rest run eagerly.
+# The trainer captures the first model in each language. The others run eagerly: Python's since it
+# is a class of the user's, and R's since they call a function of the user's.
 library(wick)
 
 rows <- 1024
-epochs <- 300
+epochs <- 200
 rounds <- 5
 
-table_mlp <- nn_module(
-  initialize = function() {
-    self$net <- nn_sequential(
-      nn_linear(12, 512), nn_relu(), nn_dropout(0.4), nn_linear(512, 4), nn_softmax(2)
-    )
+with_forward <- function(forward) {
+  nn_module(forward = forward, initialize = function() {
+    self$hidden <- nn_linear(12, 512)
+    self$dropout <- nn_dropout(0.4)
+    self$output <- nn_linear(512, 4)
+  })
+}
+shares <- function(x) nnf_softmax(x, 2)
+modules <- lapply(FUN = with_forward, list(
+  "captured" = function(x) nnf_softmax(self$output(self$dropout(nnf_relu(self$hidden(x)))), 2),
+  "eager, with calls" = function(x) shares(self$output(self$dropout(nnf_relu(self$hidden(x))))),
+  "eager, with pipes" = function(x) {
+    x %>%
+      self$hidden() %>%
+      nnf_relu() %>%
+      self$dropout() %>%
+      self$output() %>%
+      shares()
   },
-  forward = function(x) self$net(x)
-)
-opaque_mlp <- nn_module(inherit = table_mlp, forward = function(x) identity(self$net(x)))
+  "eager, with a method" = function(x) shares(self$output(self$dropout(self$hidden(x)$relu())))
+))
 data <- list(torch_randn(rows, 12), torch_randint(1, 5, rows))
 
 time_r <- function(module) {
@@ -30,14 +42,16 @@ python_program <- sprintf("
 import time, wick
 from wick import nn
 from models import table_mlp
-class Opaque(nn.Module):
-    def __init__(self, net):
+class Eager(nn.Module):
+    def __init__(self):
         super().__init__()
-        self.net = net
+        self.hidden = nn.Linear(12, 512)
+        self.dropout = nn.Dropout(0.4)
+        self.output = nn.Linear(512, 4)
     def forward(self, x):
-        return self.net(x)
+        return self.output(self.dropout(self.hidden(x).relu())).softmax(1)
 data = wick.randn(%d, 12), wick.randint(0, 4, (%d,))
-for model in table_mlp(wick, 1).model, Opaque(table_mlp(wick, 1).model):
+for model in table_mlp(wick, 1).model, Eager():
     options = dict(loss=nn.CrossEntropyLoss(), optimizer=wick.optim.AdamW(model.parameters()))
     start = time.perf_counter()
     wick.fit(model, data, epochs=%d, device='cpu', verbose=False, **options)
@@ -50,10 +64,10 @@ time_python <- function() {
   as.double(system2(python, "-", stdout = TRUE, input = python_program, env = env))
 }
 
-times <- replicate(rounds, cbind(rbind(time_r(table_mlp), time_r(opaque_mlp)), time_python()))
+times <- replicate(rounds, cbind(t(sapply(modules, time_r)), time_python()[c(1, 2, 2, 2)]))
 step <- apply(times, 1:2, median) * 1e6 / (epochs * rows / 32)
 cat(sprintf(
   "table_mlp, %s: R %.0f us a step, Python %.0f, ratio %.2f; R collects for %.1f%% of its time\n",
-  c("captured", "eager"), step[, 1], step[, 3], step[, 1] / step[, 3],
+  names(modules), step[, 1], step[, 3], step[, 1] / step[, 3],
   100 * rowSums(times[, 2, ]) / rowSums(times[, 1, ])
 ), sep = "")

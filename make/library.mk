@@ -24,6 +24,8 @@ compile = $(CC) -Iinclude -Isrc $(CPPFLAGS) $(homebrew:%=-I%/include) $(CFLAGS) 
     -fvisibility=hidden $(wick_definitions:%=-D%) $(wick_flags) \
     $(if $(and $(gcc),$(x86)),$(wick_gcc_x86_flags))
 library_folders = $(LDFLAGS) $(homebrew:%=-L%/lib)
+# The pool's threads and a binding's finalizers run the library's code for as long as the process lives.
+stay_loaded = -Wl,-z,nodelete
 instruction_sets = baseline $(if $(x86),$(wick_x86_instruction_sets))
 
 # $(call objects,SOURCES) and $(call simd_objects,SOURCES)
@@ -80,6 +82,6 @@ require = set -- $(wick_library_$(1)); \
 $(BUILD)/link-flags: make/settings.mk make/library.mk
 	@mkdir -p $(@D)
 	@$(foreach library,$(wick_libraries),$(call require,$(library))) rm $@.probe
-	@echo $(library_folders) $(wick_libraries:%=-l%) -lpthread -lm -ldl >$@
+	@echo $(library_folders) $(wick_libraries:%=-l%) -lpthread -lm -ldl $(if $(apple),,$(stay_loaded)) >$@
 
 -include $(library_objects:.o=.d) $(worker_objects:.o=.d)

@@ -43,6 +43,7 @@ COUNTING = {
     ("one_hot", "input"): "labels",
     ("bincount", "input"): "indices",
 }
+PATHS = {("csv_log", "path"): "path", ("tensorboard_log", "folder"): "path"}
 HAND_WRITTEN = {"torch_arange"}
 
 
@@ -58,7 +59,8 @@ def spreads(operation: Operation, parameter: Parameter) -> bool:
 
 
 def kind(operation: Operation, name: str, declared: str) -> str:
-    return f"KIND_{COUNTING.get((operation.name, name), KINDS.get(declared, declared)).upper()}"
+    special = (COUNTING | PATHS).get((operation.name, name))
+    return f"KIND_{(special or KINDS.get(declared, declared)).upper()}"
 
 
 def parameter_row(operation: Operation, parameter: Parameter) -> str:
@@ -136,8 +138,9 @@ def literal(value: object, type_name: str) -> str:
 
 
 def formals(operation: Operation, namespace: str) -> list[Parameter]:
-    """R's torch calls the first tensor of a `torch_` function `self`."""
-    names = {**RENAMED, "input": "self"} if namespace == "function" else RENAMED
+    """R's torch calls the first tensor of most `torch_` functions `self`."""
+    has_self = namespace == "function" and not operation.name.endswith("_like")
+    names = {**RENAMED, "input": "self"} if has_self else RENAMED
     listed = [replace(p, name=names.get(p.name, p.name)) for p in parameters_of(operation)]
     if namespace == "method":
         del listed[operation.receiver]
@@ -162,7 +165,7 @@ def function(name: str, namespace: str, overloads: list[Operation]) -> str:
     if len(overloads) == 1 and not any(spreads(first, p) for p in first.parameters):
         head = signature(first, namespace)
         arguments = ", ".join(p.name for p in formals(first, namespace))
-    body = f".Call(C_call, {names_of(overloads)}, NULL, list({arguments}))"
+    body = f".External({', '.join(filter(None, ['C_call', names_of(overloads), arguments]))})"
     is_quiet = first.result in ("self", "None")
     return f"{name} <- function({head}) {f'invisible({body})' if is_quiet else body}"
 

@@ -1,6 +1,7 @@
 """Write the R package's help pages and NAMESPACE.
 
 A definition in R/PAGE-*.R that follows a `#'` comment is exported, and described on that page.
+It may have several names, as in `a <- b <- function()`.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ TITLES = {
     "functional": "Layers as functions, losses, initialisers and clipping",
     "autograd": "Gradients and capture",
     "data": "Datasets and loaders",
+    "distr": "Probability distributions",
     "files": "Saving and loading",
     "luz": "The trainer",
     "nn": "Modules",
@@ -28,7 +30,10 @@ COUNTING = (
     "Dimensions, indices and class labels count from 1, and negative ones from the end. The texts "
     "of declared operations serve every language, so a position within one counts from 0."
 )
-DOCUMENTED = re.compile(r"((?:^#' .*\n)+)`?([\w.%>]+)`? <- (.*\n(?:[ )}].*\n)*)", re.MULTILINE)
+NAME = r"[\w.%>]+"
+DOCUMENTED = re.compile(
+    rf"((?:^#' .*\n)+)((?:`?{NAME}`? <-\s+)+)(.*\n(?:[ )}}].*\n)*)", re.MULTILINE
+)
 METHOD = re.compile(
     r"^`?([^\s`]+)\.((?:torch|nn|luz|wick)_\w+|dataset|dataloader)`? <- ", re.MULTILINE
 )
@@ -58,7 +63,8 @@ def arguments_in(definition: str) -> str:
 def topics_in(source: str) -> list[Topic]:
     return [
         Topic(name, f"{name}({arguments_in(definition)})", " ".join(text.replace("#'", "").split()))
-        for text, name, definition in DOCUMENTED.findall(source)
+        for text, names, definition in DOCUMENTED.findall(source)
+        for name in re.findall(NAME, names)
     ]
 
 

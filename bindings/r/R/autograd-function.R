@@ -1,8 +1,8 @@
 # Operations with a gradient of the user's.
 
 #' A function made of `forward(ctx, ...)` and `backward(ctx, ...)`. The second gets the gradient of
-#' each output, and returns a list of gradients by the names of the arguments. `ctx` has
-#' `save_for_backward(...)`, `saved_variables`, `needs_input_grad`, `mark_dirty(...)` and
+#' each output, or a list of those, and returns a list of gradients by the names of the arguments.
+#' `ctx` has `save_for_backward(...)`, `saved_variables`, `needs_input_grad`, `mark_dirty(...)` and
 #' `mark_non_differentiable(...)`.
 autograd_function <- function(forward, backward) {
   expect_class(forward, "function", "forward", "a function")
@@ -55,6 +55,8 @@ backward_step <- function(backward, ctx, saved_outline, forms, varies) {
     on.exit(ctx$saved_variables <- NULL)
     grads <- replace(vector("list", length(forms)), varies, grads)
     grads <- Map(function(grad, form) grad %||% call_with(torch_zeros, form), grads, forms)
+    takes_list <- length(formals(backward)) == 2 && names(formals(backward))[[2]] != "..."
+    if (length(grads) > 1 && takes_list) grads <- list(grads)
     gradients_by_input(call_with(backward, c(list(ctx), grads)), ctx$needs_input_grad)
   }
 }

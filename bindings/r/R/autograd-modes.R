@@ -9,8 +9,7 @@ with_mode <- function(mode, value, code) {
 }
 
 local_grad_mode <- function(enabled, frame) {
-  restore <- as.call(list(autograd_set_grad_mode, .Call(C_mode, modes[["grad"]], enabled)))
-  do.call(on.exit, list(restore, TRUE, FALSE), envir = frame)
+  defer(autograd_set_grad_mode, .Call(C_mode, modes[["grad"]], enabled), frame)
 }
 
 #' Runs `code` without recording it for `backward`.
@@ -33,12 +32,6 @@ autograd_is_enabled <- function() .Call(C_mode, modes[["grad"]], NULL) != 0
 
 #' Makes `backward` within `code` stop at the first step that gives a NaN.
 with_detect_anomaly <- function(code) with_mode("detect_anomaly", TRUE, code)
-
-#' Runs the float32 products of `code` in a shorter dtype.
-with_autocast <- function(code, device_type = "cpu", dtype = NULL, enabled = TRUE) {
-  dtype <- dtype %||% if (device_type == "cpu") torch_bfloat16() else torch_float16()
-  with_mode("autocast", if (enabled) unclass(dtype) else 0L, code)
-}
 
 differentiate <- function(outputs, inputs, weights, ...) {
   .Call(C_differentiate, as_tensor_list(outputs), as_tensor_list(inputs), as_tensor_list(weights),

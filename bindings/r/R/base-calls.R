@@ -3,10 +3,12 @@
 `%||%` <- function(value, otherwise) if (is.null(value)) otherwise else value
 
 # Calls a declaration by its C name.
-operate <- function(.name, ...) .Call(C_call, .name, NULL, list(...))
+operate <- function(.name, ...) .External(C_call, .name, ...)
+
+operate_on <- function(name, arguments) call_with(operate, c(list(name), arguments))
 
 is_call_of <- function(expression, name) {
-  is.call(expression) && identical(expression[[1]], as.name(name))
+  is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) == name
 }
 
 is_empty_argument <- function(expressions, i) {
@@ -25,16 +27,18 @@ spliced <- function(expression) {
 # `list(...)`, with `!!!` splicing and a trailing comma.
 dots <- function(...) {
   expressions <- as.list(substitute(list(...)))[-1]
-  delayedAssign("places", .Call(C_dots, environment())) # C is not there while the package is built
   values <- list()
   for (i in seq_along(expressions)) {
     if (is_empty_argument(expressions, i)) {
       if (i < length(expressions)) refuse("value", "argument ", i, " is empty")
-    } else if (!is.null(spliced(expressions[[i]])) && !is.null(places[[i]])) {
-      values <- c(values, as.list(eval(spliced(expressions[[i]]), places[[i]])))
-    } else {
-      values <- c(values, structure(list(...elt(i)), names = names(expressions)[i]))
+      break
     }
+    place <- if (!is.null(spliced(expressions[[i]]))) .Call(C_dot_place, environment(), i)
+    values <- c(values, if (is.null(place)) {
+      structure(list(...elt(i)), names = names(expressions)[i])
+    } else {
+      as.list(eval(spliced(expressions[[i]]), place))
+    })
   }
   values
 }
@@ -43,6 +47,11 @@ dots <- function(...) {
 call_with <- function(callee, arguments) {
   places <- lapply(seq_along(arguments), function(i) call("[[", quote(arguments), i))
   eval(as.call(c(quote(callee), structure(places, names = names(arguments)))))
+}
+
+# Runs `undo(value)` when the function of `frame` returns.
+defer <- function(undo, value, frame) {
+  invisible(do.call(on.exit, list(as.call(list(undo, value)), TRUE, FALSE), envir = frame))
 }
 
 names_of <- function(x) names(x) %||% character(length(x))

@@ -21,22 +21,50 @@ generator_for <- function(definition, build) {
             class = "wick_generator", definition = definition)
 }
 
+# The same class, with the arguments of its `initialize` for `formals` to find.
+with_formals <- function(.generator) {
+  arguments <- formals(member_of(.generator, "initialize"))
+  if (is.null(arguments) || "..." %in% names(arguments)) return(.generator)
+  make <- function() call_with(.generator, mget(names_of(match.call()[-1]), environment()))
+  formals(make) <- arguments
+  `attributes<-`(make, attributes(.generator))
+}
+
 is_method <- function(member) is.function(member) && !is.object(member) && !is.primitive(member)
 
-# Adds the members of a class and of its ancestors to `self`, and returns them.
+# The method or field of that name that a class has or inherits, or NULL.
+member_of <- function(generator, name) {
+  definition <- attr(generator, "definition")
+  while (!is.null(definition) && is.null(definition$members[[name]])) {
+    definition <- definition$parent
+  }
+  definition$members[[name]]
+}
+
+# Gives `target` the members and active fields of `own`, in place of those that it had.
+overlay <- function(target, own) {
+  rm(list = intersect(c(names(own$members), names(own$active)), names(target)), envir = target)
+  list2env(own$members, target)
+  for (name in names(own$active)) makeActiveBinding(name, own$active[[name]], target)
+}
+
+# Adds the members of a class and of its ancestors to `self`. Returns them, by class from the root.
 install_members <- function(definition, self, private = new.env()) {
-  super <- if (!is.null(definition$parent)) install_members(definition$parent, self, private)
-  enclosure <- list2env(list(self = self, private = private, super = super), NULL, definition$env)
+  inherited <- if (!is.null(definition$parent)) install_members(definition$parent, self, private)
+  enclosure <- list2env(list(self = self, private = private), NULL, definition$env)
+  delayedAssign("super", super_from(inherited), assign.env = enclosure)
   assign(".enclosures", c(self$.enclosures, enclosure), envir = self)
   bind <- function(member) if (is_method(member)) `environment<-`(member, enclosure) else member
-  members <- lapply(definition$members, bind)
-  rm(list = intersect(c(names(members), names(definition$active)), names(self)), envir = self)
-  list2env(members, self)
+  own <- list(members = lapply(definition$members, bind), active = lapply(definition$active, bind))
+  overlay(self, own)
   list2env(lapply(definition$private, bind), private)
-  for (name in names(definition$active)) {
-    makeActiveBinding(name, bind(definition$active[[name]]), self)
-  }
-  c(members, super[setdiff(names(super), names(members))])
+  c(inherited, list(own))
+}
+
+super_from <- function(inherited) {
+  super <- list2env(list(initialize = function() NULL), parent = emptyenv())
+  for (own in inherited) overlay(super, own)
+  super
 }
 
 initialize_instance <- function(self, arguments) {
@@ -54,6 +82,11 @@ new_instance <- function(definition, arguments) {
   class(self) <- c(definition$classes, "wick_object")
   initialize_instance(self, arguments)
   self
+}
+
+`$.wick_generator` <- function(x, name) {
+  if (name != "new") refuse("value", "a class has no `", name, "`; call it to get an instance")
+  x
 }
 
 print.wick_generator <- function(x, ...) {

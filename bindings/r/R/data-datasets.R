@@ -27,10 +27,19 @@ is_stream <- function(x) inherits(x, "iterable_dataset")
 length.dataset <- function(x) x$.length()
 
 `[.dataset` <- function(x, i) {
-  if (!is.numeric(i) || !all(i >= 1 & i <= length(x))) {
+  i <- as.vector(if (is.list(i)) unlist(i) else i)
+  if (!is.numeric(i) || !isTRUE(all(i >= 1 & i <= length(x)))) {
     refuse("index", "the dataset has ", length(x), " samples, which count from 1")
   }
   if (length(i) == 1 && !is.null(x$.getitem)) x$.getitem(i) else fetch_batch(x, i)
+}
+
+`[[.dataset` <- function(x, i) {
+  if (is.character(i)) return(.subset2(x, i))
+  if (length(i) != 1) refuse("index", "`[[` takes one index; use `[` for several")
+  sample <- x[i]
+  if (!is.null(x$.getitem)) return(sample)
+  fill_outline(outline_of(sample), lapply(tensors_in(sample), torch_select, 1, 1))
 }
 
 fetch_batch <- function(dataset, indices, collate_fn = NULL) {

@@ -1,7 +1,8 @@
-# Loaders, and loops over them.
+# Loaders and samplers.
 
 #' The batches of a dataset, which are fetched in this process whatever `num_workers` is. A
-#' `sampler` is a vector of indices, or a function that gives one for each pass.
+#' `sampler` is an instance of `sampler`, a vector of indices, or a function that gives one for each
+#' pass. A `batch_sampler` is the same with a list of such vectors.
 dataloader <- function(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL,
                        batch_sampler = NULL, num_workers = 0, collate_fn = NULL, pin_memory = FALSE,
                        drop_last = FALSE, timeout = -1, worker_init_fn = NULL,
@@ -10,17 +11,20 @@ dataloader <- function(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL,
   if (!is.numeric(batch_size) || !isTRUE(batch_size >= 1 & batch_size == trunc(batch_size))) {
     refuse("value", "`batch_size` must be a whole number of at least 1")
   }
-  if (!is.null(batch_sampler)) refuse("unsupported", "`batch_sampler` is not supported")
-  if (shuffle && !is.null(sampler)) refuse("value", "give `shuffle` or a `sampler`, not both")
-  if (is_stream(dataset) && any(shuffle, !is.null(sampler))) {
+  orders <- sum(shuffle, !is.null(sampler), !is.null(batch_sampler))
+  if (orders > 1) refuse("value", "give only one of `shuffle`, `sampler` and `batch_sampler`")
+  if (is_stream(dataset) && orders > 0) {
     refuse("value", "an iterable dataset cannot be shuffled or sampled")
   }
-  fields <- c("dataset", "batch_size", "shuffle", "sampler", "collate_fn", "drop_last")
-  loader <- list2env(mget(fields))
+  loader <- list2env(mget(loader_fields))
   loader$.length <- function() length(loader)
   loader$.iter <- function() dataloader_make_iter(loader)
   `class<-`(loader, c("dataloader", "wick_object"))
 }
+
+loader_fields <- c(
+  "dataset", "batch_size", "shuffle", "sampler", "batch_sampler", "collate_fn", "drop_last"
+)
 
 #' Whether `x` is a loader.
 is_dataloader <- function(x) inherits(x, "dataloader")
@@ -30,67 +34,84 @@ batch_count <- function(loader, rows) {
 }
 
 length.dataloader <- function(x) {
-  batch_count(x, if (is.numeric(x$sampler)) length(x$sampler) else x$dataset$.length())
+  count <- function(sampler) if (is.function(sampler)) NA_integer_ else length(sampler)
+  if (!is.null(x$batch_sampler)) return(count(x$batch_sampler))
+  batch_count(x, if (is.null(x$sampler)) x$dataset$.length() else count(x$sampler))
 }
 
 exhausted <- as.symbol(".__exhausted__.") # coro's sign for the end
 
-# Functions that give the next so many samples as a batch, or NULL.
-read_rows <- function(loader) {
+#' Defines a class of samplers from `.length()` and `.iter()`, which returns a function that gives
+#' the next index, and at the end `NULL` or `coro::exhausted()`.
+sampler <- function(name = NULL, inherit = NULL, ..., private = NULL, active = NULL,
+                    parent_env = parent.frame()) {
+  new_class(name, inherit %||% sampler_base, dots(...), private, active, parent_env)
+}
+
+sampler_base <- new_class("wick_sampler", NULL, list(
+  .length = function() NA_integer_
+), NULL, NULL, environment())
+
+length.wick_sampler <- function(x) x$.length()
+
+# Up to `count` of what a function gives before it ends.
+take <- function(next_item, count = Inf) {
+  items <- list()
+  while (length(items) < count && !identical(item <- next_item() %||% exhausted, exhausted)) {
+    items[[length(items) + 1]] <- item
+  }
+  items
+}
+
+draw <- function(sampler) {
+  if (inherits(sampler, "wick_sampler")) return(take(sampler$.iter()))
+  if (is.function(sampler)) sampler() else sampler
+}
+
+index_batches <- function(loader) {
+  if (!is.null(loader$batch_sampler)) return(lapply(draw(loader$batch_sampler), unlist))
   rows <- length(loader$dataset)
-  order <- if (is.function(loader$sampler)) loader$sampler() else loader$sampler
-  order <- order %||% if (loader$shuffle) as.integer(torch_randperm(rows)) + 1L else seq_len(rows)
+  order <- unlist(draw(loader$sampler)) %||%
+    if (loader$shuffle) as.integer(torch_randperm(rows, device = "cpu")) + 1L else seq_len(rows)
+  size <- loader$batch_size
+  lapply(seq_len(batch_count(loader, length(order))), function(i) {
+    order[((i - 1) * size + 1):min(i * size, length(order))]
+  })
+}
+
+# Functions that give the next batch, or NULL.
+read_rows <- function(loader) {
+  batches <- index_batches(loader)
   done <- 0
-  function(size) {
-    if (done >= batch_count(loader, length(order))) return(NULL)
+  function() {
     done <<- done + 1
-    places <- seq((done - 1) * size + 1, min(done * size, length(order)))
-    fetch_batch(loader$dataset, order[places], loader$collate_fn)
+    if (done <= length(batches)) fetch_batch(loader$dataset, batches[[done]], loader$collate_fn)
   }
 }
 
 read_stream <- function(loader) {
   next_sample <- loader$dataset$.iter()
   is_over <- FALSE
-  function(size) {
-    samples <- list()
-    while (!is_over && length(samples) < size) {
-      sample <- next_sample() %||% exhausted
-      is_over <<- identical(sample, exhausted)
-      if (!is_over) samples[[length(samples) + 1]] <- sample
-    }
-    if (length(samples) >= if (loader$drop_last) size else 1) {
+  function() {
+    samples <- if (!is_over) take(next_sample, loader$batch_size)
+    is_over <<- length(samples) < loader$batch_size
+    if (length(samples) > 0 && !(is_over && loader$drop_last)) {
       (loader$collate_fn %||% collate)(samples)
     }
   }
+}
+
+on_device <- function(tree, device) {
+  if (is.null(device)) return(tree)
+  fill_outline(outline_of(tree), lapply(tensors_in(tree), operate, .name = "to", device = device))
 }
 
 #' Starts a pass over a loader.
 dataloader_make_iter <- function(dataloader) {
   expect_class(dataloader, "dataloader", "dataloader", "a loader")
   read <- if (is_stream(dataloader$dataset)) read_stream(dataloader) else read_rows(dataloader)
-  list(.next = function(completed = NULL) read(dataloader$batch_size) %||% completed)
+  list(.next = function(completed = exhausted) on_device(read(), dataloader$device) %||% completed)
 }
 
 #' The next batch of a pass, or `completed` after the last.
 dataloader_next <- function(iter, completed = NULL) iter$.next(completed)
-
-as_iterator.dataloader <- function(x) { # nolint: object_name_linter.
-  iter <- dataloader_make_iter(x)
-  function() dataloader_next(iter, exhausted)
-}
-
-#' `loop(for (batch in loader) ...)` fetches each batch as it is needed. `coro::loop` works too.
-loop <- function(statement) {
-  statement <- substitute(statement)
-  if (!is_call_of(statement, "for")) refuse("value", "`loop` takes a `for` statement")
-  frame <- parent.frame()
-  iter <- dataloader_make_iter(eval(statement[[3]], frame))
-  advance <- function() {
-    batch <- dataloader_next(iter)
-    if (!is.null(batch)) assign(as.character(statement[[2]]), batch, envir = frame)
-    !is.null(batch)
-  }
-  do.call(`while`, list(as.call(list(advance)), statement[[4]]), envir = frame)
-  invisible()
-}

@@ -1,13 +1,12 @@
 # The pipe that scripts for torch and luz expect those to export.
 
-# `right` with `left` as its first argument, unless `.` is one of them already.
-piped <- function(left, right) {
-  is_name <- !is.call(right) || any(vapply(c("$", "::", "("), is_call_of, TRUE, expression = right))
-  if (is_name) return(as.call(list(right, left)))
-  parts <- as.list(right)
-  if (is_call_of(right, "{") || any(vapply(parts[-1], identical, TRUE, quote(.)))) return(right)
-  as.call(c(parts[1], list(left), parts[-1]))
+# A stage that mentions `.`, which is also its first argument unless it is another.
+function_of_dot <- function(stage) {
+  is_placed <- !is.call(stage) || is_call_of(stage, "{") ||
+    any(vapply(as.list(stage)[-1], identical, TRUE, quote(.)))
+  if (!is_placed) stage <- as.call(append(as.list(stage), quote(.), 1))
+  bquote((function(.) .(stage)))
 }
 
 #' Passes `lhs` to the call `rhs`, as its first argument or as `.`.
-`%>%` <- function(lhs, rhs) eval(piped(quote(.), substitute(rhs)), list(. = lhs), parent.frame())
+`%>%` <- function(lhs, rhs) eval(.Call(C_nest, substitute(lhs), substitute(rhs)), parent.frame())

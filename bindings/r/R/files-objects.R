@@ -48,25 +48,46 @@ copy_object <- function(object) {
   unpack_object(packed)
 }
 
-save_object <- function(object, path, module = NULL) {
-  packed <- pack_object(object)
-  if (!is.null(module)) packed$state_dict <- module$state_dict()
-  invisible(.Call(C_save, packed, path))
-}
-
-#' Saves a tensor, a list, a module or any other object, atomically. Python reads lists of tensors
-#' and scalars as they are, and finds a module's tensors under "state_dict".
-torch_save <- function(obj, path, ..., compress = TRUE) {
-  if (inherits(obj, c("torch_optimizer", "lr_scheduler"))) {
+# Without a path, it returns the file's bytes.
+save_object <- function(object, path, module = if (is_nn_module(object)) object) {
+  if (inherits(object, c("torch_optimizer", "lr_scheduler"))) {
     refuse("unsupported", "save the `$state_dict()` of an optimizer or schedule instead")
   }
-  save_object(obj, path, if (is_nn_module(obj)) obj)
+  packed <- pack_object(object)
+  if (!is.null(module)) packed$state_dict <- module$state_dict()
+  if (!inherits(path, "connection")) return(invisible(.Call(C_save, packed, path)))
+  bytes <- .Call(C_save, packed, NULL)
+  invisible(while_open(path, "wb", writeBin(bytes, path)))
 }
+
+while_open <- function(connection, mode, code) {
+  if (!isOpen(connection)) {
+    open(connection, mode)
+    on.exit(close(connection))
+  }
+  code
+}
+
+read_tree <- function(source) {
+  if (!inherits(source, "connection")) return(.Call(C_load, source))
+  read_part <- function() if (length(part <- readBin(source, raw(), 2^20)) > 0) part
+  .Call(C_load, as.raw(unlist(while_open(source, "rb", take(read_part)))))
+}
+
+#' Saves a tensor, a list, a module or any other object, atomically to a file, or to a connection.
+#' Python reads lists of tensors and scalars as they are, and a module's under "state_dict".
+torch_save <- function(obj, path, ..., compress = TRUE) {
+  if (is.null(path)) refuse("type", "`path` must be a path or a connection")
+  save_object(obj, path)
+}
+
+#' The bytes of such a file, which `torch_load` also reads.
+torch_serialize <- function(obj, ...) (save_object(obj, NULL))
 
 #' Reads such a file, or one of PyTorch's, safetensors, `.npy`, `.npz` or IDX. A saved module holds
 #' R code, so trust its source as you would for `readRDS`.
 torch_load <- function(path, device = "cpu") {
-  tree <- .Call(C_load, path)
+  tree <- read_tree(path)
   if (!is.null(device) && torch_device(device) != "cpu") {
     move_tensors(each_once(tensors_in(tree)), list(device = device))
   }
@@ -75,9 +96,9 @@ torch_load <- function(path, device = "cpu") {
 
 #' The tensors of any of those files by name, for a module's `$load_state_dict`. It runs no code.
 load_state_dict <- function(path, ...) {
-  tree <- .Call(C_load, path)
+  tree <- read_tree(path)
   if (is.list(tree) && is.list(tree[["state_dict"]])) return(tree[["state_dict"]])
-  if (!is.list(tree) || is_packed(tree)) refuse("format", "\"", path, "\" holds no module's state")
+  if (!is.list(tree) || is_packed(tree)) refuse("format", "the file holds no module's state")
   tree
 }
 
@@ -85,3 +106,10 @@ load_state_dict <- function(path, ...) {
 torch_save_safetensors <- function(tensors, path) {
   invisible(.Call(C_save_safetensors, tensors, path))
 }
+
+#' TorchScript is not supported, and these say so.
+jit_trace <- jit_trace_module <- jit_compile <- jit_scalar <- jit_tuple <- jit_load <- jit_save <-
+  jit_serialize <- jit_unserialize <- jit_save_for_mobile <- function(...) {
+    refuse("unsupported", "wick has no TorchScript; for speed use `capture`, and to move a model ",
+           "save its `$state_dict()`")
+  }

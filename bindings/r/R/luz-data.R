@@ -14,6 +14,7 @@ as_dataloader <- function(x, ..., batch_size = 32) {
 
 give_batch <- function(ctx, batch) {
   batch <- as_tensor_list(batch)
+  assign("batch", list(parts = batch, moment = moment_for(ctx, "batch")), envir = ctx$.written)
   write_slot(ctx, "inputs", batch[1][[1]])
   write_slot(ctx, "targets", batch[2][[1]])
 }
@@ -46,6 +47,14 @@ data_for <- function(ctx, data, options) {
     give_batch(ctx, fetch_batch(data, indices, collate_fn))
   }
   list(source = new_listener("dataset", ctx, list(fetch = fetch)), rows = length(data))
+}
+
+# What `ctx$train_data` and `ctx$valid_data` show. The trainer makes its own batches.
+show_data <- function(ctx, name, data, batching, is_split) {
+  delayedAssign(name, assign.env = ctx, {
+    if (is_split) refuse("unsupported", "`ctx$", name, "` needs `valid_data` that is no fraction")
+    if (!is.null(data)) call_with(as_dataloader, c(list(data), Filter(length, batching)))
+  })
 }
 
 # The members of wk_fit_options that `dataloader_options` gives, with luz's defaults.

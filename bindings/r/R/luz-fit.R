@@ -8,7 +8,8 @@ run_job <- function(job, ctx, data, valid_data = NULL, metrics = NULL, callbacks
   ctx$accelerator <- accelerator
   ctx$.device <- accelerator$device
   ctx$verbose <- verbose %||% interactive()
-  callbacks <- as_callbacks(callbacks)
+  ctx$callbacks <- callbacks <- as_callbacks(callbacks)
+  ctx$.step <- if (job != "predict") step_for(ctx)
   if (any(vapply(callbacks, function(one) isTRUE(one$.mixes_loss), TRUE))) {
     ctx$loss_fn <- nn_mixup_loss(ctx$loss_fn)
   }
@@ -16,20 +17,34 @@ run_job <- function(job, ctx, data, valid_data = NULL, metrics = NULL, callbacks
   on.exit(for (user in users) bind_context(user, NULL))
   for (user in users) bind_context(user, ctx)
   listeners <- c(metric_listeners(ctx, metrics), lapply(callbacks, callback_listener, ctx, job))
+  is_training <- job %in% c("fit", "find_lr")
+  batching <- batching_for(data, dataloader_options, is_training)
+  is_split <- !is.null(more$valid_fraction)
+  show_data(ctx, "train_data", if (is_training) data, batching, is_split)
+  show_data(ctx, "valid_data", if (is_training) valid_data else data, batching["batch_size"],
+            is_split)
   options <- c(
-    batching_for(data, dataloader_options, job %in% c("fit", "find_lr")), more,
-    list(callbacks = listeners, device = accelerator$device, verbose = ctx$verbose,
+    batching, more,
+    list(callbacks = listeners, device = accelerator$.request, verbose = as.logical(ctx$verbose),
+         distributed = accelerator$distributed && job != "predict",
          columns = if (interactive() || isatty(stdout())) getOption("width"))
   )
   valid <- if (!is.null(valid_data)) data_for(ctx, valid_data, dataloader_options)
   learner <- learner_for(ctx, job)
-  .Call(C_train, job, learner, data_for(ctx, data, dataloader_options), valid, options)
+  given <- data_for(ctx, data, dataloader_options)
+  with_statuses(ctx, .Call(C_train, job, learner, given, valid, options))
 }
 
 context_for <- function(model, plan) {
   ctx <- new_context()
   ctx$model <- model
   ctx$loss_fn <- plan$loss %||% model$loss
+  if (!is.null(plan$backward)) { # it is a method of the module
+    enclosure <- list2env(list(self = self_of(model), ctx = ctx), NULL, environment(plan$backward))
+    ctx$.backward <- `environment<-`(plan$backward, enclosure)
+  }
+  ctx$.opt_names <- plan$opt_names
+  ctx$opt_name <- if (length(plan$opt_names) == 1) plan$opt_names
   ctx$hparams <- plan$hparams
   ctx$opt_hparams <- plan$opt_hparams
   ctx
@@ -37,8 +52,10 @@ context_for <- function(model, plan) {
 
 training_context <- function(plan) {
   expect_class(plan, "luz_module_generator", "object", "the result of `setup`")
-  ctx <- context_for(call_with(plan$module, plan$hparams), plan)
-  ctx$optimizers <- make_optimizers(plan, ctx$model)
+  model <- make_model(plan)
+  optimizers <- make_optimizers(plan, model)
+  ctx <- context_for(model, c(plan, list(opt_names = names(optimizers))))
+  ctx$optimizers <- optimizers
   if (length(ctx$optimizers) == 1) ctx$opt <- ctx$optimizers[[1]]
   ctx
 }
@@ -60,22 +77,24 @@ fit.luz_module_generator <- function(object, data, epochs = 10, callbacks = NULL
   if (!is.numeric(epochs) || !(length(epochs) %in% 1:2)) refuse("type", "`epochs` must be a number")
   started <- proc.time()[["elapsed"]]
   ctx <- training_context(object)
+  ctx$min_epochs <- if (length(epochs) == 2) epochs[[1]] else 0
   is_fraction <- is.numeric(valid_data) && length(valid_data) == 1
   resumer <- Find(function(callback) !is.null(callback$.checkpoint), as_callbacks(callbacks))
   result <- run_job(
     "fit", ctx, data, if (!is_fraction) valid_data, object$metrics, callbacks, accelerator, verbose,
     dataloader_options,
-    list(epochs = epochs[[length(epochs)]], min_epochs = if (length(epochs) == 2) epochs[[1]],
+    list(epochs = epochs[[length(epochs)]], min_epochs = ctx$min_epochs,
          valid_fraction = if (is_fraction) valid_data, checkpoint = resumer$.checkpoint)
   )
   ending <- c("completed", "stopped", "interrupted")[[result$ending + 1]]
-  if (!is.null(resumer) && !resumer$keep && ending != "interrupted") {
+  if (isFALSE(resumer$keep) && ending != "interrupted" && ctx$accelerator$rank == 0) {
     remove_checkpoints(resumer$.checkpoint)
   }
   structure(class = "luz_module_fitted", list(
-    model = ctx$model, records = records_from(result$metrics), ending = ending,
+    model = ctx$model, records = records_from(result$metrics, ctx), ending = ending,
     seconds = proc.time()[["elapsed"]] - started,
-    ctx = object[intersect(c("hparams", "opt_hparams", "loss", "metrics"), names(object))]
+    ctx = c(object[intersect(c("hparams", "opt_hparams", "loss", "metrics"), names(object))],
+            list(opt_names = ctx$.opt_names))
   ))
 }
 
@@ -94,6 +113,7 @@ evaluate <- function(object, data, ..., metrics = NULL, callbacks = list(), acce
   values <- run_job("evaluate", ctx, data, NULL, as_metric_set(metrics %||% object$ctx$metrics),
                     callbacks, accelerator, verbose, dataloader_options)
   names(values) <- sub("^valid_", "", names(values))
+  values <- values[!(paste0("valid_", names(values)) %in% ctx$.hidden_metrics)]
   structure(list(model = object$model, records = list(metrics = list(valid = list(values)))),
             class = "luz_module_evaluation")
 }
@@ -108,11 +128,13 @@ predict.luz_module_fitted <- function(object, newdata, ..., callbacks = list(), 
 }
 
 #' A data frame of the loss at growing learning rates, which `plot` draws.
-lr_finder <- function(object, data, steps = 100, start_lr = 1e-7, end_lr = 1e-1, accelerator = NULL,
-                      verbose = NULL, dataloader_options = NULL) {
+lr_finder <- function(object, data, steps = 100, start_lr = 1e-7, end_lr = 1e-1,
+                      log_spaced_intervals = TRUE, accelerator = NULL, verbose = NULL,
+                      dataloader_options = NULL) {
+  if (!log_spaced_intervals) refuse("unsupported", "the rates always grow by a constant factor")
   ctx <- training_context(object)
   result <- run_job("find_lr", ctx, data, NULL, NULL, NULL, accelerator, verbose,
                     dataloader_options, list(steps = steps, start_lr = start_lr, end_lr = end_lr))
   structure(data.frame(lapply(result[c("lr", "loss", "smoothed_loss")], as.double)),
-            class = c("luz_lr_records", "data.frame"), suggestion = result$suggestion)
+            class = c("luz_lr_records", "lr_records", "data.frame"), suggestion = result$suggestion)
 }

@@ -69,20 +69,13 @@ save_state <- function(ctx, state) .Call(C_trainer_set_state, ctx$.trainer, pack
 
 restored_state <- function(ctx) unpack_object(.Call(C_trainer_state, ctx$.trainer))
 
-run_custom_step <- function(ctx) {
-  ctx$.losses <- list()
-  ctx$model$step()
-  losses <- tensors_in(ctx$.losses)
-  if (length(losses) == 0) refuse("value", "`step` must put its losses into the list `ctx$loss`")
-  ctx$loss_grad <- Reduce(`+`, lapply(losses, torch_detach))
-}
-
 learner_for <- function(ctx, job) {
   model <- ctx$model
   own_predict <- if (job == "predict" && is_method(model$predict)) model$predict
-  has_step <- is_method(model$step)
+  has_step <- !is.null(ctx$.step)
   loss <- describe_loss(ctx$loss_fn)
-  if (loss$is_complete) lockBinding("loss_fn", ctx) # the trainer would not see a change
+  unseen <- if (!has_step) c("step_opt", if (loss$is_complete) "loss_fn") # by the trainer
+  for (name in unseen) lockBinding(name, ctx)
   handle <- if (all(length(ctx$optimizers) == 1, !has_step)) ctx$optimizers[[1]]$.handle
   hosts_optimizers <- all(is.null(handle), length(ctx$optimizers) > 0)
   is_known <- is.null(own_predict) && is_repeatable(model)
@@ -90,7 +83,7 @@ learner_for <- function(ctx, job) {
     model_handlers(ctx, own_predict %||% model),
     if (hosts_optimizers) optimizer_handlers(ctx),
     loss = if (!loss$is_complete) function() ctx$loss_grad <- ctx$loss_fn(ctx$pred, ctx$target),
-    step = if (has_step) function() run_custom_step(ctx)
+    step = if (has_step) function() run_step(ctx)
   )
   c(loss, list(
     host = new_listener("model", ctx, handlers, is_known), optimizer = handle,

@@ -65,22 +65,30 @@ as_metric_set <- function(metrics) {
   if (inherits(metrics, "luz_metric_set")) metrics else luz_metric_set(metrics)
 }
 
-# The trainer measures a built-in metric in both sets, so it gets one callback.
+# The trainer measures a built-in metric in both sets, and the records leave out the unwanted one.
 metric_listeners <- function(ctx, metrics) {
   builtin <- Filter(function(metric) !is.null(metric$kind), metrics)
-  c(
-    lapply(unique(lapply(builtin, `[`, c("kind", "name", "threshold"))), function(metric) {
-      .Call(C_call, "metric", NULL, metric)
-    }),
-    lapply(Filter(function(metric) is.null(metric$kind), metrics), custom_metric_listener, ctx)
-  )
+  settings <- lapply(builtin, `[`, c("kind", "name", "threshold"))
+  measured <- unique(settings)
+  names <- make.unique(vapply(measured, `[[`, "", "name"))
+  listeners <- Map(function(metric, name) {
+    wanted <- unlist(lapply(builtin[vapply(settings, identical, TRUE, metric)], `[[`, "sets"))
+    hidden <- sprintf("%s_%s", setdiff(c("train", "valid"), wanted), name)
+    ctx$.hidden_metrics <- c(ctx$.hidden_metrics, hidden)
+    operate("metric", metric$kind, name, metric$threshold)
+  }, measured, names)
+  custom <- Filter(function(metric) is.null(metric$kind), metrics)
+  c(listeners, lapply(custom, custom_metric_listener, ctx))
 }
 
 custom_metric_listener <- function(metric, ctx) {
   force(metric)
   current <- NULL
   new_listener("metric", ctx, list(
-    pass_begin = function() current <<- if (phase_of(ctx) %in% metric$sets) metric$new(),
+    pass_begin = function() {
+      current <<- if (phase_of(ctx) %in% metric$sets) metric$new()
+      bind_context(current, ctx)
+    },
     batch_end = function() {
       if (!is.null(current)) with_no_grad(current$update(ctx$pred, ctx$target))
     },

@@ -29,7 +29,7 @@ nn_mixup_loss <- function(loss) {
 #' Applies `nnf_mixup` to each training batch, with weights from a beta distribution. It needs
 #' `nn_mixup_loss`, which `auto_loss` puts around the loss.
 luz_callback_mixup <- luz_callback("mixup",
-  initialize = function(alpha = 0.4, run_valid = FALSE, auto_loss = FALSE) {
+  initialize = function(alpha = 0.4, ..., run_valid = FALSE, auto_loss = FALSE) {
     self$alpha <- alpha
     self$.mixes_loss <- auto_loss
     if (run_valid) self$on_valid_batch_begin <- self$on_train_batch_begin

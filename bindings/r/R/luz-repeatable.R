@@ -49,7 +49,7 @@ is_repeatable_code <- function(code, module, locals, env) {
   if (!is.call(code)) return(all(all.vars(code) %in% locals))
   if (is_field_of_self(code, module)) return(!is.function(module[[as.character(code[[3]])]]))
   if (is_call_of(code, "<-")) return(is.name(code[[2]]) && holds(code[[3]]))
-  if (is_call_of(code, "%>%")) return(holds(code[[2]]) && holds(piped(0, code[[3]])))
+  if (is_call_of(code, "%>%")) return(holds(.Call(C_nest, code[[2]], code[[3]])))
   is_repeatable_callee(code[[1]], module, env, holds) && all(vapply(as.list(code)[-1], holds, TRUE))
 }
 

@@ -12,7 +12,8 @@ nn_module <- function(classname = NULL, inherit = NULL, ..., private = NULL, act
 new_module <- function(definition, arguments) {
   self <- new.env(parent = emptyenv())
   install_members(definition, self)
-  self$.callable <- callable_for(self, definition$classes)
+  self$.classes <- definition$classes
+  self$.callable <- callable_for(self, definition)
   class(self) <- "nn_self"
   for (name in names(definition$members)) {
     if (is_part(self[[name]])) self[[name]] <- self[[name]]
@@ -22,9 +23,14 @@ new_module <- function(definition, arguments) {
   self$.callable
 }
 
-callable_for <- function(self, classes) {
+# What a user's `forward` leaves behind is released as it returns.
+callable_for <- function(self, definition) {
   force(self)
-  structure(function(...) .subset2(self, "forward")(...), class = classes)
+  structure(class = definition$classes, if (isTRUE(definition$is_builtin)) {
+    function(...) .subset2(self, "forward")(...)
+  } else {
+    function(...) .Call(C_sweep, .Call(C_mark), .subset2(self, "forward")(...))
+  })
 }
 
 self_of <- function(module) environment(module)$self
@@ -66,6 +72,12 @@ set_field <- function(self, name, value) {
   if (!identical(before, value)) note_change()
 }
 
+drop_fields <- function(self, names) {
+  rm(list = names, envir = self)
+  assign(".order", setdiff(self$.order, names), envir = self)
+  note_change()
+}
+
 holds_parameters <- function(x) is_nn_parameter(x) || (is_nn_module(x) && length(x$parameters) > 0)
 
 own_parts <- function(self, test) Filter(test, mget(as.character(self$.order), self))
@@ -83,8 +95,8 @@ all_parts <- function(self, test, prefix = "") {
 
 each_once <- function(tensors) tensors[!duplicated(identities(tensors))]
 
-stored_tensors <- function(self) {
-  all_parts(self, function(x) is_tensor(x) && is_part(x) && !inherits(x, "nn_transient"))
+stored_tensors <- function(self, prefix = "") {
+  all_parts(self, function(x) is_tensor(x) && is_part(x) && !inherits(x, "nn_transient"), prefix)
 }
 
 load_module_state <- function(self, state, strict) {
@@ -126,14 +138,17 @@ module_views <- list(
   parameters = function(value) each_once(all_parts(self, is_nn_parameter)),
   buffers = function(value) each_once(all_parts(self, is_nn_buffer)),
   children = function(value) own_parts(self, is_nn_module),
-  modules = function(value) c(list(self$.callable), all_parts(self, is_nn_module))
+  modules = function(value) {
+    modules <- c(list(self$.callable), all_parts(self, is_nn_module))
+    modules[!duplicated(lapply(modules, self_of))]
+  }
 )
 
 module_methods <- list(
   training = TRUE,
   forward = function(...) refuse("unsupported", "the module has no `forward` method"),
   train = function(mode = TRUE) {
-    self$training <- mode
+    if (!identical(self$training, mode)) self$training <- mode
     for (child in self$children) child$train(mode)
     invisible(self$.callable)
   },
@@ -152,70 +167,29 @@ module_methods <- list(
     fn(self$.callable)
     invisible(self$.callable)
   },
-  named_parameters = function() self$parameters,
-  named_buffers = function() self$buffers,
+  named_parameters = function(recursive = TRUE) {
+    if (recursive) self$parameters else own_parts(self, is_nn_parameter)
+  },
+  named_buffers = function(recursive = TRUE) {
+    if (recursive) self$buffers else own_parts(self, is_nn_buffer)
+  },
   add_module = function(name, module) set_field(self, as.character(name), module),
   register_module = function(name, module) self$add_module(name, module),
   register_parameter = function(name, param) set_field(self, name, param),
   register_buffer = function(name, tensor, persistent = TRUE) {
     set_field(self, name, if (!is.null(tensor)) nn_buffer(tensor, persistent))
   },
-  state_dict = function() lapply(stored_tensors(self), torch_detach),
+  state_dict = function(prefix = "", keepvars = FALSE) {
+    lapply(stored_tensors(self, prefix), if (keepvars) identity else torch_detach)
+  },
   load_state_dict = function(state_dict, ..., strict = TRUE) {
     load_module_state(self, state_dict, strict)
     invisible(self$.callable)
   },
-  clone = function(deep = TRUE) copy_object(self$.callable)
+  clone = function(deep = TRUE, ...) copy_object(self$.callable)
 )
 
 module_base <- new_class("nn_module", NULL, module_methods, NULL, module_views, environment())
 
-`$.nn_module` <- function(x, name) .subset2(self_of(x), name)
-
-`[[.nn_module` <- function(x, name) {
-  if (is.character(name)) return(.subset2(self_of(x), name))
-  x$children[[child_name(x, name)]]
-}
-
-child_name <- function(module, position) {
-  names <- names(module$children)
-  if (length(position) != 1 || !(position %in% seq_along(names))) {
-    refuse("index", "there is no module ", toString(position), " among ", length(names),
-           ", which count from 1")
-  }
-  names[[position]]
-}
-
-`$<-.nn_self` <- function(x, name, value) { # nolint: object_name_linter.
-  set_field(x, name, value)
-  x
-}
-
-`[[<-.nn_self` <- `$<-.nn_self`
-
-`$<-.nn_module` <- function(x, name, value) { # nolint: object_name_linter.
-  set_field(self_of(x), if (is.character(name)) name else child_name(x, name), value)
-  x
-}
-
-`[[<-.nn_module` <- `$<-.nn_module`
-
-names.nn_module <- function(x) ls(self_of(x))
-
-.DollarNames.nn_module <- function(x, pattern = "") { # nolint: object_name_linter.
-  grep(pattern, names(x), value = TRUE)
-}
-
-parameter_count <- function(module) {
-  format(sum(vapply(module$parameters, length, 0)), big.mark = ",", scientific = FALSE)
-}
-
-print.nn_module <- function(x, ...) {
-  cat("An `nn_module` containing ", parameter_count(x), " parameters.\n", sep = "")
-  children <- x$children
-  for (name in names(children)) {
-    cat("- ", name, ": <", class(children[[name]])[[1]], "> #", parameter_count(children[[name]]),
-        " parameters\n", sep = "")
-  }
-  invisible(x)
-}
+#' A copy that shares no tensor with `module`.
+clone_module <- function(module, deep = TRUE, ...) module$clone()

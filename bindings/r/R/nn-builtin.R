@@ -9,15 +9,16 @@ builtin_module <- function(classname, ..., parent_env = parent.frame()) {
 # to the arguments of `initialize`.
 functional_layer <- function(classname, operation, initialize = function() NULL,
                              uses = names(formals(initialize)), ...) {
-  force(operation)
-  uses <- as.character(uses)
-  forward <- function(...) .Call(C_call, operation, NULL, c(list(...), mget(uses, self)))
+  fields <- sapply(uses, function(name) bquote(.subset2(self, .(name))), simplify = FALSE)
+  forward <- function(...) NULL
+  body(forward) <- bquote(.External(C_call, .(operation), ..., ..(fields)), splice = TRUE)
   builtin_module(classname, initialize = initialize, forward = forward, ...)
 }
 
 # Makes each argument of the calling `initialize` a field, and returns them.
-keep_arguments <- function(self, frame = parent.frame(), caller = sys.function(sys.parent())) {
-  names <- as.character(names(formals(caller)))
+keep_arguments <- function(self, except = NULL, frame = parent.frame(),
+                           caller = sys.function(sys.parent())) {
+  names <- setdiff(as.character(names(formals(caller))), except)
   arguments <- lapply(structure(names, names = names), get, envir = frame)
   for (name in names) {
     value <- arguments[[name]]
@@ -29,7 +30,7 @@ keep_arguments <- function(self, frame = parent.frame(), caller = sys.function(s
 # Takes the tensors of a layer of the C library, which knows their shapes and first values. Those
 # among `optional` that it lacks are NULL.
 adopt_tensors <- function(self, constructor, arguments, optional = c("weight", "bias")) {
-  state <- .Call(C_state, "module", .Call(C_call, constructor, NULL, arguments))
+  state <- .Call(C_state, "module", operate_on(constructor, arguments))
   for (name in optional) self[[name]] <- NULL
   for (name in names(state)) {
     is_buffer <- name %in% running_statistics

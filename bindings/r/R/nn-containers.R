@@ -12,21 +12,11 @@ append_modules <- function(self, modules) {
   invisible(self$.callable)
 }
 
-# What one built-in layer hands to the next is nobody else's. Releasing it at once keeps a step's
-# memory in the cache.
 run_in_order <- function(self, input) {
-  is_private <- FALSE
-  for (part in mget(as.character(.subset2(self, ".order")), self)) {
-    if (!is.function(part)) next
-    inner <- environment(part)$self
-    forward <- .subset2(inner, "forward")
-    is_layer <- identical(forward, .subset2(inner, ".builtin_forward")) &&
-      !inherits(part, "nn_sequential")
-    output <- forward(input)
-    is_new <- is_layer && !identical(output, input)
-    if (is_private && is_new) .Call(C_release, input)
-    is_private <- is_new
-    input <- output
+  mark <- .Call(C_mark)
+  for (name in .subset2(self, ".order")) {
+    part <- .subset2(self, name)
+    if (is.function(part)) input <- .Call(C_sweep, mark, part(input))
   }
   input
 }
@@ -37,10 +27,20 @@ nn_sequential <- builtin_module("nn_sequential",
   forward = function(input) run_in_order(self, input)
 )
 
-#' A list of modules, with `[[`, `length`, `$append(module)` and `$extend(modules)`.
+#' A list of modules, with `[[`, `length`, `$append(module)`, `$extend(modules)` and
+#' `$insert(index, module)`.
 nn_module_list <- builtin_module("nn_module_list",
   initialize = function(modules = list()) self$extend(modules),
   append = function(module) self$extend(list(module)),
+  insert = function(index, module) {
+    expect_class(module, "nn_module", "module", "a module")
+    if (!isTRUE(index %in% seq_len(length(self$children) + 1))) {
+      refuse("index", "`index` must count from 1 to ", length(self$children) + 1)
+    }
+    modules <- append(self$children, list(module), index - 1)
+    for (i in seq_along(modules)) self$add_module(i - 1, modules[[i]])
+    invisible(self$.callable)
+  },
   extend = function(modules) append_modules(self, unname(as.list(modules)))
 )
 
@@ -54,6 +54,11 @@ nn_identity <- builtin_module("nn_identity",
   initialize = function(...) NULL,
   forward = function(input) input
 )
+
+#' A sequence of the children of `x` but for the last `head_size`.
+nn_prune_head <- function(x, head_size = 1) {
+  call_with(nn_sequential, utils::head(x$children, length(x$children) - head_size))
+}
 
 length.nn_sequential <- function(x) length(x$children)
 

@@ -3,11 +3,11 @@
 reset_linear <- function() invisible(operate("reset_linear", self$weight, self$bias))
 
 #' `nnf_linear` with a `weight` and a `bias`.
-nn_linear <- builtin_module("nn_linear",
+nn_linear <- functional_layer("nn_linear", "linear",
+  uses = c("weight", "bias"),
   initialize = function(in_features, out_features, bias = TRUE) {
     adopt_tensors(self, "nn_linear", keep_arguments(self))
   },
-  forward = function(input) nnf_linear(input, self$weight, self$bias),
   reset_parameters = reset_linear
 )
 
@@ -58,8 +58,10 @@ transposed_layer <- function(operation) {
   functional_layer(paste0("nn_", operation), operation,
     uses = c("weight", "bias", "stride", "padding", "output_padding", "groups", "dilation"),
     initialize = function(in_channels, out_channels, kernel_size, stride = 1, padding = 0,
-                          output_padding = 0, groups = 1, bias = TRUE, dilation = 1) {
-      adopt_tensors(self, paste0("nn_", operation), keep_arguments(self))
+                          output_padding = 0, groups = 1, bias = TRUE, dilation = 1,
+                          padding_mode = "zeros") {
+      if (!identical(padding_mode, "zeros")) refuse("value", "`padding_mode` must be \"zeros\"")
+      adopt_tensors(self, paste0("nn_", operation), keep_arguments(self, except = "padding_mode"))
     },
     reset_parameters = reset_linear
   )
@@ -76,9 +78,11 @@ nn_conv_transpose2d <- transposed_layer("conv_transpose2d")
 nn_embedding <- functional_layer("nn_embedding", "embedding",
   uses = c("weight", "padding_idx", "max_norm", "norm_type", "scale_grad_by_freq"),
   initialize = function(num_embeddings, embedding_dim, padding_idx = NULL, max_norm = NULL,
-                        norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE) {
-    arguments <- keep_arguments(self)
-    adopt_tensors(self, "nn_embedding", arguments[names(arguments) != "sparse"])
+                        norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE,
+                        .weight = NULL) {
+    arguments <- keep_arguments(self, except = c("sparse", ".weight"))
+    adopt_tensors(self, "nn_embedding", arguments)
+    if (!is.null(.weight)) self$load_state_dict(list(weight = .weight))
   },
   reset_parameters = function() invisible(operate("reset_embedding", self$weight, self$padding_idx))
 )

@@ -74,3 +74,8 @@ nn_triplet_margin_loss <- functional_layer("nn_triplet_margin_loss", "triplet_ma
     keep_arguments(self)
   }
 )
+
+#' `nnf_pairwise_distance` as a module.
+nn_pairwise_distance <- functional_layer("nn_pairwise_distance", "pairwise_distance",
+  initialize = function(p = 2, eps = 1e-6, keepdim = FALSE) keep_arguments(self)
+)

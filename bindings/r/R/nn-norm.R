@@ -63,3 +63,42 @@ nn_rms_norm <- functional_layer("nn_rms_norm", "rms_norm",
   },
   reset_parameters = reset_norm
 )
+
+# The length of each slice of `weight` along `dim`, or without one, of all of it.
+slice_lengths <- function(weight, dim) {
+  if (is.null(dim)) return(weight$norm())
+  rows <- weight$movedim(dim, 1)$reshape(c(weight$size(dim), -1))
+  rows$norm(dim = 2)$view(replace(rep(1, weight$ndim), along(seq_len(weight$ndim), dim), -1))
+}
+
+#' Splits the parameter `name` into a length `NAME_g` and a direction `NAME_v` for each slice along
+#' `dim`, which is NULL or -1 for the whole tensor. `$apply(module)` does so, after which the weight
+#' is computed whenever it is read, and `$remove(module)` undoes it.
+nn_utils_weight_norm <- new_class("weight_norm", NULL, list(
+  initialize = function(name = "weight", dim = 1) {
+    self$name <- name
+    self$dim <- if (!isTRUE(dim == -1)) dim
+    self$parts <- paste0(name, c("_g", "_v"))
+  },
+  compute_weight = function(module) {
+    direction <- module[[self$parts[[2]]]]
+    direction * (module[[self$parts[[1]]]] / slice_lengths(direction, self$dim))
+  },
+  apply = function(module) {
+    weight <- module[[self$name]]
+    expect_class(weight, "nn_parameter", self$name, "a parameter of the module")
+    module[[self$parts[[1]]]] <- nn_parameter(slice_lengths(weight, self$dim))
+    module[[self$parts[[2]]]] <- nn_parameter(weight)
+    drop_fields(self_of(module), self$name)
+    makeActiveBinding(self$name, function() self$compute_weight(module), self_of(module))
+    invisible(module)
+  },
+  recompute = function(module) invisible(module),
+  call = function(module) invisible(module),
+  remove = function(module) {
+    weight <- nn_parameter(self$compute_weight(module))
+    drop_fields(self_of(module), c(self$name, self$parts))
+    module[[self$name]] <- weight
+    invisible(module)
+  }
+), NULL, NULL, environment())

@@ -15,6 +15,7 @@ recurrent_layer <- function(classname, initialize) {
       output <- if (is.null(packed)) result$output else replace(packed, "data", list(result$output))
       list(output, if (operation == "lstm") list(result$h_n, result$c_n) else result$h_n)
     },
+    flatten_parameters = function() invisible(), # the kernels take the weights where they lie
     reset_parameters = function() {
       invisible(operate("reset_recurrent", self$parameters, self$hidden_size))
     }
@@ -46,16 +47,22 @@ nn_rnn <- recurrent_layer("nn_rnn",
 )
 
 #' Joins a list of sequences, padded to the longest.
-nn_utils_rnn_pad_sequence <- function(sequence, batch_first = FALSE, padding_value = 0) {
-  operate("pad_sequence", sequence, batch_first, padding_value)
+nn_utils_rnn_pad_sequence <- function(sequences, batch_first = FALSE, padding_value = 0) {
+  operate("pad_sequence", sequences, batch_first, padding_value)
 }
 
 #' Leaves out the padding, for a recurrent layer.
 nn_utils_rnn_pack_padded_sequence <- function(input, lengths, batch_first = FALSE,
                                               enforce_sorted = TRUE) {
-  if (!is_tensor(lengths)) lengths <- torch_tensor(lengths, torch_int64())
+  if (!is_tensor(lengths)) lengths <- torch_tensor(lengths, torch_int64(), "cpu")
   structure(operate("pack_padded_sequence", input, lengths, batch_first, enforce_sorted),
             class = "nn_packed_sequence")
+}
+
+#' The same for a list of sequences.
+nn_utils_rnn_pack_sequence <- function(sequences, enforce_sorted = TRUE) {
+  nn_utils_rnn_pack_padded_sequence(nn_utils_rnn_pad_sequence(sequences),
+                                    vapply(sequences, nrow, 0), enforce_sorted = enforce_sorted)
 }
 
 #' Undoes that, and returns a list of the padded tensor and the lengths.

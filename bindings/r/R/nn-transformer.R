@@ -1,7 +1,7 @@
 # The transformer's encoder.
 
 #' Self-attention and a feed-forward network, each with a residual and a norm. It takes `(src,
-#' src_mask, src_key_padding_mask)`.
+#' src_mask, src_key_padding_mask, is_causal)`.
 nn_transformer_encoder_layer <- nn_module("nn_transformer_encoder_layer",
   initialize = function(d_model, nhead, dim_feedforward = 2048, dropout = 0.1, activation = "relu",
                         layer_norm_eps = 1e-5, batch_first = FALSE, norm_first = FALSE,
@@ -18,7 +18,12 @@ nn_transformer_encoder_layer <- nn_module("nn_transformer_encoder_layer",
       switch(activation, relu = nn_relu(), gelu = nn_gelu(),
              refuse("value", "`activation` must be \"relu\", \"gelu\" or a function"))
   },
-  forward = function(src, src_mask = NULL, src_key_padding_mask = NULL) {
+  forward = function(src, src_mask = NULL, src_key_padding_mask = NULL, is_causal = FALSE) {
+    if (is_causal) {
+      if (!is.null(src_mask)) refuse("value", "give a mask or `is_causal`, not both")
+      steps <- src$size(if (self$self_attn$batch_first) -2 else 1)
+      src_mask <- torch_ones(steps, steps, dtype = torch_bool(), device = src$device)$triu(1)
+    }
     attend <- function(x) self$self_attn(x, x, x, src_key_padding_mask, FALSE, src_mask)[[1]]
     feed <- function(x) self$linear2(self$dropout(self$activation(self$linear1(x))))
     add <- function(x, block, norm) {
@@ -28,14 +33,14 @@ nn_transformer_encoder_layer <- nn_module("nn_transformer_encoder_layer",
   }
 )
 
-#' Copies of such a layer, and then `norm`. It takes `(src, mask, src_key_padding_mask)`.
+#' Copies of such a layer, and then `norm`. It takes `(src, mask, src_key_padding_mask, is_causal)`.
 nn_transformer_encoder <- nn_module("nn_transformer_encoder",
   initialize = function(encoder_layer, num_layers, norm = NULL) {
     self$layers <- nn_module_list(lapply(seq_len(num_layers), function(i) encoder_layer$clone()))
     self$norm <- norm
   },
-  forward = function(src, mask = NULL, src_key_padding_mask = NULL) {
-    for (layer in as.list(self$layers)) src <- layer(src, mask, src_key_padding_mask)
+  forward = function(src, mask = NULL, src_key_padding_mask = NULL, is_causal = FALSE) {
+    for (layer in as.list(self$layers)) src <- layer(src, mask, src_key_padding_mask, is_causal)
     if (is.null(self$norm)) src else self$norm(src)
   }
 )

@@ -31,7 +31,7 @@ change_settings <- function(handle, group, settings) {
 builtin_optimizer <- new_class("torch_optimizer", NULL, list(
   initialize = function(algorithm, params, settings) {
     groups <- as_groups(params)
-    self$.handle <- .Call(C_call, algorithm, NULL, c(list(groups[[1]]$params), settings))
+    self$.handle <- operate_on(algorithm, c(list(groups[[1]]$params), settings))
     self$defaults <- settings
     private$params <- list(groups[[1]]$params)
     change_settings(self$.handle, 1, groups[[1]])
@@ -86,34 +86,39 @@ optimizer_from_caller <- function(algorithm, frame = parent.frame()) {
 is_optimizer <- function(x) inherits(x, "torch_optimizer")
 
 #' Stochastic gradient descent.
-optim_sgd <- function(params, lr = 1e-3, momentum = 0, dampening = 0, weight_decay = 0,
-                      nesterov = FALSE) {
-  optimizer_from_caller("sgd")
-}
+optim_sgd <- optim_ignite_sgd <-
+  function(params, lr = 1e-3, momentum = 0, dampening = 0, weight_decay = 0,
+           nesterov = FALSE) {
+    optimizer_from_caller("sgd")
+  }
 
 #' Adam.
-optim_adam <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0,
-                       amsgrad = FALSE) {
-  optimizer_from_caller("adam")
-}
+optim_adam <- optim_ignite_adam <-
+  function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0,
+           amsgrad = FALSE) {
+    optimizer_from_caller("adam")
+  }
 
 #' Adam with decoupled weight decay.
-optim_adamw <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8,
-                        weight_decay = 1e-2, amsgrad = FALSE) {
-  optimizer_from_caller("adamw")
-}
+optim_adamw <- optim_ignite_adamw <-
+  function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8,
+           weight_decay = 1e-2, amsgrad = FALSE) {
+    optimizer_from_caller("adamw")
+  }
 
 #' RMSprop.
-optim_rmsprop <- function(params, lr = 1e-2, alpha = 0.99, eps = 1e-8, weight_decay = 0,
-                          momentum = 0, centered = FALSE) {
-  optimizer_from_caller("rmsprop")
-}
+optim_rmsprop <- optim_ignite_rmsprop <-
+  function(params, lr = 1e-2, alpha = 0.99, eps = 1e-8, weight_decay = 0,
+           momentum = 0, centered = FALSE) {
+    optimizer_from_caller("rmsprop")
+  }
 
 #' Adagrad.
-optim_adagrad <- function(params, lr = 1e-2, lr_decay = 0, weight_decay = 0,
-                          initial_accumulator_value = 0, eps = 1e-10) {
-  optimizer_from_caller("adagrad")
-}
+optim_adagrad <- optim_ignite_adagrad <-
+  function(params, lr = 1e-2, lr_decay = 0, weight_decay = 0,
+           initial_accumulator_value = 0, eps = 1e-10) {
+    optimizer_from_caller("adagrad")
+  }
 
 #' Adadelta.
 optim_adadelta <- function(params, lr = 1, rho = 0.9, eps = 1e-6, weight_decay = 0) {
@@ -148,18 +153,3 @@ optim_lbfgs <- function(params, lr = 1, max_iter = 20, max_eval = NULL, toleranc
     strong_wolfe = !is.null(line_search_fn)
   ))
 }
-
-#' Another name for `optim_sgd`.
-optim_ignite_sgd <- optim_sgd
-
-#' Another name for `optim_adam`.
-optim_ignite_adam <- optim_adam
-
-#' Another name for `optim_adamw`.
-optim_ignite_adamw <- optim_adamw
-
-#' Another name for `optim_rmsprop`.
-optim_ignite_rmsprop <- optim_rmsprop
-
-#' Another name for `optim_adagrad`.
-optim_ignite_adagrad <- optim_adagrad

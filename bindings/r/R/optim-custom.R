@@ -2,11 +2,15 @@
 
 #' Defines a class of optimizers. Its `initialize` calls `super$initialize(params, defaults)`. Its
 #' `step` goes through `self$param_groups`, and keeps a list for each parameter with
-#' `self$state$get(param)` and `self$state$set(param, value)`.
+#' `self$state$get(param)` and `self$state$set(param, value)`. `private$step_helper(closure, f)`
+#' calls `f(group, param, g, p)` for each parameter that has a gradient.
 optimizer <- function(name = NULL, inherit = NULL, ..., private = NULL, active = NULL,
                       parent_env = parent.frame()) {
-  new_class(name, inherit %||% optimizer_base, dots(...), private, active, parent_env)
+  with_formals(new_class(name, inherit %||% optimizer_base, dots(...), private, active, parent_env))
 }
+
+#' The default of a setting that each group must be given.
+optim_required <- function() structure(list(), class = "optim_required")
 
 new_parameter_table <- function() {
   table <- new.env(parent = emptyenv())
@@ -22,6 +26,15 @@ new_parameter_table <- function() {
 
 grouped_parameters <- function(groups) tensors_in(lapply(groups, `[[`, "params"))
 
+for_each_with_gradient <- function(groups, update) {
+  for (g in seq_along(groups)) {
+    params <- groups[[g]]$params
+    for (p in seq_along(params)) {
+      if (!is.null(params[[p]]$grad)) update(groups[[g]], params[[p]], g, p)
+    }
+  }
+}
+
 optimizer_base <- new_class("torch_optimizer", NULL, list(
   initialize = function(params, defaults = list()) {
     self$defaults <- defaults
@@ -29,7 +42,10 @@ optimizer_base <- new_class("torch_optimizer", NULL, list(
     for (group in as_groups(params)) self$add_param_group(group)
   },
   add_param_group = function(param_group) {
-    group <- utils::modifyList(self$defaults, param_group)
+    group <- replace(self$defaults, names(param_group), param_group)
+    group$params <- as_tensor_list(group$params)
+    lacking <- names(Filter(function(setting) inherits(setting, "optim_required"), group))
+    if (length(lacking) > 0) refuse("value", "the setting `", lacking[[1]], "` has no default")
     self$param_groups <- c(self$param_groups, list(group))
   },
   zero_grad = function(set_to_none = TRUE) {
@@ -54,7 +70,13 @@ optimizer_base <- new_class("torch_optimizer", NULL, list(
       self$state$set(params[[i]], fill_outline(outline_of(state), copies))
     }
   }
-), NULL, list(
+), list(
+  step_helper = function(closure, update) {
+    loss <- if (!is.null(closure)) with_enable_grad(closure())
+    with_no_grad(for_each_with_gradient(self$param_groups, update))
+    invisible(loss)
+  }
+), list(
   param_groups = function(groups) {
     if (missing(groups)) return(private$groups)
     private$groups <- groups

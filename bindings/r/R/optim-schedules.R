@@ -2,25 +2,44 @@
 
 rates_of <- function(optimizer) vapply(optimizer$param_groups, `[[`, 0, "lr")
 
+# The C schedules steer built-in optimizers. One with the same groups stands in for a user's.
+stand_in_for <- function(optimizer) {
+  groups <- optimizer$param_groups
+  make <- if (is.null(groups[[1]]$betas)) optim_sgd else optim_adam
+  make(lapply(groups, function(group) list(params = torch_zeros(1, requires_grad = TRUE))))
+}
+
+copy_rates <- function(from, to) {
+  to$param_groups <- Map(function(own, other) {
+    shared <- intersect(c("lr", "momentum", "betas"), intersect(names(own), names(other)))
+    replace(own, shared, other[shared])
+  }, to$param_groups, from$param_groups)
+}
+
+steer <- function(schedule, code) {
+  if (is.null(schedule$.stand_in)) return(invisible(code))
+  copy_rates(schedule$optimizer, schedule$.stand_in)
+  force(code)
+  copy_rates(schedule$.stand_in, schedule$optimizer)
+}
+
 builtin_schedule <- new_class("lr_scheduler", NULL, list(
   initialize = function(curve, optimizer, settings, last_epoch = -1) {
     expect_class(optimizer, "torch_optimizer", "optimizer", "an optimizer")
-    if (is.null(optimizer$.handle)) {
-      refuse("unsupported", "this schedule needs a built-in optimizer; lr_lambda takes any")
-    }
     check_fresh(last_epoch)
     self$optimizer <- optimizer
-    self$.handle <- .Call(C_call, curve, NULL, settings)
-    operate("schedule_attach", self$.handle, optimizer$.handle)
+    self$.handle <- operate_on(curve, settings)
+    self$.stand_in <- if (is.null(optimizer$.handle)) stand_in_for(optimizer)
+    steer(self, operate("schedule_attach", self$.handle, (self$.stand_in %||% optimizer)$.handle))
     class(self) <- c(curve, class(self))
   },
   step = function(metrics = NULL) {
-    invisible(operate("schedule_step", self$.handle, if (!is.null(metrics)) as.double(metrics)))
+    steer(self, operate("schedule_step", self$.handle, if (!is.null(metrics)) as.double(metrics)))
   },
   get_last_lr = function() rates_of(self$optimizer),
   state_dict = function() .Call(C_state, "schedule", self$.handle),
   load_state_dict = function(state_dict) {
-    invisible(.Call(C_load_state, "schedule", self$.handle, state_dict))
+    steer(self, .Call(C_load_state, "schedule", self$.handle, state_dict))
   }
 ), NULL, list(
   last_epoch = function() operate("schedule_get", self$.handle, "last_epoch")

@@ -51,7 +51,7 @@ is_torch_tensor <- function(x) is_tensor(x)
 is_undefined_tensor <- function(x) is.null(x)
 
 #' The number of elements.
-torch_numel <- function(self) .Call(C_describe, self)$numel
+torch_numel <- function(self) .Call(C_describe, self, "numel")
 
 #' Whether the dtype is a floating-point one.
 torch_is_floating_point <- function(self) self$dtype$is_floating_point

@@ -1,4 +1,4 @@
-# Devices, threads, memory and seeds.
+# Devices, threads and memory.
 
 #' A device: "cpu", "cuda", "opencl", "mps" or "auto". Its `index` counts from 0, as in "cuda:0".
 torch_device <- function(type, index = NULL) {
@@ -24,8 +24,21 @@ print.torch_device <- function(x, ...) {
   invisible(x)
 }
 
+choose_device <- function(device) .Call(C_default_device, device)
+
+#' Puts new tensors and layers on `device` until the calling function returns.
+local_device <- function(device, ..., .env = parent.frame()) {
+  defer(choose_device, choose_device(torch_device(device)), .env)
+}
+
+#' Does so for `code`.
+with_device <- function(code, ..., device) {
+  local_device(device)
+  code
+}
+
 #' True, for scripts that ask before they start.
-torch_is_installed <- function() TRUE
+torch_is_installed <- function(recheck = FALSE) TRUE
 
 #' How many devices there are of a type.
 torch_device_count <- function(type) .Call(C_device_count, type)
@@ -38,6 +51,9 @@ torch_synchronize <- function(device) invisible(.Call(C_synchronize, device))
 
 #' Whether there is a Mac's GPU.
 backends_mps_is_available <- function() torch_device_count("mps") > 0
+
+#' Waits for it.
+backends_mps_synchronize <- function() torch_synchronize("mps")
 
 #' Whether there is a CUDA device.
 cuda_is_available <- function() cuda_device_count() > 0
@@ -67,20 +83,3 @@ torch_memory_usage <- function() .Call(C_memory_usage)
 
 #' Makes it an error to use more than `bytes`. 0 stands for the machine's memory.
 torch_set_memory_limit <- function(bytes) invisible(.Call(C_set_memory_limit, bytes))
-
-#' Restarts the random numbers of tensors, dropout and shuffling, which `set.seed` does not affect.
-torch_manual_seed <- function(seed) invisible(.Call(C_generator_state, NULL, seed))
-
-#' A separate stream of random numbers, with `$set_current_seed(seed)` and `$current_seed()`.
-torch_generator <- function() {
-  seed <- operate("randint_below", 2^53, 1)$item()
-  `class<-`(.Call(C_generator, seed), "torch_generator")
-}
-
-`$.torch_generator` <- function(x, name) {
-  switch(name,
-    current_seed = function() .Call(C_generator_state, x, NULL),
-    set_current_seed = function(seed) invisible(.Call(C_generator_state, x, seed)),
-    refuse("value", "a generator has no `", name, "`")
-  )
-}

@@ -13,7 +13,7 @@ Ops.torch_tensor <- function(e1, e2) {
   if (!is_tensor(e1) && name %in% mirrored_operations) {
     return(operate(mirrored_operations[[name]], e2, e1))
   }
-  .Call(C_call, name, NULL, list(e1, e2))
+  .External(C_call, name, e1, e2)
 }
 
 Math.torch_tensor <- function(x, ...) {
@@ -21,17 +21,21 @@ Math.torch_tensor <- function(x, ...) {
     log = (function(base = NULL) if (is.null(base)) x$log() else x$log() / log(base))(...),
     round = (function(digits = 0) x$round(digits))(...),
     ceiling = x$ceil(),
-    cumsum = x$flatten()$cumsum(1),
-    cumprod = x$flatten()$cumprod(1),
-    cummax = x$flatten()$cummax(1)$values,
-    cummin = x$flatten()$cummin(1)$values,
-    `$.torch_tensor`(x, .Generic)()
+    cumsum = x$cumsum(1),
+    cumprod = x$cumprod(1),
+    cummax = x$cummax(1)$values,
+    cummin = x$cummin(1)$values,
+    x[[.Generic]]()
   )
 }
 
 without_nan <- function(x, removes) if (removes) x$masked_select(!x$isnan()) else x
 
 Summary.torch_tensor <- function(..., na.rm = FALSE) { # nolint: object_name_linter.
+  if (any(c("dim", "keepdim") %in% names(list(...)))) {
+    if (na.rm) refuse("unsupported", "`na.rm` cannot be combined with `dim`")
+    return(call_with(..1[[.Generic]], list(...)[-1]))
+  }
   parts <- lapply(list(...), function(part) operate("ravel", part))
   x <- without_nan(if (length(parts) == 1) parts[[1]] else torch_cat(parts), na.rm)
   if (.Generic == "range") torch_stack(list(x$min(), x$max())) else operate(.Generic, x)
@@ -49,9 +53,9 @@ head.torch_tensor <- function(x, n = 6, ...) rows_at(x, utils::head(seq_len(x$si
 
 tail.torch_tensor <- function(x, n = 6, ...) rows_at(x, utils::tail(seq_len(x$size(1)), n))
 
-dim.torch_tensor <- function(x) .Call(C_describe, x)$shape
+dim.torch_tensor <- function(x) .Call(C_describe, x, "shape")
 
-length.torch_tensor <- function(x) .Call(C_describe, x)$numel
+length.torch_tensor <- function(x) .Call(C_describe, x, "numel")
 
 is.na.torch_tensor <- function(x) x$isnan()
 

@@ -19,12 +19,15 @@ slc <- function(start, end, step = 1) {
   if (any(lengths(list(start, end, step)) != 1)) refuse("index", "a range needs single numbers")
   check_positions(c(start, end, step))
   stop <- if (end == -1) far_end else from_zero(end) + 1
-  structure(c(1, from_zero(start), stop, max(-far_end, min(step, far_end))), class = "wick_slice")
+  `class<-`(c(1, from_zero(start), stop, max(-far_end, min(step, far_end))), "wick_slice")
 }
 
 # In a range, `N` is the last position unless the caller has a number of that name.
 range_index <- function(expression, env) {
-  bound <- function(part) eval(part, list(N = get0("N", env, "numeric", ifnotfound = Inf)), env)
+  bound <- function(part) {
+    if (is.numeric(part)) return(part)
+    eval(part, list(N = get0("N", env, "numeric", ifnotfound = Inf)), env)
+  }
   left <- expression[[2]]
   if (is_call_of(left, ":")) return(slc(bound(left[[2]]), bound(left[[3]]), bound(expression[[3]])))
   start <- bound(left)
@@ -37,27 +40,24 @@ as_item <- function(index) {
   if (is.null(index)) return(new_axis_item)
   if (is_tensor(index)) return(index)
   if (inherits(index, "wick_slice")) return(unclass(index))
-  if (is.logical(index)) return(if (identical(index, TRUE)) whole_item else torch_tensor(index))
+  if (identical(index, TRUE)) return(whole_item)
+  if (is.logical(index)) return(torch_tensor(index, device = "cpu"))
   check_positions(index)
-  if (length(index) == 1) c(0, from_zero(index), 0, 0) else torch_tensor(index, torch_int64())
+  if (length(index) == 1) c(0, from_zero(index), 0, 0) else torch_tensor(index, "int64", "cpu")
 }
 
 index_items <- function(...) {
-  expressions <- as.list(substitute(list(...)))[-1]
-  places <- .Call(C_dots, environment())
-  items <- vector("list", length(expressions))
+  items <- as.vector(substitute(list(...)), "list")[-1]
   for (i in seq_along(items)) {
-    items[[i]] <- if (is_empty_argument(expressions, i)) {
-      whole_item
-    } else if (identical(expressions[[i]], quote(..))) {
-      ellipsis_item
-    } else if (identical(expressions[[i]], quote(newaxis))) {
-      new_axis_item
-    } else if (is_call_of(expressions[[i]], ":") && !is.null(places[[i]])) {
-      as_item(range_index(expressions[[i]], places[[i]]))
-    } else {
-      as_item(...elt(i))
+    word <- if (is.name(items[[i]])) as.character(items[[i]]) else "value"
+    place <- if (word == "value" && is_call_of(items[[i]], ":")) {
+      .Call(C_dot_place, environment(), i)
     }
+    items[[i]] <- if (!nzchar(word)) whole_item else switch(word,
+      .. = ellipsis_item,
+      newaxis = new_axis_item,
+      as_item(if (is.null(place)) ...elt(i) else range_index(items[[i]], place))
+    )
   }
   items
 }
@@ -85,7 +85,7 @@ select_view <- function(x, items) {
 crossed <- function(items, sizes) {
   lapply(seq_along(sizes), function(i) {
     item <- if (i <= length(items) && is_tensor(items[[i]])) items[[i]] else
-      torch_tensor(seq_len(sizes[[i]]))
+      torch_tensor(seq_len(sizes[[i]]), device = "cpu")
     if (item$ndim != 1 || (is_mask(item) && length(item) != sizes[[i]])) {
       refuse("index", "beside other index vectors, each must have one dimension, and logicals ",
              "the length of theirs")
@@ -102,6 +102,7 @@ crossed <- function(items, sizes) {
     items <- rep(items, after + 1)
     items[cumsum(after + 1)[after]] <- list(new_axis_item)
   }
+  if (is.double(unlist(items))) return(.Call(C_index, x, items))
   selection <- select_view(x, items)
   .Call(C_index, selection[[1]], selection[[2]])
 }
@@ -111,4 +112,16 @@ crossed <- function(items, sizes) {
   value <- if (is_tensor(value)) value$to(x$dtype) else torch_tensor(value, x$dtype, x$device)
   .Call(C_index_assign, selection[[1]], selection[[2]], value)
   x
+}
+
+#' The elements at a list of positions or masks, one for each leading dimension. Unlike `[`, it
+#' pairs them: element `k` is `self[indices[[1]][k], indices[[2]][k]]`.
+torch_index <- function(self, indices) {
+  item_for <- function(index) if (is.null(index)) whole_item else as_item(index)
+  .Call(C_index, self, lapply(as_tensor_list(indices), item_for))
+}
+
+#' `torch_index_put` in place.
+torch_index_put_ <- function(self, indices, values, accumulate = FALSE) {
+  self$index_put_(indices, values, accumulate)
 }

@@ -11,7 +11,6 @@
 \alias{autograd_set_grad_mode}
 \alias{autograd_is_enabled}
 \alias{with_detect_anomaly}
-\alias{with_autocast}
 \alias{autograd_backward}
 \alias{autograd_grad}
 \title{Gradients and capture}
@@ -19,7 +18,7 @@
 \details{\describe{
 \item{\code{capture(step)}}{A function that does what \verb{step} does, by replaying the kernels of an earlier call where it can. A replay runs no R code. It follows the values of tensors, and is recorded again when a shape, a module, another argument or a variable that \verb{step} names has changed.}
 \item{\code{capture_replays(captured)}}{How many calls of a captured function have been replays.}
-\item{\code{autograd_function(forward, backward)}}{A function made of \verb{forward(ctx, ...)} and \verb{backward(ctx, ...)}. The second gets the gradient of each output, and returns a list of gradients by the names of the arguments. \verb{ctx} has \verb{save_for_backward(...)}, \verb{saved_variables}, \verb{needs_input_grad}, \verb{mark_dirty(...)} and \verb{mark_non_differentiable(...)}.}
+\item{\code{autograd_function(forward, backward)}}{A function made of \verb{forward(ctx, ...)} and \verb{backward(ctx, ...)}. The second gets the gradient of each output, or a list of those, and returns a list of gradients by the names of the arguments. \verb{ctx} has \verb{save_for_backward(...)}, \verb{saved_variables}, \verb{needs_input_grad}, \verb{mark_dirty(...)} and \verb{mark_non_differentiable(...)}.}
 \item{\code{with_no_grad(code)}}{Runs \verb{code} without recording it for \verb{backward}.}
 \item{\code{with_enable_grad(code)}}{Runs \verb{code} with recording on.}
 \item{\code{local_no_grad(.env = parent.frame())}}{Turns recording off until the calling function returns.}
@@ -27,7 +26,6 @@
 \item{\code{autograd_set_grad_mode(enabled)}}{Turns recording on or off.}
 \item{\code{autograd_is_enabled()}}{Whether it is on.}
 \item{\code{with_detect_anomaly(code)}}{Makes \verb{backward} within \verb{code} stop at the first step that gives a NaN.}
-\item{\code{with_autocast(code, device_type = "cpu", dtype = NULL, enabled = TRUE)}}{Runs the float32 products of \verb{code} in a shorter dtype.}
 \item{\code{autograd_backward(tensors, grad_tensors = NULL, retain_graph = create_graph, create_graph = FALSE, inputs = NULL)}}{Adds the gradients of \verb{tensors} to the leaves that they depend on, or only to \verb{inputs}.}
 \item{\code{autograd_grad(outputs, inputs, grad_outputs = NULL, retain_graph = create_graph, create_graph = FALSE, allow_unused = FALSE)}}{A list of the gradients of \verb{outputs} for each of \verb{inputs}.}
 }}

@@ -7,9 +7,12 @@
 \alias{dataset_subset}
 \alias{dataloader}
 \alias{is_dataloader}
+\alias{sampler}
 \alias{dataloader_make_iter}
 \alias{dataloader_next}
+\alias{as_iterator}
 \alias{loop}
+\alias{enumerate}
 \alias{\%>\%}
 \title{Datasets and loaders}
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
@@ -18,10 +21,13 @@
 \item{\code{iterable_dataset(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of streams from \verb{.iter()}, which returns a function that gives the next sample, and at the end \verb{NULL} or \verb{coro::exhausted()}. \verb{.length} is optional.}
 \item{\code{tensor_dataset(...)}}{The rows of tensors, whose first dimensions must be equal.}
 \item{\code{dataset_subset(dataset, indices)}}{The samples of \verb{dataset} at \verb{indices}.}
-\item{\code{dataloader(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL, batch_sampler = NULL, num_workers = 0, collate_fn = NULL, pin_memory = FALSE, drop_last = FALSE, timeout = -1, worker_init_fn = NULL, worker_globals = NULL, worker_packages = NULL)}}{The batches of a dataset, which are fetched in this process whatever \verb{num_workers} is. A \verb{sampler} is a vector of indices, or a function that gives one for each pass.}
+\item{\code{dataloader(dataset, batch_size = 1, shuffle = FALSE, sampler = NULL, batch_sampler = NULL, num_workers = 0, collate_fn = NULL, pin_memory = FALSE, drop_last = FALSE, timeout = -1, worker_init_fn = NULL, worker_globals = NULL, worker_packages = NULL)}}{The batches of a dataset, which are fetched in this process whatever \verb{num_workers} is. A \verb{sampler} is an instance of \verb{sampler}, a vector of indices, or a function that gives one for each pass. A \verb{batch_sampler} is the same with a list of such vectors.}
 \item{\code{is_dataloader(x)}}{Whether \verb{x} is a loader.}
+\item{\code{sampler(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of samplers from \verb{.length()} and \verb{.iter()}, which returns a function that gives the next index, and at the end \verb{NULL} or \verb{coro::exhausted()}.}
 \item{\code{dataloader_make_iter(dataloader)}}{Starts a pass over a loader.}
 \item{\code{dataloader_next(iter, completed = NULL)}}{The next batch of a pass, or \verb{completed} after the last.}
+\item{\code{as_iterator(x)}}{A function that gives the next item of a loader, an iterable dataset or a sampler, and at the end \verb{coro::exhausted()}.}
 \item{\code{loop(statement)}}{\verb{loop(for (batch in loader) ...)} fetches each batch as it is needed. \verb{coro::loop} works too.}
+\item{\code{enumerate(x, ...)}}{A list for \verb{for (batch in enumerate(loader))}. Each batch is fetched when \verb{[[} or \verb{$} is used.}
 \item{\code{\%>\%(lhs, rhs)}}{Passes \verb{lhs} to the call \verb{rhs}, as its first argument or as \verb{.}.}
 }}

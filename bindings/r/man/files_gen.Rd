@@ -2,14 +2,36 @@
 \name{wick-files}
 \alias{wick-files}
 \alias{torch_save}
+\alias{torch_serialize}
 \alias{torch_load}
 \alias{load_state_dict}
 \alias{torch_save_safetensors}
+\alias{jit_trace}
+\alias{jit_trace_module}
+\alias{jit_compile}
+\alias{jit_scalar}
+\alias{jit_tuple}
+\alias{jit_load}
+\alias{jit_save}
+\alias{jit_serialize}
+\alias{jit_unserialize}
+\alias{jit_save_for_mobile}
 \title{Saving and loading}
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
-\item{\code{torch_save(obj, path, ..., compress = TRUE)}}{Saves a tensor, a list, a module or any other object, atomically. Python reads lists of tensors and scalars as they are, and finds a module's tensors under "state_dict".}
+\item{\code{torch_save(obj, path, ..., compress = TRUE)}}{Saves a tensor, a list, a module or any other object, atomically to a file, or to a connection. Python reads lists of tensors and scalars as they are, and a module's under "state_dict".}
+\item{\code{torch_serialize(obj, ...)}}{The bytes of such a file, which \verb{torch_load} also reads.}
 \item{\code{torch_load(path, device = "cpu")}}{Reads such a file, or one of PyTorch's, safetensors, \verb{.npy}, \verb{.npz} or IDX. A saved module holds R code, so trust its source as you would for \verb{readRDS}.}
 \item{\code{load_state_dict(path, ...)}}{The tensors of any of those files by name, for a module's \verb{$load_state_dict}. It runs no code.}
 \item{\code{torch_save_safetensors(tensors, path)}}{Saves a named list of tensors as a safetensors file.}
+\item{\code{jit_trace(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_trace_module(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_compile(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_scalar(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_tuple(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_load(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_save(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_serialize(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_unserialize(...)}}{TorchScript is not supported, and these say so.}
+\item{\code{jit_save_for_mobile(...)}}{TorchScript is not supported, and these say so.}
 }}

@@ -2,20 +2,26 @@
 \name{wick-luz}
 \alias{wick-luz}
 \alias{luz_callback}
+\alias{as_dataloader}
+\alias{fit}
+\alias{evaluate}
+\alias{lr_finder}
 \alias{luz_callback_early_stopping}
 \alias{luz_callback_keep_best_model}
 \alias{luz_callback_gradient_clip}
 \alias{luz_callback_accumulate_gradients}
+\alias{luz_callback_mixed_precision}
+\alias{luz_callback_profile}
+\alias{luz_callback_progress}
+\alias{luz_callback_metrics}
+\alias{luz_callback_train_valid}
+\alias{luz_callback_interrupt}
 \alias{luz_callback_csv_logger}
 \alias{luz_callback_tfevents}
 \alias{luz_callback_auto_resume}
 \alias{luz_callback_resume_from_checkpoint}
 \alias{luz_callback_lr_scheduler}
 \alias{luz_callback_model_checkpoint}
-\alias{as_dataloader}
-\alias{fit}
-\alias{evaluate}
-\alias{lr_finder}
 \alias{luz_metric}
 \alias{luz_metric_accuracy}
 \alias{luz_metric_binary_accuracy}
@@ -43,20 +49,26 @@
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
 \item{\code{luz_callback(name = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame(), inherit = NULL)}}{Defines a class of callbacks from methods such as \verb{on_epoch_end} and \verb{on_train_batch_end}, which see the run as \verb{ctx}. What \verb{state_dict()} returns is given back to \verb{load_state_dict(state)} when a run resumes or outlives its device.}
+\item{\code{as_dataloader(x, ..., batch_size = 32)}}{A loader over a dataset, an array, a tensor or a list of those.}
+\item{\code{fit(object, ...)}}{Makes the module and trains it: \verb{fit(object, data, epochs = 10, callbacks = NULL, valid_data = NULL, accelerator = NULL, verbose = NULL, dataloader_options = NULL)}. Data is a list of the input and the target, a dataset or a loader, and \verb{valid_data} may be a fraction of it. \verb{epochs} may be a least and a most. \verb{predict(fitted, newdata)} then gives the outputs, on the CPU.}
+\item{\code{evaluate(object, data, ..., metrics = NULL, callbacks = list(), accelerator = NULL, verbose = NULL, dataloader_options = NULL)}}{The loss and the metrics of a fitted module over \verb{data}.}
+\item{\code{lr_finder(object, data, steps = 100, start_lr = 1e-7, end_lr = 1e-1, log_spaced_intervals = TRUE, accelerator = NULL, verbose = NULL, dataloader_options = NULL)}}{A data frame of the loss at growing learning rates, which \verb{plot} draws.}
 \item{\code{luz_callback_early_stopping(monitor = "valid_loss", min_delta = 0, patience = 0, mode = "min", baseline = NULL)}}{Stops when \verb{monitor} has not improved by more than \verb{min_delta} for \verb{patience} epochs.}
 \item{\code{luz_callback_keep_best_model(monitor = "valid_loss", mode = "min", min_delta = 0)}}{At the end, puts back the model of the epoch with the best \verb{monitor}.}
 \item{\code{luz_callback_gradient_clip(max_norm = 1, norm_type = 2)}}{Limits the norm of the gradients before each update.}
 \item{\code{luz_callback_accumulate_gradients(batches)}}{Makes one update of so many batches.}
+\item{\code{luz_callback_mixed_precision(...)}}{Computes the products of training in 16 bits, with a \verb{cuda_amp_grad_scaler(...)}.}
+\item{\code{luz_callback_profile(...)}}{Adds the seconds of the "fit" and of each "epoch", "train" and "valid" to \verb{$records$profile}.}
+\item{\code{luz_callback_progress()}}{These add nothing, since the trainer always does their work.}
+\item{\code{luz_callback_metrics()}}{These add nothing, since the trainer always does their work.}
+\item{\code{luz_callback_train_valid()}}{These add nothing, since the trainer always does their work.}
+\item{\code{luz_callback_interrupt()}}{These add nothing, since the trainer always does their work.}
 \item{\code{luz_callback_csv_logger(path)}}{Keeps the metrics in a CSV file, with a row for each epoch.}
-\item{\code{luz_callback_tfevents(logdir = "logs")}}{Writes the metrics for TensorBoard.}
+\item{\code{luz_callback_tfevents(logdir = "logs", histograms = FALSE, ...)}}{Writes the metrics for TensorBoard.}
 \item{\code{luz_callback_auto_resume(path = "./state.pt", keep = FALSE)}}{Keeps checkpoints in the folder \verb{path}, and goes on from the one that is there. It is removed when the run has finished, unless \verb{keep} is true.}
-\item{\code{luz_callback_resume_from_checkpoint(path)}}{Starts from the model in a file, or in the last file by name in a folder.}
+\item{\code{luz_callback_resume_from_checkpoint(path, ..., restore_model_state = TRUE, restore_records = FALSE, restore_optimizer_state = FALSE, restore_callbacks_state = FALSE)}}{Starts from the model in a file, or in the last file by name in a folder.}
 \item{\code{luz_callback_lr_scheduler(lr_scheduler, ..., call_on = "on_epoch_end", opt_name = NULL)}}{Steps the schedule \verb{lr_scheduler(optimizer, ...)} at \verb{call_on}. A plateau gets the validation loss, or else the training loss.}
 \item{\code{luz_callback_model_checkpoint(path, monitor = "valid_loss", save_best_only = FALSE, mode = "min", min_delta = 0)}}{Saves the model's state after each epoch, or after each that improves \verb{monitor}. \verb{path} is a folder, or a file's name in which \verb{\{epoch:02d\}} and \verb{\{monitor:.3f\}} or the like are filled in.}
-\item{\code{as_dataloader(x, ..., batch_size = 32)}}{A loader over a dataset, an array, a tensor or a list of those.}
-\item{\code{fit(object, ...)}}{Makes the module and trains it: \verb{fit(object, data, epochs = 10, callbacks = NULL, valid_data = NULL, accelerator = NULL, verbose = NULL, dataloader_options = NULL)}. Data is a list of the input and the target, a dataset or a loader, and \verb{valid_data} may be a fraction of it. \verb{epochs} may be a least and a most. \verb{predict(fitted, newdata)} then gives the outputs, on the CPU.}
-\item{\code{evaluate(object, data, ..., metrics = NULL, callbacks = list(), accelerator = NULL, verbose = NULL, dataloader_options = NULL)}}{The loss and the metrics of a fitted module over \verb{data}.}
-\item{\code{lr_finder(object, data, steps = 100, start_lr = 1e-7, end_lr = 1e-1, accelerator = NULL, verbose = NULL, dataloader_options = NULL)}}{A data frame of the loss at growing learning rates, which \verb{plot} draws.}
 \item{\code{luz_metric(name = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame(), inherit = NULL)}}{Defines a class of metrics from \verb{abbrev}, \verb{initialize}, \verb{update(preds, target)} and \verb{compute()}. Calling the result gives a metric for \verb{setup}, which is made anew for each pass.}
 \item{\code{luz_metric_accuracy()}}{"acc": the share of rows whose highest score is their label's.}
 \item{\code{luz_metric_binary_accuracy(threshold = 0.5)}}{"acc" for probabilities.}
@@ -69,15 +81,15 @@
 \item{\code{luz_metric_set(metrics = NULL, train_metrics = NULL, valid_metrics = NULL)}}{Metrics for both sets, for training alone, and for validation alone.}
 \item{\code{nnf_mixup(x, y, weight)}}{Moves each row of \verb{x} towards a random other by its \verb{weight}. Returns \verb{x}, and as \verb{y} the two targets and the weights.}
 \item{\code{nn_mixup_loss(loss)}}{Blends a loss in the same way. A plain target gets the plain loss.}
-\item{\code{luz_callback_mixup(alpha = 0.4, run_valid = FALSE, auto_loss = FALSE)}}{Applies \verb{nnf_mixup} to each training batch, with weights from a beta distribution. It needs \verb{nn_mixup_loss}, which \verb{auto_loss} puts around the loss.}
+\item{\code{luz_callback_mixup(alpha = 0.4, ..., run_valid = FALSE, auto_loss = FALSE)}}{Applies \verb{nnf_mixup} to each training batch, with weights from a beta distribution. It needs \verb{nn_mixup_loss}, which \verb{auto_loss} puts around the loss.}
 \item{\code{get_metrics(object, ...)}}{A data frame of \verb{set}, \verb{metric}, \verb{epoch} and \verb{value}; for an evaluation, of \verb{metric} and \verb{value}.}
 \item{\code{luz_save(obj, path, ...)}}{Saves a fitted module. \verb{load_state_dict} and Python find its tensors under "state_dict".}
 \item{\code{luz_load(path)}}{Reads it again. The file holds R code, so trust its source as you would for \verb{readRDS}.}
 \item{\code{luz_save_model_weights(obj, path)}}{Saves the model's state alone, as PyTorch does.}
 \item{\code{luz_load_model_weights(obj, path, ...)}}{Copies a saved state into a fitted module.}
 \item{\code{luz_load_checkpoint(obj, path, ...)}}{The same, for a file of \verb{luz_callback_model_checkpoint}.}
-\item{\code{setup(module, loss = NULL, optimizer = NULL, metrics = NULL, backward = NULL)}}{Joins a class of modules with a loss, an optimizer and metrics, for \verb{fit}. The class may have the methods \verb{loss(input, target)}, \verb{set_optimizers(...)} or \verb{step()} instead.}
+\item{\code{setup(module, loss = NULL, optimizer = NULL, metrics = NULL, backward = NULL)}}{Joins a class of modules with a loss, an optimizer and metrics, for \verb{fit}. The class may have the methods \verb{loss(input, target)}, \verb{set_optimizers(...)} or \verb{step()} instead. \verb{backward(loss)} replaces \verb{loss$backward()}.}
 \item{\code{set_hparams(module, ...)}}{Gives the arguments of the module's \verb{initialize}.}
 \item{\code{set_opt_hparams(module, ...)}}{Gives the arguments of the optimizer, or of \verb{set_optimizers}.}
-\item{\code{accelerator(device_placement = TRUE, cpu = FALSE, cuda_index = NULL, device = NULL)}}{Chooses the device: the CPU, \verb{device}, or else the best one that passes its self-test.}
+\item{\code{accelerator(device_placement = TRUE, cpu = FALSE, cuda_index = NULL, device = NULL, distributed = FALSE)}}{Chooses the device: the CPU, \verb{device}, or else the best one that passes its self-test. If \verb{distributed}, each batch is split over the processes that \verb{mpirun} started, and \verb{$rank} is this one's, from 0. For a loop of your own, \verb{$prepare(...)} puts modules and loaders on the device.}
 }}

@@ -7,10 +7,12 @@
 \alias{is_nn_buffer}
 \alias{nn_parameter}
 \alias{nn_buffer}
+\alias{clone_module}
 \alias{nn_sequential}
 \alias{nn_module_list}
 \alias{nn_module_dict}
 \alias{nn_identity}
+\alias{nn_prune_head}
 \alias{nn_relu}
 \alias{nn_relu6}
 \alias{nn_leaky_relu}
@@ -60,12 +62,14 @@
 \alias{nn_margin_ranking_loss}
 \alias{nn_cosine_embedding_loss}
 \alias{nn_triplet_margin_loss}
+\alias{nn_pairwise_distance}
 \alias{nn_batch_norm1d}
 \alias{nn_batch_norm2d}
 \alias{nn_batch_norm3d}
 \alias{nn_group_norm}
 \alias{nn_layer_norm}
 \alias{nn_rms_norm}
+\alias{nn_utils_weight_norm}
 \alias{nn_max_pool1d}
 \alias{nn_avg_pool1d}
 \alias{nn_adaptive_max_pool1d}
@@ -82,6 +86,7 @@
 \alias{nn_rnn}
 \alias{nn_utils_rnn_pad_sequence}
 \alias{nn_utils_rnn_pack_padded_sequence}
+\alias{nn_utils_rnn_pack_sequence}
 \alias{nn_utils_rnn_pad_packed_sequence}
 \alias{nn_multihead_attention}
 \alias{nn_transformer_encoder_layer}
@@ -95,10 +100,12 @@
 \item{\code{is_nn_buffer(x)}}{Whether \verb{x} is a buffer.}
 \item{\code{nn_parameter(x, requires_grad = TRUE)}}{Makes a tensor one that a module trains, once it is assigned to a field.}
 \item{\code{nn_buffer(x, persistent = TRUE)}}{Makes it one that a module moves, and saves if it is \verb{persistent}.}
+\item{\code{clone_module(module, deep = TRUE, ...)}}{A copy that shares no tensor with \verb{module}.}
 \item{\code{nn_sequential(...)}}{Runs the modules in order.}
-\item{\code{nn_module_list(modules = list())}}{A list of modules, with \verb{[[}, \verb{length}, \verb{$append(module)} and \verb{$extend(modules)}.}
+\item{\code{nn_module_list(modules = list())}}{A list of modules, with \verb{[[}, \verb{length}, \verb{$append(module)}, \verb{$extend(modules)} and \verb{$insert(index, module)}.}
 \item{\code{nn_module_dict(dict)}}{Modules by name.}
 \item{\code{nn_identity(...)}}{Returns its input.}
+\item{\code{nn_prune_head(x, head_size = 1)}}{A sequence of the children of \verb{x} but for the last \verb{head_size}.}
 \item{\code{nn_relu(inplace = FALSE)}}{\verb{nnf_relu} as a module.}
 \item{\code{nn_relu6(inplace = FALSE)}}{\verb{nnf_relu6} as a module.}
 \item{\code{nn_leaky_relu(negative_slope = 0.01, inplace = FALSE)}}{\verb{nnf_leaky_relu} as a module.}
@@ -134,7 +141,7 @@
 \item{\code{nn_conv2d(...)}}{\verb{nnf_conv2d} in the same manner.}
 \item{\code{nn_conv_transpose1d(...)}}{\verb{nnf_conv_transpose1d} with a \verb{weight} and a \verb{bias}. It takes \verb{in_channels, out_channels, kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1}.}
 \item{\code{nn_conv_transpose2d(...)}}{\verb{nnf_conv_transpose2d} in the same manner.}
-\item{\code{nn_embedding(num_embeddings, embedding_dim, padding_idx = NULL, max_norm = NULL, norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE)}}{\verb{nnf_embedding} with a \verb{weight}.}
+\item{\code{nn_embedding(num_embeddings, embedding_dim, padding_idx = NULL, max_norm = NULL, norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE, .weight = NULL)}}{\verb{nnf_embedding} with a \verb{weight}.}
 \item{\code{nn_cross_entropy_loss(weight = NULL, ignore_index = -100, reduction = "mean", label_smoothing = 0)}}{\verb{nnf_cross_entropy} as a module.}
 \item{\code{nn_nll_loss(weight = NULL, ignore_index = -100, reduction = "mean")}}{\verb{nnf_nll_loss} as a module.}
 \item{\code{nn_mse_loss(reduction = "mean")}}{\verb{nnf_mse_loss} as a module.}
@@ -148,12 +155,14 @@
 \item{\code{nn_margin_ranking_loss(margin = 0, reduction = "mean")}}{\verb{nnf_margin_ranking_loss} as a module.}
 \item{\code{nn_cosine_embedding_loss(margin = 0, reduction = "mean")}}{\verb{nnf_cosine_embedding_loss} as a module.}
 \item{\code{nn_triplet_margin_loss(margin = 1, p = 2, eps = 1e-6, swap = FALSE, reduction = "mean")}}{\verb{nnf_triplet_margin_loss} as a module.}
+\item{\code{nn_pairwise_distance(p = 2, eps = 1e-6, keepdim = FALSE)}}{\verb{nnf_pairwise_distance} as a module.}
 \item{\code{nn_batch_norm1d(...)}}{\verb{nnf_batch_norm} with its parameters and running statistics. It takes \verb{num_features, eps = 1e-5, momentum = 0.1, affine = TRUE, track_running_stats = TRUE}.}
 \item{\code{nn_batch_norm2d(...)}}{The same for images.}
 \item{\code{nn_batch_norm3d(...)}}{The same for volumes.}
 \item{\code{nn_group_norm(num_groups, num_channels, eps = 1e-5, affine = TRUE)}}{\verb{nnf_group_norm} with a \verb{weight} and a \verb{bias}.}
 \item{\code{nn_layer_norm(normalized_shape, eps = 1e-5, elementwise_affine = TRUE)}}{\verb{nnf_layer_norm} with a \verb{weight} and a \verb{bias}.}
 \item{\code{nn_rms_norm(normalized_shape, eps = NULL, elementwise_affine = TRUE)}}{\verb{nnf_rms_norm} with a \verb{weight}.}
+\item{\code{nn_utils_weight_norm(name = "weight", dim = 1)}}{Splits the parameter \verb{name} into a length \verb{NAME_g} and a direction \verb{NAME_v} for each slice along \verb{dim}, which is NULL or -1 for the whole tensor. \verb{$apply(module)} does so, after which the weight is computed whenever it is read, and \verb{$remove(module)} undoes it.}
 \item{\code{nn_max_pool1d(kernel_size, stride = NULL, padding = 0, dilation = 1, return_indices = FALSE, ceil_mode = FALSE)}}{\verb{nnf_max_pool1d} as a module.}
 \item{\code{nn_avg_pool1d(kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE)}}{\verb{nnf_avg_pool1d} as a module.}
 \item{\code{nn_adaptive_max_pool1d(output_size, return_indices = FALSE)}}{\verb{nnf_adaptive_max_pool1d} as a module.}
@@ -168,10 +177,11 @@
 \item{\code{nn_lstm(input_size, hidden_size, num_layers = 1, bias = TRUE, batch_first = FALSE, dropout = 0, bidirectional = FALSE, proj_size = 0)}}{From \verb{(input, list(h_0, c_0))} to \verb{list(output, list(h_n, c_n))}. The state is optional.}
 \item{\code{nn_gru(input_size, hidden_size, num_layers = 1, bias = TRUE, batch_first = FALSE, dropout = 0, bidirectional = FALSE)}}{From \verb{(input, h_0)} to \verb{list(output, h_n)}.}
 \item{\code{nn_rnn(input_size, hidden_size, num_layers = 1, nonlinearity = "tanh", bias = TRUE, batch_first = FALSE, dropout = 0, bidirectional = FALSE)}}{The same with a plain "tanh" or "relu" cell.}
-\item{\code{nn_utils_rnn_pad_sequence(sequence, batch_first = FALSE, padding_value = 0)}}{Joins a list of sequences, padded to the longest.}
+\item{\code{nn_utils_rnn_pad_sequence(sequences, batch_first = FALSE, padding_value = 0)}}{Joins a list of sequences, padded to the longest.}
 \item{\code{nn_utils_rnn_pack_padded_sequence(input, lengths, batch_first = FALSE, enforce_sorted = TRUE)}}{Leaves out the padding, for a recurrent layer.}
+\item{\code{nn_utils_rnn_pack_sequence(sequences, enforce_sorted = TRUE)}}{The same for a list of sequences.}
 \item{\code{nn_utils_rnn_pad_packed_sequence(sequence, batch_first = FALSE, padding_value = 0, total_length = NULL)}}{Undoes that, and returns a list of the padded tensor and the lengths.}
 \item{\code{nn_multihead_attention(embed_dim, num_heads, dropout = 0, bias = TRUE, add_bias_kv = FALSE, add_zero_attn = FALSE, kdim = NULL, vdim = NULL, batch_first = FALSE)}}{From \verb{(query, key, value, key_padding_mask, need_weights, attn_mask, avg_weights)} to \verb{list(output, weights)}.}
-\item{\code{nn_transformer_encoder_layer(d_model, nhead, dim_feedforward = 2048, dropout = 0.1, activation = "relu", layer_norm_eps = 1e-5, batch_first = FALSE, norm_first = FALSE, bias = TRUE)}}{Self-attention and a feed-forward network, each with a residual and a norm. It takes \verb{(src, src_mask, src_key_padding_mask)}.}
-\item{\code{nn_transformer_encoder(encoder_layer, num_layers, norm = NULL)}}{Copies of such a layer, and then \verb{norm}. It takes \verb{(src, mask, src_key_padding_mask)}.}
+\item{\code{nn_transformer_encoder_layer(d_model, nhead, dim_feedforward = 2048, dropout = 0.1, activation = "relu", layer_norm_eps = 1e-5, batch_first = FALSE, norm_first = FALSE, bias = TRUE)}}{Self-attention and a feed-forward network, each with a residual and a norm. It takes \verb{(src, src_mask, src_key_padding_mask, is_causal)}.}
+\item{\code{nn_transformer_encoder(encoder_layer, num_layers, norm = NULL)}}{Copies of such a layer, and then \verb{norm}. It takes \verb{(src, mask, src_key_padding_mask, is_causal)}.}
 }}

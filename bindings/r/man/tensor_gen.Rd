@@ -14,11 +14,14 @@
 \alias{torch_scaled_dot_product_attention}
 \alias{torch_device}
 \alias{is_torch_device}
+\alias{local_device}
+\alias{with_device}
 \alias{torch_is_installed}
 \alias{torch_device_count}
 \alias{torch_device_info}
 \alias{torch_synchronize}
 \alias{backends_mps_is_available}
+\alias{backends_mps_synchronize}
 \alias{cuda_is_available}
 \alias{cuda_device_count}
 \alias{cuda_current_device}
@@ -28,9 +31,17 @@
 \alias{torch_set_num_threads}
 \alias{torch_memory_usage}
 \alias{torch_set_memory_limit}
-\alias{torch_manual_seed}
-\alias{torch_generator}
 \alias{slc}
+\alias{torch_index}
+\alias{torch_index_put_}
+\alias{torch_manual_seed}
+\alias{torch_get_rng_state}
+\alias{torch_set_rng_state}
+\alias{cuda_get_rng_state}
+\alias{cuda_set_rng_state}
+\alias{local_torch_manual_seed}
+\alias{with_torch_manual_seed}
+\alias{torch_generator}
 \alias{torch_bool}
 \alias{torch_uint8}
 \alias{torch_int8}
@@ -50,6 +61,12 @@
 \alias{torch_get_default_dtype}
 \alias{torch_set_default_dtype}
 \alias{is_torch_dtype}
+\alias{torch_finfo}
+\alias{torch_iinfo}
+\alias{torch_strided}
+\alias{torch_contiguous_format}
+\alias{torch_preserve_format}
+\alias{torch_channels_last_format}
 \title{Tensors, dtypes and devices}
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
@@ -66,11 +83,14 @@
 \item{\code{torch_scaled_dot_product_attention(...)}}{Another name for \verb{nnf_scaled_dot_product_attention}.}
 \item{\code{torch_device(type, index = NULL)}}{A device: "cpu", "cuda", "opencl", "mps" or "auto". Its \verb{index} counts from 0, as in "cuda:0".}
 \item{\code{is_torch_device(x)}}{Whether \verb{x} is a device.}
-\item{\code{torch_is_installed()}}{True, for scripts that ask before they start.}
+\item{\code{local_device(device, ..., .env = parent.frame())}}{Puts new tensors and layers on \verb{device} until the calling function returns.}
+\item{\code{with_device(code, ..., device)}}{Does so for \verb{code}.}
+\item{\code{torch_is_installed(recheck = FALSE)}}{True, for scripts that ask before they start.}
 \item{\code{torch_device_count(type)}}{How many devices there are of a type.}
 \item{\code{torch_device_info(device)}}{A device's name, driver, self-test, worker process and memory.}
 \item{\code{torch_synchronize(device)}}{Waits for a device, and raises any error that its work met.}
 \item{\code{backends_mps_is_available()}}{Whether there is a Mac's GPU.}
+\item{\code{backends_mps_synchronize()}}{Waits for it.}
 \item{\code{cuda_is_available()}}{Whether there is a CUDA device.}
 \item{\code{cuda_device_count()}}{How many there are.}
 \item{\code{cuda_current_device()}}{The index that "cuda" stands for.}
@@ -80,9 +100,17 @@
 \item{\code{torch_set_num_threads(num_threads)}}{Changes that. Results do not depend on it.}
 \item{\code{torch_memory_usage()}}{The bytes of host memory that wick has in use, has had at most, has cached, and may have.}
 \item{\code{torch_set_memory_limit(bytes)}}{Makes it an error to use more than \verb{bytes}. 0 stands for the machine's memory.}
-\item{\code{torch_manual_seed(seed)}}{Restarts the random numbers of tensors, dropout and shuffling, which \verb{set.seed} does not affect.}
-\item{\code{torch_generator()}}{A separate stream of random numbers, with \verb{$set_current_seed(seed)} and \verb{$current_seed()}.}
 \item{\code{slc(start, end, step = 1)}}{The index \verb{start:end:step} as a value. It includes \verb{end}; -1 and \verb{Inf} are the last position.}
+\item{\code{torch_index(self, indices)}}{The elements at a list of positions or masks, one for each leading dimension. Unlike \verb{[}, it pairs them: element \verb{k} is \verb{self[indices[[1]][k], indices[[2]][k]]}.}
+\item{\code{torch_index_put_(self, indices, values, accumulate = FALSE)}}{\verb{torch_index_put} in place.}
+\item{\code{torch_manual_seed(seed)}}{Restarts the random numbers of tensors, dropout and shuffling, which \verb{set.seed} does not affect.}
+\item{\code{torch_get_rng_state()}}{The state of those numbers, which serve every device, as a tensor.}
+\item{\code{torch_set_rng_state(state)}}{Puts such a state back.}
+\item{\code{cuda_get_rng_state(device = NULL)}}{The same state.}
+\item{\code{cuda_set_rng_state(state, device = NULL)}}{Puts it back.}
+\item{\code{local_torch_manual_seed(seed, .env = parent.frame())}}{Uses a seed until the calling function returns, and then goes on as before.}
+\item{\code{with_torch_manual_seed(code, ..., seed)}}{Uses it for \verb{code}.}
+\item{\code{torch_generator()}}{A separate stream of random numbers, with \verb{$set_current_seed(seed)} and \verb{$current_seed()}.}
 \item{\code{torch_bool()}}{The dtype bool.}
 \item{\code{torch_uint8()}}{The dtype uint8.}
 \item{\code{torch_int8()}}{The dtype int8.}
@@ -102,4 +130,10 @@
 \item{\code{torch_get_default_dtype()}}{The dtype that R's doubles become: float32 at first.}
 \item{\code{torch_set_default_dtype(d)}}{Changes it.}
 \item{\code{is_torch_dtype(x)}}{Whether \verb{x} is a dtype.}
+\item{\code{torch_finfo(dtype)}}{The \verb{bits}, \verb{max}, \verb{min}, \verb{eps} and \verb{tiny} of a floating-point dtype.}
+\item{\code{torch_iinfo(dtype)}}{The \verb{bits}, \verb{max} and \verb{min} of an integer dtype. For int64, \verb{max} is rounded down to a double.}
+\item{\code{torch_strided()}}{For the arguments \verb{layout} and \verb{memory_format}, which are unused.}
+\item{\code{torch_contiguous_format()}}{For the arguments \verb{layout} and \verb{memory_format}, which are unused.}
+\item{\code{torch_preserve_format()}}{For the arguments \verb{layout} and \verb{memory_format}, which are unused.}
+\item{\code{torch_channels_last_format()}}{For the arguments \verb{layout} and \verb{memory_format}, which are unused.}
 }}

@@ -1,6 +1,8 @@
 /* Checking and converting one argument. */
 #include <math.h>
 
+#include <R_ext/Utils.h>
+
 #include "declaration.h"
 
 static bool are_numbers(SEXP value)
@@ -9,7 +11,7 @@ static bool are_numbers(SEXP value)
            !Rf_isFactor(value);
 }
 
-static bool is_number(SEXP value)
+bool is_number(SEXP value)
 {
     return are_numbers(value) && XLENGTH(value) == 1;
 }
@@ -76,11 +78,11 @@ bool argument_fits(const Parameter *parameter, SEXP value, bool is_lenient)
     case KIND_REQUIRES_GRAD:
         return is_flag(value);
     case KIND_DTYPE:
-        return Rf_inherits(value, "torch_dtype");
+        return Rf_inherits(value, "torch_dtype") || (is_lenient && is_text(value));
     case KIND_UNUSED:
         return true;
     case KIND_UNSUPPORTED:
-        return is_flag(value) && LOGICAL(value)[0] == 0;
+        return is_flag(value) && LOGICAL_ELT(value, 0) == 0;
     default:
         return is_text(value);
     }
@@ -109,6 +111,7 @@ const char *argument_expectation(const Parameter *parameter)
                                         [KIND_DTYPE] = "a dtype such as torch_float()",
                                         [KIND_DEVICE] = "a device or its name",
                                         [KIND_TEXT] = "a string",
+                                        [KIND_PATH] = "a path",
                                         [KIND_ENUM] = "a string",
                                         [KIND_INPLACE] = "TRUE or FALSE",
                                         [KIND_REQUIRES_GRAD] = "TRUE or FALSE",
@@ -118,10 +121,11 @@ const char *argument_expectation(const Parameter *parameter)
 
 static double real_at(SEXP values, R_xlen_t i, const char *name)
 {
-    double value = TYPEOF(values) == VECSXP           ? Rf_asReal(VECTOR_ELT(values, i))
-                   : TYPEOF(values) == REALSXP        ? REAL(values)[i]
-                   : INTEGER(values)[i] == NA_INTEGER ? NA_REAL
-                                                      : INTEGER(values)[i];
+    double value = XLENGTH(values) == 1 && TYPEOF(values) != VECSXP ? Rf_asReal(values)
+                   : TYPEOF(values) == VECSXP             ? Rf_asReal(VECTOR_ELT(values, i))
+                   : TYPEOF(values) == REALSXP            ? REAL_ELT(values, i)
+                   : INTEGER_ELT(values, i) == NA_INTEGER ? NA_REAL
+                                                          : INTEGER_ELT(values, i);
     if (R_IsNA(value))
         refuse(WK_ERROR_VALUE, "`%s` is NA; give it a value", name);
     return value;
@@ -157,6 +161,19 @@ const char *text_of(SEXP value, const char *name)
     return Rf_translateCharUTF8(STRING_ELT(value, 0));
 }
 
+const char *lasting_copy(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return memcpy(R_alloc(size, 1), text, size);
+}
+
+/* In the file system's encoding. R expands every name in the same buffer. */
+const char *path_of(SEXP value, const char *name)
+{
+    text_of(value, name);
+    return lasting_copy(R_ExpandFileName(Rf_translateChar(STRING_ELT(value, 0))));
+}
+
 wk_device device_of(SEXP value)
 {
     wk_device device = 0;
@@ -169,6 +186,8 @@ wk_dtype dtype_of(SEXP value)
 {
     if (value == R_NilValue)
         return 0;
+    if (is_text(value))
+        return Rf_asInteger(call_package("dtype_named", value));
     if (!Rf_inherits(value, "torch_dtype") || !wk_dtype_name(Rf_asInteger(value)))
         refuse(WK_ERROR_TYPE, "`dtype` must be a dtype such as torch_float()");
     return Rf_asInteger(value);
@@ -302,6 +321,9 @@ SEXP argument_take(Arguments *arguments, const Parameter *parameter, SEXP value)
         break;
     case KIND_TEXT:
         word->pointer = text_of(value, parameter->name);
+        break;
+    case KIND_PATH:
+        word->pointer = path_of(value, parameter->name);
         break;
     case KIND_ENUM:
         word->integer = choice_of(arguments, parameter, value);

@@ -39,7 +39,7 @@ static bool is_within(double value, wk_dtype dtype)
 /* A floating-point tensor holds NA as NaN. No other can hold it. */
 static void check_elements(SEXP reals, wk_dtype dtype)
 {
-    const double *values = REAL(reals);
+    const double *values = REAL_RO(reals);
     for (R_xlen_t i = 0; dtype < WK_FLOAT16 && i < XLENGTH(reals); i++) {
         if (isnan(values[i]))
             refuse(
@@ -64,19 +64,19 @@ SEXP tensor_from_array(SEXP array, wk_dtype dtype, wk_device device)
     if (!is_array(array))
         refuse(WK_ERROR_TYPE,
                "a tensor is made of numbers, logicals, raw bytes or a factor, not of %s",
-               CHAR(Rf_asChar(call_package("describe_value", array))));
+               description_of(array));
     SEXP sizes = Rf_getAttrib(array, R_DimSymbol);
     int64_t ndim = sizes == R_NilValue ? 1 : XLENGTH(sizes), shape[WK_MAX_DIMS] = {XLENGTH(array)};
     if (ndim > WK_MAX_DIMS)
         refuse(WK_ERROR_SHAPE, "a tensor has at most %d dimensions", WK_MAX_DIMS);
     for (int64_t i = 0; i < Rf_xlength(sizes); i++)
-        shape[i] = INTEGER(sizes)[ndim - 1 - i];
+        shape[i] = INTEGER_ELT(sizes, ndim - 1 - i);
 
     WK_OPTIONS(wk_to, options);
     options.dtype = dtype ? dtype : natural_dtype(array);
     SEXP reals = PROTECT(Rf_coerceVector(array, REALSXP));
     check_elements(reals, options.dtype);
-    wk_tensor tensor = wk_from_data(REAL(reals), shape, ndim, WK_FLOAT64, WK_CPU);
+    wk_tensor tensor = wk_from_data(REAL_RO(reals), shape, ndim, WK_FLOAT64, WK_CPU);
     UNPROTECT(1);
     tensor = then(tensor, wk_to(tensor, &options));
     tensor = then(tensor, wk_reverse_dims(tensor));
@@ -88,7 +88,8 @@ SEXP tensor_from_array(SEXP array, wk_dtype dtype, wk_device device)
 SEXP r_from_array(SEXP array, SEXP dtype, SEXP device)
 {
     relieve_pressure();
-    return tensor_from_array(array, dtype_of(dtype), device_of(device));
+    return tensor_from_array(array, dtype_of(dtype),
+                             device_of(device == R_NilValue ? default_device() : device));
 }
 
 /* Integers that R's own cannot hold stay doubles. */
@@ -97,7 +98,7 @@ static SEXPTYPE type_for(SEXP reals, wk_dtype dtype)
     if (dtype == WK_BOOL || dtype >= WK_FLOAT16)
         return dtype == WK_BOOL ? LGLSXP : REALSXP;
     double largest = 0;
-    const double *values = REAL(reals);
+    const double *values = REAL_RO(reals);
     for (R_xlen_t i = 0; i < XLENGTH(reals); i++)
         largest = fmax(largest, fabs(values[i]));
     if (largest >= LARGEST_EXACT)

@@ -1,4 +1,4 @@
-/* Gradients, and the R functions that backward and an optimizer call. */
+/* Gradients, and the R functions that a custom backward and an optimizer call. */
 #include "binding.h"
 
 /* Returns what the mode was, and sets it unless `value` is NULL. */
@@ -57,43 +57,18 @@ SEXP r_differentiate(SEXP outputs, SEXP inputs, SEXP weights, SEXP switches)
         sizeof options, handles_of(weights), switch_in(switches, "retain_graph"),
         switch_in(switches, "create_graph"), switch_in(switches, "allow_unused")};
     const wk_tensor *from = handles_of(outputs), *to = handles_of(inputs);
-    if (!switch_in(switches, "accumulate"))
-        return wrap_list(wk_grad(from, count, to, input_count, &options));
-    check(wk_backward_from(from, count, to, input_count, &options));
-    return R_NilValue;
-}
-
-typedef struct HookCall {
-    SEXP function;
-    wk_tensor grad, *replacement;
-} HookCall;
-
-static SEXP run_hook(void *data)
-{
-    const HookCall *hook = data;
-    SEXP call = PROTECT(Rf_lang2(hook->function, PROTECT(borrow_tensor(hook->grad))));
-    SEXP result = PROTECT(Rf_eval(call, R_BaseEnv));
-    if (is_tensor(result))
-        *hook->replacement = owned_tensor_of(result);
-    UNPROTECT(3);
-    return R_NilValue;
-}
-
-static wk_status call_hook(void *function, wk_tensor grad, wk_tensor *replacement)
-{
-    return guard(run_hook, &(HookCall){function, grad, replacement});
-}
-
-SEXP r_register_hook(SEXP wrapper, SEXP function)
-{
-    wk_tensor tensor = tensor_of(wrapper);
-    return wrap_handle(
-        wk_register_hook(tensor, call_hook, hold_function(function), drop_function).bits);
-}
-
-SEXP r_remove_hook(SEXP hook)
-{
-    check(wk_remove_hook((wk_hook){bits_of(hook)}));
+    bool accumulates = switch_in(switches, "accumulate");
+    bool was_retaining = note_retaining(options.retain_graph || options.create_graph);
+    wk_status status = WK_OK;
+    wk_list grads = {WK_ABSENT};
+    if (accumulates)
+        status = wk_backward_from(from, count, to, input_count, &options);
+    else
+        grads = wk_grad(from, count, to, input_count, &options);
+    note_retaining(was_retaining);
+    if (!accumulates)
+        return wrap_list(grads);
+    check(status);
     return R_NilValue;
 }
 
@@ -126,7 +101,7 @@ SEXP r_record_function(SEXP inputs, SEXP outputs, SEXP saved, SEXP dirty, SEXP b
                             handles_of(outputs), Rf_xlength(outputs), handles_of(saved),
                             Rf_xlength(saved),   handles_of(dirty),   Rf_xlength(dirty),
                             call_backward};
-    return wrap_list(wk_record_function(&function, hold_function(backward), drop_function));
+    return wrap_list(wk_record_function(&function, hold_context(backward), drop_context));
 }
 
 typedef struct ClosureCall {

@@ -28,12 +28,18 @@ void check(wk_status status);
 wk_status guard(SEXP (*body)(void *), void *data);
 wk_status guard_without_interrupts(SEXP (*body)(void *), void *data);
 
-/* An R function as a callback's context, and that context's destructor. */
-void *hold_function(SEXP function);
-void drop_function(void *function);
+/* Drops that jump instead. */
+void forget_jump(void);
+
+/* An R object as a callback's context, and that context's destructor. */
+void *hold_context(SEXP object);
+void drop_context(void *object);
 
 /* Calls a function of the package's own with one argument. */
 SEXP call_package(const char *name, SEXP argument);
+
+/* What a message calls `value`. It lasts until the .Call ends. */
+const char *description_of(SEXP value);
 
 /* handles.c */
 
@@ -43,6 +49,9 @@ void handles_init(void);
 SEXP wrap_handle(uint64_t bits);
 SEXP wrap_tensor(wk_tensor tensor);
 SEXP wrap_list(wk_list list);
+
+/* The same without the check, for each of several results. */
+SEXP adopt_tensor(wk_tensor tensor);
 
 /* These add an owner. */
 SEXP borrow_handle(uint64_t bits);
@@ -60,15 +69,40 @@ const void *handles_of(SEXP list);
 /* The same, with an owner added for wick to take over. */
 wk_tensor owned_tensor_of(SEXP value);
 
+/* lifetimes.c */
+
+/* A wrapper that takes over a handle, which keeps `bytes` of memory alive. */
+SEXP new_owner(uint64_t bits, SEXP tag, double bytes);
+
+/* Raises if the wrapper has been released or serialized. */
+uint64_t owned_bits(SEXP wrapper);
+
 /* Releases the handle without waiting for the collector. */
 void release_now(SEXP wrapper);
 
 /* Runs R's collector if tensors have grown enough since it last ran. */
 void relieve_pressure(void);
 
-/* Everything that is wrapped between these two is released by the second. Neither can jump. */
-void begin_scratch(void);
-void end_scratch(void);
+/* Runs it now, and frees the tensors that only their own hooks refer to as well. */
+void collect_fully(void);
+
+/* These go around a call of an R function that returns. Of the tensors that were wrapped meanwhile,
+ * none can be on R's stacks but its result, so those that no R object refers to are garbage.
+ * Releasing them at once keeps a step's memory in the processor's cache. */
+int64_t current_mark(void);
+void release_tensors_since(int64_t mark, SEXP result, bool even_if_referenced);
+
+/* hooks.c */
+
+void hooks_init(void);
+
+/* Says whether the backward that is about to run keeps its graph, and returns what was said before.
+ */
+bool note_retaining(bool retains);
+
+/* Between these two, the collector sees that the hooks which only `wrapper` keeps are its own. */
+void loosen_hooks_of(SEXP wrapper);
+void tighten_hooks(void);
 
 /* arrays.c */
 
@@ -89,13 +123,23 @@ SEXP positions_from_zero(SEXP tensor);
 
 /* arguments.c */
 
+bool is_number(SEXP value);
 int64_t integer_of(SEXP value, const char *name);
 const char *text_of(SEXP value, const char *name);
+const char *path_of(SEXP value, const char *name);
 wk_device device_of(SEXP value);
 wk_dtype dtype_of(SEXP value);
 
+/* A copy that lasts until the .Call ends. */
+const char *lasting_copy(const char *text);
+
 /* The element of a list with that name, or NULL. */
 SEXP element(SEXP list, const char *name);
+
+/* tensor.c */
+
+/* The name of the device that with_device has chosen for new tensors, or NULL. */
+SEXP default_device(void);
 
 /* values.c */
 
@@ -103,18 +147,22 @@ SEXP value_to_r(wk_value result);
 SEXP value_from_r(SEXP object);
 wk_value value_of(SEXP wrapper);
 
-/* What R calls, as C_name, and with how many arguments. */
+/* For .External: the names of some declarations, and the arguments for one of them. */
+SEXP r_call(SEXP call);
+
+/* What R calls by .Call, as C_name, and with how many arguments. */
 /* clang-format off */
 #define ENTRIES(X) \
-    X(call, 3) X(dots, 1) X(from_array, 3) X(to_array, 1) X(describe, 1) X(format, 1) \
-    X(release, 1) X(set_data, 2) X(identity, 1) X(index, 2) X(index_assign, 3) X(dtype_names, 0) \
+    X(dot_place, 2) X(mark, 0) X(sweep, 2) X(from_array, 3) X(to_array, 1) X(describe, 2) X(format, 1) \
+    X(set_data, 2) X(identity, 1) X(index, 2) X(index_assign, 3) X(dtype_names, 0) \
     X(default_dtype, 1) X(parse_device, 1) X(device_count, 1) X(device_info, 1) X(synchronize, 1) \
     X(empty_cache, 1) X(threads, 1) X(memory_usage, 0) X(set_memory_limit, 1) X(generator, 1) \
-    X(generator_state, 2) X(mode, 2) X(set_requires_grad, 2) X(get_grad, 1) X(set_grad, 2) \
+    X(seed, 2) X(mode, 2) X(set_requires_grad, 2) X(get_grad, 1) X(set_grad, 2) \
     X(retain_grad, 1) X(grad_fn, 1) X(differentiate, 4) X(register_hook, 2) X(remove_hook, 1) \
     X(record_function, 5) X(step_with, 2) X(save, 2) X(load, 1) X(save_safetensors, 2) \
     X(state, 2) X(load_state, 3) X(capture, 0) X(capture_call, 4) X(capture_replays, 1) \
-    X(callback, 3) X(train, 5) X(trainer_history, 1) X(trainer_state, 1) X(trainer_set_state, 2)
+    X(callback, 4) X(hand_back, 2) X(train, 5) X(trainer_history, 1) X(trainer_state, 1) X(trainer_set_state, 2) \
+    X(default_device, 1) X(random_state, 1) X(rank, 0) X(is_shared, 1) X(nest, 2) X(dtype_size, 1)
 /* clang-format on */
 
 #define TAKES_0 void

@@ -34,11 +34,6 @@ static bool reject(Match *match, const char *fault, const char *culprit)
     return false;
 }
 
-static const char *name_at(SEXP names, R_xlen_t i)
-{
-    return names == R_NilValue ? "" : CHAR(STRING_ELT(names, i));
-}
-
 static bool place_by_name(Match *match, const char *name, SEXP value)
 {
     const Parameter *parameters = match->declaration->parameters;
@@ -54,32 +49,37 @@ static bool place_by_name(Match *match, const char *name, SEXP value)
     return reject(match, "it has no argument", name);
 }
 
-/* `unnamed` is a list of the arguments that go by position. */
-static bool place(Match *match, SEXP receiver, SEXP given, SEXP unnamed)
+/* The first cell from `given` on whose argument has no name. */
+static SEXP next_unnamed(SEXP given)
 {
-    SEXP names = Rf_getAttrib(given, R_NamesSymbol);
-    if (receiver != R_NilValue)
-        place_by_name(match, "self", receiver);
-    for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {
-        if (*name_at(names, i) && !place_by_name(match, name_at(names, i), VECTOR_ELT(given, i)))
+    while (given != R_NilValue && TAG(given) != R_NilValue)
+        given = CDR(given);
+    return given;
+}
+
+/* `numbers` is from numbers_among(given). */
+static bool place(Match *match, SEXP given, SEXP numbers)
+{
+    for (SEXP cell = given; cell != R_NilValue; cell = CDR(cell)) {
+        if (TAG(cell) != R_NilValue && !place_by_name(match, CHAR(PRINTNAME(TAG(cell))), CAR(cell)))
             return false;
     }
-    R_xlen_t next = 0, count = XLENGTH(unnamed);
+    SEXP first = next_unnamed(given), next = first;
     const Parameter *parameters = match->declaration->parameters;
     for (int i = 0; parameters[i].name; i++) {
         if (match->values[i])
             continue;
-        if (parameters[i].flags & SPREAD && next == 0 && count > 1 &&
-            argument_fits(&parameters[i], unnamed, false)) {
-            match->values[i] = unnamed;
-            next = count;
-        } else if (next < count) {
-            match->values[i] = VECTOR_ELT(unnamed, next++);
+        if (parameters[i].flags & SPREAD && next == first && numbers != R_NilValue) {
+            match->values[i] = numbers;
+            next = R_NilValue;
+        } else if (next != R_NilValue) {
+            match->values[i] = CAR(next);
+            next = next_unnamed(CDR(next));
         } else if (parameters[i].flags & REQUIRED) {
             return reject(match, "it needs the argument", parameters[i].name);
         }
     }
-    return next == count ||
+    return next == R_NilValue ||
            reject(match, "it got too many arguments for", match->declaration->name);
 }
 
@@ -98,22 +98,23 @@ static bool fits(Match *match, bool is_lenient)
 __attribute__((noreturn)) static void explain(const Match *match, const char *name)
 {
     if (match->fault)
-        refuse(WK_ERROR_TYPE, "%s: %s `%s`", name, match->fault, match->culprit);
+        refuse(WK_ERROR_TYPE, "%s: %s `%s`", name, match->fault,
+               Rf_translateCharUTF8(PROTECT(Rf_mkChar(match->culprit))));
     const Parameter *parameter = &match->declaration->parameters[match->misfit];
     SEXP value = match->values[match->misfit];
     refuse(WK_ERROR_TYPE, "%s: `%s` must be %s, not %s", name, parameter->name,
-           argument_expectation(parameter), CHAR(Rf_asChar(call_package("describe_value", value))));
+           argument_expectation(parameter), description_of(value));
 }
 
 /* The first overload that fits strictly, or else leniently. The one that got furthest says why none
  * does. */
-static Match choose(SEXP overloads, SEXP receiver, SEXP given, SEXP unnamed)
+static Match choose(SEXP overloads, SEXP given, SEXP numbers)
 {
     Match best = {0};
     for (int is_lenient = 0; is_lenient < 2; is_lenient++) {
         for (R_xlen_t i = 0; i < XLENGTH(overloads); i++) {
             Match match = {find(CHAR(STRING_ELT(overloads, i))), .misfit = -1};
-            if (place(&match, receiver, given, unnamed) && fits(&match, is_lenient))
+            if (place(&match, given, numbers) && fits(&match, is_lenient))
                 return match;
             if (is_lenient && (!best.declaration || match.misfit > best.misfit))
                 best = match;
@@ -122,20 +123,21 @@ static Match choose(SEXP overloads, SEXP receiver, SEXP given, SEXP unnamed)
     explain(&best, CHAR(STRING_ELT(overloads, 0)));
 }
 
-static SEXP unnamed_of(SEXP given)
+/* A list of the arguments without names if they are several numbers, and otherwise NULL. */
+static SEXP numbers_among(SEXP given)
 {
-    SEXP names = Rf_getAttrib(given, R_NamesSymbol);
-    if (names == R_NilValue)
-        return given;
     R_xlen_t count = 0;
-    SEXP unnamed = PROTECT(Rf_allocVector(VECSXP, XLENGTH(given)));
-    for (R_xlen_t i = 0; i < XLENGTH(given); i++) {
-        if (!*name_at(names, i))
-            SET_VECTOR_ELT(unnamed, count++, VECTOR_ELT(given, i));
+    for (SEXP cell = next_unnamed(given); cell != R_NilValue; cell = next_unnamed(CDR(cell))) {
+        if (!is_number(CAR(cell)))
+            return R_NilValue;
+        count++;
     }
-    unnamed = Rf_xlengthgets(unnamed, count);
-    UNPROTECT(1);
-    return unnamed;
+    SEXP numbers = count > 1 ? Rf_allocVector(VECSXP, count) : R_NilValue;
+    for (R_xlen_t i = 0; i < Rf_xlength(numbers); i++, given = CDR(given)) {
+        given = next_unnamed(given);
+        SET_VECTOR_ELT(numbers, i, CAR(given));
+    }
+    return numbers;
 }
 
 static SEXP wrap_tuple(const Declaration *declaration, const Word *results)
@@ -146,9 +148,10 @@ static SEXP wrap_tuple(const Declaration *declaration, const Word *results)
     for (int i = 0; i < MAX_RESULTS && declaration->fields[i]; i++) {
         if (declaration->result == KIND_COMPACT && results[i].bits == WK_ABSENT)
             continue;
-        SET_VECTOR_ELT(items, count, wrap_tensor((wk_tensor){results[i].bits}));
+        SET_VECTOR_ELT(items, count, adopt_tensor((wk_tensor){results[i].bits}));
         names[count++] = declaration->fields[i];
     }
+    check(WK_OK);
     names[count] = "";
     SEXP tuple = PROTECT(Rf_mkNamed(VECSXP, names));
     for (int i = 0; i < count; i++) {
@@ -205,9 +208,12 @@ static void take_all(Arguments *arguments, const Match *match)
             arguments->model = match->values[i];
     }
     for (int i = 0; parameters[i].name; i++) {
-        if (match->values[i])
-            SET_VECTOR_ELT(arguments->kept, i,
-                           argument_take(arguments, &parameters[i], match->values[i]));
+        SEXP value = match->values[i];
+        if (parameters[i].kind == KIND_DEVICE && !arguments->model &&
+            (!value || value == R_NilValue) && default_device() != R_NilValue)
+            value = default_device();
+        if (value)
+            SET_VECTOR_ELT(arguments->kept, i, argument_take(arguments, &parameters[i], value));
     }
 }
 
@@ -218,11 +224,26 @@ static const Declaration *in_place_form(const Declaration *declaration)
     return find(name);
 }
 
-/* `overloads` names declarations. `receiver` is the tensor of a method, or NULL. */
-SEXP r_call(SEXP overloads, SEXP receiver, SEXP given)
+/* Releases the tensors that were made for arguments. A list that merely becomes garbage would go on
+ * counting as a reference to its items, and keep them from release_tensors_since. */
+static void let_go(SEXP kept, const Match *match, SEXP result)
+{
+    for (R_xlen_t i = 0; i < XLENGTH(kept); i++) {
+        SEXP made = VECTOR_ELT(kept, i);
+        bool is_own = made != match->values[i] && made != result;
+        if (is_own && is_tensor(made))
+            release_now(made);
+        for (R_xlen_t j = 0; is_own && TYPEOF(made) == VECSXP && j < XLENGTH(made); j++)
+            SET_VECTOR_ELT(made, j, R_NilValue);
+        SET_VECTOR_ELT(kept, i, R_NilValue);
+    }
+}
+
+SEXP r_call(SEXP call)
 {
     relieve_pressure();
-    Match match = choose(overloads, receiver, given, PROTECT(unnamed_of(given)));
+    SEXP given = CDDR(call);
+    Match match = choose(CADR(call), given, PROTECT(numbers_among(given)));
     int count = 1;
     while (match.declaration->parameters[count - 1].name)
         count++;
@@ -234,35 +255,14 @@ SEXP r_call(SEXP overloads, SEXP receiver, SEXP given)
     Word results[MAX_RESULTS];
     wk_status status = declaration->call(arguments.words, results);
     if (status == WK_ERROR_MEMORY && declaration->result < KIND_SELF) {
-        R_gc();
+        collect_fully();
         status = declaration->call(arguments.words, results);
     }
     if (status != WK_OK)
         check(status);
     SEXP result = PROTECT(wrap_results(declaration, results, VECTOR_ELT(arguments.kept, 0)));
     check(arguments.requires_grad ? wk_set_requires_grad(tensor_of(result), true) : WK_OK);
-    for (int i = 0; i + 1 < count; i++) {
-        SEXP made = VECTOR_ELT(arguments.kept, i);
-        if (is_tensor(made) && made != match.values[i] && made != result)
-            release_now(made);
-    }
+    let_go(arguments.kept, &match, result);
     UNPROTECT(3);
     return result;
-}
-
-/* For each of the `...` of `frame`, the environment that its expression belongs to, which is
- * NULL if it has its value already. R itself offers only the expressions. */
-SEXP r_dots(SEXP frame)
-{
-    SEXP dots = Rf_findVarInFrame(frame, R_DotsSymbol);
-    SEXP places = PROTECT(Rf_allocVector(VECSXP, TYPEOF(dots) == DOTSXP ? Rf_length(dots) : 0));
-    for (R_xlen_t i = 0; i < XLENGTH(places); i++, dots = CDR(dots)) {
-        SEXP promise = CAR(dots);
-        while (TYPEOF(promise) == PROMSXP && TYPEOF(PRCODE(promise)) == PROMSXP)
-            promise = PRCODE(promise);
-        if (TYPEOF(promise) == PROMSXP)
-            SET_VECTOR_ELT(places, i, PRENV(promise));
-    }
-    UNPROTECT(1);
-    return places;
 }

@@ -42,8 +42,11 @@ SEXP r_capture_call(SEXP wrapper, SEXP function, SEXP inputs, SEXP variant)
     wk_capture capture = {bits_of(wrapper)};
     const wk_tensor *tensors = handles_of(inputs);
     int64_t chosen = integer_of(variant, "variant");
+    SEXP outer = current_function;
     current_function = function;
-    return wrap_list(wk_capture_call(capture, tensors, Rf_xlength(inputs), chosen));
+    wk_list outputs = wk_capture_call(capture, tensors, Rf_xlength(inputs), chosen);
+    current_function = outer;
+    return wrap_list(outputs);
 }
 
 SEXP r_capture_replays(SEXP capture)

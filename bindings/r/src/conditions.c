@@ -51,6 +51,14 @@ SEXP call_package(const char *name, SEXP argument)
     return result;
 }
 
+const char *description_of(SEXP value)
+{
+    SEXP text = PROTECT(call_package("describe_value", value));
+    const char *description = lasting_copy(Rf_translateCharUTF8(STRING_ELT(text, 0)));
+    UNPROTECT(1);
+    return description;
+}
+
 static SEXP utf8(const char *text)
 {
     return Rf_ScalarString(Rf_mkCharCE(text, CE_UTF8));
@@ -126,6 +134,11 @@ wk_status guard(SEXP (*body)(void *), void *data)
     return WK_OK;
 }
 
+void forget_jump(void)
+{
+    holds_jump = false;
+}
+
 wk_status guard_without_interrupts(SEXP (*body)(void *), void *data)
 {
     Rboolean were_suspended = R_interrupts_suspended;
@@ -135,15 +148,13 @@ wk_status guard_without_interrupts(SEXP (*body)(void *), void *data)
     return status;
 }
 
-void *hold_function(SEXP function)
+void *hold_context(SEXP object)
 {
-    if (!Rf_isFunction(function))
-        refuse(WK_ERROR_TYPE, "a callback must be a function");
-    R_PreserveObject(function);
-    return function;
+    R_PreserveObject(object);
+    return object;
 }
 
-void drop_function(void *function)
+void drop_context(void *object)
 {
-    R_ReleaseObject(function);
+    R_ReleaseObject(object);
 }

@@ -57,6 +57,7 @@ typedef enum Kind {
     KIND_DTYPE,
     KIND_DEVICE,
     KIND_TEXT,
+    KIND_PATH,
     KIND_ENUM,
     KIND_INPLACE,
     KIND_REQUIRES_GRAD,

@@ -75,8 +75,10 @@ static const wk_index_item *items_of(SEXP items, SEXP kept)
         if (is_tensor(item)) {
             SET_VECTOR_ELT(kept, i, positions_from_one(item));
             read[i] = (wk_index_item){WK_INDEX_TENSOR, .tensor = tensor_of(VECTOR_ELT(kept, i))};
+        } else if (TYPEOF(item) != REALSXP || XLENGTH(item) != 4) {
+            refuse(WK_ERROR_INDEX, "index %td is not a range that slc made", i + 1);
         } else {
-            const double *at = REAL(item);
+            const double *at = REAL_RO(item);
             read[i] =
                 (wk_index_item){(int64_t)at[0], (int64_t)at[1], (int64_t)at[2], (int64_t)at[3]};
         }

@@ -26,22 +26,24 @@ static SEXP device_name(wk_device device)
     return Rf_mkString(name);
 }
 
-SEXP r_describe(SEXP tensor)
+SEXP r_describe(SEXP tensor, SEXP field)
 {
     wk_tensor_info info = info_of(tensor_of(tensor));
-    const char *names[] = {"shape",         "stride",  "numel",         "dtype", "device",
-                           "requires_grad", "is_leaf", "is_contiguous", ""};
-    SEXP list = PROTECT(Rf_mkNamed(VECSXP, names));
-    SET_VECTOR_ELT(list, 0, counts(info.shape, info.ndim));
-    SET_VECTOR_ELT(list, 1, counts(info.strides, info.ndim));
-    SET_VECTOR_ELT(list, 2, counts(&info.numel, 1));
-    SET_VECTOR_ELT(list, 3, counts(&info.dtype, 1));
-    SET_VECTOR_ELT(list, 4, device_name(info.device));
-    SET_VECTOR_ELT(list, 5, Rf_ScalarLogical(info.requires_grad != 0));
-    SET_VECTOR_ELT(list, 6, Rf_ScalarLogical(info.is_leaf != 0));
-    SET_VECTOR_ELT(list, 7, Rf_ScalarLogical(info.is_contiguous != 0));
-    UNPROTECT(1);
-    return list;
+    const char *name = CHAR(STRING_ELT(field, 0));
+    if (strcmp(name, "shape") == 0)
+        return counts(info.shape, info.ndim);
+    if (strcmp(name, "stride") == 0)
+        return counts(info.strides, info.ndim);
+    if (strcmp(name, "numel") == 0)
+        return counts(&info.numel, 1);
+    if (strcmp(name, "dtype") == 0)
+        return counts(&info.dtype, 1);
+    if (strcmp(name, "device") == 0)
+        return device_name(info.device);
+    if (strcmp(name, "requires_grad") == 0)
+        return Rf_ScalarLogical(info.requires_grad != 0);
+    return Rf_ScalarLogical((strcmp(name, "is_leaf") == 0 ? info.is_leaf : info.is_contiguous) !=
+                            0);
 }
 
 SEXP r_format(SEXP tensor)
@@ -77,6 +79,11 @@ SEXP r_dtype_names(void)
     return names;
 }
 
+SEXP r_dtype_size(SEXP dtype)
+{
+    return Rf_ScalarInteger((int)wk_dtype_size(dtype_of(dtype)));
+}
+
 /* This and its like set a value unless they get NULL, and return the one in force. */
 SEXP r_default_dtype(SEXP value)
 {
@@ -98,6 +105,22 @@ SEXP r_parse_device(SEXP name)
 {
     text_of(name, "device");
     return device_name(device_of(name));
+}
+
+static SEXP chosen_device;
+
+SEXP default_device(void)
+{
+    return chosen_device ? chosen_device : R_NilValue;
+}
+
+/* Returns the one that it replaces. */
+SEXP r_default_device(SEXP device)
+{
+    SEXP before = default_device();
+    R_PreserveObject(chosen_device = device);
+    R_ReleaseObject(before);
+    return before;
 }
 
 SEXP r_device_count(SEXP kind)
@@ -132,7 +155,7 @@ SEXP r_synchronize(SEXP device)
 
 SEXP r_empty_cache(SEXP device)
 {
-    R_gc();
+    collect_fully();
     check(wk_device_empty_cache(device_of(device)));
     return R_NilValue;
 }
@@ -160,7 +183,7 @@ SEXP r_generator(SEXP seed)
 }
 
 /* Seeds a generator, or the process's for NULL. Returns the seed in force. */
-SEXP r_generator_state(SEXP wrapper, SEXP value)
+SEXP r_seed(SEXP wrapper, SEXP value)
 {
     wk_generator generator = {bits_of(wrapper)};
     int64_t seed, position;
@@ -168,4 +191,21 @@ SEXP r_generator_state(SEXP wrapper, SEXP value)
         check(wk_generator_set_state(generator, integer_of(value, "seed"), 0));
     check(wk_generator_get_state(generator, &seed, &position));
     return Rf_ScalarReal((double)seed);
+}
+
+/* The seed and position of the process's generator as a tensor, which it first takes from `state`
+ * unless that is NULL. */
+SEXP r_random_state(SEXP state)
+{
+    wk_generator generator = {WK_ABSENT};
+    int64_t numbers[2];
+    if (state != R_NilValue) {
+        wk_tensor_info info = info_of(tensor_of(state));
+        if (info.dtype != WK_INT64 || info.numel != 2)
+            refuse(WK_ERROR_VALUE, "`state` must be from torch_get_rng_state");
+        check(wk_to_data(tensor_of(state), numbers, sizeof numbers, WK_INT64));
+        check(wk_generator_set_state(generator, numbers[0], numbers[1]));
+    }
+    check(wk_generator_get_state(generator, &numbers[0], &numbers[1]));
+    return wrap_tensor(wk_from_data(numbers, (int64_t[]){2}, 1, WK_INT64, WK_CPU));
 }

@@ -1,56 +1,7 @@
-/* The trainer: its structs from R's lists, and its events to R's functions. */
+/* The trainer: its structs from R's lists. */
 #include <R.h>
 
 #include "binding.h"
-
-typedef struct EventCall {
-    SEXP function; /* from (trainer, event) to a status */
-    wk_trainer trainer;
-    wk_event event;
-    wk_status status;
-} EventCall;
-
-static SEXP run_event(void *data)
-{
-    EventCall *event = data;
-    SEXP trainer = PROTECT(borrow_handle(event->trainer.bits));
-    SEXP number = PROTECT(Rf_ScalarInteger(__builtin_ctzll(event->event) + 1));
-    SEXP call = PROTECT(Rf_lang3(event->function, trainer, number));
-    event->status = Rf_asInteger(PROTECT(Rf_eval(call, R_BaseEnv)));
-    UNPROTECT(4);
-    return R_NilValue;
-}
-
-static wk_status call_event(void *function, wk_trainer trainer, wk_event event)
-{
-    EventCall call = {function, trainer, event};
-    wk_status status = guard(run_event, &call);
-    return status != WK_OK ? status : call.status;
-}
-
-/* For a model that runs none of the user's code. Nothing can keep the tensors of its forward pass,
- * so they go at once, and the step can be captured. */
-static wk_status call_event_of_builtin(void *function, wk_trainer trainer, wk_event event)
-{
-    if (event != WK_EVENT_FORWARD)
-        return call_event(function, trainer, event);
-    begin_scratch();
-    wk_status status = call_event(function, trainer, event);
-    end_scratch();
-    return status;
-}
-
-/* The wrapper keeps the function alive, so that the collector sees cycles through it. */
-SEXP r_callback(SEXP name, SEXP events, SEXP function)
-{
-    const char *text = text_of(name, "name");
-    wk_event set = integer_of(events, "events");
-    wk_event_function call = Rf_inherits(function, "builtin") ? call_event_of_builtin : call_event;
-    SEXP wrapper = PROTECT(wrap_handle(wk_callback_new(text, set, call, function, NULL).bits));
-    Rf_setAttrib(wrapper, Rf_install("function"), function);
-    UNPROTECT(1);
-    return wrapper;
-}
 
 SEXP r_trainer_history(SEXP trainer)
 {
@@ -77,12 +28,6 @@ static int64_t integer_in(SEXP list, const char *name, int64_t otherwise)
     return value == R_NilValue ? otherwise : integer_of(value, name);
 }
 
-static const char *text_in(SEXP list, const char *name)
-{
-    SEXP value = element(list, name);
-    return value == R_NilValue ? NULL : text_of(value, name);
-}
-
 static wk_learner learner_of(SEXP list)
 {
     return (wk_learner){sizeof(wk_learner),
@@ -95,7 +40,7 @@ static wk_learner learner_of(SEXP list)
                         .ignore_index = integer_in(list, "ignore_index", 0),
                         .first_label = 1,
                         .may_capture = integer_in(list, "may_capture", false),
-                        .description = text_in(list, "description")};
+                        .description = text_of(element(list, "description"), "description")};
 }
 
 static wk_data data_of(SEXP list)
@@ -113,7 +58,8 @@ static wk_data data_of(SEXP list)
 
 static SEXP run_print(void *text)
 {
-    Rprintf("%s", (const char *)text);
+    Rprintf("%s", Rf_translateChar(PROTECT(Rf_mkCharCE(text, CE_UTF8))));
+    UNPROTECT(1);
     R_FlushConsole();
     return R_NilValue;
 }
@@ -141,7 +87,9 @@ static wk_fit_options options_of(SEXP list)
     options.shuffle = integer_in(list, "shuffle", true);
     options.drop_last = integer_in(list, "drop_last", false);
     options.valid_fraction = fraction == R_NilValue ? 0 : Rf_asReal(fraction);
-    options.checkpoint = text_in(list, "checkpoint");
+    options.distributed = integer_in(list, "distributed", false);
+    SEXP checkpoint = element(list, "checkpoint");
+    options.checkpoint = checkpoint == R_NilValue ? NULL : path_of(checkpoint, "path");
     return options;
 }
 
@@ -161,4 +109,12 @@ SEXP r_train(SEXP job, SEXP learner_list, SEXP data_list, SEXP valid_list, SEXP 
     return value_to_r(wk_find_lr(&learner, &data, Rf_asReal(element(option_list, "start_lr")),
                                  Rf_asReal(element(option_list, "end_lr")),
                                  integer_in(option_list, "steps", 0), &options));
+}
+
+SEXP r_rank(void)
+{
+    int64_t rank;
+    check(wk_init_process_group());
+    check(wk_get_rank(&rank));
+    return Rf_ScalarInteger((int)rank);
 }

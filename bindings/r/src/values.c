@@ -133,9 +133,9 @@ static wk_value leaf_from_r(SEXP object)
         return Rf_inherits(object, "nn_parameter") ? wk_value_parameter(tensor_of(object))
                                                    : wk_value_tensor(tensor_of(object));
     if (TYPEOF(object) == RAWSXP)
-        return wk_value_string(WK_VALUE_BYTES, RAW(object), XLENGTH(object));
+        return wk_value_string(WK_VALUE_BYTES, RAW_RO(object), XLENGTH(object));
     if (TYPEOF(object) == REALSXP && XLENGTH(object) == 1)
-        return wk_value_real(REAL(object)[0]);
+        return wk_value_real(REAL_ELT(object, 0));
     if (TYPEOF(object) == STRSXP)
         return wk_value_text(text_of(object, "a value"));
     int64_t number = integer_of(object, "a value");
@@ -151,34 +151,36 @@ SEXP value_from_r(SEXP object)
 
 /* NOLINTEND(misc-no-recursion) */
 
-static const char *path_of(SEXP path)
-{
-    text_of(path, "path");
-    return R_ExpandFileName(Rf_translateChar(STRING_ELT(path, 0)));
-}
-
+/* Without a path, it returns the file's bytes. */
 SEXP r_save(SEXP object, SEXP path)
 {
     SEXP value = PROTECT(value_from_r(object));
-    check(wk_save(value_of(value), path_of(path)));
+    if (path != R_NilValue)
+        check(wk_save(value_of(value), path_of(path, "path")));
+    SEXP bytes = path == R_NilValue ? value_to_r(wk_save_to_memory(value_of(value))) : R_NilValue;
     release_now(value);
     UNPROTECT(1);
-    return R_NilValue;
+    return bytes;
 }
 
 SEXP r_save_safetensors(SEXP tensors, SEXP path)
 {
     SEXP value = PROTECT(value_from_r(tensors));
-    check(wk_save_safetensors(value_of(value), WK_NO_VALUE, path_of(path)));
+    check(wk_save_safetensors(value_of(value), WK_NO_VALUE, path_of(path, "path")));
     release_now(value);
     UNPROTECT(1);
     return R_NilValue;
 }
 
-SEXP r_load(SEXP path)
+/* `source` is a path, or the bytes of a checkpoint. */
+SEXP r_load(SEXP source)
 {
     relieve_pressure();
-    return value_to_r(wk_load_any(path_of(path)));
+    if (TYPEOF(source) != RAWSXP)
+        return value_to_r(wk_load_any(path_of(source, "path")));
+    WK_OPTIONS(wk_load, options);
+    options.device = WK_CPU;
+    return value_to_r(wk_load_from_memory(RAW_RO(source), XLENGTH(source), &options));
 }
 
 SEXP r_state(SEXP kind, SEXP object)

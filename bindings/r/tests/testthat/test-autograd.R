@@ -86,3 +86,11 @@ test_that("a captured step replays, and equals the eager one through changes", {
   expect_gte(capture_replays(captured$step), 12)
   expect_error(capture(function(x) x$item())(torch_ones(1)), class = "wick_error")
 })
+
+test_that("a backward with one argument gets the gradients of several outputs as a list", {
+  both <- autograd_function(function(ctx, x) list(x * 2, x * 3),
+                            function(ctx, grads) list(x = 2 * grads[[1]] + 3 * grads[[2]]))
+  x <- torch_ones(1, requires_grad = TRUE)
+  both(x)[[2]]$backward()
+  expect_values(x$grad, 3)
+})

@@ -31,6 +31,7 @@ test_that("the pipe passes its value first, or as the dot", {
   expect_equal(4 %>% sqrt() %>% base::rep(2), c(2, 2))
   expect_equal(2 %>% rep(4, .) %>% sum, 8)
   expect_equal(2 %>% c(. + 1), c(2, 3))
+  expect_equal(2 %>% (function(x) x + 1) %>% (identity) %>% list(a = .) %>% .$a, 3)
 })
 
 test_that("a stream is read until it ends, by a loader and by the trainer", {
@@ -46,4 +47,24 @@ test_that("a stream is read until it ends, by a loader and by the trainer", {
   expect_equal(sizes, c(64, 64, 22, 64, 64))
   expect_identical(weights_of(fit_flowers(data = stream())),
                    weights_of(fit_flowers(data = as_dataloader(flowers))))
+})
+
+test_that("samplers choose the rows and the batches", {
+  counting <- sampler(
+    initialize = function(items) self$items <- items,
+    .length = function() length(self$items),
+    .iter = function() {
+      i <- 0
+      function() self$items[i <<- i + 1][[1]]
+    }
+  )
+  labels_of <- function(loader) lapply(enumerate(loader), function(batch) as_array(batch$y))
+  expect_equal(labels_of(dataloader(squares(5), 2, sampler = counting(list(5, 1, 4)))),
+               list(c(5, 1), 4))
+  expect_equal(labels_of(dataloader(squares(5), batch_sampler = counting(list(1:3, 5L)))),
+               list(1:3, 5L))
+  batches <- enumerate(dataloader(squares(2)))
+  expect_identical(batches[[2]]$name, "b")
+  expect_error(batches[[1]]$name, "forward only")
+  expect_values(tensor_dataset(matrix(1:6, 3))[[2]][[1]], c(2L, 5L))
 })

@@ -63,3 +63,20 @@ test_that("Python's wick and PyTorch read a model, and write one, with the same 
     expect_false(torch_allclose(theirs$first, theirs$second))
   }
 })
+
+test_that("a model goes through bytes and connections, as packages store it", {
+  model <- classifier()
+  x <- torch_randn(2, 4)
+  writing <- rawConnection(raw(), open = "wr")
+  on.exit(close(writing))
+  torch_save(model, writing)
+  reading <- rawConnection(rawConnectionValue(writing))
+  on.exit(close(reading), add = TRUE)
+  path <- tempfile()
+  torch_save(model, gzfile(path))
+  for (source in list(reading, torch_serialize(model), gzfile(path))) {
+    expect_true(torch_equal(torch_load(source)(x), model(x)))
+  }
+  expect_error(torch_load(as.raw(1:9)), class = "wick_format_error")
+  expect_error(jit_trace(model, x), "no TorchScript", class = "wick_unsupported_error")
+})

@@ -93,7 +93,7 @@ test_that("callbacks and metrics of the user's see the run", {
   expect_equal(records$valid[[2]]$twice, 2 * records$valid[[2]]$loss)
   failing <- luz_callback(on_epoch_end = function() stop(errorCondition("mine", class = "own")))
   expect_error(fit_flowers(callbacks = failing()), class = "own")
-  expect_error(fit_flowers(callbacks = luz_callback(on_epoch_done = identity)()), "on_epoch_done")
+  expect_warning(fit_flowers(callbacks = luz_callback(on_epoch_done = identity)()), "on_epoch_done")
 })
 
 test_that("the built-in callbacks do their work", {

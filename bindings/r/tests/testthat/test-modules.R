@@ -114,3 +114,41 @@ test_that("a sequence frees no tensor that its user can reach", {
                 keeper(), nn_identity(), nn_relu(), nn_relu())(x)
   for (tensor in c(x, kept)) expect_values(tensor, c(1, 1))
 })
+
+test_that("containers can be edited, and a shared module is listed once", {
+  relu <- nn_relu()
+  layers <- nn_module_list(list(relu, relu))
+  layers$insert(2, nn_tanh())
+  expect_identical(vapply(layers$modules, function(one) one$.classes[[1]], "", USE.NAMES = FALSE),
+                   c("nn_module_list", "nn_relu", "nn_tanh"))
+  expect_s3_class(layers[[3]], "nn_relu")
+  expect_values(nn_prune_head(nn_sequential(relu, nn_tanh()))(torch_tensor(c(-1, 4))), c(0, 4))
+  own <- nn_module(inherit = nn_linear, count = function() length(super$parameters))
+  expect_equal(own(2, 3)$count(), 2)
+  expect_values(nn_embedding(2, 1, .weight = torch_tensor(rbind(3, 4)))(2L), rbind(4))
+})
+
+test_that("a causal encoder does not look ahead", {
+  layer <- nn_transformer_encoder_layer(4, 2, 3, dropout = 0, batch_first = TRUE)
+  x <- torch_randn(2, 5, 4)
+  early <- layer(x[, 1:3], is_causal = TRUE)
+  expect_values(layer(x, is_causal = TRUE)[, 1:3], as_array(early), 1e-5)
+})
+
+test_that("weight normalisation trains a length and a direction", {
+  layer <- nn_linear(3, 2)
+  weight <- as_array(layer$weight)
+  norm <- nn_utils_weight_norm$new("weight", 1)
+  norm$apply(layer)
+  expect_named(layer$parameters, c("bias", "weight_g", "weight_v"))
+  expect_values(layer$weight_g, cbind(sqrt(rowSums(weight^2))))
+  with_no_grad({
+    layer$weight_g$mul_(2)
+    layer$weight_v$mul_(5)
+  })
+  expect_values(layer$clone()$weight, 2 * weight)
+  sum(layer(torch_ones(3)))$backward()
+  expect_values(layer$weight_g$grad, cbind(rowSums(weight) / sqrt(rowSums(weight^2))), 1e-5)
+  norm$remove(layer)
+  expect_values(layer$parameters$weight, 2 * weight)
+})

@@ -13,7 +13,7 @@ descend <- function(optimizer, x, steps) {
 test_that("each optimizer descends, and resumes exactly from a file", {
   path <- tempfile()
   for (make in c(optim_sgd, optim_adam, optim_adamw, optim_rmsprop, optim_adagrad, optim_adadelta,
-                 optim_adamax, optim_nadam, optim_radam, optim_lbfgs)) {
+                 optim_adamax, optim_nadam, optim_radam, optim_lbfgs, optim_asgd, optim_rprop)) {
     x <- torch_zeros(1, requires_grad = TRUE)
     first <- make(list(x), lr = 0.01)
     expect_gt(descend(first, x, 3), 0)
@@ -40,14 +40,15 @@ test_that("groups have settings of their own, which can be changed", {
 })
 
 test_that("schedules set the rates", {
-  rates <- function(make, ...) {
-    schedule <- make(optim_sgd(torch_zeros(1, requires_grad = TRUE), lr = 1), ...)
+  rates <- function(make, ..., optimizer = optim_sgd) {
+    schedule <- make(optimizer(torch_zeros(1, requires_grad = TRUE), lr = 1), ...)
     vapply(1:4, function(i) {
       on.exit(if (identical(make, lr_reduce_on_plateau)) schedule$step(1) else schedule$step())
       schedule$get_last_lr()
     }, 0)
   }
   expect_equal(rates(lr_step, 2, 0.5), c(1, 1, 0.5, 0.5))
+  expect_equal(rates(lr_step, 2, 0.5, optimizer = optim_asgd), c(1, 1, 0.5, 0.5))
   expect_equal(rates(lr_multi_step, c(1, 3)), c(1, 0.1, 0.1, 0.01))
   expect_equal(rates(lr_exponential, 0.5), 0.5^(0:3))
   expect_equal(rates(lr_cosine_annealing, 3), c(1, 0.75, 0.25, 0))
@@ -76,4 +77,29 @@ test_that("a user's optimizer trains as the built-in one does", {
   expect_equal(weights_of(fit_flowers(optimizer = own, callbacks = resume)),
                weights_of(fit_flowers(optimizer = function(...) optim_sgd(..., momentum = 0.5))),
                tolerance = 1e-5)
+})
+
+test_that("ASGD and Rprop reach the values that PyTorch's do", {
+  x <- torch_zeros(1, requires_grad = TRUE)
+  asgd <- optim_asgd(x, lr = 0.1, lambda = 0.2, t0 = 2, weight_decay = 0.3)
+  expect_equal(descend(asgd, x, 6), 1.9419122, tolerance = 1e-6)
+  expect_values(asgd$state$get(x)$ax, 1.7877987)
+  x <- torch_zeros(1, requires_grad = TRUE)
+  expect_equal(descend(optim_rprop(x, lr = 0.9), x, 9), 3.3408000, tolerance = 1e-6)
+  expect_identical(formals(optim_rprop)$etas, quote(c(0.5, 1.2)))
+})
+
+test_that("the scaler skips a step that overflows, and grows after good ones", {
+  x <- torch_zeros(1, requires_grad = TRUE)
+  sgd <- optim_sgd(x, lr = 1)
+  scaler <- cuda_amp_grad_scaler(init_scale = 8, growth_interval = 2)
+  scales <- vapply(c(1, Inf, 1, 1), function(slope) {
+    sgd$zero_grad()
+    scaler$scale(x * slope)$backward()
+    scaler$step(sgd)
+    scaler$update()
+    scaler$get_scale()
+  }, 0)
+  expect_equal(scales, c(8, 4, 4, 8))
+  expect_values(x, -3)
 })

@@ -150,3 +150,53 @@ test_that("a seed repeats its numbers", {
   expect_identical(draw(), draw())
   expect_length(unique(draw()), 4)
 })
+
+test_that("the random state can be put back, and a local seed leaves it alone", {
+  torch_manual_seed(2^60)
+  torch_rand(3)
+  state <- torch_get_rng_state()
+  expected <- as_array(torch_rand(2))
+  torch_set_rng_state(state)
+  seeded <- as_array(with_torch_manual_seed(torch_rand(2), seed = 5))
+  expect_values(torch_rand(2), expected)
+  torch_manual_seed(5)
+  expect_values(torch_rand(2), seeded)
+  expect_error(torch_set_rng_state(torch_ones(2)), "torch_get_rng_state")
+})
+
+test_that("generics take a dimension, and torch_index pairs positions", {
+  values <- rbind(c(1, 5, 2), c(7, 4, 3))
+  x <- torch_tensor(values)
+  expect_values(sum(x, dim = 1), colSums(values))
+  expect_values(prod(x, dim = 2, keepdim = TRUE), rbind(10, 84))
+  expect_values(cumsum(x), apply(values, 2, cumsum))
+  places <- cbind(c(2L, 1L), c(1L, 3L))
+  indices <- list(torch_tensor(places[, 1]), torch_tensor(places[, 2]))
+  expect_values(torch_index(x, indices), values[places])
+  torch_index_put_(x, indices, torch_tensor(c(8, 9)))
+  expect_values(x, replace(values, places, c(8, 9)))
+})
+
+test_that("dtypes have names and limits", {
+  expect_true(torch_zeros(1, dtype = "long")$to(dtype = "half")$dtype == torch_float16())
+  expect_error(torch_zeros(1, dtype = "real"), "not a dtype")
+  expect_identical(
+    torch_finfo(torch_double()),
+    with(.Machine, list(bits = 64, max = double.xmax, min = -double.xmax, eps = double.eps,
+                        tiny = double.xmin))
+  )
+  expect_identical(torch_finfo(torch_half())$max, 65504)
+  expect_identical(torch_iinfo(torch_int8()), list(bits = 8, max = 127, min = -128))
+  expect_identical(torch_iinfo(torch_long())$max, 2^63 - 1024)
+})
+
+test_that("new tensors and layers go to the chosen device", {
+  skip_if_not(backends_mps_is_available(), "there is no mps device, nor WICK_MPS")
+  host <- torch_ones(2)
+  made <- with_device(device = "mps", list(
+    torch_zeros(2), torch_tensor(1), nn_linear(1, 1)$weight, torch_zeros_like(host), host[c(1, 2)],
+    torch_ones(1, device = "cpu")
+  ))
+  expect_identical(vapply(c(made, torch_ones(1)), function(x) x$device$type, ""),
+                   rep(c("mps", "cpu"), 3:4))
+})
