@@ -185,6 +185,9 @@ Results op_multi_head_attention_forward(
     check_same_dtype(query, "query", out_proj_weight, "out_proj_weight");
     check_sizes(out_proj_weight, "out_proj_weight",
                 INTS(size_of(out_proj_weight, 0), sizes.features), "any size, embed_dim");
+    check_same_dtype(query, "query", out_proj_bias, "out_proj_bias");
+    check_sizes(out_proj_bias, "out_proj_bias", INTS(size_of(out_proj_weight, 0)),
+                "the rows of out_proj_weight");
     if (!check_roles(roles, packed, in_proj_bias, &sizes))
         return results_failed();
 
