@@ -41,6 +41,7 @@ c_files = git ls-files $(1) ':!*_gen.*'
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
 .PHONY: test-tools check-api records dist check-dist bare
+.PHONY: random-calls
 .NOTPARALLEL:
 
 all:
@@ -61,7 +62,7 @@ test-% torture: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wi
 test-% torture: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
 sanitized:
-	$(call install,$(TEST_PACKAGES))
+	$(call install,$(TEST_PACKAGES) python3)
 	$(call configure,sanitized,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=$(SANITIZERS))
 	cmake --build build/sanitized
 
@@ -80,7 +81,13 @@ fuzzer: sanitized
 	$(call configure,sanitized)
 	cmake --build build/sanitized --target fuzzer
 
-torture: sanitized fuzzer extension
+# The random calls also run under TSan, and on the optimised objects that the extension is made of.
+random-calls: sanitized extension
+	$(call configure,tsan,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=thread)
+	$(call configure,python,-DBUILD_TESTING=ON)
+	for build in tsan python; do cmake --build build/$$build --target torture_calls || exit; done
+
+torture: sanitized fuzzer extension random-calls
 	@$(PYTHON) tools/torture.py $(if $(SEED),--seed $(SEED)) $(PARTS)
 
 # Built into bindings/python/wick, so that the package runs from the checkout.

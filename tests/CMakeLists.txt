@@ -24,3 +24,4 @@ endforeach()
 
 add_subdirectory(torture/faults)
 add_subdirectory(torture/parsers)
+add_subdirectory(torture/calls)

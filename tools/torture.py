@@ -19,9 +19,12 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each part's command, from the root. The slowest come first, so that no core waits at the end.
 PARTS: dict[str, list[str]] = {
+    "calls": ["build/sanitized/tests/torture/calls/torture_calls"],
     "parsers": ["build/sanitized/tests/torture/parsers/fuzz_parsers"],
     "faults": ["build/sanitized/tests/torture/faults/torture_faults"],
     "planted": [sys.executable, "tests/torture/planted/plant.py"],
+    "threads": ["build/tsan/tests/torture/calls/torture_calls"],
+    "optimised": ["build/python/tests/torture/calls/torture_calls"],
 }
 
 
