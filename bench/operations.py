@@ -1,15 +1,20 @@
 """Times each operation beside PyTorch's: in float32, small and large, contiguous and strided.
 
-    python bench/operations.py [--threads 2] [TEXT...]
+    python bench/operations.py [--threads 2] [--size large] [TEXT...]
 
-With TEXT, only the expressions that contain one of those. The libraries take turns, and each is
-judged by its best turn. The exit status is 1 if a result differs from PyTorch's.
+With TEXT, only the expressions that contain one of those. The libraries take short turns, during
+which the other's threads are at rest, and a speed-up is the median over the turns. PyTorch gets a
+malloc that keeps its memory. A case that seems slower is timed afresh for longer, beside a plain
+copy of `x`, and is listed if it still is. The exit status is 1 if a result differs from PyTorch's.
 """
 
 from __future__ import annotations
 
 import argparse
+import ctypes
+import statistics
 import sys
+import time
 import timeit
 from types import ModuleType
 from typing import Any
@@ -20,7 +25,12 @@ import torch
 import wick
 
 SHAPES = {"small": (8, 12), "large": (1000, 768)}
-TURNS, TURN_SECONDS = 5, 0.002
+TURNS, MORE_TURNS, TURN_SECONDS = 3, 25, 0.001
+Names = dict[str, Any]
+
+OPENMP = ctypes.CDLL(torch._C.__file__)
+OMP_PAUSE_SOFT, WICK_SPIN_SECONDS = 1, 0.0004
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 UNARY = """abs acos asin atan atanh ceil cos cosh erf erfc erfinv exp exp2 expm1 floor frac isfinite
 isinf isnan log log10 log1p log2 logical_not logit nan_to_num neg reciprocal round rsqrt sigmoid
@@ -78,7 +88,7 @@ EXPRESSIONS = [
 ]
 
 
-def operands(t: ModuleType, shape: tuple[int, int], is_strided: bool) -> dict[str, Any]:
+def operands(t: ModuleType, shape: tuple[int, int], is_strided: bool) -> Names:
     """The names that the expressions use. Strided, `y` is transposed and the rest have gaps."""
     rng, (r, c) = np.random.default_rng(0), shape
 
@@ -122,11 +132,34 @@ def agree(ours: Any, theirs: Any) -> bool:
     )
 
 
-def seconds(expression: str, sides: list[dict[str, Any]]) -> list[float]:
-    timers = [timeit.Timer(expression, globals=side) for side in sides]
-    counts = [max(1, int(TURN_SECONDS / timer.timeit(1))) for timer in timers]
-    turns = [[t.timeit(n) / n for t, n in zip(timers, counts, strict=True)] for _ in range(TURNS)]
-    return [min(times) for times in zip(*turns, strict=True)]
+def take_turn(timer: timeit.Timer) -> float:
+    """The seconds of one call, from the best of three short runs."""
+    OPENMP.omp_pause_resource_all(OMP_PAUSE_SOFT)  # its threads would spin for milliseconds
+    time.sleep(WICK_SPIN_SECONDS)
+    once = timer.timeit(1)  # which starts the threads and fills the caches
+    if once > 5 * TURN_SECONDS:
+        return min(once, timer.timeit(1))
+    count = max(1, int(TURN_SECONDS / 3 / timer.timeit(1)))
+    return min(timer.repeat(3, count)) / count
+
+
+def race(turns: int, *entrants: tuple[str, Names]) -> list[float]:
+    """The first entrant's seconds, then each other's as a multiple of them."""
+    timers = [timeit.Timer(expression, globals=names) for expression, names in entrants]
+    rounds = [[take_turn(timer) for timer in timers] for _ in range(turns)]
+    rows = [[first, *(other / first for other in others)] for first, *others in rounds]
+    return [statistics.median(column) for column in zip(*rows, strict=True)]
+
+
+def speed_up(expression: str, ours: Names, theirs: Names) -> tuple[float, float, float]:
+    """wick's seconds, its speed-up and, if that was in doubt, how many copies it takes as long as."""
+    seconds, gain = race(TURNS, (expression, ours), (expression, theirs))
+    if gain >= 1:
+        return seconds, gain, 0
+    seconds, gain, copy = race(
+        MORE_TURNS, (expression, ours), (expression, theirs), ("x.clone()", theirs)
+    )
+    return seconds, gain, 1 / copy
 
 
 def is_comparable(expression: str) -> bool:
@@ -139,17 +172,22 @@ def is_comparable(expression: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--size", choices=SHAPES)
     parser.add_argument("texts", nargs="*")
     args = parser.parse_args()
     for t in (wick, torch):
         t.set_num_threads(args.threads)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
     cases = {
         f"{size}{' strided' * is_strided}": [operands(t, shape, is_strided) for t in (wick, torch)]
         for size, shape in SHAPES.items()
         for is_strided in (False, True)
+        if args.size in (None, size)
     }
     print(f"{'µs, and the speed-up':<52}" + "".join(f"{name:>18}" for name in cases))
-    ratios, wrong = {}, []
+    gains, slower, wrong = [], [], []
     for expression in EXPRESSIONS:
         if args.texts and not any(text in expression for text in args.texts):
             continue
@@ -157,13 +195,15 @@ def main() -> int:
         for name, sides in cases.items():
             if not agree(*(eval(expression, side) for side in sides)) and is_comparable(expression):
                 wrong.append(f"{expression}, {name}")
-            ours, theirs = seconds(expression, sides)
-            ratio = ratios[f"{expression}, {name}"] = theirs / ours
-            print(f"{ours * 1e6:>10.1f} {ratio:>6.2f}{'<' if ratio < 1 else ' '}", end="")
+            seconds, gain, copies = speed_up(expression, *sides)
+            gains.append(gain)
+            if gain < 1:
+                slower.append(f"{expression}, {name}: {gain:.2f}, as long as {copies:.1f} copies")
+            print(f"{seconds * 1e6:>10.1f} {gain:>6.2f}{'<' if gain < 1 else ' '}", end="")
         print(flush=True)
-    slower = [case for case, ratio in ratios.items() if ratio < 1]
-    median = np.median(list(ratios.values()))
-    print(f"{len(slower)} of {len(ratios)} cases are slower; the median speed-up is {median:.2f}")
+    median = statistics.median(gains)
+    print(f"{len(slower)} of {len(gains)} cases are slower; the median speed-up is {median:.2f}")
+    print(*(f"slower: {case}\n" for case in slower), sep="", end="")
     print(*(f"differs from PyTorch: {case}\n" for case in wrong), sep="", end="")
     return bool(wrong)
 
