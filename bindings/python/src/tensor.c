@@ -295,12 +295,30 @@ static PyObject *tensor_retain_grad(PyObject *self, PyObject *unused UNUSED)
     return none_or_raise(wk_retain_grad(handle_of(self)));
 }
 
+/* Models call this often, and nearly always with no memory format. */
+static PyObject *tensor_in_order(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *names)
+{
+    if (count == 0 && !names) {
+        wk_tensor_info info;
+        if (!describe(self, &info))
+            return NULL;
+        return info.is_contiguous ? Py_NewRef(self) : wrap_tensor(wk_contiguous(handle_of(self)));
+    }
+    PyObject *method = PyObject_GetAttrString(self, "_in_format");
+    PyObject *result = method ? PyObject_Vectorcall(method, args, (size_t)count, names) : NULL;
+    Py_XDECREF(method);
+    return result;
+}
+
 static PyMethodDef methods[] = {
     {"size", AS_METHOD(tensor_size), METH_VARARGS | METH_KEYWORDS, "The shape, or one size in it."},
     {"dim", tensor_dim, METH_NOARGS, "The number of dimensions."},
     {"numel", tensor_numel, METH_NOARGS, "The number of elements."},
     {"item", tensor_item, METH_NOARGS, "The only element, as a Python number."},
     {"tolist", tensor_tolist, METH_NOARGS, "The elements as nested lists."},
+    {"contiguous", AS_METHOD(tensor_in_order), METH_FASTCALL | METH_KEYWORDS,
+     "This tensor, or a copy of it in row-major order or another memory format."},
     {"retain_grad", tensor_retain_grad, METH_NOARGS, "Have backward keep this tensor's gradient."},
     {0},
 };

@@ -208,8 +208,7 @@ class Tensor(_C.TensorBase):
     def clone(self, *, memory_format: _Format | None = None) -> Tensor:
         return _in_format(ops.clone(self), memory_format)
 
-    def contiguous(self, memory_format: _Format = _types.contiguous_format) -> Tensor:
-        return _in_format(self, memory_format)
+    _in_format = _in_format  # for `contiguous`
 
     def set_(self, source: Tensor) -> Self:
         """Makes this tensor a view of the memory of `source`, with its shape."""
