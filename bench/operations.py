@@ -152,7 +152,7 @@ def race(turns: int, *entrants: tuple[str, Names]) -> list[float]:
 
 
 def speed_up(expression: str, ours: Names, theirs: Names) -> tuple[float, float, float]:
-    """wick's seconds, its speed-up and, if that was in doubt, how many copies it takes as long as."""
+    """wick's seconds, its speed-up and, if that was in doubt, its time in plain copies."""
     seconds, gain = race(TURNS, (expression, ours), (expression, theirs))
     if gain >= 1:
         return seconds, gain, 0

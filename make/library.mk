@@ -67,7 +67,7 @@ $(eval $(call object_rule,core))
 $(foreach isa,$(instruction_sets), \
     $(eval $(call object_rule,$(isa),-DWICK_ISA=$(isa) $(wick_$(isa)_flags))))
 
-$(call objects,$(wick_wrapping_sources)): file_flags = $(wick_wrapping_flags)
+$(call simd_objects,$(wick_wrapping_sources)): file_flags = $(wick_wrapping_flags)
 $(call simd_objects,$(wick_tile_sources)): file_flags = $(if $(gcc),$(wick_gcc_tile_flags))
 $(call objects,src/gpu/process.c): file_flags = -DWICK_WORKER_DIR='"$(WORKER_DIR)"' \
     -DWICK_LIBDIR_TO_WORKER='"."'

@@ -16,7 +16,7 @@ wick_x86_instruction_sets = avx2 avx512
 wick_avx2_flags = -mavx2 -mfma -mf16c
 wick_avx512_flags = -mavx2 -mfma -mf16c -mavx512f -mavx512dq -mavx512bw -mavx512vl
 
-wick_wrapping_sources = src/cpu/formulas_int64.c
+wick_wrapping_sources = src/cpu/simd/formulas_int64.c
 wick_wrapping_flags = -fwrapv
 
 # On aarch64, gcc's scheduling before registers are assigned pushes a tile's sums out of them.

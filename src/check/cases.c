@@ -84,8 +84,7 @@ static void reduce_case(Trial *trial)
 {
     trial->name = "reduce";
     Reduction reduction = (Reduction)trial->variant;
-    if (!dtype_is_float(trial->dtype) &&
-        (reduction == REDUCE_MEAN || reduction == REDUCE_SUM_SQUARES))
+    if (!dtype_is_float(trial->dtype) && reduction > REDUCE_SUM && reduction < REDUCE_PRODUCT)
         return;
     int dim = (int)trial_pick(trial, 0, 2);
     DimSet dims = (DimSet)trial_pick(trial, 0, 7) | 1U << dim;

@@ -1,11 +1,12 @@
-/* KERNEL_ADAPTIVE_POOL. Each row of windows goes through one line as wide as the image, so the work
- * down its columns is in vectors. */
+/* KERNEL_ADAPTIVE_POOL and KERNEL_ADAPTIVE_WINNERS. Each row of windows goes through one line as
+ * wide as the image, so the work down its columns is in vectors. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/object.h"
 #include "base/pool.h"
 #include "cpu/kernels.h"
+#include "cpu/simd/fold.h"
 #include "cpu/simd/sheets.h"
 
 enum { TASK_FLOATS = 16 << 10, LINE_FLOATS = 16 };
@@ -17,6 +18,7 @@ typedef struct Extent {
 typedef struct Plan {
     bool is_forward;
     float *responses, *images;
+    int64_t *winners; /* in place of the responses, or NULL */
     const int64_t *image, *positions;
     Extent *extents[2]; /* of the windows along each axis */
     int64_t planes, per_task;
@@ -50,6 +52,28 @@ static void spread_row(const Plan *plan, const float *responses, float *pixels, 
         ISA_TABLE(sheet_moves)->add_rows(pixels + y * plan->image[1], line, plan->image[1], 1, 0);
 }
 
+/* Only the columns that have a window's maximum, or a NaN if it has one, are searched for it. */
+static void find_winners(const Plan *plan, int64_t *winners, const float *image, Extent down,
+                         float *line)
+{
+    const Folds *folds = ISA_TABLE(folds);
+    int64_t width = plan->image[1];
+    const float *pixels = image + down.first * width;
+    folds->across(REDUCE_MAX, line, pixels, down.count, width, width);
+    for (int64_t i = 0; i < plan->positions[1]; i++) {
+        Extent across = plan->extents[1][i];
+        float best[LINE_FLOATS];
+        folds->along(REDUCE_MAX, best, line + across.first, 1, across.count, 0);
+        int64_t winner = down.count * width;
+        for (int64_t x = across.first; x < across.first + across.count; x++) {
+            if (line[x] == *best || line[x] != line[x])
+                winner =
+                    min_int(winner, folds->find(pixels + x, down.count, width, *best) * width + x);
+        }
+        winners[i] = down.first * width + winner;
+    }
+}
+
 static void planes_task(void *context, int64_t task, int lane)
 {
     const Plan *plan = context;
@@ -61,7 +85,12 @@ static void planes_task(void *context, int64_t task, int lane)
             memset(image, 0, plan->image[0] * width * sizeof(float));
         for (int64_t i = 0; i < plan->positions[0]; i++) {
             Extent down = plan->extents[0][i];
-            float *row = plan->responses + (plane * plan->positions[0] + i) * plan->positions[1];
+            int64_t first = (plane * plan->positions[0] + i) * plan->positions[1];
+            if (plan->winners) {
+                find_winners(plan, plan->winners + first, image, down, line);
+                continue;
+            }
+            float *row = plan->responses + first;
             memset(line, 0, width * sizeof(float));
             if (plan->is_forward)
                 average_row(plan, row, image + down.first * width, down.count, line);
@@ -90,6 +119,7 @@ void cpu_adaptive_pool(const Launch *launch, void *const *data)
     Plan plan = {launch->variant == SLIDE_TO_RESPONSES,
                  data[roles.responses],
                  data[roles.images],
+                 launch->kernel == KERNEL_ADAPTIVE_WINNERS ? data[0] : NULL,
                  image,
                  positions,
                  {list_extents(image[0], positions[0]), list_extents(image[1], positions[1])},

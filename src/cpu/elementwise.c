@@ -11,7 +11,8 @@
 enum {
     /* The height of a tile that some operand crosses against its grain. A square one would break
      * the other operands into runs too short for the processor to fetch ahead. */
-    CROSSED_ROWS = 4,
+    CROSSED_ROWS = 8,
+    CROSSED_COPY_ROWS = 16,
     LONG_ROW = 128 /* from here on, a call for each row costs less than packing the rows */
 };
 
@@ -51,8 +52,8 @@ static inline bool has_plain_rows(const Launch *launch)
     return is_plain;
 }
 
-/* Tiles are as full as the shape allows. */
-static void plan_tiles(Plan *plan, bool may_go_by_rows)
+/* Tiles are as full as the shape allows. `height` is that of a crossed one. */
+static void plan_tiles(Plan *plan, bool may_go_by_rows, int64_t height)
 {
     const Operand *out = &plan->launch->operands[0];
     Grid *grid = &plan->grid;
@@ -61,7 +62,7 @@ static void plan_tiles(Plan *plan, bool may_go_by_rows)
     plan->is_by_rows = may_go_by_rows && (last == 0 || out->shape[last] >= LONG_ROW);
     int64_t room = plan->is_by_rows ? TASK_SIZE : BLOCK, width = room;
     if (row_dim != last)
-        width = room / min_int(out->shape[row_dim], CROSSED_ROWS);
+        width = room / min_int(out->shape[row_dim], height);
     else if (last > 0)
         row_dim = last - 1;
     if (last > 1 && out->shape[row_dim] * out->shape[last] < BLOCK / 16)
@@ -85,6 +86,20 @@ static Tile tile_at(const Plan *plan, int index, const Corner *corner)
                   grid_extent(grid, corner, grid->ndim - 1),
                   operand->strides[plan->row_dim],
                   operand->strides[grid->ndim - 1]};
+}
+
+static void tiles_at(const Plan *plan, const Corner *corner, Tile *tiles)
+{
+    tiles[0] = tile_at(plan, 0, corner);
+    for (int i = 1; i < plan->launch->operand_count; i++)
+        tiles[i] = tile_at(plan, i, corner);
+}
+
+/* An operand that has one dimension. */
+static Tile line_of(const Launch *launch, void *const *data, int index)
+{
+    const Operand *operand = &launch->operands[index];
+    return tile_line(data[index], operand->dtype, operand->shape[0], operand->strides[0]);
 }
 
 static void run_tiles(Plan *plan, void (*run)(void *, int64_t, int), int64_t per_microsecond)
@@ -128,14 +143,13 @@ static void copy_task(void *context, int64_t task, int lane UNUSED)
 
 void cpu_copy(const Launch *launch, void *const *data)
 {
-    const Operand *out = &launch->operands[0], *in = &launch->operands[1];
+    const Operand *out = &launch->operands[0];
     if (out->ndim == 1 && out->shape[0] <= BLOCK) {
-        copy_tile(tile_line(data[0], out->dtype, out->shape[0], out->strides[0]),
-                  tile_line(data[1], in->dtype, out->shape[0], in->strides[0]));
+        copy_tile(line_of(launch, data, 0), line_of(launch, data, 1));
         return;
     }
     Plan plan = {.launch = launch, .data = data};
-    plan_tiles(&plan, has_plain_rows(launch));
+    plan_tiles(&plan, has_plain_rows(launch), CROSSED_COPY_ROWS);
     run_tiles(&plan, copy_task, plan.is_by_rows ? 8000 : 2000);
 }
 
@@ -160,35 +174,63 @@ static const void *stage(Staged *staged, const Tile *tile, DType dtype)
     return &staged->block;
 }
 
+static bool is_same_tile(const Tile *a, const Tile *b)
+{
+    return a->data == b->data && a->dtype == b->dtype && a->row_stride == b->row_stride &&
+           a->column_stride == b->column_stride;
+}
+
+/* `tiles` has one of at most a block for each operand. Returns false after a fault. */
+static bool map_block(const Launch *launch, const Tile *tiles, Staged *staged, bool is_rehearsal)
+{
+    DType dtype = launch->arithmetic;
+    Block results;
+    Span span;
+    span.out = is_rehearsal ? &results : tile_room(&tiles[0], dtype, &results);
+    span.count = tiles[0].rows * tiles[0].columns;
+    span.input_count = launch->operand_count - 1;
+    for (int i = 0; i < span.input_count; i++) {
+        Tile in = tiles[i + 1];
+        span.steps[i] = !tile_is_uniform(&in);
+        if (span.steps[i] == 0)
+            in.rows = in.columns = 1;
+        bool is_repeated = i > 0 && is_same_tile(&in, &tiles[i]);
+        span.inputs[i] = is_repeated ? span.inputs[i - 1] : stage(&staged[i], &in, dtype);
+    }
+    bool is_sound = formula_apply(launch->variant, dtype, &span);
+    if (!is_rehearsal)
+        tile_write(&tiles[0], dtype, span.out);
+    return is_sound;
+}
+
 static void map_blocks(void *context, int64_t task, int lane UNUSED)
 {
     Plan *plan = context;
-    DType dtype = plan->launch->arithmetic;
-    Span span = {.input_count = plan->launch->operand_count - 1};
     Staged staged[MAX_FORMULA_INPUTS];
-    for (int i = 0; i < span.input_count; i++)
+    for (int i = 0; i < MAX_FORMULA_INPUTS; i++)
         staged[i].source = NULL;
-    Block results;
     Corner corner;
     for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
          left--) {
-        for (int i = 0; i < span.input_count; i++) {
-            Tile in = tile_at(plan, i + 1, &corner);
-            span.steps[i] = !tile_is_uniform(&in);
-            if (span.steps[i] == 0)
-                in.rows = in.columns = 1;
-            span.inputs[i] = stage(&staged[i], &in, dtype);
-        }
-        Tile out = tile_at(plan, 0, &corner);
-        bool is_direct = out.dtype == dtype && tile_is_packed(&out) && !plan->is_rehearsal;
-        span.out = is_direct ? out.data : (char *)&results;
-        span.count = out.rows * out.columns;
-        if (!formula_apply(plan->launch->variant, dtype, &span))
+        Tile tiles[1 + MAX_FORMULA_INPUTS];
+        tiles_at(plan, &corner, tiles);
+        if (!map_block(plan->launch, tiles, staged, plan->is_rehearsal))
             atomic_store(&plan->faulted, true);
-        if (!is_direct && !plan->is_rehearsal)
-            tile_write(&out, dtype, &results);
         grid_advance(&plan->grid, &corner);
     }
+}
+
+/* For a launch that is one row, of at most a block. */
+static bool map_only_block(const Launch *launch, void *const *data)
+{
+    Tile tiles[1 + MAX_FORMULA_INPUTS];
+    Staged staged[MAX_FORMULA_INPUTS];
+    tiles[0] = line_of(launch, data, 0);
+    for (int i = 1; i < launch->operand_count; i++) {
+        tiles[i] = line_of(launch, data, i);
+        staged[i - 1].source = NULL;
+    }
+    return map_block(launch, tiles, staged, false);
 }
 
 static inline bool needs_no_blocks(const Launch *launch)
@@ -222,8 +264,7 @@ static void map_rows(void *context, int64_t task, int lane UNUSED)
     for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
          left--) {
         Tile tiles[1 + MAX_FORMULA_INPUTS];
-        for (int i = 0; i < launch->operand_count; i++)
-            tiles[i] = tile_at(plan, i, &corner);
+        tiles_at(plan, &corner, tiles);
         for (int64_t row = 0; row < tiles[0].rows; row++) {
             void *data[1 + MAX_FORMULA_INPUTS];
             for (int i = 0; i < launch->operand_count; i++)
@@ -238,7 +279,7 @@ static void map_rows(void *context, int64_t task, int lane UNUSED)
 static bool map_tiles(const Launch *launch, void *const *data, bool is_rehearsal)
 {
     Plan plan = {.launch = launch, .data = data, .is_rehearsal = is_rehearsal};
-    plan_tiles(&plan, !is_rehearsal && needs_no_blocks(launch));
+    plan_tiles(&plan, !is_rehearsal && needs_no_blocks(launch), CROSSED_ROWS);
     run_tiles(&plan, plan.is_by_rows ? map_rows : map_blocks,
               launch->arithmetic == WK_FLOAT32 ? 4000 : 500);
     return !plan.faulted;
@@ -255,7 +296,7 @@ static bool needs_rehearsal(const Launch *launch, void *const *data)
         is_in_place |= data[i] == data[0];
     int64_t zero = 0, result;
     Span zeros = {&result, 1, MAX_FORMULA_INPUTS, {&zero, &zero, &zero, &zero}};
-    return is_in_place && !apply_int64(launch->variant, &zeros);
+    return is_in_place && !formula_apply(launch->variant, WK_INT64, &zeros);
 }
 
 /* Planning would take longer than a short row does. */
@@ -264,6 +305,8 @@ static bool map_all(const Launch *launch, void *const *data)
     const Operand *out = &launch->operands[0];
     if (out->ndim == 1 && out->shape[0] <= 2 * BLOCK && needs_no_blocks(launch))
         return map_row(launch, data, out->shape[0]);
+    if (out->ndim == 1 && out->shape[0] <= BLOCK)
+        return map_only_block(launch, data);
     return map_masks(launch, data) || map_tiles(launch, data, false);
 }
 

@@ -19,15 +19,22 @@ typedef struct Float32Formulas {
     void (*apply)(Formula formula, const Span *span);
 } Float32Formulas;
 
+typedef struct IntegerFormulas {
+    bool (*apply)(Formula formula, const Span *span);
+
+    /* For truth values in bytes: out[i] = table[a[i] + 2 * b[i]]. */
+    void (*look_up)(const int8_t table[4], char *out, const char *a, const char *b, int64_t count);
+} IntegerFormulas;
+
 ISA_DECLARE(Float32Formulas, float32_formulas);
+ISA_DECLARE(IntegerFormulas, integer_formulas);
 void apply_float64(Formula formula, const Span *span);
-bool apply_int64(Formula formula, const Span *span);
 
 /* Returns false if an integer was divided by zero. */
 static inline bool formula_apply(Formula formula, DType arithmetic, const Span *span)
 {
     if (arithmetic == WK_INT64)
-        return apply_int64(formula, span);
+        return ISA_TABLE(integer_formulas)->apply(formula, span);
     if (arithmetic == WK_FLOAT32)
         ISA_TABLE(float32_formulas)->apply(formula, span);
     else

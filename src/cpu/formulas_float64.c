@@ -18,6 +18,7 @@ typedef double value;
 #define Round rint
 #define Sqrt sqrt
 #define Exp exp
+#define Exp2 exp2
 #define Expm1 expm1
 #define Log log
 #define Log2 log2

@@ -7,7 +7,8 @@
 static void prefetch_later_row(const Places *places, int64_t row)
 {
     enum { ROWS_AHEAD = 6, LINE_BYTES = 64, MOST_BYTES = 4 * LINE_BYTES };
-    if (row + ROWS_AHEAD >= places->plain.rows || places->row_step != 1)
+    if (row + ROWS_AHEAD >= places->plain.rows || places->row_step != 1 ||
+        places->offsets[row + ROWS_AHEAD] == ELSEWHERE)
         return;
     Tile later = places_indexed_row(places, row + ROWS_AHEAD);
     int64_t bytes = min_int(later.columns * dtype_size(later.dtype), MOST_BYTES);
@@ -28,7 +29,7 @@ static void gather_tile(const Launch *launch UNUSED, const Places *places)
         return;
     }
     Block spare;
-    void *taken = tile_is_packed(out) ? out->data : (char *)&spare;
+    void *taken = tile_room(out, out->dtype, &spare);
     take_elements(taken, places->indexed, places->offsets, out->rows * out->columns, out->dtype);
     tile_write(out, out->dtype, taken);
 }
@@ -58,27 +59,35 @@ static inline void combine_row(const Launch *launch, const Tile *target, const T
         tile_write(target, dtype, results);
 }
 
-/* One element after another, since places may repeat. Sums and products are made as `Wrapping`. */
-#define DEFINE_COMBINE(name, Type, Wrapping)                                             \
-    static void name(Combine combine, Type *target, Offsets offsets, const Type *values, \
-                     int64_t count)                                                      \
-    {                                                                                    \
-        for (int64_t i = 0; i < count; i++) {                                            \
-            Type *place = target + offset_at(offsets, i), old = *place, new = values[i]; \
-            if (__builtin_expect(combine == COMBINE_ADD, 1))                             \
-                *place = (Type)((Wrapping)old + (Wrapping) new);                         \
-            else if (combine == COMBINE_MULTIPLY)                                        \
-                *place = (Type)((Wrapping)old * (Wrapping) new);                         \
-            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new))    \
-                *place = new;                                                            \
-        }                                                                                \
+/* One element after another, since places may repeat. Sums and products are made as `Wrapping`. The
+ * offsets of sums are loaded ahead, since a load may wait for the address of every store before it.
+ */
+#define DEFINE_COMBINE(name, Type, Wrapping)                                                    \
+    static void name(Combine combine, Type *target, const int64_t *offsets, const Type *values, \
+                     int64_t count)                                                             \
+    {                                                                                           \
+        int64_t i = 0;                                                                          \
+        for (; combine == COMBINE_ADD && i + 4 <= count; i += 4) {                              \
+            const int64_t at[] = {offsets[i], offsets[i + 1], offsets[i + 2], offsets[i + 3]};  \
+            _Pragma("GCC unroll 4") for (int j = 0; j < 4; j++) target[at[j]] =                 \
+                (Type)((Wrapping)target[at[j]] + (Wrapping)values[i + j]);                      \
+        }                                                                                       \
+        for (; i < count; i++) {                                                                \
+            Type *place = target + offsets[i], old = *place, new = values[i];                   \
+            if (combine == COMBINE_ADD)                                                         \
+                *place = (Type)((Wrapping)old + (Wrapping) new);                                \
+            else if (combine == COMBINE_MULTIPLY)                                               \
+                *place = (Type)((Wrapping)old * (Wrapping) new);                                \
+            else if (old == old && !(combine == COMBINE_MAX ? old > new : old < new))           \
+                *place = new;                                                                   \
+        }                                                                                       \
     }
 
 DEFINE_COMBINE(combine_float32, float, float)
 DEFINE_COMBINE(combine_float64, double, double)
 DEFINE_COMBINE(combine_int64, int64_t, uint64_t)
 
-static void combine_elements(const Launch *launch, void *target, Offsets offsets,
+static void combine_elements(const Launch *launch, void *target, const int64_t *offsets,
                              const void *values, int64_t count)
 {
     if (launch->arithmetic == WK_FLOAT32)
@@ -102,11 +111,10 @@ static void scatter_elements(const Launch *launch, const Places *places)
         combine_elements(launch, places->indexed, places->offsets, values, count);
     } else {
         for (int64_t i = 0; i < count; i++) {
-            void *place = element_at(places->indexed, dtype, offset_at(places->offsets, i));
+            void *place = element_at(places->indexed, dtype, places->offsets[i]);
             int64_t wide, zero = 0;
             element_convert(&wide, working, place, dtype);
-            combine_elements(launch, &wide, (Offsets){&zero, &zero, 1, 0},
-                             element_at(values, working, i), 1);
+            combine_elements(launch, &wide, &zero, element_at(values, working, i), 1);
             element_convert(place, dtype, &wide, working);
         }
     }
@@ -119,8 +127,10 @@ static void scatter_tile(const Launch *launch, const Places *places)
         return;
     }
     for (int64_t row = 0; row < places->plain.rows; row++) {
-        Tile target = places_indexed_row(places, row), values = tile_row(&places->plain, row);
         prefetch_later_row(places, row);
+        if (places->offsets[row] == ELSEWHERE)
+            continue;
+        Tile target = places_indexed_row(places, row), values = tile_row(&places->plain, row);
         combine_row(launch, &target, &values);
     }
 }

@@ -11,6 +11,7 @@ enum {
     MANY_PLACES = 1 << 22,
     TILES_PER_POLL = 64,
     FIRST_INDEX = 2,    /* among the operands */
+    ENOUGH_TASKS = 16,  /* beyond which they grow, so that more tiles share their offsets */
     SHORTEST_ROW = 8,   /* that is worth moving as a whole */
     SHORTEST_STRIP = 64 /* that a task takes of rows which it shares with others */
 };
@@ -23,7 +24,11 @@ typedef struct Plan {
     bool has_whole_rows;      /* the indices stay the same along the last dimension */
     int split_dim;            /* tasks take `share` each of this dimension */
     int64_t share;
+    int64_t bands; /* if not 0, each task instead takes the rows in a band of the first index */
+    atomic_bool met_bad_index;
 } Plan;
+
+typedef uint64_t Pair __attribute__((vector_size(16), aligned(8)));
 
 /* The search of one index operand for a value that is out of range. */
 typedef struct Check {
@@ -39,7 +44,6 @@ typedef struct Check {
  * differences has the top bit set; the oldest vector units can subtract, but not compare. */
 static bool are_in_range(const Check *check, const int64_t *indices, int64_t count)
 {
-    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8)));
     uint64_t lowest = (uint64_t)check->lowest, highest = (uint64_t)check->size - 1;
     Pair any = {0};
 #pragma GCC unroll 4
@@ -124,56 +128,137 @@ static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start
                   operand->strides[last]};
 }
 
-/* The offsets that a tile's places would have if every index were 0. Most tiles share them. */
-typedef struct Origins {
+/* The offsets for one tile. The next can use them too if the indices are broadcast over both. */
+typedef struct Found {
     Block offsets;
-    int64_t rows, columns;
-} Origins;
+    int64_t band, rows, columns, row_step;
+    const char *indices[MAX_OPERANDS];
+} Found;
 
-static void find_origins(Origins *origins, Tile tile)
+/* One index operand's part in a tile's offsets. */
+typedef struct Term {
+    Tile indices;
+    int64_t lowest, size, stride;
+} Term;
+
+/* A bad index counts as 0. Even a checked one may be, if another thread has changed it. */
+static inline int64_t in_range(Plan *plan, const Term *term, int64_t index)
 {
-    if (tile.columns == origins->columns && tile.rows <= origins->rows)
-        return;
-    for (int64_t row = 0; row < tile.rows; row++) {
-        for (int64_t column = 0; column < tile.columns; column++)
-            origins->offsets.int64[row * tile.columns + column] =
-                row * tile.row_stride + column * tile.column_stride;
-    }
-    origins->rows = tile.rows;
-    origins->columns = tile.columns;
+    if (__builtin_expect((uint64_t)index < (uint64_t)term->size, 1))
+        return index;
+    if (index < 0 && index >= term->lowest)
+        return index + term->size;
+    atomic_store_explicit(&plan->met_bad_index, true, memory_order_relaxed);
+    return 0;
 }
 
-static void visit_tile(const Plan *plan, const Grid *grid, int64_t start, const Corner *corner,
-                       Origins *origins)
+/* The usual case of the function below, for an even `count`. Returns false unless all are from 0 to
+ * `size` - 1. */
+static bool copy_offsets(int64_t *offsets, const int64_t *indices, int64_t count, int64_t size,
+                         int64_t origin)
 {
-    Tile indexed = tile_at(plan, plan->indexed, grid, start, corner);
-    if (plan->has_whole_rows)
-        indexed.columns = 1;
-    find_origins(origins, indexed);
-    Block sums, spare;
-    const Operand *operand = &plan->launch->operands[plan->indexed];
-    Offsets offsets = {origins->offsets.int64, origins->offsets.int64, 1, 0}; /* if no index */
-    for (int i = FIRST_INDEX; i < plan->launch->operand_count; i++) {
-        if (i > FIRST_INDEX) {
-            for (int64_t j = 0; j < indexed.rows * indexed.columns; j++)
-                sums.int64[j] = offset_at(offsets, j);
-            offsets.origins = sums.int64;
-        }
-        Tile indices = tile_at(plan, i, grid, start, corner);
-        indices.columns = indexed.columns;
-        offsets.indices = tile_values(&indices, WK_INT64, &spare);
-        offsets.size = operand->shape[plan->ndim + i - FIRST_INDEX];
-        offsets.stride = operand->strides[plan->ndim + i - FIRST_INDEX];
+    Pair any = {0};
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i += 2) {
+        Pair pair = *(const Pair *)(indices + i);
+        any |= pair | ((uint64_t)size - 1 - pair);
+        *(Pair *)(offsets + i) = pair + (uint64_t)origin;
     }
-    plan->visit(plan->launch,
-                &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data, offsets,
-                          plan->has_whole_rows ? indexed.column_stride : 0});
+    return (any[0] | any[1]) >> 63 == 0;
+}
+
+/* Adds a term to the offsets, which begin as those of the places in `origins` unless that is NULL.
+ */
+static inline __attribute__((always_inline)) void add_offsets(Plan *plan, int64_t *offsets,
+                                                              const Tile *origins, Term term)
+{
+    int64_t down = origins ? origins->row_stride : 0, across = origins ? origins->column_stride : 0;
+    int64_t count = term.indices.columns, step = term.indices.column_stride;
+    int64_t usual = origins && across == 0 && step == 1 && term.stride == 1 ? count & -2 : 0;
+    for (int64_t row = 0; row < term.indices.rows; row++, offsets += count) {
+        const int64_t *line = (const int64_t *)term.indices.data + row * term.indices.row_stride;
+        int64_t i =
+            usual > 0 && copy_offsets(offsets, line, usual, term.size, row * down) ? usual : 0;
+#pragma GCC unroll 2
+        for (; i < count; i++)
+            offsets[i] = (origins ? row * down + i * across : offsets[i]) +
+                         in_range(plan, &term, line[i * step]) * term.stride;
+    }
+}
+
+static Term term_of(const Plan *plan, int index, Tile indices)
+{
+    const Operand *indexed = &plan->launch->operands[plan->indexed];
+    int64_t size = indexed->shape[plan->ndim + index];
+    indices.columns = plan->has_whole_rows ? 1 : indices.columns;
+    return (Term){indices, plan->launch->ints[0] == FAULT_WRAPPING_INDEX ? -size : 0, size,
+                  indexed->strides[plan->ndim + index]};
+}
+
+static void keep_band(Plan *plan, int64_t *offsets, Term term, int64_t band)
+{
+    int64_t height = ceil_div(term.size, plan->bands);
+    for (int64_t row = 0; row < term.indices.rows; row++) {
+        int64_t index = in_range(plan, &term, *(const int64_t *)tile_row(&term.indices, row).data);
+        offsets[row] = index / height == band ? offsets[row] : ELSEWHERE;
+    }
+}
+
+/* Rows whose places are evenly spaced, as in a reversal, are moved whole. Returns the step if there
+ * is one, and then leaves only each row's first offset. */
+static int64_t reduce_to_rows(int64_t *offsets, int64_t rows, int64_t columns)
+{
+    int64_t step = columns >= SHORTEST_ROW ? offsets[1] - offsets[0] : 0;
+    for (int64_t row = 0; step != 0 && row < rows; row++) {
+        for (int64_t i = row * columns + 1; i < (row + 1) * columns; i++) {
+            if (offsets[i] - offsets[i - 1] != step)
+                return 0;
+        }
+    }
+    for (int64_t row = 0; step != 0 && row < rows; row++)
+        offsets[row] = offsets[row * columns];
+    return step;
+}
+
+static void find_offsets(Plan *plan, Tile indexed, const Tile *indices, Found *found)
+{
+    static const int64_t zero = 0;
+    int64_t *offsets = found->offsets.int64, columns = plan->has_whole_rows ? 1 : indexed.columns;
+    int count = plan->launch->operand_count - FIRST_INDEX;
+    Term first = count > 0 ? term_of(plan, 0, indices[0])
+                           : (Term){{(char *)&zero, WK_INT64, indexed.rows, columns}, .size = 1};
+    add_offsets(plan, offsets, &indexed, first);
+    for (int i = 1; i < count; i++)
+        add_offsets(plan, offsets, NULL, term_of(plan, i, indices[i]));
+    if (plan->bands)
+        keep_band(plan, offsets, first, found->band);
+    for (int i = 0; i < count; i++)
+        found->indices[i] = indices[i].data;
+    found->rows = indexed.rows;
+    found->columns = indexed.columns;
+    found->row_step = plan->has_whole_rows ? indexed.column_stride
+                                           : reduce_to_rows(offsets, indexed.rows, columns);
+}
+
+static void visit_tile(Plan *plan, const Grid *grid, int64_t start, const Corner *corner,
+                       Found *found)
+{
+    Tile indexed = tile_at(plan, plan->indexed, grid, start, corner), indices[MAX_OPERANDS];
+    bool is_found = indexed.columns == found->columns && indexed.rows <= found->rows;
+    for (int i = 0; i < plan->launch->operand_count - FIRST_INDEX; i++) {
+        indices[i] = tile_at(plan, FIRST_INDEX + i, grid, start, corner);
+        is_found = is_found && indices[i].data == found->indices[i];
+    }
+    if (!is_found)
+        find_offsets(plan, indexed, indices, found);
+    plan->visit(plan->launch, &(Places){tile_at(plan, plan->plain, grid, start, corner),
+                                        indexed.data, found->offsets.int64, found->row_step});
 }
 
 static void visit_task(void *context, int64_t task, int lane UNUSED)
 {
-    const Plan *plan = context;
-    int64_t shape[MAX_DIMS], start = task * plan->share;
+    Plan *plan = context;
+    int64_t shape[MAX_DIMS], start = plan->bands ? 0 : task * plan->share;
     memcpy(shape, plan->launch->operands[plan->plain].shape, (size_t)plan->ndim * sizeof *shape);
     shape[plan->split_dim] = min_int(plan->share, shape[plan->split_dim] - start);
     Grid grid;
@@ -183,10 +268,11 @@ static void visit_task(void *context, int64_t task, int lane UNUSED)
         grid_widen(&grid, plan->ndim - 2, plan->has_whole_rows ? BLOCK : BLOCK / columns);
     Corner corner;
     grid_seek(&grid, 0, &corner);
-    Origins origins;
-    origins.rows = origins.columns = 0;
+    Found found;
+    found.band = task;
+    found.rows = found.columns = 0;
     for (int64_t left = grid.cells; left > 0; left--) {
-        visit_tile(plan, &grid, start, &corner, &origins);
+        visit_tile(plan, &grid, start, &corner, &found);
         grid_advance(&grid, &corner);
         if (left % TILES_PER_POLL == 0 && pool_is_interrupted())
             return;
@@ -194,8 +280,9 @@ static void visit_task(void *context, int64_t task, int lane UNUSED)
 }
 
 /* Tasks divide a dimension in which the written operand's places differ, so they never meet: the
- * outermost that is long enough, or else the longest. Without one there is a single task. */
-static void plan_tasks(Plan *plan, int64_t count)
+ * outermost that is long enough, or else the longest. Without one there is a single task. Rather
+ * than cut whole rows, a scatter gives each thread a band of them, which changes no result. */
+static void plan_tasks(Plan *plan, Work *work, int64_t count)
 {
     const Operand *written = &plan->launch->operands[0];
     int64_t size = 1;
@@ -205,9 +292,17 @@ static void plan_tasks(Plan *plan, int64_t count)
             size = written->shape[dim];
         }
     }
-    plan->share = size == 1 ? written->shape[0] : ceil_div(TASK_SIZE, count / size);
-    if (size > 1 && plan->split_dim == plan->ndim - 1)
-        plan->share = round_up(plan->share, SHORTEST_STRIP);
+    int64_t task_size = max_int(TASK_SIZE, min_int(count / ENOUGH_TASKS, 8 * TASK_SIZE));
+    plan->share = size == 1 ? written->shape[0] : ceil_div(task_size, count / size);
+    bool cuts_rows = size > 1 && plan->split_dim == plan->ndim - 1;
+    if (cuts_rows && plan->has_whole_rows && plan->ndim > 1 && plan->indexed == 0 &&
+        plan->launch->operand_count > FIRST_INDEX) {
+        plan->share = size;
+        work->tasks = plan->bands = pool_lanes(written->shape[plan->ndim], work->nanoseconds);
+        return;
+    }
+    plan->share = cuts_rows ? round_up(plan->share, SHORTEST_STRIP) : plan->share;
+    work->tasks = ceil_div(written->shape[plan->split_dim], plan->share);
 }
 
 /* Whether `count` places are far more than any operand has memory for, so that the time they take
@@ -222,25 +317,32 @@ static bool is_expanded(const Launch *launch, int64_t count)
     return count - most > MANY_PLACES;
 }
 
+static void check_all_indices(const Plan *plan)
+{
+    for (int i = FIRST_INDEX; i < plan->launch->operand_count; i++)
+        check_indices(plan, i);
+}
+
+/* A gather spoils nothing, so its indices are searched only if it has met a bad one. */
 void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit)
 {
     Plan plan = {.launch = launch, .data = data, .visit = visit};
     plan.indexed = launch->kernel == KERNEL_GATHER;
     plan.plain = !plan.indexed;
-    const Operand *plain = &launch->operands[plan.plain];
+    const Operand *plain = &launch->operands[plan.plain],
+                  *indexed = &launch->operands[plan.indexed];
     plan.ndim = plain->ndim;
     int last = plan.ndim - 1;
-    plan.has_whole_rows =
-        plain->shape[last] >= SHORTEST_ROW && launch->operands[plan.indexed].strides[last] != 0;
-    for (int i = FIRST_INDEX; i < launch->operand_count; i++) {
-        check_indices(&plan, i);
+    plan.has_whole_rows = plain->shape[last] >= SHORTEST_ROW && indexed->strides[last] != 0;
+    for (int i = FIRST_INDEX; i < launch->operand_count; i++)
         plan.has_whole_rows &= launch->operands[i].strides[last] == 0;
-    }
+    if (launch->kernel == KERNEL_SCATTER || ints_product(operand_shape(indexed)) == 0)
+        check_all_indices(&plan);
     int64_t count = ints_product(operand_shape(plain));
-    plan_tasks(&plan, count);
-    pool_run(&(Work){.run = visit_task,
-                     .is_interruptible = is_expanded(launch, count),
-                     .context = &plan,
-                     .tasks = ceil_div(plain->shape[plan.split_dim], plan.share),
-                     .nanoseconds = plan.has_whole_rows ? count / 4 : count});
+    Work work = {visit_task, &plan, .nanoseconds = plan.has_whole_rows ? count / 4 : count,
+                 .is_interruptible = is_expanded(launch, count)};
+    plan_tasks(&plan, &work, count);
+    pool_run(&work);
+    if (plan.met_bad_index)
+        check_all_indices(&plan);
 }

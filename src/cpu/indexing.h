@@ -5,25 +5,28 @@
 #include "cpu/tile.h"
 #include "tensor/launch.h"
 
+/* The offset of a row that a scatter leaves to another task. */
+enum { ELSEWHERE = -1 };
+
 /* A tile of the operand that has only the dimensions P, and its places in the indexed operand. */
 typedef struct Places {
     Tile plain;
     char *indexed;
-    Offsets offsets;  /* from `indexed`: of each element, or of each row's first */
-    int64_t row_step; /* if they are those of rows, between a row's elements; else 0 */
+    const int64_t *offsets; /* from `indexed`: of each element, or of each row's first */
+    int64_t row_step;       /* if they are those of rows, between a row's elements; else 0 */
 } Places;
 
 typedef void PlacesVisitor(const Launch *launch, const Places *places);
 
-/* Checks every index, and fails the call with a bad one. Otherwise visits every tile. If the
- * indexed operand is written, those that could share a place in it are visited in order. */
+/* Visits every tile, and fails the call if an index is bad. If the indexed operand is written, then
+ * that is found out first, and the tiles that could share a place in it are visited in order. */
 void visit_places(const Launch *launch, void *const *data, PlacesVisitor *visit);
 
 static inline Tile places_indexed_row(const Places *places, int64_t row)
 {
     const Tile *plain = &places->plain;
-    return tile_line(element_at(places->indexed, plain->dtype, offset_at(places->offsets, row)),
-                     plain->dtype, plain->columns, places->row_step);
+    return tile_line(element_at(places->indexed, plain->dtype, places->offsets[row]), plain->dtype,
+                     plain->columns, places->row_step);
 }
 
 #endif

@@ -9,7 +9,7 @@
 typedef void CpuKernel(const Launch *launch, void *const *data);
 
 CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_order, cpu_gather, cpu_scatter,
-    cpu_random;
+    cpu_random, cpu_range;
 
 CpuKernel cpu_matmul, cpu_window;
 

@@ -37,8 +37,7 @@ static void draw_float32(const Plan *plan, const Tile *out, int64_t first)
     int64_t groups = ceil_div(out->columns, GROUP_WORDS);
     uint32_t words[BLOCK];
     Block spare;
-    bool fits = out->dtype == WK_FLOAT32 && out->columns % GROUP_WORDS == 0;
-    float *draws = fits ? (float *)out->data : spare.float32;
+    float *draws = out->columns % GROUP_WORDS ? spare.float32 : tile_room(out, WK_FLOAT32, &spare);
     loops->philox(words, groups, (uint64_t)plan->seed.int64,
                   (uint64_t)plan->position.int64 + (uint64_t)first / 4);
     loops->draw(plan->distribution, draws, words, groups, plan->a.float32, plan->b.float32);
@@ -76,7 +75,8 @@ static void draw_wide(const Plan *plan, const Tile *out, int64_t first)
         uint64_t word = own[0] | (uint64_t)own[GROUP_COUNTERS] << 32;
         if (plan->distribution == DRAW_INTEGER) {
             uint64_t low = (uint64_t)plan->a.int64, range = (uint64_t)plan->b.int64 - low;
-            draws.int64[i] = (int64_t)(low + (range ? word % range : word));
+            draws.int64[i] =
+                (int64_t)(low + (range & (range - 1) ? word % range : word & (range - 1)));
         } else {
             uint64_t second = own[2 * GROUP_COUNTERS] | (uint64_t)own[3 * GROUP_COUNTERS] << 32;
             draws.float64[i] = draw_real(plan, word, second);

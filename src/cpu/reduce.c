@@ -1,5 +1,7 @@
 /* Reductions. A group of outputs takes its terms a tile at a time: each tile is folded in the
  * arithmetic type and joins running totals that are 64 bits wide, so long sums stay precise. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/pool.h"
 #include "cpu/formulas.h"
@@ -9,9 +11,11 @@
 #include "cpu/tile.h"
 
 enum {
-    ENOUGH_TASKS = 64, /* with fewer groups than this, the terms are shared out too */
     TILES_PER_POLL = 64,
-    SHORT_DIM = 16 /* below this, a dimension makes poor use of a vector */
+    ENOUGH_TASKS = 64,       /* with fewer groups than this, the terms are shared out too */
+    FEW_TILES = 8,           /* across wide rows, where each costs a pass over the totals */
+    MOST_STAGED = 4 * BLOCK, /* floats that need no converting */
+    SHORT_DIM = 16           /* below this, a dimension makes poor use of a vector */
 };
 
 /* How a tile, whose rows are terms and whose columns are outputs, is folded. */
@@ -52,6 +56,8 @@ static void plan_arithmetic(Plan *plan)
         [REDUCE_SUM] = {REDUCE_SUM, FORMULA_ADD},
         [REDUCE_MEAN] = {REDUCE_SUM, FORMULA_ADD},
         [REDUCE_SUM_SQUARES] = {REDUCE_SUM_SQUARES, FORMULA_ADD},
+        [REDUCE_SUM_MAGNITUDES] = {REDUCE_SUM_MAGNITUDES, FORMULA_ADD},
+        [REDUCE_SUM_NUMBERS] = {REDUCE_SUM_NUMBERS, FORMULA_ADD},
         [REDUCE_PRODUCT] = {REDUCE_PRODUCT, FORMULA_MUL},
         [REDUCE_MAX] = {REDUCE_MAX, FORMULA_MAXIMUM},
         [REDUCE_MIN] = {REDUCE_MIN, FORMULA_MINIMUM},
@@ -102,14 +108,15 @@ static int64_t plan_tiles(Plan *plan)
         height = room = LONGEST_RUN;
     } else if (is_direct && output_stride == 1 && outputs > 1) {
         plan->method = METHOD_ACROSS;
-        height = min_int(MOST_LINES, 2 * TASK_SIZE / min_int(outputs, BLOCK));
+        height = max_int(2 * TASK_SIZE / min_int(outputs, BLOCK), ceil_div(terms, FEW_TILES));
+        height = min_int(height, MOST_LINES);
         room = height * BLOCK;
     } else {
         bool is_along = outputs == 1 || (term_stride < output_stride && terms >= 4);
         plan->is_staged = folds_in_float32(plan->launch);
         plan->method = !plan->is_staged ? METHOD_HALVES : is_along ? METHOD_ALONG : METHOD_ACROSS;
-        height = is_along ? BLOCK : min_int(MOST_LINES, BLOCK / min_int(outputs, 128));
-        room = BLOCK;
+        room = is_direct ? MOST_STAGED : BLOCK;
+        height = is_along ? room : min_int(MOST_LINES, room / min_int(outputs, room / 8));
     }
     height = grid_widen(&plan->terms, plan->term_dim, height);
     plan->width = grid_widen(&plan->outputs, plan->output_dim, min_int(room / height, BLOCK));
@@ -125,16 +132,26 @@ static void plan_tasks(Plan *plan, int64_t tile_size)
     plan->parts = ceil_div(tiles, plan->tiles_per_part);
 }
 
+/* What is summed of float64 values, which are the only ones folded by halves that need changing. */
+static const void *terms_of(Reduction fold, const void *values, int64_t count, Block *spare)
+{
+    static const double nothing = 0, highest = INFINITY, lowest = -INFINITY;
+    if (fold == REDUCE_SUM || fold >= REDUCE_PRODUCT)
+        return values;
+    apply_float64(fold == REDUCE_SUM_SQUARES      ? FORMULA_SQUARE
+                  : fold == REDUCE_SUM_MAGNITUDES ? FORMULA_ABS
+                                                  : FORMULA_NAN_TO_NUM,
+                  &(Span){spare, count, 4, {values, &nothing, &highest, &lowest}, {1}});
+    return spare;
+}
+
 /* Joins the upper half of the rows with the lower until one is left, whatever their length. */
 static const void *fold_halves(const Plan *plan, const Tile *tile, Block *spare)
 {
     DType dtype = plan->launch->arithmetic;
     int64_t width = tile->columns;
-    const void *values = tile_values(tile, dtype, spare);
-    if (plan->fold == REDUCE_SUM_SQUARES) {
-        formula_combine(FORMULA_MUL, dtype, spare, values, values, tile->rows * width);
-        values = spare;
-    }
+    const void *values =
+        terms_of(plan->fold, tile_values(tile, dtype, spare), tile->rows * width, spare);
     for (int64_t rows = tile->rows; rows > 1; rows /= 2) {
         int64_t half = rows / 2 * width;
         formula_combine(plan->join, dtype, spare, values, element_at(values, dtype, half), half);
@@ -150,12 +167,12 @@ static void fold_float32(const Plan *plan, const Tile *tile, float *results)
 {
     const Folds *table = ISA_TABLE(folds);
     Tile lines = plan->method == METHOD_ALONG ? tile_transposed(tile) : *tile;
-    Block staged;
-    const float *in =
-        plan->is_staged ? tile_values(&lines, WK_FLOAT32, &staged) : (void *)lines.data;
+    _Alignas(MEMORY_ALIGNMENT) float staged[MOST_STAGED];
+    if (plan->is_staged)
+        tile_read(&lines, WK_FLOAT32, staged);
     (plan->method == METHOD_ALONG ? table->along : table->across)(
-        plan->fold, results, in, lines.rows, lines.columns,
-        plan->is_staged ? lines.columns : lines.row_stride);
+        plan->fold, results, plan->is_staged ? staged : (const float *)lines.data, lines.rows,
+        lines.columns, plan->is_staged ? lines.columns : lines.row_stride);
 }
 
 /* Puts a wide value for each column in `results`. */

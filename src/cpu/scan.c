@@ -16,26 +16,30 @@ typedef struct Plan {
 typedef void Scan(void *values, void *totals, int64_t lines, int64_t line_stride, int64_t count,
                   int64_t stride);
 
-/* Each of the lines in `values` goes on from its total, and leaves the new one there. Two go at
- * once, since each step waits for the last; an odd one is its own partner. */
-#define DEFINE_SCAN(name, Type, operator)                                            \
-    static void name(void *values, void *totals, int64_t lines, int64_t line_stride, \
-                     int64_t count, int64_t stride)                                  \
-    {                                                                                \
-        for (int64_t line = 0; line < lines; line += 2) {                            \
-            int64_t partner = min_int(line + 1, lines - 1);                          \
-            Type first = ((Type *)totals)[line], second = ((Type *)totals)[partner]; \
-            Type *a = (Type *)values + line * line_stride,                           \
-                 *b = (Type *)values + partner * line_stride;                        \
-            for (int64_t at = 0, left = count; left > 0; at += stride, left--) {     \
-                first = first operator a[at];                                        \
-                second = second operator b[at];                                      \
-                a[at] = first;                                                       \
-                b[at] = second;                                                      \
-            }                                                                        \
-            ((Type *)totals)[line] = first;                                          \
-            ((Type *)totals)[partner] = second;                                      \
-        }                                                                            \
+enum { TOGETHER = 4 };
+#define EACH_TOGETHER(i) _Pragma("GCC unroll 4") for (int i = 0; i < TOGETHER; i++)
+
+/* Each of the lines in `values` goes on from its total, and leaves the new one there. Several go at
+ * once, since each step waits for the last; if they run out, the last stands in for the rest. */
+#define DEFINE_SCAN(name, Type, operator)                                                \
+    static void name(void *values, void *totals, int64_t lines, int64_t line_stride,     \
+                     int64_t count, int64_t stride)                                      \
+    {                                                                                    \
+        for (int64_t line = 0; line < lines; line += TOGETHER) {                         \
+            Type sums[TOGETHER], *starts[TOGETHER];                                      \
+            EACH_TOGETHER (i) {                                                          \
+                sums[i] = ((Type *)totals)[min_int(line + i, lines - 1)];                \
+                starts[i] = (Type *)values + min_int(line + i, lines - 1) * line_stride; \
+            }                                                                            \
+            for (int64_t at = 0, left = count; left > 0; at += stride, left--) {         \
+                EACH_TOGETHER (i)                                                        \
+                    sums[i] = sums[i] operator starts[i][at];                            \
+                EACH_TOGETHER (i)                                                        \
+                    starts[i][at] = sums[i];                                             \
+            }                                                                            \
+            EACH_TOGETHER (i)                                                            \
+                ((Type *)totals)[min_int(line + i, lines - 1)] = sums[i];                \
+        }                                                                                \
     }
 
 DEFINE_SCAN(add_reals, double, +)
@@ -102,8 +106,8 @@ void cpu_scan(const Launch *launch, void *const *data)
     grid_init(&plan.lines, out->shape, last);
     int64_t count = plan.lines.cells * plan.length;
     plan.is_across = out->shape[last - 1] > 1 && out->strides[last - 1] < out->strides[last];
-    plan.stretch =
-        min_int(plan.length, BLOCK / min_int(out->shape[last - 1], plan.is_across ? 128 : 2));
+    plan.stretch = min_int(plan.length,
+                           BLOCK / min_int(out->shape[last - 1], plan.is_across ? 128 : TOGETHER));
     int64_t width = grid_widen(&plan.lines, last - 1, BLOCK / plan.stretch);
     plan.groups_per_task = ceil_div(TASK_SIZE, width * plan.length);
     pool_run(&(Work){.run = scan_task,

@@ -11,6 +11,7 @@ enum {
     SHORT_LINE = 40, /* up to here, insertion is faster */
     CHUNK = 1 << 16, /* a longer line is shared out, and can be interrupted, in chunks of this */
     DIGIT_BITS = 8,
+    SPARE_BITS = 1, /* beyond those that count a line, to tell most of its keys apart */
     DIGITS = 1 << DIGIT_BITS,
 };
 
@@ -32,7 +33,8 @@ typedef struct Line {
     Chunk *chunks;
     int64_t chunk_count;
     uint64_t lowest;
-    int shift; /* of the digit being sorted on */
+    int first_bit; /* the lowest in which keys differ */
+    int shift;     /* of the digit being sorted on */
 } Line;
 
 typedef struct Plan {
@@ -64,6 +66,11 @@ static uint64_t key_of(const void *values, DType arithmetic, int64_t i)
     return (uint64_t)bits ^ UINT64_C(1) << 63;
 }
 
+static uint64_t flip_of(const Line *line)
+{
+    return line->launch->variant == SORT_DESCENDING ? UINT64_MAX : 0;
+}
+
 static int64_t chunk_end(const Line *line, int64_t chunk)
 {
     return min_int((chunk + 1) * CHUNK, line->in.columns);
@@ -73,7 +80,7 @@ static void make_keys(void *context, int64_t chunk, int lane UNUSED)
 {
     const Line *line = context;
     DType arithmetic = line->launch->arithmetic;
-    uint64_t flip = line->launch->variant == SORT_DESCENDING ? UINT64_MAX : 0;
+    uint64_t flip = flip_of(line);
     uint64_t lowest = UINT64_MAX, highest = 0, in_any = 0, in_all = UINT64_MAX;
     Block spare;
     for (int64_t first = chunk * CHUNK, end = chunk_end(line, chunk); first < end; first += BLOCK) {
@@ -113,21 +120,35 @@ static void place_entries(void *context, int64_t chunk, int lane UNUSED)
     }
 }
 
-/* Values come from the input, since keys have lost the sign of zero. */
+static void restore_integers(const Line *line, uint64_t *values, const Entry *entries,
+                             int64_t count)
+{
+    uint64_t change = UINT64_C(1) << 63 ^ flip_of(line);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = entries[i].key ^ change;
+}
+
+/* Values other than int64 come from the input, since keys have lost the sign of zero. */
 static void write_results(void *context, int64_t chunk, int lane UNUSED)
 {
     const Line *line = context;
-    static const int64_t zeros[BLOCK];
-    Block order, taken;
-    Offsets offsets = {zeros, order.int64, line->in.columns, line->in.column_stride};
+    Block order, offsets, spare;
     for (int64_t first = chunk * CHUNK, end = chunk_end(line, chunk); first < end; first += BLOCK) {
         Tile indices = tile_part(&line->indices, first, end);
         Tile values = tile_part(&line->values, first, end);
-        for (int64_t i = 0; i < values.columns; i++)
-            order.int64[i] = line->entries[first + i].index;
-        take_elements(&taken, line->in.data, offsets, values.columns, line->in.dtype);
-        tile_write(&values, line->in.dtype, &taken);
-        tile_write(&indices, WK_INT64, &order);
+        int64_t *places = tile_room(&indices, WK_INT64, &order), stride = line->in.column_stride;
+        const Entry *entries = line->entries + first;
+        for (int64_t i = 0; i < values.columns; i++) {
+            places[i] = entries[i].index;
+            offsets.int64[i] = entries[i].index * stride;
+        }
+        void *taken = tile_room(&values, line->in.dtype, &spare);
+        if (line->in.dtype == WK_INT64)
+            restore_integers(line, taken, entries, values.columns);
+        else
+            take_elements(taken, line->in.data, offsets.int64, values.columns, line->in.dtype);
+        tile_write(&values, line->in.dtype, taken);
+        tile_write(&indices, WK_INT64, places);
     }
 }
 
@@ -147,29 +168,38 @@ static bool run_step(Line *line, Step *step)
     return !failed();
 }
 
-static void insertion_sort(Entry *entries, int64_t count)
+/* Gives up, with equal keys still in order, once entries have moved by more than `moves` in all. */
+static bool insertion_sort(Entry *entries, int64_t count, int64_t moves)
 {
-    for (int64_t i = 1; i < count; i++) {
+    for (int64_t i = 1; i < count && moves >= 0; i++) {
         Entry entry = entries[i];
         int64_t at = i;
         for (; at > 0 && entries[at - 1].key > entry.key; at--)
             entries[at] = entries[at - 1];
         entries[at] = entry;
+        moves -= i - at;
     }
+    return moves >= 0;
 }
 
-static bool sort_on_digit(Line *line)
+/* Turns the counts of digits into places, and returns how many have the commonest. */
+static int64_t assign_places(Line *line)
 {
-    if (!run_step(line, count_digits))
-        return false;
-    int64_t next = 0;
+    int64_t next = 0, most = 0;
     for (int digit = 0; digit < DIGITS; digit++) {
+        int64_t first = next;
         for (Chunk *chunk = line->chunks; chunk < line->chunks + line->chunk_count; chunk++) {
             int64_t count = chunk->places[digit];
             chunk->places[digit] = next;
             next += count;
         }
+        most = max_int(most, next - first);
     }
+    return most;
+}
+
+static bool move_to_places(Line *line)
+{
     bool is_done = run_step(line, place_entries);
     Entry *sorted = line->spare;
     line->spare = line->entries;
@@ -177,7 +207,55 @@ static bool sort_on_digit(Line *line)
     return is_done;
 }
 
-/* Only the bits that can differ between a key and the lowest are looked at. */
+static bool sort_on_bits(Line *line, int begin, int end)
+{
+    for (line->shift = begin; line->shift < end; line->shift += DIGIT_BITS) {
+        if (!run_step(line, count_digits))
+            return false;
+        assign_places(line);
+        if (!move_to_places(line))
+            return false;
+    }
+    return true;
+}
+
+/* Sorts on the bits from `begin` to `end`. Unless keys cluster, the highest few leave so little out
+ * of order that insertion does the rest sooner. */
+static bool sort_entries(Line *line, int begin, int end)
+{
+    int64_t length = line->in.columns;
+    if (length <= SHORT_LINE)
+        return insertion_sort(line->entries, length, INT64_MAX);
+    int telling = (int)round_up(64 - __builtin_clzll((uint64_t)length) + SPARE_BITS, DIGIT_BITS);
+    if (end - telling > begin + DIGIT_BITS) {
+        if (!sort_on_bits(line, end - telling, end))
+            return false;
+        if (insertion_sort(line->entries, length, length))
+            return true;
+    }
+    return sort_on_bits(line, begin, end);
+}
+
+/* Sorts the entries that share a highest digit, by which they have been placed. */
+static void sort_bucket(void *context, int64_t digit, int lane UNUSED)
+{
+    const Line *line = context;
+    const int64_t *ends = line->chunks[line->chunk_count - 1].places;
+    int64_t first = digit > 0 ? ends[digit - 1] : 0;
+    Chunk chunk;
+    Line bucket = {.in.columns = ends[digit] - first,
+                   .entries = line->entries + first,
+                   .spare = line->spare + first,
+                   .chunks = &chunk,
+                   .chunk_count = 1,
+                   .lowest = line->lowest};
+    sort_entries(&bucket, line->first_bit, line->shift);
+    if (bucket.entries != line->entries + first)
+        memcpy(bucket.spare, bucket.entries, (size_t)bucket.in.columns * sizeof(Entry));
+}
+
+/* Only the bits that can differ between a key and the lowest are looked at. A long line is first
+ * dealt into buckets by its highest digit, if those then fit the cache. */
 static bool radix_sort(Line *line)
 {
     uint64_t highest = 0, differences = 0;
@@ -190,11 +268,15 @@ static bool radix_sort(Line *line)
     if (differences == 0)
         return true;
     int end = 64 - __builtin_clzll(highest - line->lowest);
-    for (line->shift = __builtin_ctzll(differences); line->shift < end; line->shift += DIGIT_BITS) {
-        if (!sort_on_digit(line))
-            return false;
-    }
-    return true;
+    line->first_bit = __builtin_ctzll(differences);
+    line->shift = end - DIGIT_BITS;
+    if (line->chunk_count == 1 || line->shift <= line->first_bit || !run_step(line, count_digits) ||
+        assign_places(line) > CHUNK)
+        return sort_entries(line, line->first_bit, end);
+    if (move_to_places(line))
+        pool_run(
+            &(Work){sort_bucket, line, DIGITS, 4 * line->in.columns, .is_interruptible = true});
+    return !failed();
 }
 
 static Tile line_at(const Plan *plan, int index, const Corner *corner)
@@ -218,11 +300,8 @@ static void sort_line(const Plan *plan, const Corner *corner, int lane)
                  .chunk_count = ceil_div(plan->length, CHUNK)};
     if (!run_step(&line, make_keys))
         return;
-    if (plan->length <= SHORT_LINE)
-        insertion_sort(line.entries, plan->length);
-    else if (!radix_sort(&line))
-        return;
-    run_step(&line, write_results);
+    if (radix_sort(&line))
+        run_step(&line, write_results);
 }
 
 static void sort_task(void *context, int64_t task, int lane)

@@ -25,6 +25,14 @@ typedef struct Tile {
     int64_t row_stride, column_stride; /* in elements */
 } Tile;
 
+/* Calls an inline function with an element's size as a last argument that is a constant, so that
+ * each memcpy of one is an instruction. */
+#define SPECIALISE_FOR_SIZE(function, dtype, ...)        \
+    (dtype_size(dtype) == 4   ? function(__VA_ARGS__, 4) \
+     : dtype_size(dtype) == 8 ? function(__VA_ARGS__, 8) \
+     : dtype_size(dtype) == 2 ? function(__VA_ARGS__, 2) \
+                              : function(__VA_ARGS__, 1))
+
 static inline char *element_at(const void *data, DType dtype, int64_t offset)
 {
     return (char *)data + offset * dtype_size(dtype);
@@ -69,29 +77,17 @@ static inline bool tile_is_uniform(const Tile *tile)
            (tile->rows == 1 || tile->row_stride == 0);
 }
 
-/* Copies between tiles of one size and dtype, which coincide or lie apart. */
+/* Copies between tiles of one size and dtype, which coincide or lie apart. A stride may be
+ * negative. */
 void tile_copy(const Tile *to, const Tile *from);
 
-/* Element i lies at origins[i] + indices[i] * stride. Negative indices count back from `size`. */
-typedef struct Offsets {
-    const int64_t *origins, *indices;
-    int64_t size, stride;
-} Offsets;
-
-/* Another thread may have changed an index since it was checked, so it is kept in range. */
-static inline int64_t offset_at(Offsets offsets, int64_t i)
-{
-    int64_t index = offsets.indices[i];
-    if (__builtin_expect((uint64_t)index >= (uint64_t)offsets.size, 0))
-        index = index < 0 && index >= -offsets.size ? index + offsets.size : 0;
-    return offsets.origins[i] + index * offsets.stride;
-}
-
 /* Copies `count` elements from their offsets in `spread` to `packed`, or the reverse, in order. */
-void take_elements(void *packed, const void *spread, Offsets offsets, int64_t count, DType dtype);
-void put_elements(void *spread, Offsets offsets, const void *packed, int64_t count, DType dtype);
+void take_elements(void *packed, const void *spread, const int64_t *offsets, int64_t count,
+                   DType dtype);
+void put_elements(void *spread, const int64_t *offsets, const void *packed, int64_t count,
+                  DType dtype);
 
-/* The rest take tiles that are packed, or have at most BLOCK elements. */
+/* The rest take tiles that are packed, keep their dtype, or have at most BLOCK elements. */
 
 /* Puts the elements in `packed`, as `dtype`. */
 void tile_read(const Tile *tile, DType dtype, void *packed);
@@ -103,6 +99,12 @@ static inline const void *tile_values(const Tile *tile, DType dtype, Block *spar
         return tile->data;
     tile_read(tile, dtype, spare);
     return spare;
+}
+
+/* Where to put values of `dtype` for tile_write: in the tile if possible, or else in `spare`. */
+static inline void *tile_room(const Tile *tile, DType dtype, Block *spare)
+{
+    return tile->dtype == dtype && tile_is_packed(tile) ? (void *)tile->data : spare;
 }
 
 /* Sets the elements from `packed`, which holds `dtype`. */

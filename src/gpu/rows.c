@@ -88,8 +88,8 @@ void gpu_reduce(const Launch *launch)
         if (failed())
             return;
         in = &totals;
-        start_reduce(&pass, launch,
-                     launch->variant == REDUCE_SUM_SQUARES ? REDUCE_SUM : launch->variant, in);
+        start_reduce(&pass, launch, launch->variant < REDUCE_PRODUCT ? REDUCE_SUM : launch->variant,
+                     in);
         pass.reach = is_position ? length : 0;
     }
     pass.arguments.settings[REDUCE_DIVISOR] = launch->variant == REDUCE_MEAN ? length : 1;

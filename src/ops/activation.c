@@ -128,13 +128,19 @@ Tensor *op_selu_into(Tensor *into, Tensor *input)
     return scaled_elu(into, input, 1.6732632423543772848, 1.0507009873554804934);
 }
 
+static void celu_backward(const Backward *step)
+{
+    Tensor *below = divide(negative_part(widened(step->saved[0])), step->saved[1]);
+    step->input_grads[0] = mul(step->grad, op_exp(below));
+}
+
 Tensor *op_celu(Tensor *input, double alpha)
 {
-    check_float(input, "input");
+    static const Pointwise operation = {
+        "celu", FORMULA_CELU, ONLY_FLOAT, celu_backward, {NEEDS_A | NEEDS_B}};
     if (alpha == 0)
         fail(WK_ERROR_VALUE, "alpha is 0, but input is divided by it; use another value, or relu");
-    Tensor *wide = widened(input), *below = divide(negative_part(wide), real(alpha));
-    return cast(op_where(is_positive(wide), wide, scale(op_expm1(below), alpha)), input->dtype);
+    return activate(&operation, NULL, TENSORS(input, real(alpha)));
 }
 
 static Tensor *gelu_slope(Tensor *input)
@@ -245,9 +251,17 @@ Tensor *op_logsigmoid(Tensor *input)
     return pointwise(&operation, NULL, TENSORS(input));
 }
 
+static void softsign_backward(const Backward *step)
+{
+    Tensor *divisor = add(op_abs(step->saved[0]), integer(1));
+    step->input_grads[0] = divide(divide(step->grad, divisor), divisor);
+}
+
 Tensor *op_softsign(Tensor *input)
 {
-    return divide(input, add(op_abs(input), integer(1)));
+    static const Pointwise operation = {
+        "softsign", FORMULA_SOFTSIGN, AS_FLOAT, softsign_backward, {NEEDS_A}};
+    return pointwise(&operation, NULL, TENSORS(input));
 }
 
 Tensor *op_tanhshrink(Tensor *input)

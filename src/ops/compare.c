@@ -1,5 +1,6 @@
 /* Comparing, and choosing by the outcome. */
 #include "ops/pointwise.h"
+#include "ops/reduce.h"
 
 /* Kernels compute half precision as float32, in which a half is never equal to the number 0.1. */
 static Tensor *rounded_to(DType dtype, Tensor *input)
@@ -37,12 +38,12 @@ Tensor *op_le_into(Tensor *into, Tensor *input, Tensor *other)
 
 Tensor *op_gt_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    return compare(FORMULA_LT, into, other, input);
+    return compare(FORMULA_GT, into, input, other);
 }
 
 Tensor *op_ge_into(Tensor *into, Tensor *input, Tensor *other)
 {
-    return compare(FORMULA_LE, into, other, input);
+    return compare(FORMULA_GE, into, input, other);
 }
 
 static void where_backward(const Backward *step)
@@ -105,7 +106,8 @@ Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool 
 
 bool holds_everywhere(Tensor *condition)
 {
-    return tensor_item(op_all(condition, NO_INTS, false)) != 0;
+    Reduced all = reduced_of(condition, NO_INTS, false);
+    return tensor_item(reduce(REDUCE_PRODUCT, cast(condition, WK_BOOL), &all, WK_FLOAT32)) != 0;
 }
 
 bool op_allclose(Tensor *input, Tensor *other, double rtol, double atol, bool equal_nan)

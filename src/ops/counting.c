@@ -1,6 +1,6 @@
 /* Finding and counting values: the distinct ones, their frequencies, their places in an order. */
 #include "base/position.h"
-#include "ops/op.h"
+#include "ops/selection.h"
 #include "tensor/fused_order.h"
 
 /* The order of a matrix's rows as in a dictionary, by stable sorts from the last column back. */
@@ -16,50 +16,118 @@ static Tensor *dictionary_order(Tensor *rows)
     return order;
 }
 
-/* Whether each row differs from the one before it, as the first does. */
+/* Whether each row or element differs from the one before it, as the first does. */
 static Tensor *run_starts(Tensor *rows)
 {
     Tensor *starts = tensor_full(INTS(size_of(rows, 0)), WK_BOOL, device_of(rows), boolean(true));
     Tensor *changes = op_ne(op_slice(rows, 0, SOME_INT(1), NO_INT, 1),
                             op_slice(rows, 0, NO_INT, SOME_INT(-1), 1));
-    run_copy(op_slice(starts, 0, SOME_INT(1), NO_INT, 1), op_any(changes, INTS(1), false));
+    run_copy(op_slice(starts, 0, SOME_INT(1), NO_INT, 1),
+             rows->ndim > 1 ? op_any(changes, INTS(1), false) : changes);
     return starts;
 }
 
-static Results distinct(Tensor *input, bool is_sorted, bool return_inverse, bool return_counts,
-                        MaybeInt dim)
+typedef struct Wanted {
+    bool inverse, counts;
+} Wanted;
+
+/* The distinct slices of `input` along `dim`. `order` brings equal ones together, as they are in
+ * the rows or elements of `ordered`. */
+static Results runs_of(Tensor *input, int dim, Tensor *order, Tensor *ordered, Wanted wanted)
+{
+    Tensor *is_start = run_starts(ordered);
+    Tensor *starts = op_select(nonzero_coordinates(is_start), 0, 0);
+    Results results = RESULTS(op_index_select(input, dim, op_index_select(order, 0, starts)));
+    if (wanted.inverse)
+        results.at[1] = op_scatter_add(zeros_as(order, shape_of(order)), 0, order,
+                                       sub(op_cumsum(is_start, 0, 0), integer(1)));
+    if (wanted.counts)
+        results.at[2] = op_diff(starts, 1, 0, NULL,
+                                op_new_full(starts, INTS(1), integer(order->numel), 0, NULL));
+    return results;
+}
+
+static Results distinct_slices(Tensor *input, int64_t dim, bool is_sorted, Wanted wanted)
+{
+    check_ndim(input, 1, MAX_DIMS, "input");
+    int along = dim_wrap(dim, input->ndim);
+    int64_t count = size_of(input, along);
+    Tensor *rows = op_reshape(op_movedim(op_detach(input), INTS(along), INTS(0)),
+                              INTS(count, count > 0 ? input->numel / count : 0));
+    Tensor *order = is_sorted ? dictionary_order(rows) : tensor_positions(count, device_of(input));
+    return runs_of(input, along, order, is_sorted ? op_index_select(rows, 0, order) : rows, wanted);
+}
+
+/* How often each of 0 to `size` - 1 is among `values`. A long list is counted in slabs, side by
+ * side. */
+static Tensor *tally(Tensor *values, int64_t size)
+{
+    enum { MOST_SLABS = 16, SHORTEST_SLAB = 8192 };
+    int64_t slabs = min_int(values->numel / max_int(size, SHORTEST_SLAB), MOST_SLABS);
+    if (slabs < 2)
+        return op_scatter_value_(zeros_as(values, INTS(size)), 0, values, integer(1),
+                                 WK_SCATTER_MODE_ADD);
+    int64_t whole = values->numel - values->numel % slabs;
+    Tensor *counts = op_scatter_value_(zeros_as(values, INTS(slabs, size)), 1,
+                                       op_view(op_narrow(values, 0, 0, whole), INTS(slabs, -1)),
+                                       integer(1), WK_SCATTER_MODE_ADD);
+    return op_scatter_value_(op_sum(counts, INTS(0), false, 0), 0,
+                             op_narrow(values, 0, whole, values->numel - whole), integer(1),
+                             WK_SCATTER_MODE_ADD);
+}
+
+/* The distinct ones of a list of integers, by counting. There are no results if they are too spread
+ * out for that. */
+static Results distinct_integers(Tensor *values, Wanted wanted)
+{
+    int64_t lowest = tensor_item_integer(op_min(values));
+    uint64_t width = (uint64_t)tensor_item_integer(op_max(values)) - (uint64_t)lowest;
+    if (width >= (uint64_t)values->numel)
+        return RESULTS(NULL);
+    Tensor *bins = cast(values, WK_INT64);
+    bins = lowest == 0 ? bins : sub(bins, integer(lowest));
+    Tensor *counts = tally(bins, (int64_t)width + 1);
+    Tensor *used = op_select(nonzero_coordinates(counts), 0, 0);
+    Results results = RESULTS(cast(add(used, integer(lowest)), values->dtype));
+    if (wanted.inverse)
+        results.at[1] = op_take(sub(op_cumsum(cast(counts, WK_BOOL), 0, 0), integer(1)), bins);
+    if (wanted.counts)
+        results.at[2] = op_take(counts, used);
+    return results;
+}
+
+static Results distinct_values(Tensor *values, bool is_sorted, Wanted wanted)
+{
+    if (!is_sorted)
+        return runs_of(values, 0, tensor_positions(values->numel, device_of(values)), values,
+                       wanted);
+    if (!dtype_is_float(values->dtype) && values->numel > 0) {
+        Results counted = distinct_integers(values, wanted);
+        if (counted.at[0])
+            return counted;
+    }
+    Results sorted = op_sort(op_detach(values), 0, false);
+    return runs_of(values, 0, sorted.at[1], sorted.at[0], wanted);
+}
+
+static Results distinct(Tensor *input, MaybeInt dim, bool is_sorted, Wanted wanted)
 {
     if (dim.is_present)
-        check_ndim(input, 1, MAX_DIMS, "input");
-    Tensor *source = dim.is_present ? input : op_reshape(input, INTS(input->numel));
-    int along = dim.is_present ? dim_wrap(dim.value, input->ndim) : 0;
-    int64_t count = size_of(source, along);
-    Tensor *rows = op_reshape(op_movedim(op_detach(source), INTS(along), INTS(0)),
-                              INTS(count, count > 0 ? source->numel / count : 0));
-    Tensor *order = is_sorted ? dictionary_order(rows) : tensor_positions(count, device_of(input));
-    Tensor *is_start = run_starts(op_index_select(rows, 0, order));
-    Tensor *starts = op_select(op_nonzero(is_start), 1, 0);
-
-    Results results = RESULTS(op_index_select(source, along, op_index_select(order, 0, starts)));
-    if (return_inverse) {
-        Tensor *inverse = op_scatter_add(zeros_as(order, INTS(count)), 0, order,
-                                         sub(op_cumsum(is_start, 0, 0), integer(1)));
-        results.at[1] = dim.is_present ? inverse : op_reshape(inverse, shape_of(input));
-    }
-    if (return_counts)
-        results.at[2] =
-            op_diff(starts, 1, 0, NULL, op_new_full(starts, INTS(1), integer(count), 0, NULL));
+        return distinct_slices(input, dim.value, is_sorted, wanted);
+    Results results = distinct_values(op_reshape(input, INTS(input->numel)), is_sorted, wanted);
+    if (wanted.inverse)
+        results.at[1] = op_reshape(results.at[1], shape_of(input));
     return results;
 }
 
 Results op_unique(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim)
 {
-    return distinct(input, true, return_inverse, return_counts, dim);
+    return distinct(input, dim, true, (Wanted){return_inverse, return_counts});
 }
 
 Results op_unique_consecutive(Tensor *input, bool return_inverse, bool return_counts, MaybeInt dim)
 {
-    return distinct(input, false, return_inverse, return_counts, dim);
+    return distinct(input, dim, false, (Wanted){return_inverse, return_counts});
 }
 
 static int64_t bin_count(Tensor *input, int64_t minlength)
@@ -84,12 +152,11 @@ Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength)
     if (weights && !ints_equal(shape_of(weights), shape_of(input)))
         fail(WK_ERROR_SHAPE, "weights has shape %s, but it must have the input's, %s",
              SHAPE_TEXT(weights), SHAPE_TEXT(input));
-    if (weights)
-        weights = cast(weights, weights->dtype == WK_FLOAT32 ? WK_FLOAT32 : WK_FLOAT64);
-    else
-        weights = op_expand(op_new_ones(input, INTS(1), WK_INT64, NULL), shape_of(input));
-    Tensor *bins = zeros_as(weights, INTS(bin_count(input, minlength)));
-    return op_scatter_add(bins, 0, cast(input, WK_INT64), weights);
+    int64_t size = bin_count(input, minlength);
+    if (!weights)
+        return tally(cast(input, WK_INT64), size);
+    weights = cast(weights, weights->dtype == WK_FLOAT32 ? WK_FLOAT32 : WK_FLOAT64);
+    return op_scatter_add_(zeros_as(weights, INTS(size)), 0, cast(input, WK_INT64), weights);
 }
 
 /* How many elements along the last dimension of `sequence` come before each of `values`, which has

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/op.h"
+#include "tensor/fused_order.h"
 
 static Tensor *filled(Tensor *out, Tensor *fill_value)
 {
@@ -144,16 +145,13 @@ Tensor *op_arange(Tensor *start, Tensor *end, Tensor *step, DType dtype, Device 
     step = range_number(step, is_whole, "step");
     end = range_number(end, !dtype_is_float(end->dtype), "end");
     int64_t count = range_count(start, end, step);
-    if (dtype == WK_INT64 && tensor_item(start) == 0 && tensor_item(step) == 1)
-        return tensor_positions(count, device ? device : &cpu_device);
     Tensor *out = op_empty(INTS(count), dtype, device);
     if (!is_whole && !dtype_is_float(dtype)) {
         start = cut_to_integer(start, "start");
         step = cut_to_integer(step, "step");
         is_whole = true;
     }
-    run_map(FORMULA_ADD_SCALED, is_whole ? WK_INT64 : range_arithmetic(out), out,
-            TENSORS(start, tensor_positions(out->numel, device_of(out)), step));
+    run_range(is_whole ? WK_INT64 : range_arithmetic(out), out, 0, start, step);
     return out;
 }
 
@@ -170,12 +168,8 @@ static Tensor *space_evenly(Tensor *out, Tensor *start, Tensor *end, bool is_who
     int64_t last = out->numel - 1;
     Tensor *step = real(last > 0 ? (tensor_item(end) - tensor_item(start)) / (double)last : 0);
     int64_t rising = ceil_div(max_int(last, 1), 2) * (last >= 0), falling = out->numel - rising;
-    Tensor *positions = tensor_positions(falling + (last == 0), device_of(out));
-    Tensor *remaining = sub(integer(falling - 1), op_narrow(positions, 0, 0, falling));
-    run_map(FORMULA_ADD_SCALED, range_arithmetic(out), op_narrow(out, 0, 0, rising),
-            TENSORS(start, op_narrow(positions, 0, 0, rising), step));
-    run_map(FORMULA_SUB_SCALED, range_arithmetic(out), op_narrow(out, 0, rising, falling),
-            TENSORS(end, remaining, step));
+    run_range(range_arithmetic(out), op_narrow(out, 0, 0, rising), 0, start, step);
+    run_range(range_arithmetic(out), op_narrow(out, 0, rising, falling), 1 - falling, end, step);
     return out;
 }
 

@@ -130,9 +130,16 @@ Tensor *op_pow_into(Tensor *into, Tensor *input, Tensor *exponent)
     return pointwise(&integers, into, inputs);
 }
 
+static void exp2_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, scale(saved_result(step), M_LN2));
+}
+
 Tensor *op_exp2_into(Tensor *into, Tensor *input)
 {
-    return op_pow_into(into, real(2), input);
+    static const Pointwise operation = {
+        "exp2", FORMULA_EXP2, AS_FLOAT, exp2_backward, {NEEDS_RESULT}};
+    return pointwise(&operation, into, TENSORS(input));
 }
 
 static void expm1_backward(const Backward *step)
@@ -274,8 +281,8 @@ static void erfinv_backward(const Backward *step)
 
 Tensor *op_erfinv(Tensor *input)
 {
-    Tensor *wide = widened_to_float(input), *out = map(FORMULA_ERFINV_ESTIMATE, TENSORS(wide));
-    for (int steps = wide->dtype == WK_FLOAT64 ? 3 : 1; steps > 0; steps--)
+    Tensor *wide = widened_to_float(input), *out = map(FORMULA_ERFINV, TENSORS(wide));
+    for (int steps = wide->dtype == WK_FLOAT64 ? 3 : 0; steps > 0; steps--)
         out = map(FORMULA_ERFINV_STEP, TENSORS(out, wide));
     RECORD("erfinv", erfinv_backward, TENSORS(out), TENSORS(wide), TENSORS(out));
     return cast(out, dtype_as_float(input->dtype));

@@ -2,7 +2,9 @@
  * slice, or a weighted sum of a few. Coordinates are rounded as PyTorch rounds them. */
 #include <math.h>
 
+#include "ops/pointwise.h"
 #include "ops/view.h"
+#include "tensor/fused_order.h"
 
 /* How one dimension is resized. */
 typedef struct Resizing {
@@ -18,12 +20,25 @@ typedef struct Taps {
     Tensor *positions, *weights;
 } Taps;
 
+/* `count` whole numbers from `first`, in the dtype of the coordinates in `input`. */
+static Tensor *steps_from(int64_t first, int64_t count, const Tensor *input)
+{
+    Tensor *steps = tensor_new(INTS(count), input->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32,
+                               device_of(input));
+    run_range(WK_INT64, steps, first, integer(0), integer(1));
+    return steps;
+}
+
 /* `(i + shift) * ratio` for each new position i. */
 static Tensor *coordinates(const Resizing *resizing, const Tensor *input, double shift)
 {
-    Tensor *positions = cast(tensor_positions(resizing->to, device_of(input)),
-                             input->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32);
-    return scale(add(positions, real(shift)), resizing->ratio);
+    return op_mul_(op_add_(steps_from(0, resizing->to, input), real(shift), NULL),
+                   real(resizing->ratio));
+}
+
+static Tensor *kept_inside(Tensor *positions, const Resizing *resizing)
+{
+    return op_clamp(positions, integer(0), integer(resizing->from - 1));
 }
 
 /* Keys's cubic convolution, whose slope at a distance of 1 is `slope`. */
@@ -43,20 +58,18 @@ static Taps filter_taps(const Resizing *resizing, const Tensor *input)
     double stretch = resizing->antialias ? fmax(resizing->ratio, 1) : 1;
     double reach = (is_cubic ? 2 : 1) * stretch;
     double half = resizing->align_corners && !resizing->antialias ? 0 : 0.5;
-    Tensor *centres = sub(coordinates(resizing, input, half), real(half));
-    Tensor *first = add(op_floor(sub(centres, real(reach))), real(1));
-    Tensor *offsets = tensor_positions(real_to_integer(ceil(2 * reach)), device_of(input));
-    Tensor *places = add(first, op_unsqueeze(offsets, 1));
-    Tensor *distance = divide(op_abs(sub(places, centres)), real(stretch));
+    Tensor *centres = op_sub_(coordinates(resizing, input, half), real(half), NULL);
+    Tensor *offsets = steps_from(1, real_to_integer(ceil(2 * reach)), input);
+    Tensor *places = add(op_floor_(sub(centres, real(reach))), op_unsqueeze(offsets, 1));
+    Tensor *distance = op_abs_(sub(places, centres));
+    distance = stretch == 1 ? distance : divide(distance, real(stretch));
     Tensor *weights = is_cubic ? cubic_weights(distance, resizing->antialias ? -0.5 : -0.75)
-                               : op_clamp_min(sub(real(1), distance), real(0));
-    Tensor *positions = cast(places, WK_INT64);
+                               : op_relu_(sub(real(1), distance));
+    Tensor *positions = cast(places, WK_INT64), *inside = kept_inside(positions, resizing);
     if (!resizing->antialias)
-        return (Taps){positions, weights};
-    Tensor *is_inside =
-        op_eq(positions, op_clamp(positions, integer(0), integer(resizing->from - 1)));
-    weights = keep_where(is_inside, weights);
-    return (Taps){positions, divide(weights, op_sum(weights, INTS(0), true, 0))};
+        return (Taps){inside, weights};
+    weights = keep_where(op_eq(positions, inside), weights);
+    return (Taps){inside, divide(weights, op_sum(weights, INTS(0), true, 0))};
 }
 
 static Tensor *pooled(Tensor *input, const Resizing *resizing)
@@ -67,36 +80,52 @@ static Tensor *pooled(Tensor *input, const Resizing *resizing)
     return contiguous_clone(op_movedim(means, INTS(-1), INTS(resizing->dim)));
 }
 
-static Tensor *slices_at(Tensor *input, const Resizing *resizing, Tensor *positions)
-{
-    return op_index_select(input, resizing->dim,
-                           op_clamp(positions, integer(0), integer(resizing->from - 1)));
-}
-
 static bool is_nearest(int mode)
 {
     return mode == WK_INTERPOLATION_NEAREST || mode == WK_INTERPOLATION_NEAREST_EXACT;
+}
+
+static void weighted_sum_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(step->grad, step->saved[1]);
+    step->input_grads[2] = mul(step->grad, step->saved[3]);
+}
+
+/* Each of the new slices, as far as taps `tap` and `tap` + 1 or a last one alone make them. */
+static Tensor *two_taps(Tensor *input, int dim, Taps taps, int64_t tap)
+{
+    static const Pointwise operation = {"interpolate",
+                                        FORMULA_WEIGHTED_SUM,
+                                        ONLY_FLOAT,
+                                        weighted_sum_backward,
+                                        {NEEDS_B, 0, NEEDS_D}};
+    Tensor *first = op_index_select(input, dim, op_select(taps.positions, 0, tap));
+    Tensor *weight = op_select(taps.weights, 0, tap);
+    if (tap + 1 == size_of(taps.weights, 0))
+        return op_mul_(first, weight);
+    Tensor *second = op_index_select(input, dim, op_select(taps.positions, 0, tap + 1));
+    return pointwise(&operation, first,
+                     TENSORS(first, weight, second, op_select(taps.weights, 0, tap + 1)));
 }
 
 static Tensor *resize(Tensor *input, const Resizing *resizing)
 {
     if (is_nearest(resizing->mode)) {
         double shift = resizing->mode == WK_INTERPOLATION_NEAREST_EXACT ? 0.5 : 0;
-        return slices_at(input, resizing, cast(coordinates(resizing, input, shift), WK_INT64));
+        Tensor *positions = cast(coordinates(resizing, input, shift), WK_INT64);
+        return op_index_select(input, resizing->dim, kept_inside(positions, resizing));
     }
     if (resizing->mode == WK_INTERPOLATION_AREA)
         return pooled(input, resizing);
     Taps taps = filter_taps(resizing, input);
-    Tensor *weights = with_trailing_dims(taps.weights, input->ndim - 1 - resizing->dim),
-           *sum = NULL;
+    taps.weights = with_trailing_dims(taps.weights, input->ndim - 1 - resizing->dim);
+    Tensor *sum = two_taps(input, resizing->dim, taps, 0);
     int64_t mark = temporaries_mark();
-    for (int64_t tap = 0; tap < size_of(weights, 0) && !failed(); tap++) {
-        Tensor *slices = slices_at(input, resizing, op_select(taps.positions, 0, tap));
-        Tensor *weight = op_select(weights, 0, tap);
-        sum = sum ? op_addcmul_(sum, slices, weight, NULL) : op_mul_(slices, weight);
-        temporaries_release_except(mark, sum);
+    for (int64_t tap = 2; tap < size_of(taps.weights, 0) && !failed(); tap += 2) {
+        op_add_(sum, two_taps(input, resizing->dim, taps, tap), NULL);
+        temporaries_release(mark);
     }
-    return sum ? sum : tensor_failed();
+    return sum;
 }
 
 /* At the same size a scale factor still moves the samples, except in a linear or antialiased mode.

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ops/pointwise.h"
+
 #define LOG_OF_TWO_PI 1.8378770664093455
 
 /* Half precision is computed in float32, and rounded once here. */
@@ -16,43 +18,79 @@ static Tensor *weighted(Tensor *losses, Tensor *weight)
     return weight ? mul(losses, weight) : losses;
 }
 
-/* Checks the operands and gives their difference. Broadcasting a target against its prediction is
- * nearly always a mistake, as with [n] and [n, 1]. */
-static Tensor *take_error(Tensor *input, Tensor *target, const Tensor *weight)
+/* Broadcasting a target against its prediction is nearly always a mistake, as with [n] and [n, 1].
+ */
+static void check_pair(const Tensor *input, const Tensor *target, const Tensor *weight)
 {
     check_float(dtype_is_float(target->dtype) ? target : input, "input");
-    Tensor *error = sub(widened_to_float(input), widened_to_float(target));
-    check_sizes(weight, "weight", shape_of(error), "that of input");
+    Shape shape = shape_from(shape_of(input));
+    shape_broadcast(&shape, shape_of(target));
+    check_sizes(weight, "weight", shape_ints(&shape), "that of input");
     if (!failed() && !ints_equal(shape_of(input), shape_of(target)))
         host_warn("%s: target has shape %s but input has shape %s, so they are broadcast, which is "
                   "likely to give wrong results; give them one shape",
                   current_call->name, SHAPE_TEXT(target), SHAPE_TEXT(input));
-    return error;
+}
+
+static Tensor *error_of(Tensor *input, Tensor *target)
+{
+    return sub(widened_to_float(input), widened_to_float(target));
+}
+
+/* For a loss that depends on the error alone, and has this `slope` there. */
+static void pass_back(const Backward *step, Tensor *slope)
+{
+    step->input_grads[0] = mul(step->grad, slope);
+    if (step->needs[1])
+        step->input_grads[1] = op_neg(step->input_grads[0]);
+}
+
+static void squared_backward(const Backward *step)
+{
+    pass_back(step, scale(sub(step->saved[0], step->saved[1]), 2));
 }
 
 Tensor *op_mse_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight)
 {
-    Tensor *losses = weighted(op_square(take_error(input, target, weight)), weight);
-    return like_operands(reduce_weighted_loss(losses, weight, reduction), input, target);
+    enum { BOTH = NEEDS_A | NEEDS_B };
+    static const Pointwise operation = {
+        "mse_loss", FORMULA_SQUARED_LOSS, ONLY_FLOAT, squared_backward, {BOTH, BOTH}};
+    check_pair(input, target, weight);
+    Tensor *losses =
+        pointwise(&operation, NULL, TENSORS(widened_to_float(input), widened_to_float(target)));
+    return like_operands(reduce_weighted_loss(weighted(losses, weight), weight, reduction), input,
+                         target);
 }
 
 Tensor *op_l1_loss(Tensor *input, Tensor *target, int reduction, Tensor *weight)
 {
-    Tensor *losses = weighted(op_abs(take_error(input, target, weight)), weight);
+    check_pair(input, target, weight);
+    Tensor *losses = weighted(op_abs(error_of(input, target)), weight);
     return like_operands(reduce_weighted_loss(losses, weight, reduction), input, target);
 }
 
-static Tensor *huber(Tensor *error, double delta)
+static void huber_backward(const Backward *step)
 {
-    Tensor *slope = op_clamp(error, real(-delta), real(delta));
-    return mul(slope, op_sub(error, slope, real(0.5)));
+    Tensor *delta = step->saved[2], *error = sub(step->saved[0], step->saved[1]);
+    pass_back(step, divide(op_clamp(error, real(-tensor_item(delta)), delta), step->saved[3]));
+}
+
+static Tensor *huber(Tensor *input, Tensor *target, double delta, double divisor)
+{
+    enum { ALL = NEEDS_A | NEEDS_B | NEEDS_C | NEEDS_D };
+    static const Pointwise operation = {
+        "huber_loss", FORMULA_HUBER_LOSS, ONLY_FLOAT, huber_backward, {ALL, ALL}};
+    return pointwise(
+        &operation, NULL,
+        TENSORS(widened_to_float(input), widened_to_float(target), real(delta), real(divisor)));
 }
 
 Tensor *op_huber_loss(Tensor *input, Tensor *target, int reduction, double delta, Tensor *weight)
 {
     if (!(delta > 0))
         return fail_tensor(WK_ERROR_VALUE, "delta is %g, but it must be positive", delta);
-    Tensor *losses = weighted(huber(take_error(input, target, weight), delta), weight);
+    check_pair(input, target, weight);
+    Tensor *losses = weighted(huber(input, target, delta, 1), weight);
     return like_operands(reduce_loss(losses, reduction), input, target);
 }
 
@@ -60,8 +98,8 @@ Tensor *op_smooth_l1_loss(Tensor *input, Tensor *target, int reduction, double b
 {
     if (!(beta >= 0))
         return fail_tensor(WK_ERROR_VALUE, "beta is %g, but it cannot be negative", beta);
-    Tensor *error = take_error(input, target, NULL);
-    Tensor *losses = beta > 0 ? divide(huber(error, beta), real(beta)) : op_abs(error);
+    check_pair(input, target, NULL);
+    Tensor *losses = beta > 0 ? huber(input, target, beta, beta) : op_abs(error_of(input, target));
     return like_operands(reduce_loss(losses, reduction), input, target);
 }
 
@@ -106,11 +144,6 @@ static Logs floored_logs(Tensor *probability)
                   op_clamp_min(op_log1p(op_neg(probability)), real(-100))};
 }
 
-static Tensor *binary_loss(Logs logs, Tensor *target)
-{
-    return sub(mul(sub(target, integer(1)), logs.no), mul(target, logs.yes));
-}
-
 /* The floor would stop the gradient just where the prediction is worst. */
 static void binary_backward(const Backward *step)
 {
@@ -131,21 +164,45 @@ Tensor *op_binary_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, i
     Tensor *predicted = widened(input), *wanted = widened_to_float(target);
     require_range(predicted, 1, FAULT_PROBABILITY);
     require_range(wanted, 1, FAULT_PROBABILITY);
-    Tensor *losses = binary_loss(floored_logs(op_detach(predicted)), op_detach(wanted));
+    Logs logs = floored_logs(op_detach(predicted));
+    Tensor *share = op_detach(wanted);
+    Tensor *losses = sub(mul(sub(share, integer(1)), logs.no), mul(share, logs.yes));
     losses = RECORD("binary_cross_entropy", binary_backward, TENSORS(losses),
                     TENSORS(predicted, wanted), TENSORS(predicted, wanted));
     return like_operands(reduce_loss(weighted(losses, weight), reduction), input, target);
 }
 
+static void logits_backward(const Backward *step)
+{
+    Tensor *logits = step->saved[0], *target = step->saved[1], *pos_weight = step->saved[2];
+    Tensor *opposite = op_neg(logits);
+    if (step->needs[0]) {
+        Tensor *yes = mul(mul(target, op_sigmoid(opposite)), pos_weight);
+        Tensor *no = mul(sub(integer(1), target), op_sigmoid(logits));
+        step->input_grads[0] = mul(step->grad, sub(no, yes));
+    }
+    if (step->needs[1])
+        step->input_grads[1] =
+            mul(step->grad, sub(op_logsigmoid(opposite), mul(op_logsigmoid(logits), pos_weight)));
+    if (step->needs[2])
+        step->input_grads[2] = op_neg(mul(step->grad, mul(target, op_logsigmoid(logits))));
+}
+
 Tensor *op_binary_cross_entropy_with_logits(Tensor *input, Tensor *target, Tensor *weight,
                                             int reduction, Tensor *pos_weight)
 {
+    enum { ALL = NEEDS_A | NEEDS_B | NEEDS_C };
+    static const Pointwise operation = {"binary_cross_entropy_with_logits",
+                                        FORMULA_LOGITS_LOSS,
+                                        ONLY_FLOAT,
+                                        logits_backward,
+                                        {ALL, ALL, ALL}};
     check_binary(input, target, weight);
     check_broadcasts(pos_weight, "pos_weight", input);
-    Tensor *logits = widened(input);
-    Logs logs = {weighted(op_logsigmoid(logits), pos_weight), op_logsigmoid(op_neg(logits))};
-    Tensor *losses = weighted(binary_loss(logs, widened_to_float(target)), weight);
-    return like_operands(reduce_loss(losses, reduction), input, target);
+    Tensor *losses = pointwise(
+        &operation, NULL,
+        TENSORS(widened(input), widened_to_float(target), pos_weight ? pos_weight : integer(1)));
+    return like_operands(reduce_loss(weighted(losses, weight), reduction), input, target);
 }
 
 /* A target of 0 contributes nothing, even against a log-probability of -inf. */
@@ -184,7 +241,8 @@ Tensor *op_poisson_nll_loss(Tensor *input, Tensor *target, bool log_input, bool 
 Tensor *op_gaussian_nll_loss(Tensor *input, Tensor *target, Tensor *var, bool full, double eps,
                              int reduction)
 {
-    Tensor *error = take_error(input, target, NULL);
+    check_pair(input, target, NULL);
+    Tensor *error = error_of(input, target);
     if (var->ndim > 0 && ints_equal(shape_of(var), ints_slice(shape_of(input), 0, input->ndim - 1)))
         var = op_unsqueeze(var, -1);
     check_broadcasts(var, "var", input);

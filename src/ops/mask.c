@@ -1,6 +1,7 @@
 /* Filling and selecting by a mask, and finding where one is true. */
 #include "ops/pointwise.h"
 #include "ops/selection.h"
+#include "tensor/fused_order.h"
 
 static bool check_mask(const Tensor *mask)
 {
@@ -37,29 +38,40 @@ Tensor *counts_up_to(Tensor *values, int64_t limit)
  * have come so far, so the one of rank k + 1 follows all elements of rank k or less. */
 static Tensor *nonzero_positions(Tensor *input)
 {
-    Tensor *ranks = op_cumsum(op_flatten(cast(input, WK_BOOL), 0, -1), 0, 0);
-    int64_t count = ranks->numel > 0 ? tensor_item_integer(op_select(ranks, 0, -1)) : 0;
-    return counts_up_to(ranks, count);
+    Tensor *mask = op_flatten(cast(input, WK_BOOL), 0, -1);
+    int64_t count = tensor_item_integer(op_count_nonzero(mask, NO_INTS));
+    Tensor *places = run_order(ORDER_TRUE, 0, count, 0, mask, NULL);
+    return places ? places : counts_up_to(op_cumsum(mask, 0, 0), count);
+}
+
+/* Sets the rows of `coordinates` from row-major `positions` in `input`. */
+static void unravel(Tensor *coordinates, Tensor *positions, const Tensor *input)
+{
+    for (int dim = input->ndim - 1; dim > 0; dim--) {
+        Tensor *size = integer(input->shape[dim]);
+        Tensor *outer = op_div(positions, size, WK_ROUNDING_TRUNC);
+        run_map(FORMULA_SUB_SCALED, WK_INT64, op_select(coordinates, 0, dim),
+                TENSORS(positions, outer, size));
+        positions = outer;
+    }
+    if (input->ndim > 0)
+        run_copy(op_select(coordinates, 0, 0), positions);
 }
 
 Tensor *nonzero_coordinates(Tensor *input)
 {
-    Tensor *rest = nonzero_positions(input);
-    Tensor *coordinates = tensor_new_as(rest, INTS(input->ndim, rest->numel));
-    for (int dim = input->ndim - 1; dim > 0; dim--) {
-        Tensor *size = integer(input->shape[dim]), *outer = op_div(rest, size, WK_ROUNDING_TRUNC);
-        run_map(FORMULA_SUB_SCALED, WK_INT64, op_select(coordinates, 0, dim),
-                TENSORS(rest, outer, size));
-        rest = outer;
-    }
-    if (input->ndim > 0)
-        run_copy(op_select(coordinates, 0, 0), rest);
+    Tensor *positions = nonzero_positions(input);
+    Tensor *coordinates = tensor_new_as(positions, INTS(input->ndim, positions->numel));
+    unravel(coordinates, positions, input);
     return coordinates;
 }
 
 Tensor *op_nonzero(Tensor *input)
 {
-    return tensor_duplicate(op_t(nonzero_coordinates(input)));
+    Tensor *positions = nonzero_positions(input);
+    Tensor *out = tensor_new_as(positions, INTS(positions->numel, input->ndim));
+    unravel(op_t(out), positions, input);
+    return out;
 }
 
 List *op_nonzero_by_dim(Tensor *input)

@@ -155,21 +155,29 @@ Tensor *sliding_means(Tensor *images, const Sliding *sliding, Tensor *divisor)
     return cast(op_div(sums, divisor, rounding), images->dtype);
 }
 
+/* Returns whether there is a kernel for these. */
+static bool run_adaptive(Kernel kernel, SlideTo target, Tensor *out, Tensor *input)
+{
+    if (input->dtype != WK_FLOAT32 || !has_image_size(input) || !has_image_size(out))
+        return false;
+    Launch launch;
+    launch_init(&launch, kernel, target, WK_FLOAT32);
+    launch_write(&launch, out);
+    if (!launch_is_supported(&launch))
+        return false;
+    launch_read(&launch, dense(input));
+    launch_submit(&launch);
+    return true;
+}
+
 static BackwardFunction adaptive_backward;
 
 /* Its two maps are each other's gradients too. */
 static Tensor *fused_adaptive(Tensor *input, const int64_t size[2], SlideTo target)
 {
     Tensor *out = new_planes(input, size);
-    if (input->dtype != WK_FLOAT32 || !has_image_size(input) || !has_image_size(out))
+    if (!run_adaptive(KERNEL_ADAPTIVE_POOL, target, out, input))
         return NULL;
-    Launch launch;
-    launch_init(&launch, KERNEL_ADAPTIVE_POOL, target, WK_FLOAT32);
-    launch_write(&launch, out);
-    launch_read(&launch, dense(input));
-    if (!launch_is_supported(&launch))
-        return NULL;
-    launch_submit(&launch);
     return RECORD("adaptive_avg_pool", adaptive_backward, TENSORS(out), TENSORS(input),
                   WITH_SETTINGS(target));
 }
@@ -185,4 +193,14 @@ Tensor *fused_adaptive_means(Tensor *images, const int64_t size[2])
 {
     Tensor *means = fused_adaptive(widened(images), size, SLIDE_TO_RESPONSES);
     return means ? cast(means, images->dtype) : NULL;
+}
+
+Tensor *fused_adaptive_winners(Tensor *images, const int64_t size[2])
+{
+    Tensor *indices = tensor_new(INTS(size_of(images, 0), size_of(images, 1), size[0], size[1]),
+                                 WK_INT64, device_of(images));
+    return run_adaptive(KERNEL_ADAPTIVE_WINNERS, SLIDE_TO_RESPONSES, indices,
+                        widened(op_detach(images)))
+               ? indices
+               : NULL;
 }

@@ -29,4 +29,7 @@ Tensor *sliding_means(Tensor *images, const Sliding *sliding, Tensor *divisor);
 /* The means of adaptive windows, recorded. NULL if there is no kernel for these images. */
 Tensor *fused_adaptive_means(Tensor *images, const int64_t size[2]);
 
+/* The indices of their maxima, or NULL likewise. */
+Tensor *fused_adaptive_winners(Tensor *images, const int64_t size[2]);
+
 #endif

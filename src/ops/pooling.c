@@ -174,6 +174,10 @@ static Results adaptive_max_pool(Tensor *input, int axes, Ints output_size, bool
     if (find_tiling(images, size, &tiling))
         return results_like(sliding_maxima(images, &tiling, return_indices), input, axes,
                             return_indices);
+    Tensor *winners = fused_adaptive_winners(images, size);
+    if (winners)
+        return results_like(RESULTS(pixels_at(images, winners), winners), input, axes,
+                            return_indices);
     Tensor *pixels = adaptive_windows(images, size).pixels;
     return results_like(pick_maxima(images, adaptive_columns(op_detach(images), pixels), pixels),
                         input, axes, return_indices);

@@ -197,8 +197,8 @@ Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device
 static Tensor *relative_weights(Tensor *input)
 {
     Tensor *weights = widened(op_detach(input)), *peaks = op_amax(weights, INTS(-1), true);
-    weights = divide(weights, peaks);
-    if (holds_everywhere(op_logical_and(op_ge(weights, integer(0)), op_gt(peaks, integer(0)))))
+    weights = divide(weights, op_abs(peaks)); /* which leaves a bad row a NaN or a negative */
+    if (weights->numel == 0 || tensor_item(op_amin(weights, NO_INTS, false)) >= 0)
         return weights;
     double lowest = tensor_item(op_min(op_detach(input))), highest = tensor_item(op_max(peaks));
     if (lowest >= 0 && isfinite(highest))

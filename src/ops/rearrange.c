@@ -1,5 +1,6 @@
 /* Copies in which elements are repeated or change places. */
 #include "ops/selection.h"
+#include "tensor/fused_order.h"
 
 /* The elements of `view` in new, contiguous memory, with another shape. */
 static Tensor *copy_as(Tensor *view, Ints shape)
@@ -98,8 +99,9 @@ Tensor *op_flip(Tensor *input, Ints dims)
     Tensor *out = flipped ? input : op_clone(input);
     for (int dim = 0; dim < input->ndim; dim++) {
         if (dims_contain(flipped, dim)) {
-            Tensor *positions = tensor_positions(input->shape[dim], device_of(input));
-            out = op_index_select(out, dim, sub(integer(input->shape[dim] - 1), positions));
+            Tensor *positions = tensor_new(INTS(input->shape[dim]), WK_INT64, device_of(input));
+            run_range(WK_INT64, positions, 0, integer(input->shape[dim] - 1), integer(-1));
+            out = op_index_select(out, dim, positions);
         }
     }
     return out;

@@ -122,9 +122,21 @@ Tensor *op_sum_to_size(Tensor *input, Ints size)
     return RECORD("sum", sum_to_size_backward, TENSORS(out), TENSORS(input));
 }
 
+static void nansum_backward(const Backward *step)
+{
+    Tensor *input = step->saved[0];
+    step->input_grads[0] = keep_where(op_eq(input, input), unreduce(step->grad, step->settings));
+}
+
 Tensor *op_nansum(Tensor *input, Ints dim, bool keepdim, DType dtype)
 {
-    return op_sum(keep_where(op_eq(input, input), input), dim, keepdim, dtype);
+    if (!dtype_is_float(total_dtype(input, dtype)))
+        return op_sum(keep_where(op_eq(input, input), input), dim, keepdim, dtype);
+    Reduced reduced = reduced_of(input, dim, keepdim);
+    input = cast(input, dtype);
+    return RECORD("nansum", nansum_backward,
+                  TENSORS(reduce(REDUCE_SUM_NUMBERS, input, &reduced, input->dtype)),
+                  TENSORS(input), TENSORS(input), WITH_SETTINGS(reduced));
 }
 
 Tensor *op_nanmean(Tensor *input, Ints dim, bool keepdim, DType dtype)

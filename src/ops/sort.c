@@ -121,6 +121,9 @@ Results op_kthvalue(Tensor *input, int64_t k, int64_t dim, bool keepdim)
 Results op_median_along(Tensor *input, int64_t dim, bool keepdim)
 {
     int along = dim_wrap(dim, input->ndim);
+    Tensor *places = run_order(ORDER_MEDIAN, 0, 1, along, input, NULL);
+    if (places)
+        return chosen_along(input, along, places, keepdim);
     Tensor *is_nan = op_isnan(input), *first_nan = op_argmax(is_nan, SOME_INT(along), true);
     Tensor *middle = kth_place(input, along, (size_of(input, along) + 1) / 2);
     return chosen_along(input, along,
@@ -144,19 +147,31 @@ static void check_fractions(Tensor *q, const Tensor *input)
     check_probabilities(q, "q");
 }
 
-/* The values at `ranks`, which may lie between two, along the last dimension of `ordered`. */
-static Tensor *at_ranks(Tensor *ordered, Tensor *ranks, int rule)
+/* The values that sorting the last dimension of `lines` would put at `ranks`, which are whole. */
+static Tensor *ranked(Tensor *lines, Tensor *ranks)
+{
+    enum { MOST_SELECTED = 4 };                     /* for more, sorting is faster */
+    Tensor *last = integer(size_of(lines, -1) - 1); /* a rank may have been rounded past it */
+    ranks = op_clamp(cast(ranks, WK_INT64), integer(0), last);
+    int64_t count = size_of(ranks, -1);
+    Tensor *places = count > MOST_SELECTED
+                         ? NULL
+                         : run_order(ORDER_RANK, 0, count, lines->ndim - 1, lines, ranks);
+    return places ? op_gather(lines, -1, places)
+                  : op_gather(op_sort(lines, -1, false).at[0], -1, ranks);
+}
+
+/* The same for ranks that may lie between two. */
+static Tensor *at_ranks(Tensor *lines, Tensor *ranks, int rule)
 {
     if (rule == WK_QUANTILE_RULE_HIGHER || rule == WK_QUANTILE_RULE_NEAREST)
         ranks = rule == WK_QUANTILE_RULE_HIGHER ? op_ceil(ranks) : op_round(ranks, 0);
-    Tensor *last = integer(size_of(ordered, -1) - 1); /* a rank may have been rounded past it */
-    Tensor *below = op_gather(ordered, -1, op_clamp_max(cast(ranks, WK_INT64), last));
     if (rule != WK_QUANTILE_RULE_LINEAR && rule != WK_QUANTILE_RULE_MIDPOINT)
-        return below;
-    Tensor *above = op_gather(ordered, -1, op_clamp_max(cast(op_ceil(ranks), WK_INT64), last));
-    return op_lerp(below, above,
-                   rule == WK_QUANTILE_RULE_LINEAR ? cast(op_frac(ranks), below->dtype)
-                                                   : real(0.5));
+        return ranked(lines, ranks);
+    Tensor *both = ranked(lines, op_cat(TENSORS(ranks, op_ceil(ranks)), -1));
+    int64_t count = size_of(ranks, -1);
+    return op_lerp(op_narrow(both, -1, 0, count), op_narrow(both, -1, count, count),
+                   rule == WK_QUANTILE_RULE_LINEAR ? cast(op_frac(ranks), both->dtype) : real(0.5));
 }
 
 Tensor *op_quantile(Tensor *input, Tensor *q, MaybeInt dim, bool keepdim, int interpolation)
@@ -172,7 +187,7 @@ Tensor *op_quantile(Tensor *input, Tensor *q, MaybeInt dim, bool keepdim, int in
                               dtype_for_arithmetic(input->dtype), false);
     Tensor *has_nan = op_any(op_isnan(lines), INTS(-1), true); /* which is then sorted last */
     Tensor *ranks = mul(op_where(has_nan, integer(1), fractions), integer(size_of(lines, -1) - 1));
-    Tensor *values = at_ranks(op_sort(lines, -1, false).at[0], ranks, interpolation);
+    Tensor *values = at_ranks(lines, ranks, interpolation);
     Shape shape = reduced_shape(&reduced, keepdim);
     if (q->ndim > 0)
         shape_insert(&shape, 0, q->numel);

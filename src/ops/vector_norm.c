@@ -20,6 +20,11 @@ static void power_norm_backward(const Backward *step)
     step->input_grads[0] = keep_where(counts, mul(unreduce(step->grad, &settings->reduced), slope));
 }
 
+static void magnitudes_backward(const Backward *step)
+{
+    step->input_grads[0] = mul(op_sign(step->saved[0]), unreduce(step->grad, step->settings));
+}
+
 static Tensor *norm_of_order(Tensor *input, double order, Ints dim, bool keepdim)
 {
     NormSettings settings = {reduced_of(input, dim, keepdim), order};
@@ -31,7 +36,10 @@ static Tensor *norm_of_order(Tensor *input, double order, Ints dim, bool keepdim
     if (order == 2)
         return root_of_squares(sum_squares(input, &settings.reduced));
     if (order == 1)
-        return op_sum(op_abs(input), dim, keepdim, 0);
+        return RECORD(
+            "norm", magnitudes_backward,
+            TENSORS(reduce(REDUCE_SUM_MAGNITUDES, input, &settings.reduced, input->dtype)),
+            TENSORS(input), TENSORS(input), WITH_SETTINGS(settings.reduced));
     if (isinf(order))
         return (order > 0 ? op_amax : op_amin)(op_abs(input), dim, keepdim);
     if (order == 0) {

@@ -74,7 +74,10 @@ static inline bool slide_overlaps(const Slide *slide)
 
 /* KERNEL_ADAPTIVE_POOL has the variants and operands of KERNEL_AVG_POOL, and no settings. It gives
  * means. Along each axis, window i of n reaches from i / n to (i + 1) / n of the image, rounded
- * outwards. */
+ * outwards.
+ *
+ * KERNEL_ADAPTIVE_WINNERS has only SLIDE_TO_RESPONSES, and its responses are int64. It finds where
+ * in its plane each such window has its first NaN, or else its first maximum. */
 
 /* KERNEL_BATCH_NORM works on in[n, c, l], and keeps these rows of statistics[4, c]. */
 enum {

@@ -1,34 +1,46 @@
-/* The contract of KERNEL_ORDER, which finds places along a line without sorting all of it.
- *
- * Its operands are places[P..., m], which is int64, and then those that its variant lists, which
- * are float32 or int64 and of one dtype. kernels.h has the rules that all kernels share. */
+/* The contracts of KERNEL_ORDER, which finds places along a line without sorting all of it, and of
+ * KERNEL_RANGE, which counts along one. kernels.h has the rules that all kernels share. */
 #ifndef WICK_TENSOR_FUSED_ORDER_H
 #define WICK_TENSOR_FUSED_ORDER_H
 
 #include "tensor/tensor.h"
 
+/* The operands of KERNEL_ORDER are places[P..., m], which is int64, and then those listed here. */
 typedef enum OrderQuestion {
     /* in[P..., n], which is float32. The first m indices that KERNEL_SORT would give, of which
      * there are at most MOST_FIRST. ints[0] is the SortOrder. */
     ORDER_FIRST,
 
-    /* The same, but m is 1, and it is the index at the rank ints[0] of the ascending order. */
+    /* in[P..., n], which is float32, and optionally the int64 ranks[P..., m]. The indices that an
+     * ascending sort would give at those ranks. Without them, m is 1 and the rank is ints[0]. */
     ORDER_RANK,
+
+    /* in[P..., n], which is float32, and m is 1. The place of the first NaN, or else the index at
+     * the rank (n - 1) / 2. */
+    ORDER_MEDIAN,
+
+    /* in[P..., n], which is bool. The first m places that are true, of which there are so many. */
+    ORDER_TRUE,
 
     /* in[P..., m], which is float32. For each element, the last place up to there that has a NaN,
      * or else the maximum so far. With ints[0], the minimum. */
     ORDER_LEADERS,
 
-    /* in[P..., m], sequence[P..., n], which ascends. For each element, how many of the sequence are
-     * less than it or, with ints[0], no greater. For a NaN that is n. */
+    /* in[P..., m], sequence[P..., n], which ascends; both are float32 or both int64. For each
+     * element, how many of the sequence are less than it or, with ints[0], no greater. For a NaN
+     * that is n. */
     ORDER_SEARCH
 } OrderQuestion;
 
 enum { MOST_FIRST = 32, LONGEST_ORDERED = 1 << 26 };
 
 /* The answer along `dim`, as a new tensor with `count` there, or NULL if the kernel does not take
- * these operands on their device. `sequence` is for ORDER_SEARCH. */
+ * these operands on their device. `other` is the operand after `in`, or NULL. */
 Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int dim, Tensor *in,
-                  Tensor *sequence);
+                  Tensor *other);
+
+/* KERNEL_RANGE sets out[n] to start + (ints[0] + i) * step, where the two are immediates and the
+ * arithmetic is float64 or int64. This runs it or its twin, given numbers. */
+void run_range(DType arithmetic, Tensor *out, int64_t first, Tensor *start, Tensor *step);
 
 #endif

@@ -71,6 +71,7 @@ typedef enum Kernel {
     KERNEL_AVG_POOL,
     KERNEL_MAX_POOL,
     KERNEL_ADAPTIVE_POOL,
+    KERNEL_ADAPTIVE_WINNERS,
     KERNEL_BATCH_NORM,
     KERNEL_NORM_RELU,
     KERNEL_GROUP_NORM,
@@ -94,8 +95,9 @@ typedef enum Kernel {
     /* That of fused_product.h. */
     KERNEL_MATMUL_MAP,
 
-    /* That of fused_order.h. */
+    /* Those of fused_order.h. */
     KERNEL_ORDER,
+    KERNEL_RANGE,
 
     KERNEL_COUNT
 } Kernel;
@@ -115,8 +117,10 @@ enum { MAX_FORMULA_INPUTS = 4 };
 
 typedef enum Reduction {
     REDUCE_SUM,
-    REDUCE_MEAN,        /* floating point only */
-    REDUCE_SUM_SQUARES, /* floating point only */
+    REDUCE_MEAN, /* this and the next three are for floating point only */
+    REDUCE_SUM_SQUARES,
+    REDUCE_SUM_MAGNITUDES,
+    REDUCE_SUM_NUMBERS, /* which leaves out NaN */
     REDUCE_PRODUCT,
     REDUCE_MAX, /* NaN if there is one */
     REDUCE_MIN,

@@ -110,6 +110,11 @@ static void reduce_each_alone(Reduction reduction, Tensor *out, Tensor *in)
 {
     if (reduction == REDUCE_SUM_SQUARES)
         run_map(FORMULA_SQUARE, out->dtype, out, TENSORS(in));
+    else if (reduction == REDUCE_SUM_MAGNITUDES)
+        run_map(FORMULA_ABS, out->dtype, out, TENSORS(in));
+    else if (reduction == REDUCE_SUM_NUMBERS)
+        run_map(FORMULA_NAN_TO_NUM, out->dtype, out,
+                TENSORS(in, real(0), real(INFINITY), real(-INFINITY)));
     else
         run_copy(out, reduction >= REDUCE_ARGMAX ? integer(0) : in);
 }
@@ -189,12 +194,18 @@ void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int 
     submit_along(&launch, dim);
 }
 
-Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int dim, Tensor *in,
-                  Tensor *sequence)
+static bool has_order_dtypes(OrderQuestion question, const Tensor *in, const Tensor *other)
 {
-    bool takes_dtype = in->dtype == WK_FLOAT32 || (in->dtype == WK_INT64 && sequence);
-    if (!takes_dtype || in->ndim == 0 || in->numel == 0 || size_of(in, dim) > LONGEST_ORDERED ||
-        (sequence && (sequence->dtype != in->dtype || sequence->numel == 0)))
+    if (question == ORDER_SEARCH)
+        return (in->dtype == WK_FLOAT32 || in->dtype == WK_INT64) && other->dtype == in->dtype;
+    return in->dtype == (question == ORDER_TRUE ? WK_BOOL : WK_FLOAT32);
+}
+
+Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int dim, Tensor *in,
+                  Tensor *other)
+{
+    if (!has_order_dtypes(question, in, other) || in->ndim == 0 || in->numel == 0 ||
+        size_of(in, dim) > LONGEST_ORDERED || (other && other->numel == 0))
         return NULL;
     Shape shape = shape_from(shape_of(in));
     shape.at[dim] = count;
@@ -204,12 +215,31 @@ Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int di
     launch.ints[0] = setting;
     launch_write(&launch, places);
     launch_read(&launch, in);
-    if (sequence)
-        launch_read(&launch, sequence);
+    if (other)
+        launch_read(&launch, other);
     if (!launch_is_supported(&launch))
         return NULL;
     submit_along(&launch, dim);
     return places;
+}
+
+void run_range(DType arithmetic, Tensor *out, int64_t first, Tensor *start, Tensor *step)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_RANGE, 0, arithmetic);
+    launch.ints[0] = first;
+    launch_write(&launch, out);
+    launch_read(&launch, start);
+    launch_read(&launch, step);
+    if (launch_is_supported(&launch)) {
+        launch_submit(&launch);
+        return;
+    }
+    Tensor *one = tensor_full(NO_INTS, WK_INT64, device_of(out), integer(1));
+    Tensor *counts = tensor_new(shape_of(out), WK_INT64, device_of(out));
+    run_scan(REDUCE_SUM, counts, tensor_view(one, shape_of(out), (int64_t[]){0}, 0), 0);
+    run_map(FORMULA_ADD, WK_INT64, counts, TENSORS(counts, integer(first - 1)));
+    run_map(FORMULA_ADD_SCALED, arithmetic, out, TENSORS(start, counts, step));
 }
 
 static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)

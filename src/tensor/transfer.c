@@ -1,6 +1,7 @@
 /* Copies within a device are launches; between devices they go through contiguous host memory. */
 #include "tensor/transfer.h"
 
+#include "tensor/fused_order.h"
 #include "tensor/launch.h"
 #include "tensor/primitives.h"
 
@@ -73,16 +74,7 @@ Tensor *tensor_full(Ints shape, DType dtype, Device *device, Tensor *value)
 Tensor *tensor_positions(int64_t count, Device *device)
 {
     Tensor *positions = tensor_new(INTS(count), WK_INT64, device);
-    if (device == &cpu_device && !failed()) {
-        int64_t *values = tensor_data(positions);
-        for (int64_t i = 0; i < count; i++)
-            values[i] = i;
-        positions->storage->version++;
-        return positions;
-    }
-    Tensor *one = tensor_full(NO_INTS, WK_INT64, device, integer(1));
-    run_scan(REDUCE_SUM, positions, tensor_view(one, INTS(count), (int64_t[]){0}, 0), 0);
-    run_map(FORMULA_SUB, WK_INT64, positions, TENSORS(positions, one));
+    run_range(WK_INT64, positions, 0, integer(0), integer(1));
     return positions;
 }
 

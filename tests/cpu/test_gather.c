@@ -63,20 +63,6 @@ static void check_gathered(void *context)
     assert_same_bits(test->plain, test->expected);
 }
 
-INTERNAL_TEST(gather_handles_any_layout_and_dtype)
-{
-    for (int turn = 0; turn < 80; turn++) {
-        int64_t mark = temporaries_mark();
-        Case test = random_case(turn);
-        test.expected = tensor_new_as(test.plain, shape_of(test.plain));
-        for (int64_t i = 0; i < test.plain->numel; i++)
-            memcpy(address_at(test.expected, i), place_of(&test, test.indexed, i),
-                   (size_t)dtype_size(test.plain->dtype));
-        check_every_way(gather_case, check_gathered, &test, test.plain);
-        temporaries_release(mark);
-    }
-}
-
 static void scatter_case(void *context)
 {
     const Case *test = context;
@@ -107,6 +93,34 @@ static void combine_plainly(Combine combine, void *place, const void *value, DTy
     }
 }
 
+static void check_gather(Case *test)
+{
+    test->expected = tensor_new_as(test->plain, shape_of(test->plain));
+    for (int64_t i = 0; i < test->plain->numel; i++)
+        memcpy(address_at(test->expected, i), place_of(test, test->indexed, i),
+               (size_t)dtype_size(test->plain->dtype));
+    check_every_way(gather_case, check_gathered, test, test->plain);
+}
+
+static void check_scatter(Case *test)
+{
+    test->expected = tensor_duplicate(test->indexed);
+    for (int64_t i = 0; i < test->plain->numel; i++)
+        combine_plainly(test->combine, place_of(test, test->expected, i),
+                        address_at(test->plain, i), test->plain->dtype);
+    check_every_way(scatter_case, check_scattered, test, test->indexed);
+}
+
+INTERNAL_TEST(gather_handles_any_layout_and_dtype)
+{
+    for (int turn = 0; turn < 80; turn++) {
+        int64_t mark = temporaries_mark();
+        Case test = random_case(turn);
+        check_gather(&test);
+        temporaries_release(mark);
+    }
+}
+
 INTERNAL_TEST(scatter_combines_in_order_for_any_layout_and_dtype)
 {
     for (int turn = 0; turn < 112; turn++) {
@@ -115,13 +129,42 @@ INTERNAL_TEST(scatter_combines_in_order_for_any_layout_and_dtype)
         test.combine = (Combine)(turn % 5);
         if (test.plain->numel > 0)
             set_value_at(test.plain, random_int(0, test.plain->numel - 1), NAN);
-        test.expected = tensor_duplicate(test.indexed);
-        for (int64_t i = 0; i < test.plain->numel; i++)
-            combine_plainly(test.combine, place_of(&test, test.expected, i),
-                            address_at(test.plain, i), test.plain->dtype);
-        check_every_way(scatter_case, check_scattered, &test, test.indexed);
+        check_scatter(&test);
         temporaries_release(mark);
     }
+}
+
+/* Such rows are moved whole, unless one index breaks the pattern. */
+INTERNAL_TEST(gather_and_scatter_evenly_spaced_places)
+{
+    for (int turn = 0; turn < 24; turn++) {
+        int64_t step = (int64_t[]){-1, 1, 2, -3}[turn % 4], count = random_int(8, 70);
+        DType dtype = turn < 12 ? WK_FLOAT32 : random_dtype();
+        Case test = {random_strided(INTS(19, count), dtype, -2, 2),
+                     random_strided(INTS(19, 1, 3 * count), dtype, -9, 9),
+                     .indices = {tensor_new(INTS(count), WK_INT64, &cpu_device)},
+                     .count = 1,
+                     .fault = FAULT_WRAPPING_INDEX,
+                     .combine = (Combine)(turn % 5)};
+        test.indexed = turn % 3 ? tensor_duplicate(test.indexed) : test.indexed;
+        for (int64_t i = 0; i < count; i++)
+            set_value_at(test.indices[0], i, (double)(i * step - (step < 0)));
+        if (turn % 7 == 6)
+            set_value_at(test.indices[0], count - 1, 1);
+        check_scatter(&test);
+        check_gather(&test);
+    }
+}
+
+INTERNAL_TEST(scatter_shares_whole_rows_among_threads)
+{
+    Case test = {random_strided(INTS(1100, 47), WK_FLOAT32, -2, 2),
+                 random_strided(INTS(1, 47, 10), WK_FLOAT32, -9, 9),
+                 .indices = {random_strided(INTS(1100, 1), WK_INT64, -10, 9)},
+                 .count = 1,
+                 .fault = FAULT_WRAPPING_INDEX,
+                 .combine = COMBINE_ADD};
+    check_scatter(&test);
 }
 
 INTERNAL_TEST(scatter_and_gather_report_the_first_bad_index_and_write_nothing)

@@ -103,15 +103,28 @@ INTERNAL_TEST(math_rounding_and_remainders_are_exact)
     BINARY(FMOD, fmod, 0, 1e7);
 }
 
+/* By Newton's method, which from 0 never overshoots. */
+static double erfinv(double y)
+{
+    if (!(fabs(y) < 1))
+        return fabs(y) == 1 ? y * INFINITY : NAN;
+    double x = 0;
+    for (int step = 0; step < 30; step++)
+        x += (fabs(y) < 0.5 ? fabs(y) - erf(x) : erfc(x) - (1 - fabs(y))) * exp(x * x) / M_2_SQRTPI;
+    return copysign(x, y);
+}
+
 INTERNAL_TEST(math_exponentials_are_accurate)
 {
     UNARY(EXP, exp, 1.5, 105);
+    UNARY(EXP2, exp2, 1, 155);
     UNARY(EXPM1, expm1, 2.5, 90);
     UNARY(SINH, sinh, 3, 90);
     UNARY(COSH, cosh, 2, 90);
     UNARY(TANH, tanh, 3, 10);
     UNARY(ERF, erf, 2, 4.5);
     UNARY(ERFC, erfc, 7, 10.5);
+    UNARY(ERFINV, erfinv, 2.5, 1);
     BINARY(POW, pow, 1, 30);
 }
 
@@ -146,7 +159,7 @@ INTERNAL_TEST(math_logarithms_are_accurate)
 }
 
 /* People count digits and bits by rounding these down. */
-INTERNAL_TEST(math_logarithms_of_powers_of_their_base_are_exact)
+INTERNAL_TEST(math_whole_powers_of_a_base_and_their_logarithms_are_exact)
 {
     FOR_EACH_ISA {
         for (DType dtype = WK_FLOAT32; dtype <= WK_FLOAT64; dtype++) {
@@ -154,6 +167,10 @@ INTERNAL_TEST(math_logarithms_of_powers_of_their_base_are_exact)
             for (int power = -149; power < 128; power++) {
                 run_map(FORMULA_LOG2, dtype, out, TENSORS(real(ldexp(1, power))));
                 assert_near(value_at(out, 0), power, 0);
+            }
+            for (int power = -149; power < 128; power++) {
+                run_map(FORMULA_EXP2, dtype, out, TENSORS(real(power)));
+                assert_near(value_at(out, 0), ldexp(1, power), 0);
             }
             for (int power = 0; power <= 22; power++) {
                 run_map(FORMULA_LOG10, dtype, out, TENSORS(real(pow(10, power))));

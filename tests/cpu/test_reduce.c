@@ -53,6 +53,8 @@ static void reduce_plainly(Case *test)
         double x = value_at(test->in, i), *result = &test->expected[at];
         if (reduction < REDUCE_PRODUCT) {
             x *= reduction == REDUCE_SUM_SQUARES ? x : 1;
+            x = reduction == REDUCE_SUM_MAGNITUDES ? fabs(x) : x;
+            x = reduction == REDUCE_SUM_NUMBERS && isnan(x) ? 0 : x;
             x /= reduction == REDUCE_MEAN ? (double)test->in->numel / (double)outputs : 1;
             *result += x;
             test->scales[at] += fabs(x);
@@ -96,6 +98,8 @@ static Tensor *input_for(Reduction reduction, Ints shape, DType dtype)
         set_value_at(in, random_int(0, in->numel - 1),
                      may_be_nan && random_int(0, 3) == 0 ? NAN : 2);
     }
+    for (int64_t i = 0; reduction == REDUCE_SUM_NUMBERS && i < in->numel; i += random_int(1, 9))
+        set_value_at(in, i, NAN);
     return in;
 }
 
@@ -122,7 +126,7 @@ INTERNAL_TEST(reduce_float32_along_and_across_rows)
     static const int64_t shapes[][2] = {{67, 17}, {3, 1030}, {9, 1049}, {80, 1027}};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         for (Reduction reduction = REDUCE_SUM; reduction <= REDUCE_ARGMIN;
-             reduction += i < 3 ? 1 : 6) {
+             reduction += i < 3 ? 1 : REDUCE_ARGMAX) {
             Tensor *in = tensor_duplicate(input_for(reduction, (Ints){shapes[i], 2}, WK_FLOAT32));
             for (DimSet dims = 1; dims <= 3; dims++)
                 check_reduction(reduction, in, dims);

@@ -76,6 +76,19 @@ INTERNAL_TEST(sort_shares_out_a_long_line)
     check_sort(random_strided(INTS(70000), WK_INT32, -20000, 20000), 0);
 }
 
+/* Wide keys are sorted on their highest bits first, which an outlier makes useless. */
+INTERNAL_TEST(sort_wide_keys_that_are_spread_or_clustered)
+{
+    for (int64_t length = 700; length <= 70000; length *= 100) {
+        Tensor *in = random_strided(INTS(length), WK_INT64, -4e15, 4e15);
+        for (int64_t i = 1; i < length; i += 7)
+            set_value_at(in, i, value_at(in, i - 1) + (double)random_int(-1, 1));
+        check_sort(in, 0);
+        set_value_at(in, 5, 9e18);
+        check_sort(in, 0);
+    }
+}
+
 /* Each chunk alone is constant. */
 INTERNAL_TEST(sort_sees_differences_between_chunks)
 {

@@ -104,6 +104,7 @@ INTERNAL_TEST(functions_match_the_cpu_closely_and_at_zeros_infinities_nans_and_l
                                        FORMULA_ROUND,
                                        FORMULA_SQRT,
                                        FORMULA_EXP,
+                                       FORMULA_EXP2,
                                        FORMULA_EXPM1,
                                        FORMULA_LOG,
                                        FORMULA_LOG2,

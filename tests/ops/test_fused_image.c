@@ -185,6 +185,23 @@ INTERNAL_TEST(fused_adaptive_pooling_matches_its_twin_to_any_size)
     }
 }
 
+static Results adaptive_maxima(const Problem *p, Tensor *const *inputs)
+{
+    return op_adaptive_max_pool2d(inputs[0], PAIR(p->kernel), true);
+}
+
+INTERNAL_TEST(fused_adaptive_winners_match_their_twin_through_ties_and_nans)
+{
+    for (int turn = 0; turn < 12; turn++) {
+        Tensor *images = values(INTS(2, turn ? 3 : 70, random_int(1, 9), 41));
+        images = turn % 2 ? op_round(scale(images, 2), 0) : images;
+        check((Problem){adaptive_maxima,
+                        {turn % 3 == 1 ? spoiled(images) : images},
+                        1,
+                        {random_int(1, 5), random_int(2, 13)}});
+    }
+}
+
 static Results batch_norm(const Problem *p, Tensor *const *inputs)
 {
     return RESULTS(
@@ -265,6 +282,8 @@ INTERNAL_TEST(fused_image_kernels_survive_every_failed_allocation)
     pooling.compute = average_pooling;
     fail_every_allocation(pooling);
     pooling.compute = adaptive_pooling;
+    fail_every_allocation(pooling);
+    pooling.compute = adaptive_maxima;
     fail_every_allocation(pooling);
     Problem norm = batch_norm_of(INTS(2, 4, 3), true);
     fail_every_allocation(norm);

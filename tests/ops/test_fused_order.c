@@ -1,5 +1,9 @@
-/* The kernel that finds places without sorting, against the composed forms that float64 takes. */
+/* The kernels that find places and count, against the composed forms that float64 or a GPU takes.
+ */
+#include "ops/selection.h"
+#include "support/kernels.h"
 #include "support/tensors.h"
+#include "tensor/fused_order.h"
 
 static wk_tensor wide(wk_tensor tensor)
 {
@@ -40,6 +44,7 @@ TEST(selections_and_running_extremes_choose_the_same_places)
         int64_t k = random_int(1, shape[top.dim]);
         assert_same_places(wk_topk, input, k, &top);
         assert_same_places(wk_kthvalue, input, k, &kth);
+        assert_same_places(wk_median_along, input, top.dim, NULL);
         assert_same_places(wk_cummax, input, top.dim);
         assert_same_places(wk_cummin, input, top.dim);
     }
@@ -57,5 +62,47 @@ TEST(searches_give_the_same_counts)
         options.right = round % 4 < 2;
         assert_same(wk_searchsorted(sequence, values, &options),
                     wk_searchsorted(wide(sequence), wide(values), &options));
+    }
+}
+
+/* Eighths of a whole rank are exact in both dtypes. */
+TEST(quantiles_select_the_values_that_sorting_gives)
+{
+    for (int round = 0; round < 20; round++) {
+        wk_tensor input = awkward(INTS(round % 9 + 1, random_int(1, 70)), round % 2);
+        wk_tensor q = floats(INTS(2), (double)random_int(0, 8) / 8, (double)random_int(0, 8) / 8);
+        WK_OPTIONS(wk_quantile, options);
+        options.has_dim = true;
+        options.dim = random_int(0, 1);
+        options.interpolation = round % 5;
+        assert_same(wide(wk_quantile(input, q, &options)),
+                    wk_quantile(wide(input), wide(q), &options));
+    }
+}
+
+INTERNAL_TEST(true_places_are_those_that_counting_finds)
+{
+    for (int round = 0; round < 20; round++) {
+        Tensor *mask =
+            cast(random_strided(INTS(random_int(1, 300)), WK_INT8, 0, round % 4), WK_BOOL);
+        int64_t count = tensor_item_integer(op_count_nonzero(mask, NO_INTS));
+        assert_same_bits(run_order(ORDER_TRUE, 0, count, 0, mask, NULL),
+                         counts_up_to(op_cumsum(mask, 0, 0), count));
+    }
+}
+
+INTERNAL_TEST(ranges_are_those_that_a_scan_gives)
+{
+    for (int round = 0; round < 12; round++) {
+        Ints shape = INTS(round < 2 ? 20000 : random_int(0, 40));
+        DType arithmetic = round % 2 ? WK_INT64 : WK_FLOAT64;
+        Tensor *out = random_layout(shape, round < 4 ? arithmetic : random_dtype());
+        Tensor *start = real(random_real(-9, 9)), *step = real(random_real(-3, 3));
+        run_range(arithmetic, out, -7, start, step);
+        Tensor *counts = op_cumsum(op_ones(shape, WK_INT64, NULL), 0, 0);
+        Tensor *expected = tensor_new_as(out, shape);
+        run_map(FORMULA_ADD_SCALED, arithmetic, expected,
+                TENSORS(start, sub(counts, integer(8)), step));
+        assert_same_bits(out, expected);
     }
 }

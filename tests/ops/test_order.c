@@ -120,6 +120,26 @@ TEST(unique_values_and_slices)
     assert_same(values, longs(INTS(5), 3, 1, 3, 1, 2));
 }
 
+/* Integers that lie close together are counted, a long list in slabs, but floats are sorted. */
+TEST(counting_finds_the_values_that_sorting_does)
+{
+    WK_OPTIONS(wk_unique, options);
+    options.return_inverse = options.return_counts = true;
+    WK_OPTIONS(wk_to, whole);
+    whole.dtype = WK_INT16;
+    for (int64_t length = 41; length < 20000; length *= 401) {
+        wk_tensor x = wk_floor(random_values(WK_FLOAT32, INTS(length), -9, 21)), sorted[3], counts;
+        assert_ok(wk_unique(x, &options, &sorted[0], &sorted[1], &sorted[2]));
+        assert_ok(wk_unique(wk_to(x, &whole), &options, &values, &indices, &counts));
+        assert_same(values, wk_to(sorted[0], &whole));
+        assert_same(indices, sorted[1]);
+        assert_same(counts, sorted[2]);
+    }
+    wk_tensor apart = longs(INTS(3), 0x1p62, -0x1p63, 0x1p62), counts;
+    assert_ok(wk_unique(apart, &options, &values, &indices, &counts));
+    assert_same(counts, longs(INTS(2), 1, 2));
+}
+
 TEST(bincount_counts_or_weighs)
 {
     wk_tensor x = longs(INTS(4), 2, 0, 2, 2);

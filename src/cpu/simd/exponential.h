@@ -51,6 +51,23 @@ INLINE Floats vector_exp(Floats x)
     return halved_exp(x, 0);
 }
 
+/* What rounding the first two terms loses goes back in with the rest. */
+INLINE Floats vector_exp2(Floats x)
+{
+    /* (2^r - 1 - r log 2) / r^2 on [-0.5, 0.5] */
+    static const float series[] = {0.24022648F, 0.055503625F, 0.0096185105F, 0.0013390033F,
+                                   0.00015324383F};
+    bool is_extreme = vector_any(vector_abs(x) > 125);
+    x = is_extreme ? vector_clamp(x, -200, 200) : x;
+    Floats rounded = x + ROUNDER, r = x - (rounded - ROUNDER), ln2 = vector_splat((float)M_LN2);
+    Floats head = vector_fma(r, ln2, vector_splat(1)), lost = vector_fma(r, ln2, 1 - head);
+    Floats slope =
+        vector_fma(r, POLYNOMIAL(r, series), vector_splat((float)(M_LN2 - (float)M_LN2)));
+    Floats near_one = head + vector_fma(r, slope, lost);
+    return is_extreme ? times_power_of_two(near_one, (Words)rounded)
+                      : near_one * power_of_two((Words)rounded);
+}
+
 /* e^x for x up to 0. It gives 0 in place of a subnormal number, which would slow what follows. */
 INLINE Floats decayed(Floats x)
 {

@@ -21,6 +21,10 @@ INLINE Floats combine(Reduction reduction, Floats a, Floats b)
 
 INLINE Floats term(Reduction reduction, Floats x)
 {
+    if (reduction == REDUCE_SUM_MAGNITUDES)
+        return vector_abs(x);
+    if (reduction == REDUCE_SUM_NUMBERS)
+        return (Floats)((Int32s)x & (x == x));
     return reduction == REDUCE_SUM_SQUARES ? x * x : x;
 }
 
@@ -124,6 +128,10 @@ INLINE void fold_across(Reduction reduction, float *results, const float *in, in
             fold_##name(REDUCE_SUM, results, in, lines, length, stride);                  \
         else if (reduction == REDUCE_SUM_SQUARES)                                         \
             fold_##name(REDUCE_SUM_SQUARES, results, in, lines, length, stride);          \
+        else if (reduction == REDUCE_SUM_MAGNITUDES)                                      \
+            fold_##name(REDUCE_SUM_MAGNITUDES, results, in, lines, length, stride);       \
+        else if (reduction == REDUCE_SUM_NUMBERS)                                         \
+            fold_##name(REDUCE_SUM_NUMBERS, results, in, lines, length, stride);          \
         else if (reduction == REDUCE_PRODUCT)                                             \
             fold_##name(REDUCE_PRODUCT, results, in, lines, length, stride);              \
         else if (reduction == REDUCE_MAX)                                                 \

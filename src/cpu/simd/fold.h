@@ -8,7 +8,7 @@
 /* With no more terms than these, no value passes through more than about 40 roundings. */
 enum { LONGEST_RUN = 8192, MOST_LINES = 256 };
 
-/* `reduction` is a sum, sum of squares, product, maximum or minimum. `in` holds `lines` lines of
+/* `reduction` is neither a mean nor a position. `in` holds `lines` lines of
  * `length` consecutive values, `stride` apart. `results` has room for whole vectors. */
 typedef void Fold(Reduction reduction, float *results, const float *in, int64_t lines,
                   int64_t length, int64_t stride);

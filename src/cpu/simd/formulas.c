@@ -1,15 +1,11 @@
 /* The formulas for float32, a vector at a time. */
-#include "cpu/formulas.h"
-
 #include "cpu/simd/math.h"
+#include "cpu/simd/spans.h"
 
 typedef UnalignedFloats value;
 
 #define K(constant) vector_splat((float)(constant))
 #define Pick vector_pick
-#define Both(a, b) ((a) & (b))
-#define Either(a, b) ((a) | (b))
-#define Not(test) (~(test))
 #define Flag(test) ((Floats)((test) & (Int32s)K(1)))
 #define Abs vector_abs
 #define Floor vector_floor
@@ -18,6 +14,7 @@ typedef UnalignedFloats value;
 #define Round vector_round
 #define Sqrt vector_sqrt
 #define Exp vector_exp
+#define Exp2 vector_exp2
 #define Expm1 vector_expm1
 #define Log vector_log
 #define Log2 vector_log2
@@ -53,35 +50,9 @@ static FormulaLoop *const loops[FORMULA_COUNT] = {
 #include "tensor/formulas.def"
 };
 
-/* The loops count whole vectors, which keeps them small. A last partial one takes a second turn. */
 static void apply(Formula formula, const Span *span)
 {
-    Floats held[MAX_FORMULA_INPUTS], last;
-    Span vectors;
-    for (int i = 0; i < span->input_count; i++) {
-        if (span->steps[i] == 0)
-            held[i] = vector_splat(*(const float *)span->inputs[i]);
-        vectors.inputs[i] = span->steps[i] ? span->inputs[i] : &held[i];
-        vectors.steps[i] = span->steps[i];
-    }
-    int rest = (int)(span->count & (LANES - 1));
-    int64_t whole = span->count - rest;
-    if (whole > 0) {
-        vectors.out = span->out;
-        vectors.count = whole / LANES;
-        loops[formula](&vectors, NULL);
-    }
-    if (rest == 0)
-        return;
-    for (int i = 0; i < span->input_count; i++) {
-        if (span->steps[i])
-            held[i] = vector_load_first((const float *)span->inputs[i] + whole, rest);
-        vectors.inputs[i] = &held[i];
-    }
-    vectors.out = &last;
-    vectors.count = 1;
-    loops[formula](&vectors, NULL);
-    vector_store_first((float *)span->out + whole, last, rest);
+    apply_in_vectors(loops[formula], span, 1, NULL);
 }
 
 const Float32Formulas ISA_NAME(float32_formulas) = {apply};

@@ -66,6 +66,20 @@ typedef float Quad __attribute__((vector_size(16), aligned(4)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Int32s){__VA_ARGS__})
 #endif
 
+/* Lanes of two vectors: every other one from `at`, and those of both in turn from `at`. */
+#define SKIP_FOUR(at) at, (at) + 2, (at) + 4, (at) + 6
+#define WEAVE_FOUR(at) at, (at) + LANES, (at) + 1, (at) + LANES + 1
+#if LANES == 16
+#define SKIP(at) SKIP_FOUR(at), SKIP_FOUR((at) + 8), SKIP_FOUR((at) + 16), SKIP_FOUR((at) + 24)
+#define WEAVE(at) WEAVE_FOUR(at), WEAVE_FOUR((at) + 2), WEAVE_FOUR((at) + 4), WEAVE_FOUR((at) + 6)
+#elif LANES == 8
+#define SKIP(at) SKIP_FOUR(at), SKIP_FOUR((at) + 8)
+#define WEAVE(at) WEAVE_FOUR(at), WEAVE_FOUR((at) + 2)
+#else
+#define SKIP SKIP_FOUR
+#define WEAVE WEAVE_FOUR
+#endif
+
 /* In each quad: a0 b0 a1 b1, and a2 b2 a3 b3. */
 INLINE Floats vector_zip_low(Floats a, Floats b)
 {

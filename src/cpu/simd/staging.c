@@ -3,20 +3,6 @@
 
 #include "cpu/simd/registers.h"
 
-/* Lanes of two vectors: every other one from `at`, and those of both in turn from `at`. */
-#define SKIP_FOUR(at) at, (at) + 2, (at) + 4, (at) + 6
-#define WEAVE_FOUR(at) at, (at) + LANES, (at) + 1, (at) + LANES + 1
-#if LANES == 16
-#define SKIP(at) SKIP_FOUR(at), SKIP_FOUR((at) + 8), SKIP_FOUR((at) + 16), SKIP_FOUR((at) + 24)
-#define WEAVE(at) WEAVE_FOUR(at), WEAVE_FOUR((at) + 2), WEAVE_FOUR((at) + 4), WEAVE_FOUR((at) + 6)
-#elif LANES == 8
-#define SKIP(at) SKIP_FOUR(at), SKIP_FOUR((at) + 8)
-#define WEAVE(at) WEAVE_FOUR(at), WEAVE_FOUR((at) + 2)
-#else
-#define SKIP SKIP_FOUR
-#define WEAVE WEAVE_FOUR
-#endif
-
 typedef enum Direction { INTO_STAGE, ADDED_TO_PLANE } Direction;
 
 static void clear(const Stage *stage)

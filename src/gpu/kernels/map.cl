@@ -38,10 +38,9 @@ FUNCTION value Power(value base, value exponent)
 #define Round rint
 #define Sqrt sqrt
 #define Exp exp
+#define Exp2 exp2
 #define Expm1 expm1
 #define Log log
-#define Log2 log2
-#define Log10 log10
 #define Log2 log2
 #define Log10 log10
 #define Log1p log1p

@@ -29,6 +29,15 @@ FUNCTION Partial merge(int reduction, Partial a, Partial b, value *excess)
     return a;
 }
 
+FUNCTION value term_of(int reduction, value x)
+{
+    if (reduction == REDUCE_SUM_MAGNITUDES)
+        return x < K(0) ? K(0) - x : x + K(0);
+    if (reduction == REDUCE_SUM_NUMBERS)
+        return x == x ? x : K(0);
+    return reduction == REDUCE_SUM_SQUARES ? x * x : x;
+}
+
 #define AT_ONCE (BATCH > 1 ? REDUCE_BATCH : 1)
 
 STAGE(reduce)(Memory out, Memory in, Memory out_positions, Memory in_positions, LAST_PARAMETERS)
@@ -56,7 +65,7 @@ STAGE(reduce)(Memory out, Memory in, Memory out_positions, Memory in_positions, 
                 HAS(IN_POSITIONS) ? ELEMENT(int64_t, in_positions, at.in[IN_POSITIONS]) : index;
         }
         for (int i = 0; i < AT_ONCE && first + i * step < length; i++) {
-            next[i].total *= VARIANT == REDUCE_SUM_SQUARES ? next[i].total : K(1);
+            next[i].total = term_of(VARIANT, next[i].total);
             mine = merge(VARIANT, mine, next[i], &excess);
         }
     }
