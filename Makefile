@@ -99,7 +99,9 @@ extension: python-tools
 # Mojo uses the library that is built with the extension, and the Python of .venv.
 LIBRARY = $(CURDIR)/build/python/libwick.$(if $(filter Darwin,$(shell uname)),dylib,so)
 MOJO = $(IN_VENV) mojo
-MOJO_RUN = $(MOJO) run --Werror -I build/mojo -Xlinker "$(LIBRARY)"
+MOJO_FLAGS = --Werror -I build/mojo -Xlinker "$(LIBRARY)"
+MOJO_RUN = $(MOJO) run $(MOJO_FLAGS)
+MOJO_BUILD = $(MOJO) build $(MOJO_FLAGS) -Xlinker -rpath -Xlinker "$(CURDIR)/build/python"
 
 mojo: extension .venv/mojo.txt
 	cmake --build build/python --target wick
@@ -113,6 +115,7 @@ run-mojo: mojo
 test-mojo: run-mojo
 	$(call install,$(TEST_PACKAGES))
 	$(MOJO_RUN) bindings/mojo/tests/test_wick.mojo
+	$(MOJO_RUN) -O1 bindings/mojo/tests/test_misuse.mojo
 	$(check_docs) mojo 'mojo run -O0 -I "$(CURDIR)/build/mojo" -Xlinker "$(LIBRARY)" example.mojo'
 
 # `make r` links the static library that is built with the extension. The tests build the package
@@ -166,9 +169,9 @@ bench: mojo ocaml bench-r
 	$(call install,$(BENCH_PACKAGES))
 	$(call configure,bench,-DBUILD_TESTING=OFF -DWICK_WERROR=ON -DWICK_BENCHMARKS=ON)
 	cmake --build build/bench
+	$(MOJO_BUILD) bench/table_mlp.mojo -o build/mojo/table_mlp
 	build/bench/bench/bench_matmul
 	for script in $(filter-out bench/models.py,$(wildcard bench/*.py)); do PYTHONPATH=bindings/python $(PYTHON) $$script || exit; done
-	$(MOJO_RUN) bench/table_mlp.mojo
 
 lint: extension .venv/mojo.txt build/actionlint lint-r lint-ocaml
 	$(call install,$(LINT_PACKAGES))

@@ -1,5 +1,5 @@
-(* The table_mlp step of models.py, for ocaml.py. For each line "eager COUNT" or "captured COUNT"
-   that it reads, it does so many steps, and prints the seconds that one took. *)
+(* The table_mlp step of models.py, for bindings.py. For each line "eager COUNT" or
+   "captured COUNT" that it reads, it does so many steps, and prints the seconds for one. *)
 
 open Wick
 

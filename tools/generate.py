@@ -23,7 +23,7 @@ def main() -> int:
         print(error, file=sys.stderr)
         return 1
     files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
-    files |= mojo.files(groups)
+    files |= mojo.files(groups, ROOT)
     files |= ocaml.files(groups)
     files |= r.files(groups, ROOT)
     stale = [

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import textwrap
+from pathlib import Path
 
 from .c_api import VALUE_RESULTS, has_flag
 from .declarations import INTEGERS, LISTS, OBJECTS, TENSORS, Group, Operation, Parameter
+from .mojo_header import restate
 from .text import NOTICE
 
 RESERVED = {"var", "from", "ref"}
@@ -20,25 +22,20 @@ IMPORTS = """from std.ffi import external_call
 from std.utils.numerics import inf
 
 from ._call import Call, Floats, Ints, address, dtype_of, word
+from .hooks import Callback, Trainer
 from .nn import Module
 from .optim import Optimizer, Schedule
 from .random import Generator
 from .tensors import Tensor, tensors_of
-from .train import Callback
 """
-ATTEMPT = """@no_inline
-def attempt(call: def(Tensor, Int, Handle) thin raises -> None, name: StaticString, x: Tensor,
-            n: Int, dead: Handle, mut refused: List[String]):
-    try:
-        call(x, n, dead)
-    except:
-        refused.append(name)
+MISUSE_IMPORTS = """import wick
+from wick import Generator, Tensor, Trainer
+from wick._call import Handle
+from wick.nn import Module
+from wick.optim import Optimizer, Schedule
+
+comptime Misuse = def(Tensor, Int, Handle) thin raises -> None
 """
-
-
-def is_for_mojo(operation: Operation) -> bool:
-    """Only a callback of the host's sees a trainer, and the package has none."""
-    return all(parameter.type != "trainer" for parameter in operation.parameters)
 
 
 def quoted(name: str) -> str:
@@ -151,26 +148,36 @@ def misuse(operation: Operation) -> str:
     values |= {"float": "Float64(n)", "floats": "[Float64(n)]", "bool": "True"}
     values |= {"dtype": "DType.bool", **dict.fromkeys(("text", "device", "enum"), '"?"')}
     values |= {kind: f"{kind.title()}(dead)" for kind in OBJECTS}
-    arguments = ", ".join(f"{quoted(p.name)}={values[p.type]}" for p in operation.required)
+    numeric = [p for p in operation.options if p.type in INTEGERS | LISTS]
+    given = [*operation.required, *numeric]
+    arguments = ", ".join(f"{quoted(p.name)}={values[p.type]}" for p in given)
     return (
         f"def _{operation.name}(x: Tensor, n: Int, dead: Handle) raises:\n"
-        f"    _ = ops_gen.{function_name(operation)}({arguments})\n\n"
+        f"    _ = wick.{function_name(operation)}({arguments})\n\n"
     )
 
 
-def files(groups: list[Group]) -> dict[str, str]:
-    operations = [o for group in groups for o in group.operations if is_for_mojo(o)]
+def misuse_row(operation: Operation) -> str:
+    takes_object = any(p.type in HANDLES or "List" in TYPES[p.type] for p in operation.required)
+    return f'    visit("{operation.name}", {takes_object}, _{operation.name})\n'
+
+
+def files(groups: list[Group], root: Path) -> dict[str, str]:
+    operations = [o for group in groups for o in group.operations]
     head = f"# {NOTICE}\n# fmt: off\n"
     functions = "\n".join(definition(o, None, body(o)) for o in operations)
     methods = "\n".join(method(o) for o in operations if is_method(o))
-    in_ops = ",\n".join(f"    {function_name(o)}" for o in groups[0].operations)
-    tensor_takers = [o for o in operations if any(p.type in TENSORS for p in o.required)]
+    names = ",\n".join(f"    {function_name(o)}" for o in operations)
     return {
+        "bindings/mojo/wick/_header_gen.mojo": (
+            f'{head}"""The constants and structs of the C API."""\n\n'
+            + restate(root / "include/wick")
+        ),
         "bindings/mojo/wick/ops_gen.mojo": (
             f'{head}"""Every declared function, under its name in C."""\n\n{IMPORTS}\n{functions}'
         ),
         "bindings/mojo/wick/functions_gen.mojo": (
-            f'{head}"""The functions of tensors."""\n\nfrom .ops_gen import (\n{in_ops},\n)\n'
+            f'{head}"""The names of the declared functions."""\n\nfrom .ops_gen import (\n{names},\n)\n'
         ),
         "bindings/mojo/wick/methods_gen.mojo": (
             f'{head}"""The declared methods of tensors."""\n\n'
@@ -181,15 +188,8 @@ def files(groups: list[Group]) -> dict[str, str]:
         ),
         "bindings/mojo/tests/misuse_gen.mojo": (
             f'{head}"""Calls each function on given arguments, whether or not they suit it."""\n\n'
-            "from wick import Generator, Tensor, ops_gen\nfrom wick._call import Handle\n"
-            "from wick.nn import Module\nfrom wick.optim import Optimizer, Schedule\n\n"
-            f"comptime TENSOR_TAKERS = {len(tensor_takers)}\n\n{ATTEMPT}\n"
-            + "".join(map(misuse, operations))
-            + "def call_all(x: Tensor, n: Int, dead: Handle) -> List[String]:\n"
-            "    var refused = List[String]()\n"
-            + "".join(
-                f'    attempt(_{o.name}, "{o.name}", x, n, dead, refused)\n' for o in operations
-            )
-            + "    return refused^\n"
+            f"{MISUSE_IMPORTS}\n{''.join(map(misuse, operations))}"
+            "def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:\n"
+            + "".join(map(misuse_row, operations))
         ),
     }

@@ -2,2341 +2,2364 @@
 # fmt: off
 """Calls each function on given arguments, whether or not they suit it."""
 
-from wick import Generator, Tensor, ops_gen
+import wick
+from wick import Generator, Tensor, Trainer
 from wick._call import Handle
 from wick.nn import Module
 from wick.optim import Optimizer, Schedule
 
-comptime TENSOR_TAKERS = 460
-
-@no_inline
-def attempt(call: def(Tensor, Int, Handle) thin raises -> None, name: StaticString, x: Tensor,
-            n: Int, dead: Handle, mut refused: List[String]):
-    try:
-        call(x, n, dead)
-    except:
-        refused.append(name)
+comptime Misuse = def(Tensor, Int, Handle) thin raises -> None
 
 def _relu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.relu(input=x)
+    _ = wick.relu(input=x)
 
 def _relu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.relu_(input=x)
+    _ = wick.relu_(input=x)
 
 def _sigmoid(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sigmoid(input=x)
+    _ = wick.sigmoid(input=x)
 
 def _sigmoid_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sigmoid_(input=x)
+    _ = wick.sigmoid_(input=x)
 
 def _tanh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tanh(input=x)
+    _ = wick.tanh(input=x)
 
 def _tanh_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tanh_(input=x)
+    _ = wick.tanh_(input=x)
 
 def _leaky_relu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.leaky_relu(input=x)
+    _ = wick.leaky_relu(input=x)
 
 def _leaky_relu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.leaky_relu_(input=x)
+    _ = wick.leaky_relu_(input=x)
 
 def _prelu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.prelu(input=x, weight=x)
+    _ = wick.prelu(input=x, weight=x)
 
 def _elu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.elu(input=x)
+    _ = wick.elu(input=x)
 
 def _elu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.elu_(input=x)
+    _ = wick.elu_(input=x)
 
 def _selu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.selu(input=x)
+    _ = wick.selu(input=x)
 
 def _selu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.selu_(input=x)
+    _ = wick.selu_(input=x)
 
 def _celu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.celu(input=x)
+    _ = wick.celu(input=x)
 
 def _celu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.celu_(input=x)
+    _ = wick.celu_(input=x)
 
 def _gelu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gelu(input=x)
+    _ = wick.gelu(input=x)
 
 def _silu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.silu(input=x)
+    _ = wick.silu(input=x)
 
 def _silu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.silu_(input=x)
+    _ = wick.silu_(input=x)
 
 def _mish(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mish(input=x)
+    _ = wick.mish(input=x)
 
 def _mish_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mish_(input=x)
+    _ = wick.mish_(input=x)
 
 def _softplus(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softplus(input=x)
+    _ = wick.softplus(input=x)
 
 def _logsigmoid(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logsigmoid(input=x)
+    _ = wick.logsigmoid(input=x)
 
 def _softsign(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softsign(input=x)
+    _ = wick.softsign(input=x)
 
 def _tanhshrink(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tanhshrink(input=x)
+    _ = wick.tanhshrink(input=x)
 
 def _glu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.glu(input=x)
+    _ = wick.glu(input=x, dim=n)
 
 def _add(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.add(input=x, other=x)
+    _ = wick.add(input=x, other=x)
 
 def _add_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.add_(input=x, other=x)
+    _ = wick.add_(input=x, other=x)
 
 def _sub(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sub(input=x, other=x)
+    _ = wick.sub(input=x, other=x)
 
 def _sub_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sub_(input=x, other=x)
+    _ = wick.sub_(input=x, other=x)
 
 def _mul(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mul(input=x, other=x)
+    _ = wick.mul(input=x, other=x)
 
 def _mul_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mul_(input=x, other=x)
+    _ = wick.mul_(input=x, other=x)
 
 def _div(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.div(input=x, other=x)
+    _ = wick.div(input=x, other=x)
 
 def _div_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.div_(input=x, other=x)
+    _ = wick.div_(input=x, other=x)
 
 def _neg(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.neg(input=x)
+    _ = wick.neg(input=x)
 
 def _neg_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.neg_(input=x)
+    _ = wick.neg_(input=x)
 
 def _square(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.square(input=x)
+    _ = wick.square(input=x)
 
 def _square_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.square_(input=x)
+    _ = wick.square_(input=x)
 
 def _rsub(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rsub(input=x, other=x)
+    _ = wick.rsub(input=x, other=x)
 
 def _abs(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.abs(input=x)
+    _ = wick.abs(input=x)
 
 def _abs_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.abs_(input=x)
+    _ = wick.abs_(input=x)
 
 def _sign(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sign(input=x)
+    _ = wick.sign(input=x)
 
 def _sign_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sign_(input=x)
+    _ = wick.sign_(input=x)
 
 def _reciprocal(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reciprocal(input=x)
+    _ = wick.reciprocal(input=x)
 
 def _reciprocal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reciprocal_(input=x)
+    _ = wick.reciprocal_(input=x)
 
 def _addcmul(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addcmul(input=x, tensor1=x, tensor2=x)
+    _ = wick.addcmul(input=x, tensor1=x, tensor2=x)
 
 def _addcmul_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addcmul_(input=x, tensor1=x, tensor2=x)
+    _ = wick.addcmul_(input=x, tensor1=x, tensor2=x)
 
 def _addcdiv(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addcdiv(input=x, tensor1=x, tensor2=x)
+    _ = wick.addcdiv(input=x, tensor1=x, tensor2=x)
 
 def _addcdiv_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addcdiv_(input=x, tensor1=x, tensor2=x)
+    _ = wick.addcdiv_(input=x, tensor1=x, tensor2=x)
 
 def _lerp(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lerp(input=x, end=x, weight=x)
+    _ = wick.lerp(input=x, end=x, weight=x)
 
 def _lerp_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lerp_(input=x, end=x, weight=x)
+    _ = wick.lerp_(input=x, end=x, weight=x)
 
 def _scaled_dot_product_attention(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scaled_dot_product_attention(query=x, key=x, value=x)
+    _ = wick.scaled_dot_product_attention(query=x, key=x, value=x)
 
 def _multi_head_attention_forward(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.multi_head_attention_forward(query=x, key=x, value=x, embed_dim_to_check=n, num_heads=n, in_proj_weight=x, in_proj_bias=x, bias_k=x, bias_v=x, add_zero_attn=True, dropout_p=Float64(n), out_proj_weight=x, out_proj_bias=x)
+    _ = wick.multi_head_attention_forward(query=x, key=x, value=x, embed_dim_to_check=n, num_heads=n, in_proj_weight=x, in_proj_bias=x, bias_k=x, bias_v=x, add_zero_attn=True, dropout_p=Float64(n), out_proj_weight=x, out_proj_bias=x)
 
 def _maximum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.maximum(input=x, other=x)
+    _ = wick.maximum(input=x, other=x)
 
 def _minimum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.minimum(input=x, other=x)
+    _ = wick.minimum(input=x, other=x)
 
 def _clamp(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp(input=x)
+    _ = wick.clamp(input=x)
 
 def _clamp_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp_(input=x)
+    _ = wick.clamp_(input=x)
 
 def _clamp_min(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp_min(input=x, min=x)
+    _ = wick.clamp_min(input=x, min=x)
 
 def _clamp_min_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp_min_(input=x, min=x)
+    _ = wick.clamp_min_(input=x, min=x)
 
 def _clamp_max(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp_max(input=x, max=x)
+    _ = wick.clamp_max(input=x, max=x)
 
 def _clamp_max_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clamp_max_(input=x, max=x)
+    _ = wick.clamp_max_(input=x, max=x)
 
 def _nan_to_num(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nan_to_num(input=x)
+    _ = wick.nan_to_num(input=x)
 
 def _nan_to_num_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nan_to_num_(input=x)
+    _ = wick.nan_to_num_(input=x)
 
 def _eq(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.eq(input=x, other=x)
+    _ = wick.eq(input=x, other=x)
 
 def _eq_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.eq_(input=x, other=x)
+    _ = wick.eq_(input=x, other=x)
 
 def _ne(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ne(input=x, other=x)
+    _ = wick.ne(input=x, other=x)
 
 def _ne_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ne_(input=x, other=x)
+    _ = wick.ne_(input=x, other=x)
 
 def _lt(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lt(input=x, other=x)
+    _ = wick.lt(input=x, other=x)
 
 def _lt_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lt_(input=x, other=x)
+    _ = wick.lt_(input=x, other=x)
 
 def _le(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.le(input=x, other=x)
+    _ = wick.le(input=x, other=x)
 
 def _le_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.le_(input=x, other=x)
+    _ = wick.le_(input=x, other=x)
 
 def _gt(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gt(input=x, other=x)
+    _ = wick.gt(input=x, other=x)
 
 def _gt_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gt_(input=x, other=x)
+    _ = wick.gt_(input=x, other=x)
 
 def _ge(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ge(input=x, other=x)
+    _ = wick.ge(input=x, other=x)
 
 def _ge_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ge_(input=x, other=x)
+    _ = wick.ge_(input=x, other=x)
 
 def _where(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.where(condition=x, input=x, other=x)
+    _ = wick.where(condition=x, input=x, other=x)
 
 def _isnan(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.isnan(input=x)
+    _ = wick.isnan(input=x)
 
 def _isinf(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.isinf(input=x)
+    _ = wick.isinf(input=x)
 
 def _isfinite(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.isfinite(input=x)
+    _ = wick.isfinite(input=x)
 
 def _isclose(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.isclose(input=x, other=x)
+    _ = wick.isclose(input=x, other=x)
 
 def _allclose(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.allclose(input=x, other=x)
+    _ = wick.allclose(input=x, other=x)
 
 def _equal(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.equal(input=x, other=x)
+    _ = wick.equal(input=x, other=x)
 
 def _tensordot(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensordot(a=x, b=x)
+    _ = wick.tensordot(a=x, b=x, dims=n)
 
 def _tensordot_along(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensordot_along(a=x, b=x, dims_a=[n, n], dims_b=[n, n])
+    _ = wick.tensordot_along(a=x, b=x, dims_a=[n, n], dims_b=[n, n])
 
 def _inner(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.inner(input=x, other=x)
+    _ = wick.inner(input=x, other=x)
 
 def _bilinear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bilinear(input1=x, input2=x, weight=x)
+    _ = wick.bilinear(input1=x, input2=x, weight=x)
 
 def _conv1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv1d(input=x, weight=x)
+    _ = wick.conv1d(input=x, weight=x, stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _conv2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv2d(input=x, weight=x)
+    _ = wick.conv2d(input=x, weight=x, stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _conv1d_padded(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv1d_padded(input=x, weight=x)
+    _ = wick.conv1d_padded(input=x, weight=x, stride=[n, n], dilation=[n, n], groups=n)
 
 def _conv2d_padded(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv2d_padded(input=x, weight=x)
+    _ = wick.conv2d_padded(input=x, weight=x, stride=[n, n], dilation=[n, n], groups=n)
 
 def _conv_transpose1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv_transpose1d(input=x, weight=x)
+    _ = wick.conv_transpose1d(input=x, weight=x, stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _conv_transpose2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv_transpose2d(input=x, weight=x)
+    _ = wick.conv_transpose2d(input=x, weight=x, stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _to(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.to(input=x)
+    _ = wick.to(input=x)
 
 def _clone(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clone(input=x)
+    _ = wick.clone(input=x)
 
 def _contiguous(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.contiguous(input=x)
+    _ = wick.contiguous(input=x)
 
 def _detach(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.detach(input=x)
+    _ = wick.detach(input=x)
 
 def _detach_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.detach_(input=x)
+    _ = wick.detach_(input=x)
 
 def _copy_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.copy_(input=x, other=x)
+    _ = wick.copy_(input=x, other=x)
 
 def _fill_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.fill_(input=x, value=x)
+    _ = wick.fill_(input=x, value=x)
 
 def _zero_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.zero_(input=x)
+    _ = wick.zero_(input=x)
 
 def _unique(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unique(input=x)
+    _ = wick.unique(input=x, dim=n)
 
 def _unique_consecutive(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unique_consecutive(input=x)
+    _ = wick.unique_consecutive(input=x, dim=n)
 
 def _bincount(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bincount(input=x)
+    _ = wick.bincount(input=x, minlength=n)
 
 def _searchsorted(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.searchsorted(sorted_sequence=x, input=x)
+    _ = wick.searchsorted(sorted_sequence=x, input=x)
 
 def _bucketize(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bucketize(input=x, boundaries=x)
+    _ = wick.bucketize(input=x, boundaries=x)
 
 def _isin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.isin(elements=x, test_elements=x)
+    _ = wick.isin(elements=x, test_elements=x)
 
 def _empty(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.empty(size=[n, n])
+    _ = wick.empty(size=[n, n])
 
 def _zeros(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.zeros(size=[n, n])
+    _ = wick.zeros(size=[n, n])
 
 def _ones(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ones(size=[n, n])
+    _ = wick.ones(size=[n, n])
 
 def _full(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.full(size=[n, n], fill_value=x)
+    _ = wick.full(size=[n, n], fill_value=x)
 
 def _empty_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.empty_like(input=x)
+    _ = wick.empty_like(input=x)
 
 def _zeros_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.zeros_like(input=x)
+    _ = wick.zeros_like(input=x)
 
 def _ones_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ones_like(input=x)
+    _ = wick.ones_like(input=x)
 
 def _full_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.full_like(input=x, fill_value=x)
+    _ = wick.full_like(input=x, fill_value=x)
 
 def _new_empty(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.new_empty(input=x, size=[n, n])
+    _ = wick.new_empty(input=x, size=[n, n])
 
 def _new_zeros(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.new_zeros(input=x, size=[n, n])
+    _ = wick.new_zeros(input=x, size=[n, n])
 
 def _new_ones(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.new_ones(input=x, size=[n, n])
+    _ = wick.new_ones(input=x, size=[n, n])
 
 def _new_full(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.new_full(input=x, size=[n, n], fill_value=x)
+    _ = wick.new_full(input=x, size=[n, n], fill_value=x)
 
 def _eye(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.eye(n=n)
+    _ = wick.eye(n=n, m=n)
 
 def _arange(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.arange(start=x, end=x)
+    _ = wick.arange(start=x, end=x)
 
 def _arange_to(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.arange_to(end=x)
+    _ = wick.arange_to(end=x)
 
 def _linspace(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.linspace(start=x, end=x, steps=n)
+    _ = wick.linspace(start=x, end=x, steps=n)
 
 def _logspace(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logspace(start=x, end=x, steps=n)
+    _ = wick.logspace(start=x, end=x, steps=n)
 
 def _cross_entropy(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cross_entropy(input=x, target=x)
+    _ = wick.cross_entropy(input=x, target=x, ignore_index=n)
 
 def _nll_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nll_loss(input=x, target=x)
+    _ = wick.nll_loss(input=x, target=x, ignore_index=n)
 
 def _view_as(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.view_as(input=x, other=x)
+    _ = wick.view_as(input=x, other=x)
 
 def _reshape_as(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reshape_as(input=x, other=x)
+    _ = wick.reshape_as(input=x, other=x)
 
 def _flatten(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.flatten(input=x)
+    _ = wick.flatten(input=x, start_dim=n, end_dim=n)
 
 def _ravel(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ravel(input=x)
+    _ = wick.ravel(input=x)
 
 def _unflatten(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unflatten(input=x, dim=n, sizes=[n, n])
+    _ = wick.unflatten(input=x, dim=n, sizes=[n, n])
 
 def _atleast_1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atleast_1d(input=x)
+    _ = wick.atleast_1d(input=x)
 
 def _atleast_2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atleast_2d(input=x)
+    _ = wick.atleast_2d(input=x)
 
 def _t(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.t(input=x)
+    _ = wick.t(input=x)
 
 def _reverse_dims(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reverse_dims(input=x)
+    _ = wick.reverse_dims(input=x)
 
 def _matrix_transpose(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.matrix_transpose(input=x)
+    _ = wick.matrix_transpose(input=x)
 
 def _movedim(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.movedim(input=x, source=[n, n], destination=[n, n])
+    _ = wick.movedim(input=x, source=[n, n], destination=[n, n])
 
 def _expand_as(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.expand_as(input=x, other=x)
+    _ = wick.expand_as(input=x, other=x)
 
 def _broadcast_to(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.broadcast_to(input=x, size=[n, n])
+    _ = wick.broadcast_to(input=x, size=[n, n])
 
 def _broadcast_tensors(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.broadcast_tensors(tensors=[x, x])
+    _ = wick.broadcast_tensors(tensors=[x, x])
 
 def _meshgrid(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.meshgrid(tensors=[x, x])
+    _ = wick.meshgrid(tensors=[x, x])
 
 def _unsqueeze_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unsqueeze_(input=x, dim=n)
+    _ = wick.unsqueeze_(input=x, dim=n)
 
 def _squeeze_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.squeeze_(input=x)
+    _ = wick.squeeze_(input=x, dim=[n, n])
 
 def _transpose_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.transpose_(input=x, dim0=n, dim1=n)
+    _ = wick.transpose_(input=x, dim0=n, dim1=n)
 
 def _t_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.t_(input=x)
+    _ = wick.t_(input=x)
 
 def _resize_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.resize_(input=x, size=[n, n])
+    _ = wick.resize_(input=x, size=[n, n])
 
 def _resize_as_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.resize_as_(input=x, other=x)
+    _ = wick.resize_as_(input=x, other=x)
 
 def _normalize(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.normalize(input=x)
+    _ = wick.normalize(input=x, dim=[n, n])
 
 def _cosine_similarity(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosine_similarity(x1=x, x2=x)
+    _ = wick.cosine_similarity(x1=x, x2=x, dim=n)
 
 def _pairwise_distance(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pairwise_distance(x1=x, x2=x)
+    _ = wick.pairwise_distance(x1=x, x2=x)
 
 def _margin_ranking_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.margin_ranking_loss(input1=x, input2=x, target=x)
+    _ = wick.margin_ranking_loss(input1=x, input2=x, target=x)
 
 def _cosine_embedding_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosine_embedding_loss(input1=x, input2=x, target=x)
+    _ = wick.cosine_embedding_loss(input1=x, input2=x, target=x)
 
 def _triplet_margin_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.triplet_margin_loss(anchor=x, positive=x, negative=x)
+    _ = wick.triplet_margin_loss(anchor=x, positive=x, negative=x)
 
 def _dropout(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout(input=x)
+    _ = wick.dropout(input=x)
 
 def _dropout_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout_(input=x)
+    _ = wick.dropout_(input=x)
 
 def _dropout1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout1d(input=x)
+    _ = wick.dropout1d(input=x)
 
 def _dropout1d_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout1d_(input=x)
+    _ = wick.dropout1d_(input=x)
 
 def _dropout2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout2d(input=x)
+    _ = wick.dropout2d(input=x)
 
 def _dropout2d_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout2d_(input=x)
+    _ = wick.dropout2d_(input=x)
 
 def _dropout3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout3d(input=x)
+    _ = wick.dropout3d(input=x)
 
 def _dropout3d_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dropout3d_(input=x)
+    _ = wick.dropout3d_(input=x)
 
 def _einsum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.einsum(equation="?", operands=[x, x])
+    _ = wick.einsum(equation="?", operands=[x, x])
 
 def _exp(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exp(input=x)
+    _ = wick.exp(input=x)
 
 def _exp_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exp_(input=x)
+    _ = wick.exp_(input=x)
 
 def _log(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log(input=x)
+    _ = wick.log(input=x)
 
 def _log_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log_(input=x)
+    _ = wick.log_(input=x)
 
 def _sqrt(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sqrt(input=x)
+    _ = wick.sqrt(input=x)
 
 def _sqrt_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sqrt_(input=x)
+    _ = wick.sqrt_(input=x)
 
 def _rsqrt(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rsqrt(input=x)
+    _ = wick.rsqrt(input=x)
 
 def _rsqrt_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rsqrt_(input=x)
+    _ = wick.rsqrt_(input=x)
 
 def _pow(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pow(input=x, exponent=x)
+    _ = wick.pow(input=x, exponent=x)
 
 def _pow_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pow_(input=x, exponent=x)
+    _ = wick.pow_(input=x, exponent=x)
 
 def _exp2(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exp2(input=x)
+    _ = wick.exp2(input=x)
 
 def _exp2_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exp2_(input=x)
+    _ = wick.exp2_(input=x)
 
 def _expm1(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.expm1(input=x)
+    _ = wick.expm1(input=x)
 
 def _expm1_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.expm1_(input=x)
+    _ = wick.expm1_(input=x)
 
 def _log2(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log2(input=x)
+    _ = wick.log2(input=x)
 
 def _log2_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log2_(input=x)
+    _ = wick.log2_(input=x)
 
 def _log10(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log10(input=x)
+    _ = wick.log10(input=x)
 
 def _log10_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log10_(input=x)
+    _ = wick.log10_(input=x)
 
 def _log1p(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log1p(input=x)
+    _ = wick.log1p(input=x)
 
 def _log1p_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log1p_(input=x)
+    _ = wick.log1p_(input=x)
 
 def _logaddexp(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logaddexp(input=x, other=x)
+    _ = wick.logaddexp(input=x, other=x)
 
 def _xlogy(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.xlogy(input=x, other=x)
+    _ = wick.xlogy(input=x, other=x)
 
 def _xlogy_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.xlogy_(input=x, other=x)
+    _ = wick.xlogy_(input=x, other=x)
 
 def _logit(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logit(input=x)
+    _ = wick.logit(input=x)
 
 def _logit_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logit_(input=x)
+    _ = wick.logit_(input=x)
 
 def _erf(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erf(input=x)
+    _ = wick.erf(input=x)
 
 def _erf_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erf_(input=x)
+    _ = wick.erf_(input=x)
 
 def _erfc(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erfc(input=x)
+    _ = wick.erfc(input=x)
 
 def _erfc_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erfc_(input=x)
+    _ = wick.erfc_(input=x)
 
 def _erfinv(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erfinv(input=x)
+    _ = wick.erfinv(input=x)
 
 def _erfinv_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.erfinv_(input=x)
+    _ = wick.erfinv_(input=x)
 
 def _embedding(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.embedding(input=x, weight=x)
+    _ = wick.embedding(input=x, weight=x, padding_idx=n)
 
 def _one_hot(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.one_hot(input=x)
+    _ = wick.one_hot(input=x, num_classes=n)
 
 def _amax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.amax(input=x)
+    _ = wick.amax(input=x, dim=[n, n])
 
 def _amin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.amin(input=x)
+    _ = wick.amin(input=x, dim=[n, n])
 
 def _aminmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.aminmax(input=x)
+    _ = wick.aminmax(input=x, dim=n)
 
 def _argmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.argmax(input=x)
+    _ = wick.argmax(input=x, dim=n)
 
 def _argmin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.argmin(input=x)
+    _ = wick.argmin(input=x, dim=n)
 
 def _max(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.max(input=x)
+    _ = wick.max(input=x)
 
 def _min(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.min(input=x)
+    _ = wick.min(input=x)
 
 def _max_along(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.max_along(input=x, dim=n)
+    _ = wick.max_along(input=x, dim=n)
 
 def _min_along(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.min_along(input=x, dim=n)
+    _ = wick.min_along(input=x, dim=n)
 
 def _gather(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gather(input=x, dim=n, index=x)
+    _ = wick.gather(input=x, dim=n, index=x)
 
 def _take_along_dim(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.take_along_dim(input=x, indices=x)
+    _ = wick.take_along_dim(input=x, indices=x, dim=n)
 
 def _take(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.take(input=x, index=x)
+    _ = wick.take(input=x, index=x)
 
 def _scatter(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter(input=x, dim=n, index=x, src=x)
+    _ = wick.scatter(input=x, dim=n, index=x, src=x)
 
 def _scatter_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_(input=x, dim=n, index=x, src=x)
+    _ = wick.scatter_(input=x, dim=n, index=x, src=x)
 
 def _scatter_value(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_value(input=x, dim=n, index=x, value=x)
+    _ = wick.scatter_value(input=x, dim=n, index=x, value=x)
 
 def _scatter_value_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_value_(input=x, dim=n, index=x, value=x)
+    _ = wick.scatter_value_(input=x, dim=n, index=x, value=x)
 
 def _scatter_add(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_add(input=x, dim=n, index=x, src=x)
+    _ = wick.scatter_add(input=x, dim=n, index=x, src=x)
 
 def _scatter_add_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_add_(input=x, dim=n, index=x, src=x)
+    _ = wick.scatter_add_(input=x, dim=n, index=x, src=x)
 
 def _scatter_reduce(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_reduce(input=x, dim=n, index=x, src=x, reduce="?")
+    _ = wick.scatter_reduce(input=x, dim=n, index=x, src=x, reduce="?")
 
 def _scatter_reduce_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.scatter_reduce_(input=x, dim=n, index=x, src=x, reduce="?")
+    _ = wick.scatter_reduce_(input=x, dim=n, index=x, src=x, reduce="?")
 
 def _index_select(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_select(input=x, dim=n, index=x)
+    _ = wick.index_select(input=x, dim=n, index=x)
 
 def _index_add(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_add(input=x, dim=n, index=x, source=x)
+    _ = wick.index_add(input=x, dim=n, index=x, source=x)
 
 def _index_add_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_add_(input=x, dim=n, index=x, source=x)
+    _ = wick.index_add_(input=x, dim=n, index=x, source=x)
 
 def _index_copy(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_copy(input=x, dim=n, index=x, source=x)
+    _ = wick.index_copy(input=x, dim=n, index=x, source=x)
 
 def _index_copy_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_copy_(input=x, dim=n, index=x, source=x)
+    _ = wick.index_copy_(input=x, dim=n, index=x, source=x)
 
 def _index_fill(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_fill(input=x, dim=n, index=x, value=x)
+    _ = wick.index_fill(input=x, dim=n, index=x, value=x)
 
 def _index_fill_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_fill_(input=x, dim=n, index=x, value=x)
+    _ = wick.index_fill_(input=x, dim=n, index=x, value=x)
 
 def _hardtanh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardtanh(input=x)
+    _ = wick.hardtanh(input=x)
 
 def _hardtanh_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardtanh_(input=x)
+    _ = wick.hardtanh_(input=x)
 
 def _relu6(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.relu6(input=x)
+    _ = wick.relu6(input=x)
 
 def _relu6_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.relu6_(input=x)
+    _ = wick.relu6_(input=x)
 
 def _hardsigmoid(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardsigmoid(input=x)
+    _ = wick.hardsigmoid(input=x)
 
 def _hardsigmoid_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardsigmoid_(input=x)
+    _ = wick.hardsigmoid_(input=x)
 
 def _hardswish(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardswish(input=x)
+    _ = wick.hardswish(input=x)
 
 def _hardswish_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardswish_(input=x)
+    _ = wick.hardswish_(input=x)
 
 def _threshold(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.threshold(input=x, threshold=x, value=x)
+    _ = wick.threshold(input=x, threshold=x, value=x)
 
 def _threshold_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.threshold_(input=x, threshold=x, value=x)
+    _ = wick.threshold_(input=x, threshold=x, value=x)
 
 def _hardshrink(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hardshrink(input=x)
+    _ = wick.hardshrink(input=x)
 
 def _softshrink(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softshrink(input=x)
+    _ = wick.softshrink(input=x)
 
 def _interpolate(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.interpolate(input=x, size=[n, n])
+    _ = wick.interpolate(input=x, size=[n, n])
 
 def _interpolate_by(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.interpolate_by(input=x)
+    _ = wick.interpolate_by(input=x)
 
 def _cat(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cat(tensors=[x, x])
+    _ = wick.cat(tensors=[x, x], dim=n)
 
 def _stack(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.stack(tensors=[x, x])
+    _ = wick.stack(tensors=[x, x], dim=n)
 
 def _hstack(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.hstack(tensors=[x, x])
+    _ = wick.hstack(tensors=[x, x])
 
 def _vstack(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.vstack(tensors=[x, x])
+    _ = wick.vstack(tensors=[x, x])
 
 def _split(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.split(input=x, split_size=n)
+    _ = wick.split(input=x, split_size=n, dim=n)
 
 def _split_with_sizes(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.split_with_sizes(input=x, split_sizes=[n, n])
+    _ = wick.split_with_sizes(input=x, split_sizes=[n, n], dim=n)
 
 def _chunk(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.chunk(input=x, chunks=n)
+    _ = wick.chunk(input=x, chunks=n, dim=n)
 
 def _tensor_split(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensor_split(input=x, sections=n)
+    _ = wick.tensor_split(input=x, sections=n, dim=n)
 
 def _tensor_split_at(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensor_split_at(input=x, indices=[n, n])
+    _ = wick.tensor_split_at(input=x, indices=[n, n], dim=n)
 
 def _tensor_split_by(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensor_split_by(input=x, tensor_indices_or_sections=x)
+    _ = wick.tensor_split_by(input=x, tensor_indices_or_sections=x, dim=n)
 
 def _unbind(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unbind(input=x)
+    _ = wick.unbind(input=x, dim=n)
 
 def _logical_not(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_not(input=x)
+    _ = wick.logical_not(input=x)
 
 def _logical_not_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_not_(input=x)
+    _ = wick.logical_not_(input=x)
 
 def _logical_and(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_and(input=x, other=x)
+    _ = wick.logical_and(input=x, other=x)
 
 def _logical_and_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_and_(input=x, other=x)
+    _ = wick.logical_and_(input=x, other=x)
 
 def _logical_or(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_or(input=x, other=x)
+    _ = wick.logical_or(input=x, other=x)
 
 def _logical_or_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_or_(input=x, other=x)
+    _ = wick.logical_or_(input=x, other=x)
 
 def _logical_xor(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_xor(input=x, other=x)
+    _ = wick.logical_xor(input=x, other=x)
 
 def _logical_xor_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logical_xor_(input=x, other=x)
+    _ = wick.logical_xor_(input=x, other=x)
 
 def _bitwise_not(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_not(input=x)
+    _ = wick.bitwise_not(input=x)
 
 def _bitwise_not_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_not_(input=x)
+    _ = wick.bitwise_not_(input=x)
 
 def _bitwise_and(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_and(input=x, other=x)
+    _ = wick.bitwise_and(input=x, other=x)
 
 def _bitwise_and_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_and_(input=x, other=x)
+    _ = wick.bitwise_and_(input=x, other=x)
 
 def _bitwise_or(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_or(input=x, other=x)
+    _ = wick.bitwise_or(input=x, other=x)
 
 def _bitwise_or_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_or_(input=x, other=x)
+    _ = wick.bitwise_or_(input=x, other=x)
 
 def _bitwise_xor(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_xor(input=x, other=x)
+    _ = wick.bitwise_xor(input=x, other=x)
 
 def _bitwise_xor_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_xor_(input=x, other=x)
+    _ = wick.bitwise_xor_(input=x, other=x)
 
 def _bitwise_left_shift(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_left_shift(input=x, other=x)
+    _ = wick.bitwise_left_shift(input=x, other=x)
 
 def _bitwise_left_shift_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_left_shift_(input=x, other=x)
+    _ = wick.bitwise_left_shift_(input=x, other=x)
 
 def _bitwise_right_shift(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_right_shift(input=x, other=x)
+    _ = wick.bitwise_right_shift(input=x, other=x)
 
 def _bitwise_right_shift_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bitwise_right_shift_(input=x, other=x)
+    _ = wick.bitwise_right_shift_(input=x, other=x)
 
 def _mse_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mse_loss(input=x, target=x)
+    _ = wick.mse_loss(input=x, target=x)
 
 def _l1_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.l1_loss(input=x, target=x)
+    _ = wick.l1_loss(input=x, target=x)
 
 def _huber_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.huber_loss(input=x, target=x)
+    _ = wick.huber_loss(input=x, target=x)
 
 def _smooth_l1_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.smooth_l1_loss(input=x, target=x)
+    _ = wick.smooth_l1_loss(input=x, target=x)
 
 def _binary_cross_entropy(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.binary_cross_entropy(input=x, target=x)
+    _ = wick.binary_cross_entropy(input=x, target=x)
 
 def _binary_cross_entropy_with_logits(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.binary_cross_entropy_with_logits(input=x, target=x)
+    _ = wick.binary_cross_entropy_with_logits(input=x, target=x)
 
 def _kl_div(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.kl_div(input=x, target=x)
+    _ = wick.kl_div(input=x, target=x)
 
 def _poisson_nll_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.poisson_nll_loss(input=x, target=x)
+    _ = wick.poisson_nll_loss(input=x, target=x)
 
 def _gaussian_nll_loss(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gaussian_nll_loss(input=x, target=x, `var`=x)
+    _ = wick.gaussian_nll_loss(input=x, target=x, `var`=x)
 
 def _masked_fill(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.masked_fill(input=x, mask=x, value=x)
+    _ = wick.masked_fill(input=x, mask=x, value=x)
 
 def _masked_fill_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.masked_fill_(input=x, mask=x, value=x)
+    _ = wick.masked_fill_(input=x, mask=x, value=x)
 
 def _masked_select(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.masked_select(input=x, mask=x)
+    _ = wick.masked_select(input=x, mask=x)
 
 def _masked_scatter(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.masked_scatter(input=x, mask=x, source=x)
+    _ = wick.masked_scatter(input=x, mask=x, source=x)
 
 def _masked_scatter_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.masked_scatter_(input=x, mask=x, source=x)
+    _ = wick.masked_scatter_(input=x, mask=x, source=x)
 
 def _nonzero(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nonzero(input=x)
+    _ = wick.nonzero(input=x)
 
 def _nonzero_by_dim(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nonzero_by_dim(input=x)
+    _ = wick.nonzero_by_dim(input=x)
 
 def _batch_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.batch_norm(input=x, running_mean=x, running_var=x)
+    _ = wick.batch_norm(input=x, running_mean=x, running_var=x)
 
 def _instance_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.instance_norm(input=x)
+    _ = wick.instance_norm(input=x)
 
 def _group_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.group_norm(input=x, num_groups=n)
+    _ = wick.group_norm(input=x, num_groups=n)
 
 def _layer_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.layer_norm(input=x, normalized_shape=[n, n])
+    _ = wick.layer_norm(input=x, normalized_shape=[n, n])
 
 def _rms_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rms_norm(input=x, normalized_shape=[n, n])
+    _ = wick.rms_norm(input=x, normalized_shape=[n, n])
 
 def _pad(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pad(input=x, pad=[n, n])
+    _ = wick.pad(input=x, pad=[n, n])
 
 def _outer(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.outer(input=x, vec2=x)
+    _ = wick.outer(input=x, vec2=x)
 
 def _kron(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.kron(input=x, other=x)
+    _ = wick.kron(input=x, other=x)
 
 def _cross(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cross(input=x, other=x)
+    _ = wick.cross(input=x, other=x, dim=n)
 
 def _cdist(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cdist(x1=x, x2=x)
+    _ = wick.cdist(x1=x, x2=x)
 
 def _max_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.max_pool1d(input=x, kernel_size=[n, n])
+    _ = wick.max_pool1d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n])
 
 def _max_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.max_pool2d(input=x, kernel_size=[n, n])
+    _ = wick.max_pool2d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n])
 
 def _avg_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.avg_pool1d(input=x, kernel_size=[n, n])
+    _ = wick.avg_pool1d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n])
 
 def _avg_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.avg_pool2d(input=x, kernel_size=[n, n])
+    _ = wick.avg_pool2d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n], divisor_override=n)
 
 def _adaptive_max_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_max_pool1d(input=x, output_size=[n, n])
+    _ = wick.adaptive_max_pool1d(input=x, output_size=[n, n])
 
 def _adaptive_max_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_max_pool2d(input=x, output_size=[n, n])
+    _ = wick.adaptive_max_pool2d(input=x, output_size=[n, n])
 
 def _adaptive_avg_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_avg_pool1d(input=x, output_size=[n, n])
+    _ = wick.adaptive_avg_pool1d(input=x, output_size=[n, n])
 
 def _adaptive_avg_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_avg_pool2d(input=x, output_size=[n, n])
+    _ = wick.adaptive_avg_pool2d(input=x, output_size=[n, n])
 
 def _matmul(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.matmul(input=x, other=x)
+    _ = wick.matmul(input=x, other=x)
 
 def _linear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.linear(input=x, weight=x)
+    _ = wick.linear(input=x, weight=x)
 
 def _mm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mm(input=x, mat2=x)
+    _ = wick.mm(input=x, mat2=x)
 
 def _bmm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bmm(input=x, mat2=x)
+    _ = wick.bmm(input=x, mat2=x)
 
 def _mv(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mv(input=x, vec=x)
+    _ = wick.mv(input=x, vec=x)
 
 def _dot(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dot(input=x, tensor=x)
+    _ = wick.dot(input=x, tensor=x)
 
 def _addmm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addmm(input=x, mat1=x, mat2=x)
+    _ = wick.addmm(input=x, mat1=x, mat2=x)
 
 def _addmm_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addmm_(input=x, mat1=x, mat2=x)
+    _ = wick.addmm_(input=x, mat1=x, mat2=x)
 
 def _baddbmm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.baddbmm(input=x, batch1=x, batch2=x)
+    _ = wick.baddbmm(input=x, batch1=x, batch2=x)
 
 def _baddbmm_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.baddbmm_(input=x, batch1=x, batch2=x)
+    _ = wick.baddbmm_(input=x, batch1=x, batch2=x)
 
 def _addmv(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addmv(input=x, mat=x, vec=x)
+    _ = wick.addmv(input=x, mat=x, vec=x)
 
 def _addmv_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.addmv_(input=x, mat=x, vec=x)
+    _ = wick.addmv_(input=x, mat=x, vec=x)
 
 def _rand(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rand(size=[n, n])
+    _ = wick.rand(size=[n, n])
 
 def _randn(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randn(size=[n, n])
+    _ = wick.randn(size=[n, n])
 
 def _randint(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randint(low=n, high=n, size=[n, n])
+    _ = wick.randint(low=n, high=n, size=[n, n])
 
 def _randint_below(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randint_below(high=n, size=[n, n])
+    _ = wick.randint_below(high=n, size=[n, n])
 
 def _rand_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rand_like(input=x)
+    _ = wick.rand_like(input=x)
 
 def _randn_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randn_like(input=x)
+    _ = wick.randn_like(input=x)
 
 def _randint_like(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randint_like(input=x, low=n, high=n)
+    _ = wick.randint_like(input=x, low=n, high=n)
 
 def _randint_like_below(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randint_like_below(input=x, high=n)
+    _ = wick.randint_like_below(input=x, high=n)
 
 def _randperm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.randperm(n=n)
+    _ = wick.randperm(n=n)
 
 def _uniform_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.uniform_(input=x)
+    _ = wick.uniform_(input=x)
 
 def _normal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.normal_(input=x)
+    _ = wick.normal_(input=x)
 
 def _exponential_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exponential_(input=x)
+    _ = wick.exponential_(input=x)
 
 def _bernoulli_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bernoulli_(input=x)
+    _ = wick.bernoulli_(input=x)
 
 def _random_below_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.random_below_(input=x, to=n)
+    _ = wick.random_below_(input=x, to=n)
 
 def _random_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.random_(input=x)
+    _ = wick.random_(input=x, from_=n, to=n)
 
 def _normal_of_size(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.normal_of_size(mean=Float64(n), std=Float64(n), size=[n, n])
+    _ = wick.normal_of_size(mean=Float64(n), std=Float64(n), size=[n, n])
 
 def _normal(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.normal(mean=x)
+    _ = wick.normal(mean=x)
 
 def _bernoulli(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.bernoulli(input=x)
+    _ = wick.bernoulli(input=x)
 
 def _multinomial(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.multinomial(input=x, num_samples=n)
+    _ = wick.multinomial(input=x, num_samples=n)
 
 def _repeat(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.repeat(input=x, repeats=[n, n])
+    _ = wick.repeat(input=x, repeats=[n, n])
 
 def _tile(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tile(input=x, dims=[n, n])
+    _ = wick.tile(input=x, dims=[n, n])
 
 def _repeat_interleave(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.repeat_interleave(input=x, repeats=n)
+    _ = wick.repeat_interleave(input=x, repeats=n, dim=n, output_size=n)
 
 def _repeat_interleave_each(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.repeat_interleave_each(input=x, repeats=x)
+    _ = wick.repeat_interleave_each(input=x, repeats=x, dim=n, output_size=n)
 
 def _flip(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.flip(input=x, dims=[n, n])
+    _ = wick.flip(input=x, dims=[n, n])
 
 def _roll(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.roll(input=x, shifts=[n, n])
+    _ = wick.roll(input=x, shifts=[n, n], dims=[n, n])
 
 def _rot90(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rot90(input=x)
+    _ = wick.rot90(input=x, k=n, dims=[n, n])
 
 def _pixel_shuffle(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pixel_shuffle(input=x, upscale_factor=n)
+    _ = wick.pixel_shuffle(input=x, upscale_factor=n)
 
 def _pixel_unshuffle(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pixel_unshuffle(input=x, downscale_factor=n)
+    _ = wick.pixel_unshuffle(input=x, downscale_factor=n)
 
 def _lstm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lstm(input=x, hx=[x, x], params=[x, x])
+    _ = wick.lstm(input=x, hx=[x, x], params=[x, x], num_layers=n)
 
 def _gru(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gru(input=x, hx=x, params=[x, x])
+    _ = wick.gru(input=x, hx=x, params=[x, x], num_layers=n)
 
 def _rnn_tanh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rnn_tanh(input=x, hx=x, params=[x, x])
+    _ = wick.rnn_tanh(input=x, hx=x, params=[x, x], num_layers=n)
 
 def _rnn_relu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rnn_relu(input=x, hx=x, params=[x, x])
+    _ = wick.rnn_relu(input=x, hx=x, params=[x, x], num_layers=n)
 
 def _lstm_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lstm_cell(input=x, hx=[x, x], w_ih=x, w_hh=x)
+    _ = wick.lstm_cell(input=x, hx=[x, x], w_ih=x, w_hh=x)
 
 def _gru_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.gru_cell(input=x, hx=x, w_ih=x, w_hh=x)
+    _ = wick.gru_cell(input=x, hx=x, w_ih=x, w_hh=x)
 
 def _rnn_tanh_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rnn_tanh_cell(input=x, hx=x, w_ih=x, w_hh=x)
+    _ = wick.rnn_tanh_cell(input=x, hx=x, w_ih=x, w_hh=x)
 
 def _rnn_relu_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rnn_relu_cell(input=x, hx=x, w_ih=x, w_hh=x)
+    _ = wick.rnn_relu_cell(input=x, hx=x, w_ih=x, w_hh=x)
 
 def _sum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sum(input=x)
+    _ = wick.sum(input=x, dim=[n, n])
 
 def _mean(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.mean(input=x)
+    _ = wick.mean(input=x, dim=[n, n])
 
 def _prod(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.prod(input=x)
+    _ = wick.prod(input=x, dim=n)
 
 def _sum_to_size(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sum_to_size(input=x, size=[n, n])
+    _ = wick.sum_to_size(input=x, size=[n, n])
 
 def _nansum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nansum(input=x)
+    _ = wick.nansum(input=x, dim=[n, n])
 
 def _nanmean(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nanmean(input=x)
+    _ = wick.nanmean(input=x, dim=[n, n])
 
 def _logsumexp(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.logsumexp(input=x, dim=[n, n])
+    _ = wick.logsumexp(input=x, dim=[n, n])
 
 def _all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.all(input=x)
+    _ = wick.all(input=x, dim=[n, n])
 
 def _any(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.any(input=x)
+    _ = wick.any(input=x, dim=[n, n])
 
 def _count_nonzero(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.count_nonzero(input=x)
+    _ = wick.count_nonzero(input=x, dim=[n, n])
 
 def _floor(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.floor(input=x)
+    _ = wick.floor(input=x)
 
 def _floor_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.floor_(input=x)
+    _ = wick.floor_(input=x)
 
 def _ceil(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ceil(input=x)
+    _ = wick.ceil(input=x)
 
 def _ceil_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.ceil_(input=x)
+    _ = wick.ceil_(input=x)
 
 def _trunc(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.trunc(input=x)
+    _ = wick.trunc(input=x)
 
 def _trunc_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.trunc_(input=x)
+    _ = wick.trunc_(input=x)
 
 def _round(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.round(input=x)
+    _ = wick.round(input=x, decimals=n)
 
 def _round_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.round_(input=x)
+    _ = wick.round_(input=x, decimals=n)
 
 def _frac(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.frac(input=x)
+    _ = wick.frac(input=x)
 
 def _frac_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.frac_(input=x)
+    _ = wick.frac_(input=x)
 
 def _floor_divide(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.floor_divide(input=x, other=x)
+    _ = wick.floor_divide(input=x, other=x)
 
 def _floor_divide_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.floor_divide_(input=x, other=x)
+    _ = wick.floor_divide_(input=x, other=x)
 
 def _remainder(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.remainder(input=x, other=x)
+    _ = wick.remainder(input=x, other=x)
 
 def _remainder_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.remainder_(input=x, other=x)
+    _ = wick.remainder_(input=x, other=x)
 
 def _fmod(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.fmod(input=x, other=x)
+    _ = wick.fmod(input=x, other=x)
 
 def _fmod_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.fmod_(input=x, other=x)
+    _ = wick.fmod_(input=x, other=x)
 
 def _cumsum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cumsum(input=x, dim=n)
+    _ = wick.cumsum(input=x, dim=n)
 
 def _cumsum_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cumsum_(input=x, dim=n)
+    _ = wick.cumsum_(input=x, dim=n)
 
 def _cumprod(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cumprod(input=x, dim=n)
+    _ = wick.cumprod(input=x, dim=n)
 
 def _cumprod_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cumprod_(input=x, dim=n)
+    _ = wick.cumprod_(input=x, dim=n)
 
 def _cummax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cummax(input=x, dim=n)
+    _ = wick.cummax(input=x, dim=n)
 
 def _cummin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cummin(input=x, dim=n)
+    _ = wick.cummin(input=x, dim=n)
 
 def _diff(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.diff(input=x)
+    _ = wick.diff(input=x, n=n, dim=n)
 
 def _pad_sequence(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pad_sequence(sequences=[x, x])
+    _ = wick.pad_sequence(sequences=[x, x])
 
 def _pack_padded_sequence(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pack_padded_sequence(input=x, lengths=x)
+    _ = wick.pack_padded_sequence(input=x, lengths=x)
 
 def _pad_packed_sequence(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.pad_packed_sequence(data=x, batch_sizes=x)
+    _ = wick.pad_packed_sequence(data=x, batch_sizes=x, total_length=n)
 
 def _softmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softmax(input=x, dim=n)
+    _ = wick.softmax(input=x, dim=n)
 
 def _log_softmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log_softmax(input=x, dim=n)
+    _ = wick.log_softmax(input=x, dim=n)
 
 def _softmax_implicit(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softmax_implicit(input=x)
+    _ = wick.softmax_implicit(input=x, dim=n)
 
 def _log_softmax_implicit(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.log_softmax_implicit(input=x)
+    _ = wick.log_softmax_implicit(input=x, dim=n)
 
 def _softmin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.softmin(input=x)
+    _ = wick.softmin(input=x, dim=n)
 
 def _sort(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sort(input=x)
+    _ = wick.sort(input=x, dim=n)
 
 def _argsort(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.argsort(input=x)
+    _ = wick.argsort(input=x, dim=n)
 
 def _topk(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.topk(input=x, k=n)
+    _ = wick.topk(input=x, k=n, dim=n)
 
 def _kthvalue(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.kthvalue(input=x, k=n)
+    _ = wick.kthvalue(input=x, k=n, dim=n)
 
 def _median(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.median(input=x)
+    _ = wick.median(input=x)
 
 def _median_along(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.median_along(input=x, dim=n)
+    _ = wick.median_along(input=x, dim=n)
 
 def _quantile(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.quantile(input=x, q=x)
+    _ = wick.quantile(input=x, q=x, dim=n)
 
 def _index_put(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_put(input=x, indices=[x, x], values=x)
+    _ = wick.index_put(input=x, indices=[x, x], values=x)
 
 def _index_put_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.index_put_(input=x, indices=[x, x], values=x)
+    _ = wick.index_put_(input=x, indices=[x, x], values=x)
 
 def _tril(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tril(input=x)
+    _ = wick.tril(input=x, diagonal=n)
 
 def _tril_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tril_(input=x)
+    _ = wick.tril_(input=x, diagonal=n)
 
 def _triu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.triu(input=x)
+    _ = wick.triu(input=x, diagonal=n)
 
 def _triu_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.triu_(input=x)
+    _ = wick.triu_(input=x, diagonal=n)
 
 def _tril_indices(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tril_indices(row=n, col=n)
+    _ = wick.tril_indices(row=n, col=n, offset=n)
 
 def _triu_indices(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.triu_indices(row=n, col=n)
+    _ = wick.triu_indices(row=n, col=n, offset=n)
 
 def _diag_embed(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.diag_embed(input=x)
+    _ = wick.diag_embed(input=x, offset=n, dim1=n, dim2=n)
 
 def _diag(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.diag(input=x)
+    _ = wick.diag(input=x, diagonal=n)
 
 def _trace(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.trace(input=x)
+    _ = wick.trace(input=x)
 
 def _fill_diagonal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.fill_diagonal_(input=x, fill_value=x)
+    _ = wick.fill_diagonal_(input=x, fill_value=x)
 
 def _sin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sin(input=x)
+    _ = wick.sin(input=x)
 
 def _sin_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sin_(input=x)
+    _ = wick.sin_(input=x)
 
 def _cos(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cos(input=x)
+    _ = wick.cos(input=x)
 
 def _cos_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cos_(input=x)
+    _ = wick.cos_(input=x)
 
 def _tan(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tan(input=x)
+    _ = wick.tan(input=x)
 
 def _tan_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tan_(input=x)
+    _ = wick.tan_(input=x)
 
 def _asin(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.asin(input=x)
+    _ = wick.asin(input=x)
 
 def _asin_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.asin_(input=x)
+    _ = wick.asin_(input=x)
 
 def _acos(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.acos(input=x)
+    _ = wick.acos(input=x)
 
 def _acos_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.acos_(input=x)
+    _ = wick.acos_(input=x)
 
 def _atan(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atan(input=x)
+    _ = wick.atan(input=x)
 
 def _atan_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atan_(input=x)
+    _ = wick.atan_(input=x)
 
 def _sinh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sinh(input=x)
+    _ = wick.sinh(input=x)
 
 def _sinh_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sinh_(input=x)
+    _ = wick.sinh_(input=x)
 
 def _cosh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosh(input=x)
+    _ = wick.cosh(input=x)
 
 def _cosh_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosh_(input=x)
+    _ = wick.cosh_(input=x)
 
 def _atanh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atanh(input=x)
+    _ = wick.atanh(input=x)
 
 def _atanh_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atanh_(input=x)
+    _ = wick.atanh_(input=x)
 
 def _atan2(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atan2(input=x, other=x)
+    _ = wick.atan2(input=x, other=x)
 
 def _atan2_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.atan2_(input=x, other=x)
+    _ = wick.atan2_(input=x, other=x)
 
 def _var(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.`var`(input=x)
+    _ = wick.`var`(input=x, dim=[n, n])
 
 def _var_of_all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.var_of_all(input=x, unbiased=True)
+    _ = wick.var_of_all(input=x, unbiased=True)
 
 def _std(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.standard_deviation(input=x)
+    _ = wick.standard_deviation(input=x, dim=[n, n])
 
 def _std_of_all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.std_of_all(input=x, unbiased=True)
+    _ = wick.std_of_all(input=x, unbiased=True)
 
 def _var_mean(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.var_mean(input=x)
+    _ = wick.var_mean(input=x, dim=[n, n])
 
 def _var_mean_of_all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.var_mean_of_all(input=x, unbiased=True)
+    _ = wick.var_mean_of_all(input=x, unbiased=True)
 
 def _std_mean(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.std_mean(input=x)
+    _ = wick.std_mean(input=x, dim=[n, n])
 
 def _std_mean_of_all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.std_mean_of_all(input=x, unbiased=True)
+    _ = wick.std_mean_of_all(input=x, unbiased=True)
 
 def _vector_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.vector_norm(x=x)
+    _ = wick.vector_norm(x=x, dim=[n, n])
 
 def _norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.norm(input=x)
+    _ = wick.norm(input=x, dim=[n, n])
 
 def _norm_named(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.norm_named(input=x, p="?")
+    _ = wick.norm_named(input=x, p="?", dim=[n, n])
 
 def _linalg_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.linalg_norm(A=x)
+    _ = wick.linalg_norm(A=x, dim=[n, n])
 
 def _linalg_norm_named(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.linalg_norm_named(A=x, ord="?")
+    _ = wick.linalg_norm_named(A=x, ord="?", dim=[n, n])
 
 def _dist(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.dist(input=x, other=x)
+    _ = wick.dist(input=x, other=x)
 
 def _view(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.view(input=x, size=[n, n])
+    _ = wick.view(input=x, size=[n, n])
 
 def _view_dtype(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.view_dtype(input=x, dtype=DType.bool)
+    _ = wick.view_dtype(input=x, dtype=DType.bool)
 
 def _reshape(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reshape(input=x, shape=[n, n])
+    _ = wick.reshape(input=x, shape=[n, n])
 
 def _unsqueeze(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.unsqueeze(input=x, dim=n)
+    _ = wick.unsqueeze(input=x, dim=n)
 
 def _squeeze(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.squeeze(input=x)
+    _ = wick.squeeze(input=x, dim=[n, n])
 
 def _permute(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.permute(input=x, dims=[n, n])
+    _ = wick.permute(input=x, dims=[n, n])
 
 def _transpose(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.transpose(input=x, dim0=n, dim1=n)
+    _ = wick.transpose(input=x, dim0=n, dim1=n)
 
 def _expand(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.expand(input=x, size=[n, n])
+    _ = wick.expand(input=x, size=[n, n])
 
 def _slice(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.slice(input=x, dim=n)
+    _ = wick.slice(input=x, dim=n, start=n, end=n, step=n)
 
 def _narrow(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.narrow(input=x, dim=n, start=n, length=n)
+    _ = wick.narrow(input=x, dim=n, start=n, length=n)
 
 def _select(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.select(input=x, dim=n, index=n)
+    _ = wick.select(input=x, dim=n, index=n)
 
 def _diagonal(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.diagonal(input=x)
+    _ = wick.diagonal(input=x, offset=n, dim1=n, dim2=n)
 
 def _windows(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.windows(input=x, dimension=n, size=n, step=n)
+    _ = wick.windows(input=x, dimension=n, size=n, step=n)
 
 def _as_strided(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.as_strided(input=x, size=[n, n], stride=[n, n])
+    _ = wick.as_strided(input=x, size=[n, n], stride=[n, n], storage_offset=n)
 
 def _conv3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv3d(input=x, weight=x)
+    _ = wick.conv3d(input=x, weight=x, stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _conv3d_padded(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv3d_padded(input=x, weight=x)
+    _ = wick.conv3d_padded(input=x, weight=x, stride=[n, n], dilation=[n, n], groups=n)
 
 def _conv_transpose3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.conv_transpose3d(input=x, weight=x)
+    _ = wick.conv_transpose3d(input=x, weight=x, stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _max_pool3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.max_pool3d(input=x, kernel_size=[n, n])
+    _ = wick.max_pool3d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n])
 
 def _avg_pool3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.avg_pool3d(input=x, kernel_size=[n, n])
+    _ = wick.avg_pool3d(input=x, kernel_size=[n, n], stride=[n, n], padding=[n, n], divisor_override=n)
 
 def _adaptive_max_pool3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_max_pool3d(input=x, output_size=[n, n])
+    _ = wick.adaptive_max_pool3d(input=x, output_size=[n, n])
 
 def _adaptive_avg_pool3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adaptive_avg_pool3d(input=x, output_size=[n, n])
+    _ = wick.adaptive_avg_pool3d(input=x, output_size=[n, n])
 
 def _im2col(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.im2col(input=x, kernel_size=[n, n])
+    _ = wick.im2col(input=x, kernel_size=[n, n], dilation=[n, n], padding=[n, n], stride=[n, n])
 
 def _col2im(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.col2im(input=x, output_size=[n, n], kernel_size=[n, n])
+    _ = wick.col2im(input=x, output_size=[n, n], kernel_size=[n, n], dilation=[n, n], padding=[n, n], stride=[n, n])
 
 def _nn_relu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_relu()
+    _ = wick.nn_relu()
 
 def _nn_sigmoid(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_sigmoid()
+    _ = wick.nn_sigmoid()
 
 def _nn_tanh(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_tanh()
+    _ = wick.nn_tanh()
 
 def _nn_silu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_silu()
+    _ = wick.nn_silu()
 
 def _nn_selu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_selu()
+    _ = wick.nn_selu()
 
 def _nn_mish(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_mish()
+    _ = wick.nn_mish()
 
 def _nn_gelu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_gelu()
+    _ = wick.nn_gelu()
 
 def _nn_leaky_relu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_leaky_relu()
+    _ = wick.nn_leaky_relu()
 
 def _nn_elu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_elu()
+    _ = wick.nn_elu()
 
 def _nn_softplus(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_softplus()
+    _ = wick.nn_softplus()
 
 def _nn_prelu(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_prelu()
+    _ = wick.nn_prelu(num_parameters=n)
 
 def _nn_softmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_softmax(dim=n)
+    _ = wick.nn_softmax(dim=n)
 
 def _nn_log_softmax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_log_softmax(dim=n)
+    _ = wick.nn_log_softmax(dim=n)
 
 def _nn_dropout(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_dropout()
+    _ = wick.nn_dropout()
 
 def _nn_dropout2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_dropout2d()
+    _ = wick.nn_dropout2d()
 
 def _nn_multihead_attention(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_multihead_attention(embed_dim=n, num_heads=n)
+    _ = wick.nn_multihead_attention(embed_dim=n, num_heads=n, kdim=n, vdim=n)
 
 def _reset_attention(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_attention(projections=[x, x], biases=[x, x], bias_kv=[x, x])
+    _ = wick.reset_attention(projections=[x, x], biases=[x, x], bias_kv=[x, x])
 
 def _clip_grad_norm_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clip_grad_norm_(parameters=[x, x], max_norm=Float64(n))
+    _ = wick.clip_grad_norm_(parameters=[x, x], max_norm=Float64(n))
 
 def _clip_grad_value_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clip_grad_value_(parameters=[x, x], clip_value=Float64(n))
+    _ = wick.clip_grad_value_(parameters=[x, x], clip_value=Float64(n))
 
 def _init_calculate_gain(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_calculate_gain(nonlinearity="?")
+    _ = wick.init_calculate_gain(nonlinearity="?")
 
 def _init_uniform_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_uniform_(tensor=x)
+    _ = wick.init_uniform_(tensor=x)
 
 def _init_normal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_normal_(tensor=x)
+    _ = wick.init_normal_(tensor=x)
 
 def _init_trunc_normal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_trunc_normal_(tensor=x)
+    _ = wick.init_trunc_normal_(tensor=x)
 
 def _init_constant_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_constant_(tensor=x, val=x)
+    _ = wick.init_constant_(tensor=x, val=x)
 
 def _init_ones_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_ones_(tensor=x)
+    _ = wick.init_ones_(tensor=x)
 
 def _init_zeros_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_zeros_(tensor=x)
+    _ = wick.init_zeros_(tensor=x)
 
 def _init_eye_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_eye_(tensor=x)
+    _ = wick.init_eye_(tensor=x)
 
 def _init_xavier_uniform_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_xavier_uniform_(tensor=x)
+    _ = wick.init_xavier_uniform_(tensor=x)
 
 def _init_xavier_normal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_xavier_normal_(tensor=x)
+    _ = wick.init_xavier_normal_(tensor=x)
 
 def _init_kaiming_uniform_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_kaiming_uniform_(tensor=x)
+    _ = wick.init_kaiming_uniform_(tensor=x)
 
 def _init_kaiming_normal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_kaiming_normal_(tensor=x)
+    _ = wick.init_kaiming_normal_(tensor=x)
 
 def _init_orthogonal_(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.init_orthogonal_(tensor=x)
+    _ = wick.init_orthogonal_(tensor=x)
 
 def _nn_linear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_linear(in_features=n, out_features=n)
+    _ = wick.nn_linear(in_features=n, out_features=n)
 
 def _nn_bilinear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_bilinear(in1_features=n, in2_features=n, out_features=n)
+    _ = wick.nn_bilinear(in1_features=n, in2_features=n, out_features=n)
 
 def _reset_bilinear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_bilinear(weight=x, bias=x)
+    _ = wick.reset_bilinear(weight=x, bias=x)
 
 def _nn_conv1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv1d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv1d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _nn_conv2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv2d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv2d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _nn_conv3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv3d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv3d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n], groups=n)
 
 def _nn_conv_transpose1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv_transpose1d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv_transpose1d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _nn_conv_transpose2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv_transpose2d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv_transpose2d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _nn_conv_transpose3d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_conv_transpose3d(in_channels=n, out_channels=n, kernel_size=[n, n])
+    _ = wick.nn_conv_transpose3d(in_channels=n, out_channels=n, kernel_size=[n, n], stride=[n, n], padding=[n, n], output_padding=[n, n], groups=n, dilation=[n, n])
 
 def _reset_linear(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_linear(weight=x, bias=x)
+    _ = wick.reset_linear(weight=x, bias=x)
 
 def _nn_embedding(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_embedding(num_embeddings=n, embedding_dim=n)
+    _ = wick.nn_embedding(num_embeddings=n, embedding_dim=n, padding_idx=n)
 
 def _reset_embedding(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_embedding(weight=x)
+    _ = wick.reset_embedding(weight=x, padding_idx=n)
 
 def _nn_sequential(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_sequential(modules=[Module(dead)])
+    _ = wick.nn_sequential(modules=[Module(dead)])
 
 def _forward(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.forward(module=Module(dead), input=x)
+    _ = wick.forward(module=Module(dead), input=x)
 
 def _forward_all(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.forward_all(module=Module(dead), inputs=[x, x])
+    _ = wick.forward_all(module=Module(dead), inputs=[x, x])
 
 def _module_parameters(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.module_parameters(module=Module(dead))
+    _ = wick.module_parameters(module=Module(dead))
 
 def _module_buffers(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.module_buffers(module=Module(dead))
+    _ = wick.module_buffers(module=Module(dead))
 
 def _module_tensor(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.module_tensor(module=Module(dead), name="?")
+    _ = wick.module_tensor(module=Module(dead), name="?")
 
 def _module_train(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.module_train(module=Module(dead), mode=True)
+    _ = wick.module_train(module=Module(dead), mode=True)
 
 def _module_to(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.module_to(module=Module(dead))
+    _ = wick.module_to(module=Module(dead))
 
 def _nn_batch_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_batch_norm(num_features=n)
+    _ = wick.nn_batch_norm(num_features=n)
 
 def _nn_instance_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_instance_norm(num_features=n)
+    _ = wick.nn_instance_norm(num_features=n)
 
 def _nn_group_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_group_norm(num_groups=n, num_channels=n)
+    _ = wick.nn_group_norm(num_groups=n, num_channels=n)
 
 def _nn_layer_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_layer_norm(normalized_shape=[n, n])
+    _ = wick.nn_layer_norm(normalized_shape=[n, n])
 
 def _nn_rms_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_rms_norm(normalized_shape=[n, n])
+    _ = wick.nn_rms_norm(normalized_shape=[n, n])
 
 def _reset_norm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_norm()
+    _ = wick.reset_norm()
 
 def _nn_max_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_max_pool1d(kernel_size=[n, n])
+    _ = wick.nn_max_pool1d(kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n])
 
 def _nn_max_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_max_pool2d(kernel_size=[n, n])
+    _ = wick.nn_max_pool2d(kernel_size=[n, n], stride=[n, n], padding=[n, n], dilation=[n, n])
 
 def _nn_avg_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_avg_pool1d(kernel_size=[n, n])
+    _ = wick.nn_avg_pool1d(kernel_size=[n, n], stride=[n, n], padding=[n, n])
 
 def _nn_avg_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_avg_pool2d(kernel_size=[n, n])
+    _ = wick.nn_avg_pool2d(kernel_size=[n, n], stride=[n, n], padding=[n, n])
 
 def _nn_adaptive_max_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_adaptive_max_pool1d(output_size=[n, n])
+    _ = wick.nn_adaptive_max_pool1d(output_size=[n, n])
 
 def _nn_adaptive_max_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_adaptive_max_pool2d(output_size=[n, n])
+    _ = wick.nn_adaptive_max_pool2d(output_size=[n, n])
 
 def _nn_adaptive_avg_pool1d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_adaptive_avg_pool1d(output_size=[n, n])
+    _ = wick.nn_adaptive_avg_pool1d(output_size=[n, n])
 
 def _nn_adaptive_avg_pool2d(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_adaptive_avg_pool2d(output_size=[n, n])
+    _ = wick.nn_adaptive_avg_pool2d(output_size=[n, n])
 
 def _nn_flatten(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_flatten()
+    _ = wick.nn_flatten(start_dim=n, end_dim=n)
 
 def _nn_rnn(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_rnn(input_size=n, hidden_size=n)
+    _ = wick.nn_rnn(input_size=n, hidden_size=n, num_layers=n)
 
 def _nn_gru(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_gru(input_size=n, hidden_size=n)
+    _ = wick.nn_gru(input_size=n, hidden_size=n, num_layers=n)
 
 def _nn_lstm(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_lstm(input_size=n, hidden_size=n)
+    _ = wick.nn_lstm(input_size=n, hidden_size=n, num_layers=n, proj_size=n)
 
 def _nn_rnn_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_rnn_cell(input_size=n, hidden_size=n)
+    _ = wick.nn_rnn_cell(input_size=n, hidden_size=n)
 
 def _nn_gru_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_gru_cell(input_size=n, hidden_size=n)
+    _ = wick.nn_gru_cell(input_size=n, hidden_size=n)
 
 def _nn_lstm_cell(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nn_lstm_cell(input_size=n, hidden_size=n)
+    _ = wick.nn_lstm_cell(input_size=n, hidden_size=n)
 
 def _reset_recurrent(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reset_recurrent(parameters=[x, x], hidden_size=n)
+    _ = wick.reset_recurrent(parameters=[x, x], hidden_size=n)
 
 def _sgd(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.sgd(params=[x, x])
+    _ = wick.sgd(params=[x, x])
 
 def _adam(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adam(params=[x, x])
+    _ = wick.adam(params=[x, x])
 
 def _adamw(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adamw(params=[x, x])
+    _ = wick.adamw(params=[x, x])
 
 def _rmsprop(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.rmsprop(params=[x, x])
+    _ = wick.rmsprop(params=[x, x])
 
 def _adagrad(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adagrad(params=[x, x])
+    _ = wick.adagrad(params=[x, x])
 
 def _adadelta(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adadelta(params=[x, x])
+    _ = wick.adadelta(params=[x, x])
 
 def _adamax(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.adamax(params=[x, x])
+    _ = wick.adamax(params=[x, x])
 
 def _nadam(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.nadam(params=[x, x])
+    _ = wick.nadam(params=[x, x])
 
 def _radam(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.radam(params=[x, x])
+    _ = wick.radam(params=[x, x])
 
 def _lbfgs(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.lbfgs(params=[x, x])
+    _ = wick.lbfgs(params=[x, x], max_iter=n, max_eval=n, history_size=n)
 
 def _optimizer_add_group(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.optimizer_add_group(optimizer=Optimizer(dead), params=[x, x])
+    _ = wick.optimizer_add_group(optimizer=Optimizer(dead), params=[x, x])
 
 def _optimizer_get(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.optimizer_get(optimizer=Optimizer(dead), name="?")
+    _ = wick.optimizer_get(optimizer=Optimizer(dead), name="?", group=n)
 
 def _optimizer_set(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.optimizer_set(optimizer=Optimizer(dead), name="?", value=Float64(n))
+    _ = wick.optimizer_set(optimizer=Optimizer(dead), name="?", value=Float64(n), group=n)
 
 def _optimizer_step(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.optimizer_step(optimizer=Optimizer(dead))
+    _ = wick.optimizer_step(optimizer=Optimizer(dead))
 
 def _optimizer_zero_grad(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.optimizer_zero_grad(optimizer=Optimizer(dead))
+    _ = wick.optimizer_zero_grad(optimizer=Optimizer(dead))
 
 def _zero_grad(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.zero_grad(parameters=[x, x])
+    _ = wick.zero_grad(parameters=[x, x])
 
 def _step_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.step_lr(step_size=Float64(n))
+    _ = wick.step_lr(step_size=Float64(n))
 
 def _multi_step_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.multi_step_lr(milestones=[Float64(n)])
+    _ = wick.multi_step_lr(milestones=[Float64(n)])
 
 def _exponential_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.exponential_lr(gamma=Float64(n))
+    _ = wick.exponential_lr(gamma=Float64(n))
 
 def _linear_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.linear_lr()
+    _ = wick.linear_lr()
 
 def _constant_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.constant_lr()
+    _ = wick.constant_lr()
 
 def _polynomial_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.polynomial_lr()
+    _ = wick.polynomial_lr()
 
 def _cosine_annealing_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosine_annealing_lr(T_max=Float64(n))
+    _ = wick.cosine_annealing_lr(T_max=Float64(n))
 
 def _cosine_annealing_warm_restarts(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cosine_annealing_warm_restarts(T_0=n)
+    _ = wick.cosine_annealing_warm_restarts(T_0=n, T_mult=n)
 
 def _cyclic_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.cyclic_lr(base_lr=Float64(n), max_lr=Float64(n))
+    _ = wick.cyclic_lr(base_lr=Float64(n), max_lr=Float64(n))
 
 def _one_cycle_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.one_cycle_lr(max_lr=Float64(n), total_steps=n)
+    _ = wick.one_cycle_lr(max_lr=Float64(n), total_steps=n)
 
 def _reduce_lr_on_plateau(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.reduce_lr_on_plateau()
+    _ = wick.reduce_lr_on_plateau(patience=n, cooldown=n)
 
 def _schedule_attach(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_attach(schedule=Schedule(dead), optimizer=Optimizer(dead))
+    _ = wick.schedule_attach(schedule=Schedule(dead), optimizer=Optimizer(dead))
 
 def _schedule_step(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_step(schedule=Schedule(dead))
+    _ = wick.schedule_step(schedule=Schedule(dead))
 
 def _schedule_lr(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_lr(schedule=Schedule(dead), epoch=Float64(n), base_lr=Float64(n))
+    _ = wick.schedule_lr(schedule=Schedule(dead), epoch=Float64(n), base_lr=Float64(n))
 
 def _schedule_momentum(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_momentum(schedule=Schedule(dead), epoch=Float64(n))
+    _ = wick.schedule_momentum(schedule=Schedule(dead), epoch=Float64(n))
 
 def _schedule_last_restart(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_last_restart(schedule=Schedule(dead), epoch=Float64(n))
+    _ = wick.schedule_last_restart(schedule=Schedule(dead), epoch=Float64(n))
 
 def _schedule_get(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_get(schedule=Schedule(dead), name="?")
+    _ = wick.schedule_get(schedule=Schedule(dead), name="?")
 
 def _schedule_set(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.schedule_set(schedule=Schedule(dead), name="?", value=Float64(n))
+    _ = wick.schedule_set(schedule=Schedule(dead), name="?", value=Float64(n))
 
 def _metric(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.metric(kind="?")
+    _ = wick.metric(kind="?")
 
 def _early_stopping(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.early_stopping()
+    _ = wick.early_stopping(patience=n)
 
 def _keep_best_model(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.keep_best_model()
+    _ = wick.keep_best_model()
 
 def _follow_schedule(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.follow_schedule(schedule=Schedule(dead))
+    _ = wick.follow_schedule(schedule=Schedule(dead))
 
 def _clip_gradients(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.clip_gradients()
+    _ = wick.clip_gradients()
 
 def _accumulate_gradients(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.accumulate_gradients(batches=n)
+    _ = wick.accumulate_gradients(batches=n)
 
 def _csv_log(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.csv_log(path="?")
+    _ = wick.csv_log(path="?")
 
 def _tensorboard_log(x: Tensor, n: Int, dead: Handle) raises:
-    _ = ops_gen.tensorboard_log(folder="?")
+    _ = wick.tensorboard_log(folder="?")
 
-def call_all(x: Tensor, n: Int, dead: Handle) -> List[String]:
-    var refused = List[String]()
-    attempt(_relu, "relu", x, n, dead, refused)
-    attempt(_relu_, "relu_", x, n, dead, refused)
-    attempt(_sigmoid, "sigmoid", x, n, dead, refused)
-    attempt(_sigmoid_, "sigmoid_", x, n, dead, refused)
-    attempt(_tanh, "tanh", x, n, dead, refused)
-    attempt(_tanh_, "tanh_", x, n, dead, refused)
-    attempt(_leaky_relu, "leaky_relu", x, n, dead, refused)
-    attempt(_leaky_relu_, "leaky_relu_", x, n, dead, refused)
-    attempt(_prelu, "prelu", x, n, dead, refused)
-    attempt(_elu, "elu", x, n, dead, refused)
-    attempt(_elu_, "elu_", x, n, dead, refused)
-    attempt(_selu, "selu", x, n, dead, refused)
-    attempt(_selu_, "selu_", x, n, dead, refused)
-    attempt(_celu, "celu", x, n, dead, refused)
-    attempt(_celu_, "celu_", x, n, dead, refused)
-    attempt(_gelu, "gelu", x, n, dead, refused)
-    attempt(_silu, "silu", x, n, dead, refused)
-    attempt(_silu_, "silu_", x, n, dead, refused)
-    attempt(_mish, "mish", x, n, dead, refused)
-    attempt(_mish_, "mish_", x, n, dead, refused)
-    attempt(_softplus, "softplus", x, n, dead, refused)
-    attempt(_logsigmoid, "logsigmoid", x, n, dead, refused)
-    attempt(_softsign, "softsign", x, n, dead, refused)
-    attempt(_tanhshrink, "tanhshrink", x, n, dead, refused)
-    attempt(_glu, "glu", x, n, dead, refused)
-    attempt(_add, "add", x, n, dead, refused)
-    attempt(_add_, "add_", x, n, dead, refused)
-    attempt(_sub, "sub", x, n, dead, refused)
-    attempt(_sub_, "sub_", x, n, dead, refused)
-    attempt(_mul, "mul", x, n, dead, refused)
-    attempt(_mul_, "mul_", x, n, dead, refused)
-    attempt(_div, "div", x, n, dead, refused)
-    attempt(_div_, "div_", x, n, dead, refused)
-    attempt(_neg, "neg", x, n, dead, refused)
-    attempt(_neg_, "neg_", x, n, dead, refused)
-    attempt(_square, "square", x, n, dead, refused)
-    attempt(_square_, "square_", x, n, dead, refused)
-    attempt(_rsub, "rsub", x, n, dead, refused)
-    attempt(_abs, "abs", x, n, dead, refused)
-    attempt(_abs_, "abs_", x, n, dead, refused)
-    attempt(_sign, "sign", x, n, dead, refused)
-    attempt(_sign_, "sign_", x, n, dead, refused)
-    attempt(_reciprocal, "reciprocal", x, n, dead, refused)
-    attempt(_reciprocal_, "reciprocal_", x, n, dead, refused)
-    attempt(_addcmul, "addcmul", x, n, dead, refused)
-    attempt(_addcmul_, "addcmul_", x, n, dead, refused)
-    attempt(_addcdiv, "addcdiv", x, n, dead, refused)
-    attempt(_addcdiv_, "addcdiv_", x, n, dead, refused)
-    attempt(_lerp, "lerp", x, n, dead, refused)
-    attempt(_lerp_, "lerp_", x, n, dead, refused)
-    attempt(_scaled_dot_product_attention, "scaled_dot_product_attention", x, n, dead, refused)
-    attempt(_multi_head_attention_forward, "multi_head_attention_forward", x, n, dead, refused)
-    attempt(_maximum, "maximum", x, n, dead, refused)
-    attempt(_minimum, "minimum", x, n, dead, refused)
-    attempt(_clamp, "clamp", x, n, dead, refused)
-    attempt(_clamp_, "clamp_", x, n, dead, refused)
-    attempt(_clamp_min, "clamp_min", x, n, dead, refused)
-    attempt(_clamp_min_, "clamp_min_", x, n, dead, refused)
-    attempt(_clamp_max, "clamp_max", x, n, dead, refused)
-    attempt(_clamp_max_, "clamp_max_", x, n, dead, refused)
-    attempt(_nan_to_num, "nan_to_num", x, n, dead, refused)
-    attempt(_nan_to_num_, "nan_to_num_", x, n, dead, refused)
-    attempt(_eq, "eq", x, n, dead, refused)
-    attempt(_eq_, "eq_", x, n, dead, refused)
-    attempt(_ne, "ne", x, n, dead, refused)
-    attempt(_ne_, "ne_", x, n, dead, refused)
-    attempt(_lt, "lt", x, n, dead, refused)
-    attempt(_lt_, "lt_", x, n, dead, refused)
-    attempt(_le, "le", x, n, dead, refused)
-    attempt(_le_, "le_", x, n, dead, refused)
-    attempt(_gt, "gt", x, n, dead, refused)
-    attempt(_gt_, "gt_", x, n, dead, refused)
-    attempt(_ge, "ge", x, n, dead, refused)
-    attempt(_ge_, "ge_", x, n, dead, refused)
-    attempt(_where, "where", x, n, dead, refused)
-    attempt(_isnan, "isnan", x, n, dead, refused)
-    attempt(_isinf, "isinf", x, n, dead, refused)
-    attempt(_isfinite, "isfinite", x, n, dead, refused)
-    attempt(_isclose, "isclose", x, n, dead, refused)
-    attempt(_allclose, "allclose", x, n, dead, refused)
-    attempt(_equal, "equal", x, n, dead, refused)
-    attempt(_tensordot, "tensordot", x, n, dead, refused)
-    attempt(_tensordot_along, "tensordot_along", x, n, dead, refused)
-    attempt(_inner, "inner", x, n, dead, refused)
-    attempt(_bilinear, "bilinear", x, n, dead, refused)
-    attempt(_conv1d, "conv1d", x, n, dead, refused)
-    attempt(_conv2d, "conv2d", x, n, dead, refused)
-    attempt(_conv1d_padded, "conv1d_padded", x, n, dead, refused)
-    attempt(_conv2d_padded, "conv2d_padded", x, n, dead, refused)
-    attempt(_conv_transpose1d, "conv_transpose1d", x, n, dead, refused)
-    attempt(_conv_transpose2d, "conv_transpose2d", x, n, dead, refused)
-    attempt(_to, "to", x, n, dead, refused)
-    attempt(_clone, "clone", x, n, dead, refused)
-    attempt(_contiguous, "contiguous", x, n, dead, refused)
-    attempt(_detach, "detach", x, n, dead, refused)
-    attempt(_detach_, "detach_", x, n, dead, refused)
-    attempt(_copy_, "copy_", x, n, dead, refused)
-    attempt(_fill_, "fill_", x, n, dead, refused)
-    attempt(_zero_, "zero_", x, n, dead, refused)
-    attempt(_unique, "unique", x, n, dead, refused)
-    attempt(_unique_consecutive, "unique_consecutive", x, n, dead, refused)
-    attempt(_bincount, "bincount", x, n, dead, refused)
-    attempt(_searchsorted, "searchsorted", x, n, dead, refused)
-    attempt(_bucketize, "bucketize", x, n, dead, refused)
-    attempt(_isin, "isin", x, n, dead, refused)
-    attempt(_empty, "empty", x, n, dead, refused)
-    attempt(_zeros, "zeros", x, n, dead, refused)
-    attempt(_ones, "ones", x, n, dead, refused)
-    attempt(_full, "full", x, n, dead, refused)
-    attempt(_empty_like, "empty_like", x, n, dead, refused)
-    attempt(_zeros_like, "zeros_like", x, n, dead, refused)
-    attempt(_ones_like, "ones_like", x, n, dead, refused)
-    attempt(_full_like, "full_like", x, n, dead, refused)
-    attempt(_new_empty, "new_empty", x, n, dead, refused)
-    attempt(_new_zeros, "new_zeros", x, n, dead, refused)
-    attempt(_new_ones, "new_ones", x, n, dead, refused)
-    attempt(_new_full, "new_full", x, n, dead, refused)
-    attempt(_eye, "eye", x, n, dead, refused)
-    attempt(_arange, "arange", x, n, dead, refused)
-    attempt(_arange_to, "arange_to", x, n, dead, refused)
-    attempt(_linspace, "linspace", x, n, dead, refused)
-    attempt(_logspace, "logspace", x, n, dead, refused)
-    attempt(_cross_entropy, "cross_entropy", x, n, dead, refused)
-    attempt(_nll_loss, "nll_loss", x, n, dead, refused)
-    attempt(_view_as, "view_as", x, n, dead, refused)
-    attempt(_reshape_as, "reshape_as", x, n, dead, refused)
-    attempt(_flatten, "flatten", x, n, dead, refused)
-    attempt(_ravel, "ravel", x, n, dead, refused)
-    attempt(_unflatten, "unflatten", x, n, dead, refused)
-    attempt(_atleast_1d, "atleast_1d", x, n, dead, refused)
-    attempt(_atleast_2d, "atleast_2d", x, n, dead, refused)
-    attempt(_t, "t", x, n, dead, refused)
-    attempt(_reverse_dims, "reverse_dims", x, n, dead, refused)
-    attempt(_matrix_transpose, "matrix_transpose", x, n, dead, refused)
-    attempt(_movedim, "movedim", x, n, dead, refused)
-    attempt(_expand_as, "expand_as", x, n, dead, refused)
-    attempt(_broadcast_to, "broadcast_to", x, n, dead, refused)
-    attempt(_broadcast_tensors, "broadcast_tensors", x, n, dead, refused)
-    attempt(_meshgrid, "meshgrid", x, n, dead, refused)
-    attempt(_unsqueeze_, "unsqueeze_", x, n, dead, refused)
-    attempt(_squeeze_, "squeeze_", x, n, dead, refused)
-    attempt(_transpose_, "transpose_", x, n, dead, refused)
-    attempt(_t_, "t_", x, n, dead, refused)
-    attempt(_resize_, "resize_", x, n, dead, refused)
-    attempt(_resize_as_, "resize_as_", x, n, dead, refused)
-    attempt(_normalize, "normalize", x, n, dead, refused)
-    attempt(_cosine_similarity, "cosine_similarity", x, n, dead, refused)
-    attempt(_pairwise_distance, "pairwise_distance", x, n, dead, refused)
-    attempt(_margin_ranking_loss, "margin_ranking_loss", x, n, dead, refused)
-    attempt(_cosine_embedding_loss, "cosine_embedding_loss", x, n, dead, refused)
-    attempt(_triplet_margin_loss, "triplet_margin_loss", x, n, dead, refused)
-    attempt(_dropout, "dropout", x, n, dead, refused)
-    attempt(_dropout_, "dropout_", x, n, dead, refused)
-    attempt(_dropout1d, "dropout1d", x, n, dead, refused)
-    attempt(_dropout1d_, "dropout1d_", x, n, dead, refused)
-    attempt(_dropout2d, "dropout2d", x, n, dead, refused)
-    attempt(_dropout2d_, "dropout2d_", x, n, dead, refused)
-    attempt(_dropout3d, "dropout3d", x, n, dead, refused)
-    attempt(_dropout3d_, "dropout3d_", x, n, dead, refused)
-    attempt(_einsum, "einsum", x, n, dead, refused)
-    attempt(_exp, "exp", x, n, dead, refused)
-    attempt(_exp_, "exp_", x, n, dead, refused)
-    attempt(_log, "log", x, n, dead, refused)
-    attempt(_log_, "log_", x, n, dead, refused)
-    attempt(_sqrt, "sqrt", x, n, dead, refused)
-    attempt(_sqrt_, "sqrt_", x, n, dead, refused)
-    attempt(_rsqrt, "rsqrt", x, n, dead, refused)
-    attempt(_rsqrt_, "rsqrt_", x, n, dead, refused)
-    attempt(_pow, "pow", x, n, dead, refused)
-    attempt(_pow_, "pow_", x, n, dead, refused)
-    attempt(_exp2, "exp2", x, n, dead, refused)
-    attempt(_exp2_, "exp2_", x, n, dead, refused)
-    attempt(_expm1, "expm1", x, n, dead, refused)
-    attempt(_expm1_, "expm1_", x, n, dead, refused)
-    attempt(_log2, "log2", x, n, dead, refused)
-    attempt(_log2_, "log2_", x, n, dead, refused)
-    attempt(_log10, "log10", x, n, dead, refused)
-    attempt(_log10_, "log10_", x, n, dead, refused)
-    attempt(_log1p, "log1p", x, n, dead, refused)
-    attempt(_log1p_, "log1p_", x, n, dead, refused)
-    attempt(_logaddexp, "logaddexp", x, n, dead, refused)
-    attempt(_xlogy, "xlogy", x, n, dead, refused)
-    attempt(_xlogy_, "xlogy_", x, n, dead, refused)
-    attempt(_logit, "logit", x, n, dead, refused)
-    attempt(_logit_, "logit_", x, n, dead, refused)
-    attempt(_erf, "erf", x, n, dead, refused)
-    attempt(_erf_, "erf_", x, n, dead, refused)
-    attempt(_erfc, "erfc", x, n, dead, refused)
-    attempt(_erfc_, "erfc_", x, n, dead, refused)
-    attempt(_erfinv, "erfinv", x, n, dead, refused)
-    attempt(_erfinv_, "erfinv_", x, n, dead, refused)
-    attempt(_embedding, "embedding", x, n, dead, refused)
-    attempt(_one_hot, "one_hot", x, n, dead, refused)
-    attempt(_amax, "amax", x, n, dead, refused)
-    attempt(_amin, "amin", x, n, dead, refused)
-    attempt(_aminmax, "aminmax", x, n, dead, refused)
-    attempt(_argmax, "argmax", x, n, dead, refused)
-    attempt(_argmin, "argmin", x, n, dead, refused)
-    attempt(_max, "max", x, n, dead, refused)
-    attempt(_min, "min", x, n, dead, refused)
-    attempt(_max_along, "max_along", x, n, dead, refused)
-    attempt(_min_along, "min_along", x, n, dead, refused)
-    attempt(_gather, "gather", x, n, dead, refused)
-    attempt(_take_along_dim, "take_along_dim", x, n, dead, refused)
-    attempt(_take, "take", x, n, dead, refused)
-    attempt(_scatter, "scatter", x, n, dead, refused)
-    attempt(_scatter_, "scatter_", x, n, dead, refused)
-    attempt(_scatter_value, "scatter_value", x, n, dead, refused)
-    attempt(_scatter_value_, "scatter_value_", x, n, dead, refused)
-    attempt(_scatter_add, "scatter_add", x, n, dead, refused)
-    attempt(_scatter_add_, "scatter_add_", x, n, dead, refused)
-    attempt(_scatter_reduce, "scatter_reduce", x, n, dead, refused)
-    attempt(_scatter_reduce_, "scatter_reduce_", x, n, dead, refused)
-    attempt(_index_select, "index_select", x, n, dead, refused)
-    attempt(_index_add, "index_add", x, n, dead, refused)
-    attempt(_index_add_, "index_add_", x, n, dead, refused)
-    attempt(_index_copy, "index_copy", x, n, dead, refused)
-    attempt(_index_copy_, "index_copy_", x, n, dead, refused)
-    attempt(_index_fill, "index_fill", x, n, dead, refused)
-    attempt(_index_fill_, "index_fill_", x, n, dead, refused)
-    attempt(_hardtanh, "hardtanh", x, n, dead, refused)
-    attempt(_hardtanh_, "hardtanh_", x, n, dead, refused)
-    attempt(_relu6, "relu6", x, n, dead, refused)
-    attempt(_relu6_, "relu6_", x, n, dead, refused)
-    attempt(_hardsigmoid, "hardsigmoid", x, n, dead, refused)
-    attempt(_hardsigmoid_, "hardsigmoid_", x, n, dead, refused)
-    attempt(_hardswish, "hardswish", x, n, dead, refused)
-    attempt(_hardswish_, "hardswish_", x, n, dead, refused)
-    attempt(_threshold, "threshold", x, n, dead, refused)
-    attempt(_threshold_, "threshold_", x, n, dead, refused)
-    attempt(_hardshrink, "hardshrink", x, n, dead, refused)
-    attempt(_softshrink, "softshrink", x, n, dead, refused)
-    attempt(_interpolate, "interpolate", x, n, dead, refused)
-    attempt(_interpolate_by, "interpolate_by", x, n, dead, refused)
-    attempt(_cat, "cat", x, n, dead, refused)
-    attempt(_stack, "stack", x, n, dead, refused)
-    attempt(_hstack, "hstack", x, n, dead, refused)
-    attempt(_vstack, "vstack", x, n, dead, refused)
-    attempt(_split, "split", x, n, dead, refused)
-    attempt(_split_with_sizes, "split_with_sizes", x, n, dead, refused)
-    attempt(_chunk, "chunk", x, n, dead, refused)
-    attempt(_tensor_split, "tensor_split", x, n, dead, refused)
-    attempt(_tensor_split_at, "tensor_split_at", x, n, dead, refused)
-    attempt(_tensor_split_by, "tensor_split_by", x, n, dead, refused)
-    attempt(_unbind, "unbind", x, n, dead, refused)
-    attempt(_logical_not, "logical_not", x, n, dead, refused)
-    attempt(_logical_not_, "logical_not_", x, n, dead, refused)
-    attempt(_logical_and, "logical_and", x, n, dead, refused)
-    attempt(_logical_and_, "logical_and_", x, n, dead, refused)
-    attempt(_logical_or, "logical_or", x, n, dead, refused)
-    attempt(_logical_or_, "logical_or_", x, n, dead, refused)
-    attempt(_logical_xor, "logical_xor", x, n, dead, refused)
-    attempt(_logical_xor_, "logical_xor_", x, n, dead, refused)
-    attempt(_bitwise_not, "bitwise_not", x, n, dead, refused)
-    attempt(_bitwise_not_, "bitwise_not_", x, n, dead, refused)
-    attempt(_bitwise_and, "bitwise_and", x, n, dead, refused)
-    attempt(_bitwise_and_, "bitwise_and_", x, n, dead, refused)
-    attempt(_bitwise_or, "bitwise_or", x, n, dead, refused)
-    attempt(_bitwise_or_, "bitwise_or_", x, n, dead, refused)
-    attempt(_bitwise_xor, "bitwise_xor", x, n, dead, refused)
-    attempt(_bitwise_xor_, "bitwise_xor_", x, n, dead, refused)
-    attempt(_bitwise_left_shift, "bitwise_left_shift", x, n, dead, refused)
-    attempt(_bitwise_left_shift_, "bitwise_left_shift_", x, n, dead, refused)
-    attempt(_bitwise_right_shift, "bitwise_right_shift", x, n, dead, refused)
-    attempt(_bitwise_right_shift_, "bitwise_right_shift_", x, n, dead, refused)
-    attempt(_mse_loss, "mse_loss", x, n, dead, refused)
-    attempt(_l1_loss, "l1_loss", x, n, dead, refused)
-    attempt(_huber_loss, "huber_loss", x, n, dead, refused)
-    attempt(_smooth_l1_loss, "smooth_l1_loss", x, n, dead, refused)
-    attempt(_binary_cross_entropy, "binary_cross_entropy", x, n, dead, refused)
-    attempt(_binary_cross_entropy_with_logits, "binary_cross_entropy_with_logits", x, n, dead, refused)
-    attempt(_kl_div, "kl_div", x, n, dead, refused)
-    attempt(_poisson_nll_loss, "poisson_nll_loss", x, n, dead, refused)
-    attempt(_gaussian_nll_loss, "gaussian_nll_loss", x, n, dead, refused)
-    attempt(_masked_fill, "masked_fill", x, n, dead, refused)
-    attempt(_masked_fill_, "masked_fill_", x, n, dead, refused)
-    attempt(_masked_select, "masked_select", x, n, dead, refused)
-    attempt(_masked_scatter, "masked_scatter", x, n, dead, refused)
-    attempt(_masked_scatter_, "masked_scatter_", x, n, dead, refused)
-    attempt(_nonzero, "nonzero", x, n, dead, refused)
-    attempt(_nonzero_by_dim, "nonzero_by_dim", x, n, dead, refused)
-    attempt(_batch_norm, "batch_norm", x, n, dead, refused)
-    attempt(_instance_norm, "instance_norm", x, n, dead, refused)
-    attempt(_group_norm, "group_norm", x, n, dead, refused)
-    attempt(_layer_norm, "layer_norm", x, n, dead, refused)
-    attempt(_rms_norm, "rms_norm", x, n, dead, refused)
-    attempt(_pad, "pad", x, n, dead, refused)
-    attempt(_outer, "outer", x, n, dead, refused)
-    attempt(_kron, "kron", x, n, dead, refused)
-    attempt(_cross, "cross", x, n, dead, refused)
-    attempt(_cdist, "cdist", x, n, dead, refused)
-    attempt(_max_pool1d, "max_pool1d", x, n, dead, refused)
-    attempt(_max_pool2d, "max_pool2d", x, n, dead, refused)
-    attempt(_avg_pool1d, "avg_pool1d", x, n, dead, refused)
-    attempt(_avg_pool2d, "avg_pool2d", x, n, dead, refused)
-    attempt(_adaptive_max_pool1d, "adaptive_max_pool1d", x, n, dead, refused)
-    attempt(_adaptive_max_pool2d, "adaptive_max_pool2d", x, n, dead, refused)
-    attempt(_adaptive_avg_pool1d, "adaptive_avg_pool1d", x, n, dead, refused)
-    attempt(_adaptive_avg_pool2d, "adaptive_avg_pool2d", x, n, dead, refused)
-    attempt(_matmul, "matmul", x, n, dead, refused)
-    attempt(_linear, "linear", x, n, dead, refused)
-    attempt(_mm, "mm", x, n, dead, refused)
-    attempt(_bmm, "bmm", x, n, dead, refused)
-    attempt(_mv, "mv", x, n, dead, refused)
-    attempt(_dot, "dot", x, n, dead, refused)
-    attempt(_addmm, "addmm", x, n, dead, refused)
-    attempt(_addmm_, "addmm_", x, n, dead, refused)
-    attempt(_baddbmm, "baddbmm", x, n, dead, refused)
-    attempt(_baddbmm_, "baddbmm_", x, n, dead, refused)
-    attempt(_addmv, "addmv", x, n, dead, refused)
-    attempt(_addmv_, "addmv_", x, n, dead, refused)
-    attempt(_rand, "rand", x, n, dead, refused)
-    attempt(_randn, "randn", x, n, dead, refused)
-    attempt(_randint, "randint", x, n, dead, refused)
-    attempt(_randint_below, "randint_below", x, n, dead, refused)
-    attempt(_rand_like, "rand_like", x, n, dead, refused)
-    attempt(_randn_like, "randn_like", x, n, dead, refused)
-    attempt(_randint_like, "randint_like", x, n, dead, refused)
-    attempt(_randint_like_below, "randint_like_below", x, n, dead, refused)
-    attempt(_randperm, "randperm", x, n, dead, refused)
-    attempt(_uniform_, "uniform_", x, n, dead, refused)
-    attempt(_normal_, "normal_", x, n, dead, refused)
-    attempt(_exponential_, "exponential_", x, n, dead, refused)
-    attempt(_bernoulli_, "bernoulli_", x, n, dead, refused)
-    attempt(_random_below_, "random_below_", x, n, dead, refused)
-    attempt(_random_, "random_", x, n, dead, refused)
-    attempt(_normal_of_size, "normal_of_size", x, n, dead, refused)
-    attempt(_normal, "normal", x, n, dead, refused)
-    attempt(_bernoulli, "bernoulli", x, n, dead, refused)
-    attempt(_multinomial, "multinomial", x, n, dead, refused)
-    attempt(_repeat, "repeat", x, n, dead, refused)
-    attempt(_tile, "tile", x, n, dead, refused)
-    attempt(_repeat_interleave, "repeat_interleave", x, n, dead, refused)
-    attempt(_repeat_interleave_each, "repeat_interleave_each", x, n, dead, refused)
-    attempt(_flip, "flip", x, n, dead, refused)
-    attempt(_roll, "roll", x, n, dead, refused)
-    attempt(_rot90, "rot90", x, n, dead, refused)
-    attempt(_pixel_shuffle, "pixel_shuffle", x, n, dead, refused)
-    attempt(_pixel_unshuffle, "pixel_unshuffle", x, n, dead, refused)
-    attempt(_lstm, "lstm", x, n, dead, refused)
-    attempt(_gru, "gru", x, n, dead, refused)
-    attempt(_rnn_tanh, "rnn_tanh", x, n, dead, refused)
-    attempt(_rnn_relu, "rnn_relu", x, n, dead, refused)
-    attempt(_lstm_cell, "lstm_cell", x, n, dead, refused)
-    attempt(_gru_cell, "gru_cell", x, n, dead, refused)
-    attempt(_rnn_tanh_cell, "rnn_tanh_cell", x, n, dead, refused)
-    attempt(_rnn_relu_cell, "rnn_relu_cell", x, n, dead, refused)
-    attempt(_sum, "sum", x, n, dead, refused)
-    attempt(_mean, "mean", x, n, dead, refused)
-    attempt(_prod, "prod", x, n, dead, refused)
-    attempt(_sum_to_size, "sum_to_size", x, n, dead, refused)
-    attempt(_nansum, "nansum", x, n, dead, refused)
-    attempt(_nanmean, "nanmean", x, n, dead, refused)
-    attempt(_logsumexp, "logsumexp", x, n, dead, refused)
-    attempt(_all, "all", x, n, dead, refused)
-    attempt(_any, "any", x, n, dead, refused)
-    attempt(_count_nonzero, "count_nonzero", x, n, dead, refused)
-    attempt(_floor, "floor", x, n, dead, refused)
-    attempt(_floor_, "floor_", x, n, dead, refused)
-    attempt(_ceil, "ceil", x, n, dead, refused)
-    attempt(_ceil_, "ceil_", x, n, dead, refused)
-    attempt(_trunc, "trunc", x, n, dead, refused)
-    attempt(_trunc_, "trunc_", x, n, dead, refused)
-    attempt(_round, "round", x, n, dead, refused)
-    attempt(_round_, "round_", x, n, dead, refused)
-    attempt(_frac, "frac", x, n, dead, refused)
-    attempt(_frac_, "frac_", x, n, dead, refused)
-    attempt(_floor_divide, "floor_divide", x, n, dead, refused)
-    attempt(_floor_divide_, "floor_divide_", x, n, dead, refused)
-    attempt(_remainder, "remainder", x, n, dead, refused)
-    attempt(_remainder_, "remainder_", x, n, dead, refused)
-    attempt(_fmod, "fmod", x, n, dead, refused)
-    attempt(_fmod_, "fmod_", x, n, dead, refused)
-    attempt(_cumsum, "cumsum", x, n, dead, refused)
-    attempt(_cumsum_, "cumsum_", x, n, dead, refused)
-    attempt(_cumprod, "cumprod", x, n, dead, refused)
-    attempt(_cumprod_, "cumprod_", x, n, dead, refused)
-    attempt(_cummax, "cummax", x, n, dead, refused)
-    attempt(_cummin, "cummin", x, n, dead, refused)
-    attempt(_diff, "diff", x, n, dead, refused)
-    attempt(_pad_sequence, "pad_sequence", x, n, dead, refused)
-    attempt(_pack_padded_sequence, "pack_padded_sequence", x, n, dead, refused)
-    attempt(_pad_packed_sequence, "pad_packed_sequence", x, n, dead, refused)
-    attempt(_softmax, "softmax", x, n, dead, refused)
-    attempt(_log_softmax, "log_softmax", x, n, dead, refused)
-    attempt(_softmax_implicit, "softmax_implicit", x, n, dead, refused)
-    attempt(_log_softmax_implicit, "log_softmax_implicit", x, n, dead, refused)
-    attempt(_softmin, "softmin", x, n, dead, refused)
-    attempt(_sort, "sort", x, n, dead, refused)
-    attempt(_argsort, "argsort", x, n, dead, refused)
-    attempt(_topk, "topk", x, n, dead, refused)
-    attempt(_kthvalue, "kthvalue", x, n, dead, refused)
-    attempt(_median, "median", x, n, dead, refused)
-    attempt(_median_along, "median_along", x, n, dead, refused)
-    attempt(_quantile, "quantile", x, n, dead, refused)
-    attempt(_index_put, "index_put", x, n, dead, refused)
-    attempt(_index_put_, "index_put_", x, n, dead, refused)
-    attempt(_tril, "tril", x, n, dead, refused)
-    attempt(_tril_, "tril_", x, n, dead, refused)
-    attempt(_triu, "triu", x, n, dead, refused)
-    attempt(_triu_, "triu_", x, n, dead, refused)
-    attempt(_tril_indices, "tril_indices", x, n, dead, refused)
-    attempt(_triu_indices, "triu_indices", x, n, dead, refused)
-    attempt(_diag_embed, "diag_embed", x, n, dead, refused)
-    attempt(_diag, "diag", x, n, dead, refused)
-    attempt(_trace, "trace", x, n, dead, refused)
-    attempt(_fill_diagonal_, "fill_diagonal_", x, n, dead, refused)
-    attempt(_sin, "sin", x, n, dead, refused)
-    attempt(_sin_, "sin_", x, n, dead, refused)
-    attempt(_cos, "cos", x, n, dead, refused)
-    attempt(_cos_, "cos_", x, n, dead, refused)
-    attempt(_tan, "tan", x, n, dead, refused)
-    attempt(_tan_, "tan_", x, n, dead, refused)
-    attempt(_asin, "asin", x, n, dead, refused)
-    attempt(_asin_, "asin_", x, n, dead, refused)
-    attempt(_acos, "acos", x, n, dead, refused)
-    attempt(_acos_, "acos_", x, n, dead, refused)
-    attempt(_atan, "atan", x, n, dead, refused)
-    attempt(_atan_, "atan_", x, n, dead, refused)
-    attempt(_sinh, "sinh", x, n, dead, refused)
-    attempt(_sinh_, "sinh_", x, n, dead, refused)
-    attempt(_cosh, "cosh", x, n, dead, refused)
-    attempt(_cosh_, "cosh_", x, n, dead, refused)
-    attempt(_atanh, "atanh", x, n, dead, refused)
-    attempt(_atanh_, "atanh_", x, n, dead, refused)
-    attempt(_atan2, "atan2", x, n, dead, refused)
-    attempt(_atan2_, "atan2_", x, n, dead, refused)
-    attempt(_var, "var", x, n, dead, refused)
-    attempt(_var_of_all, "var_of_all", x, n, dead, refused)
-    attempt(_std, "std", x, n, dead, refused)
-    attempt(_std_of_all, "std_of_all", x, n, dead, refused)
-    attempt(_var_mean, "var_mean", x, n, dead, refused)
-    attempt(_var_mean_of_all, "var_mean_of_all", x, n, dead, refused)
-    attempt(_std_mean, "std_mean", x, n, dead, refused)
-    attempt(_std_mean_of_all, "std_mean_of_all", x, n, dead, refused)
-    attempt(_vector_norm, "vector_norm", x, n, dead, refused)
-    attempt(_norm, "norm", x, n, dead, refused)
-    attempt(_norm_named, "norm_named", x, n, dead, refused)
-    attempt(_linalg_norm, "linalg_norm", x, n, dead, refused)
-    attempt(_linalg_norm_named, "linalg_norm_named", x, n, dead, refused)
-    attempt(_dist, "dist", x, n, dead, refused)
-    attempt(_view, "view", x, n, dead, refused)
-    attempt(_view_dtype, "view_dtype", x, n, dead, refused)
-    attempt(_reshape, "reshape", x, n, dead, refused)
-    attempt(_unsqueeze, "unsqueeze", x, n, dead, refused)
-    attempt(_squeeze, "squeeze", x, n, dead, refused)
-    attempt(_permute, "permute", x, n, dead, refused)
-    attempt(_transpose, "transpose", x, n, dead, refused)
-    attempt(_expand, "expand", x, n, dead, refused)
-    attempt(_slice, "slice", x, n, dead, refused)
-    attempt(_narrow, "narrow", x, n, dead, refused)
-    attempt(_select, "select", x, n, dead, refused)
-    attempt(_diagonal, "diagonal", x, n, dead, refused)
-    attempt(_windows, "windows", x, n, dead, refused)
-    attempt(_as_strided, "as_strided", x, n, dead, refused)
-    attempt(_conv3d, "conv3d", x, n, dead, refused)
-    attempt(_conv3d_padded, "conv3d_padded", x, n, dead, refused)
-    attempt(_conv_transpose3d, "conv_transpose3d", x, n, dead, refused)
-    attempt(_max_pool3d, "max_pool3d", x, n, dead, refused)
-    attempt(_avg_pool3d, "avg_pool3d", x, n, dead, refused)
-    attempt(_adaptive_max_pool3d, "adaptive_max_pool3d", x, n, dead, refused)
-    attempt(_adaptive_avg_pool3d, "adaptive_avg_pool3d", x, n, dead, refused)
-    attempt(_im2col, "im2col", x, n, dead, refused)
-    attempt(_col2im, "col2im", x, n, dead, refused)
-    attempt(_nn_relu, "nn_relu", x, n, dead, refused)
-    attempt(_nn_sigmoid, "nn_sigmoid", x, n, dead, refused)
-    attempt(_nn_tanh, "nn_tanh", x, n, dead, refused)
-    attempt(_nn_silu, "nn_silu", x, n, dead, refused)
-    attempt(_nn_selu, "nn_selu", x, n, dead, refused)
-    attempt(_nn_mish, "nn_mish", x, n, dead, refused)
-    attempt(_nn_gelu, "nn_gelu", x, n, dead, refused)
-    attempt(_nn_leaky_relu, "nn_leaky_relu", x, n, dead, refused)
-    attempt(_nn_elu, "nn_elu", x, n, dead, refused)
-    attempt(_nn_softplus, "nn_softplus", x, n, dead, refused)
-    attempt(_nn_prelu, "nn_prelu", x, n, dead, refused)
-    attempt(_nn_softmax, "nn_softmax", x, n, dead, refused)
-    attempt(_nn_log_softmax, "nn_log_softmax", x, n, dead, refused)
-    attempt(_nn_dropout, "nn_dropout", x, n, dead, refused)
-    attempt(_nn_dropout2d, "nn_dropout2d", x, n, dead, refused)
-    attempt(_nn_multihead_attention, "nn_multihead_attention", x, n, dead, refused)
-    attempt(_reset_attention, "reset_attention", x, n, dead, refused)
-    attempt(_clip_grad_norm_, "clip_grad_norm_", x, n, dead, refused)
-    attempt(_clip_grad_value_, "clip_grad_value_", x, n, dead, refused)
-    attempt(_init_calculate_gain, "init_calculate_gain", x, n, dead, refused)
-    attempt(_init_uniform_, "init_uniform_", x, n, dead, refused)
-    attempt(_init_normal_, "init_normal_", x, n, dead, refused)
-    attempt(_init_trunc_normal_, "init_trunc_normal_", x, n, dead, refused)
-    attempt(_init_constant_, "init_constant_", x, n, dead, refused)
-    attempt(_init_ones_, "init_ones_", x, n, dead, refused)
-    attempt(_init_zeros_, "init_zeros_", x, n, dead, refused)
-    attempt(_init_eye_, "init_eye_", x, n, dead, refused)
-    attempt(_init_xavier_uniform_, "init_xavier_uniform_", x, n, dead, refused)
-    attempt(_init_xavier_normal_, "init_xavier_normal_", x, n, dead, refused)
-    attempt(_init_kaiming_uniform_, "init_kaiming_uniform_", x, n, dead, refused)
-    attempt(_init_kaiming_normal_, "init_kaiming_normal_", x, n, dead, refused)
-    attempt(_init_orthogonal_, "init_orthogonal_", x, n, dead, refused)
-    attempt(_nn_linear, "nn_linear", x, n, dead, refused)
-    attempt(_nn_bilinear, "nn_bilinear", x, n, dead, refused)
-    attempt(_reset_bilinear, "reset_bilinear", x, n, dead, refused)
-    attempt(_nn_conv1d, "nn_conv1d", x, n, dead, refused)
-    attempt(_nn_conv2d, "nn_conv2d", x, n, dead, refused)
-    attempt(_nn_conv3d, "nn_conv3d", x, n, dead, refused)
-    attempt(_nn_conv_transpose1d, "nn_conv_transpose1d", x, n, dead, refused)
-    attempt(_nn_conv_transpose2d, "nn_conv_transpose2d", x, n, dead, refused)
-    attempt(_nn_conv_transpose3d, "nn_conv_transpose3d", x, n, dead, refused)
-    attempt(_reset_linear, "reset_linear", x, n, dead, refused)
-    attempt(_nn_embedding, "nn_embedding", x, n, dead, refused)
-    attempt(_reset_embedding, "reset_embedding", x, n, dead, refused)
-    attempt(_nn_sequential, "nn_sequential", x, n, dead, refused)
-    attempt(_forward, "forward", x, n, dead, refused)
-    attempt(_forward_all, "forward_all", x, n, dead, refused)
-    attempt(_module_parameters, "module_parameters", x, n, dead, refused)
-    attempt(_module_buffers, "module_buffers", x, n, dead, refused)
-    attempt(_module_tensor, "module_tensor", x, n, dead, refused)
-    attempt(_module_train, "module_train", x, n, dead, refused)
-    attempt(_module_to, "module_to", x, n, dead, refused)
-    attempt(_nn_batch_norm, "nn_batch_norm", x, n, dead, refused)
-    attempt(_nn_instance_norm, "nn_instance_norm", x, n, dead, refused)
-    attempt(_nn_group_norm, "nn_group_norm", x, n, dead, refused)
-    attempt(_nn_layer_norm, "nn_layer_norm", x, n, dead, refused)
-    attempt(_nn_rms_norm, "nn_rms_norm", x, n, dead, refused)
-    attempt(_reset_norm, "reset_norm", x, n, dead, refused)
-    attempt(_nn_max_pool1d, "nn_max_pool1d", x, n, dead, refused)
-    attempt(_nn_max_pool2d, "nn_max_pool2d", x, n, dead, refused)
-    attempt(_nn_avg_pool1d, "nn_avg_pool1d", x, n, dead, refused)
-    attempt(_nn_avg_pool2d, "nn_avg_pool2d", x, n, dead, refused)
-    attempt(_nn_adaptive_max_pool1d, "nn_adaptive_max_pool1d", x, n, dead, refused)
-    attempt(_nn_adaptive_max_pool2d, "nn_adaptive_max_pool2d", x, n, dead, refused)
-    attempt(_nn_adaptive_avg_pool1d, "nn_adaptive_avg_pool1d", x, n, dead, refused)
-    attempt(_nn_adaptive_avg_pool2d, "nn_adaptive_avg_pool2d", x, n, dead, refused)
-    attempt(_nn_flatten, "nn_flatten", x, n, dead, refused)
-    attempt(_nn_rnn, "nn_rnn", x, n, dead, refused)
-    attempt(_nn_gru, "nn_gru", x, n, dead, refused)
-    attempt(_nn_lstm, "nn_lstm", x, n, dead, refused)
-    attempt(_nn_rnn_cell, "nn_rnn_cell", x, n, dead, refused)
-    attempt(_nn_gru_cell, "nn_gru_cell", x, n, dead, refused)
-    attempt(_nn_lstm_cell, "nn_lstm_cell", x, n, dead, refused)
-    attempt(_reset_recurrent, "reset_recurrent", x, n, dead, refused)
-    attempt(_sgd, "sgd", x, n, dead, refused)
-    attempt(_adam, "adam", x, n, dead, refused)
-    attempt(_adamw, "adamw", x, n, dead, refused)
-    attempt(_rmsprop, "rmsprop", x, n, dead, refused)
-    attempt(_adagrad, "adagrad", x, n, dead, refused)
-    attempt(_adadelta, "adadelta", x, n, dead, refused)
-    attempt(_adamax, "adamax", x, n, dead, refused)
-    attempt(_nadam, "nadam", x, n, dead, refused)
-    attempt(_radam, "radam", x, n, dead, refused)
-    attempt(_lbfgs, "lbfgs", x, n, dead, refused)
-    attempt(_optimizer_add_group, "optimizer_add_group", x, n, dead, refused)
-    attempt(_optimizer_get, "optimizer_get", x, n, dead, refused)
-    attempt(_optimizer_set, "optimizer_set", x, n, dead, refused)
-    attempt(_optimizer_step, "optimizer_step", x, n, dead, refused)
-    attempt(_optimizer_zero_grad, "optimizer_zero_grad", x, n, dead, refused)
-    attempt(_zero_grad, "zero_grad", x, n, dead, refused)
-    attempt(_step_lr, "step_lr", x, n, dead, refused)
-    attempt(_multi_step_lr, "multi_step_lr", x, n, dead, refused)
-    attempt(_exponential_lr, "exponential_lr", x, n, dead, refused)
-    attempt(_linear_lr, "linear_lr", x, n, dead, refused)
-    attempt(_constant_lr, "constant_lr", x, n, dead, refused)
-    attempt(_polynomial_lr, "polynomial_lr", x, n, dead, refused)
-    attempt(_cosine_annealing_lr, "cosine_annealing_lr", x, n, dead, refused)
-    attempt(_cosine_annealing_warm_restarts, "cosine_annealing_warm_restarts", x, n, dead, refused)
-    attempt(_cyclic_lr, "cyclic_lr", x, n, dead, refused)
-    attempt(_one_cycle_lr, "one_cycle_lr", x, n, dead, refused)
-    attempt(_reduce_lr_on_plateau, "reduce_lr_on_plateau", x, n, dead, refused)
-    attempt(_schedule_attach, "schedule_attach", x, n, dead, refused)
-    attempt(_schedule_step, "schedule_step", x, n, dead, refused)
-    attempt(_schedule_lr, "schedule_lr", x, n, dead, refused)
-    attempt(_schedule_momentum, "schedule_momentum", x, n, dead, refused)
-    attempt(_schedule_last_restart, "schedule_last_restart", x, n, dead, refused)
-    attempt(_schedule_get, "schedule_get", x, n, dead, refused)
-    attempt(_schedule_set, "schedule_set", x, n, dead, refused)
-    attempt(_metric, "metric", x, n, dead, refused)
-    attempt(_early_stopping, "early_stopping", x, n, dead, refused)
-    attempt(_keep_best_model, "keep_best_model", x, n, dead, refused)
-    attempt(_follow_schedule, "follow_schedule", x, n, dead, refused)
-    attempt(_clip_gradients, "clip_gradients", x, n, dead, refused)
-    attempt(_accumulate_gradients, "accumulate_gradients", x, n, dead, refused)
-    attempt(_csv_log, "csv_log", x, n, dead, refused)
-    attempt(_tensorboard_log, "tensorboard_log", x, n, dead, refused)
-    return refused^
+def _trainer_get(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_get(trainer=Trainer(dead), name="?")
+
+def _trainer_tensors(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_tensors(trainer=Trainer(dead), slot="?")
+
+def _trainer_tensor(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_tensor(trainer=Trainer(dead), slot="?")
+
+def _trainer_set_tensors(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_set_tensors(trainer=Trainer(dead), slot="?", tensors=[x, x])
+
+def _trainer_log(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_log(trainer=Trainer(dead), name="?", value=Float64(n))
+
+def _trainer_stop(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_stop(trainer=Trainer(dead))
+
+def _trainer_interrupt(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_interrupt(trainer=Trainer(dead))
+
+def _trainer_recapture(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.trainer_recapture(trainer=Trainer(dead))
+
+def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:
+    visit("relu", True, _relu)
+    visit("relu_", True, _relu_)
+    visit("sigmoid", True, _sigmoid)
+    visit("sigmoid_", True, _sigmoid_)
+    visit("tanh", True, _tanh)
+    visit("tanh_", True, _tanh_)
+    visit("leaky_relu", True, _leaky_relu)
+    visit("leaky_relu_", True, _leaky_relu_)
+    visit("prelu", True, _prelu)
+    visit("elu", True, _elu)
+    visit("elu_", True, _elu_)
+    visit("selu", True, _selu)
+    visit("selu_", True, _selu_)
+    visit("celu", True, _celu)
+    visit("celu_", True, _celu_)
+    visit("gelu", True, _gelu)
+    visit("silu", True, _silu)
+    visit("silu_", True, _silu_)
+    visit("mish", True, _mish)
+    visit("mish_", True, _mish_)
+    visit("softplus", True, _softplus)
+    visit("logsigmoid", True, _logsigmoid)
+    visit("softsign", True, _softsign)
+    visit("tanhshrink", True, _tanhshrink)
+    visit("glu", True, _glu)
+    visit("add", True, _add)
+    visit("add_", True, _add_)
+    visit("sub", True, _sub)
+    visit("sub_", True, _sub_)
+    visit("mul", True, _mul)
+    visit("mul_", True, _mul_)
+    visit("div", True, _div)
+    visit("div_", True, _div_)
+    visit("neg", True, _neg)
+    visit("neg_", True, _neg_)
+    visit("square", True, _square)
+    visit("square_", True, _square_)
+    visit("rsub", True, _rsub)
+    visit("abs", True, _abs)
+    visit("abs_", True, _abs_)
+    visit("sign", True, _sign)
+    visit("sign_", True, _sign_)
+    visit("reciprocal", True, _reciprocal)
+    visit("reciprocal_", True, _reciprocal_)
+    visit("addcmul", True, _addcmul)
+    visit("addcmul_", True, _addcmul_)
+    visit("addcdiv", True, _addcdiv)
+    visit("addcdiv_", True, _addcdiv_)
+    visit("lerp", True, _lerp)
+    visit("lerp_", True, _lerp_)
+    visit("scaled_dot_product_attention", True, _scaled_dot_product_attention)
+    visit("multi_head_attention_forward", True, _multi_head_attention_forward)
+    visit("maximum", True, _maximum)
+    visit("minimum", True, _minimum)
+    visit("clamp", True, _clamp)
+    visit("clamp_", True, _clamp_)
+    visit("clamp_min", True, _clamp_min)
+    visit("clamp_min_", True, _clamp_min_)
+    visit("clamp_max", True, _clamp_max)
+    visit("clamp_max_", True, _clamp_max_)
+    visit("nan_to_num", True, _nan_to_num)
+    visit("nan_to_num_", True, _nan_to_num_)
+    visit("eq", True, _eq)
+    visit("eq_", True, _eq_)
+    visit("ne", True, _ne)
+    visit("ne_", True, _ne_)
+    visit("lt", True, _lt)
+    visit("lt_", True, _lt_)
+    visit("le", True, _le)
+    visit("le_", True, _le_)
+    visit("gt", True, _gt)
+    visit("gt_", True, _gt_)
+    visit("ge", True, _ge)
+    visit("ge_", True, _ge_)
+    visit("where", True, _where)
+    visit("isnan", True, _isnan)
+    visit("isinf", True, _isinf)
+    visit("isfinite", True, _isfinite)
+    visit("isclose", True, _isclose)
+    visit("allclose", True, _allclose)
+    visit("equal", True, _equal)
+    visit("tensordot", True, _tensordot)
+    visit("tensordot_along", True, _tensordot_along)
+    visit("inner", True, _inner)
+    visit("bilinear", True, _bilinear)
+    visit("conv1d", True, _conv1d)
+    visit("conv2d", True, _conv2d)
+    visit("conv1d_padded", True, _conv1d_padded)
+    visit("conv2d_padded", True, _conv2d_padded)
+    visit("conv_transpose1d", True, _conv_transpose1d)
+    visit("conv_transpose2d", True, _conv_transpose2d)
+    visit("to", True, _to)
+    visit("clone", True, _clone)
+    visit("contiguous", True, _contiguous)
+    visit("detach", True, _detach)
+    visit("detach_", True, _detach_)
+    visit("copy_", True, _copy_)
+    visit("fill_", True, _fill_)
+    visit("zero_", True, _zero_)
+    visit("unique", True, _unique)
+    visit("unique_consecutive", True, _unique_consecutive)
+    visit("bincount", True, _bincount)
+    visit("searchsorted", True, _searchsorted)
+    visit("bucketize", True, _bucketize)
+    visit("isin", True, _isin)
+    visit("empty", False, _empty)
+    visit("zeros", False, _zeros)
+    visit("ones", False, _ones)
+    visit("full", True, _full)
+    visit("empty_like", True, _empty_like)
+    visit("zeros_like", True, _zeros_like)
+    visit("ones_like", True, _ones_like)
+    visit("full_like", True, _full_like)
+    visit("new_empty", True, _new_empty)
+    visit("new_zeros", True, _new_zeros)
+    visit("new_ones", True, _new_ones)
+    visit("new_full", True, _new_full)
+    visit("eye", False, _eye)
+    visit("arange", True, _arange)
+    visit("arange_to", True, _arange_to)
+    visit("linspace", True, _linspace)
+    visit("logspace", True, _logspace)
+    visit("cross_entropy", True, _cross_entropy)
+    visit("nll_loss", True, _nll_loss)
+    visit("view_as", True, _view_as)
+    visit("reshape_as", True, _reshape_as)
+    visit("flatten", True, _flatten)
+    visit("ravel", True, _ravel)
+    visit("unflatten", True, _unflatten)
+    visit("atleast_1d", True, _atleast_1d)
+    visit("atleast_2d", True, _atleast_2d)
+    visit("t", True, _t)
+    visit("reverse_dims", True, _reverse_dims)
+    visit("matrix_transpose", True, _matrix_transpose)
+    visit("movedim", True, _movedim)
+    visit("expand_as", True, _expand_as)
+    visit("broadcast_to", True, _broadcast_to)
+    visit("broadcast_tensors", True, _broadcast_tensors)
+    visit("meshgrid", True, _meshgrid)
+    visit("unsqueeze_", True, _unsqueeze_)
+    visit("squeeze_", True, _squeeze_)
+    visit("transpose_", True, _transpose_)
+    visit("t_", True, _t_)
+    visit("resize_", True, _resize_)
+    visit("resize_as_", True, _resize_as_)
+    visit("normalize", True, _normalize)
+    visit("cosine_similarity", True, _cosine_similarity)
+    visit("pairwise_distance", True, _pairwise_distance)
+    visit("margin_ranking_loss", True, _margin_ranking_loss)
+    visit("cosine_embedding_loss", True, _cosine_embedding_loss)
+    visit("triplet_margin_loss", True, _triplet_margin_loss)
+    visit("dropout", True, _dropout)
+    visit("dropout_", True, _dropout_)
+    visit("dropout1d", True, _dropout1d)
+    visit("dropout1d_", True, _dropout1d_)
+    visit("dropout2d", True, _dropout2d)
+    visit("dropout2d_", True, _dropout2d_)
+    visit("dropout3d", True, _dropout3d)
+    visit("dropout3d_", True, _dropout3d_)
+    visit("einsum", True, _einsum)
+    visit("exp", True, _exp)
+    visit("exp_", True, _exp_)
+    visit("log", True, _log)
+    visit("log_", True, _log_)
+    visit("sqrt", True, _sqrt)
+    visit("sqrt_", True, _sqrt_)
+    visit("rsqrt", True, _rsqrt)
+    visit("rsqrt_", True, _rsqrt_)
+    visit("pow", True, _pow)
+    visit("pow_", True, _pow_)
+    visit("exp2", True, _exp2)
+    visit("exp2_", True, _exp2_)
+    visit("expm1", True, _expm1)
+    visit("expm1_", True, _expm1_)
+    visit("log2", True, _log2)
+    visit("log2_", True, _log2_)
+    visit("log10", True, _log10)
+    visit("log10_", True, _log10_)
+    visit("log1p", True, _log1p)
+    visit("log1p_", True, _log1p_)
+    visit("logaddexp", True, _logaddexp)
+    visit("xlogy", True, _xlogy)
+    visit("xlogy_", True, _xlogy_)
+    visit("logit", True, _logit)
+    visit("logit_", True, _logit_)
+    visit("erf", True, _erf)
+    visit("erf_", True, _erf_)
+    visit("erfc", True, _erfc)
+    visit("erfc_", True, _erfc_)
+    visit("erfinv", True, _erfinv)
+    visit("erfinv_", True, _erfinv_)
+    visit("embedding", True, _embedding)
+    visit("one_hot", True, _one_hot)
+    visit("amax", True, _amax)
+    visit("amin", True, _amin)
+    visit("aminmax", True, _aminmax)
+    visit("argmax", True, _argmax)
+    visit("argmin", True, _argmin)
+    visit("max", True, _max)
+    visit("min", True, _min)
+    visit("max_along", True, _max_along)
+    visit("min_along", True, _min_along)
+    visit("gather", True, _gather)
+    visit("take_along_dim", True, _take_along_dim)
+    visit("take", True, _take)
+    visit("scatter", True, _scatter)
+    visit("scatter_", True, _scatter_)
+    visit("scatter_value", True, _scatter_value)
+    visit("scatter_value_", True, _scatter_value_)
+    visit("scatter_add", True, _scatter_add)
+    visit("scatter_add_", True, _scatter_add_)
+    visit("scatter_reduce", True, _scatter_reduce)
+    visit("scatter_reduce_", True, _scatter_reduce_)
+    visit("index_select", True, _index_select)
+    visit("index_add", True, _index_add)
+    visit("index_add_", True, _index_add_)
+    visit("index_copy", True, _index_copy)
+    visit("index_copy_", True, _index_copy_)
+    visit("index_fill", True, _index_fill)
+    visit("index_fill_", True, _index_fill_)
+    visit("hardtanh", True, _hardtanh)
+    visit("hardtanh_", True, _hardtanh_)
+    visit("relu6", True, _relu6)
+    visit("relu6_", True, _relu6_)
+    visit("hardsigmoid", True, _hardsigmoid)
+    visit("hardsigmoid_", True, _hardsigmoid_)
+    visit("hardswish", True, _hardswish)
+    visit("hardswish_", True, _hardswish_)
+    visit("threshold", True, _threshold)
+    visit("threshold_", True, _threshold_)
+    visit("hardshrink", True, _hardshrink)
+    visit("softshrink", True, _softshrink)
+    visit("interpolate", True, _interpolate)
+    visit("interpolate_by", True, _interpolate_by)
+    visit("cat", True, _cat)
+    visit("stack", True, _stack)
+    visit("hstack", True, _hstack)
+    visit("vstack", True, _vstack)
+    visit("split", True, _split)
+    visit("split_with_sizes", True, _split_with_sizes)
+    visit("chunk", True, _chunk)
+    visit("tensor_split", True, _tensor_split)
+    visit("tensor_split_at", True, _tensor_split_at)
+    visit("tensor_split_by", True, _tensor_split_by)
+    visit("unbind", True, _unbind)
+    visit("logical_not", True, _logical_not)
+    visit("logical_not_", True, _logical_not_)
+    visit("logical_and", True, _logical_and)
+    visit("logical_and_", True, _logical_and_)
+    visit("logical_or", True, _logical_or)
+    visit("logical_or_", True, _logical_or_)
+    visit("logical_xor", True, _logical_xor)
+    visit("logical_xor_", True, _logical_xor_)
+    visit("bitwise_not", True, _bitwise_not)
+    visit("bitwise_not_", True, _bitwise_not_)
+    visit("bitwise_and", True, _bitwise_and)
+    visit("bitwise_and_", True, _bitwise_and_)
+    visit("bitwise_or", True, _bitwise_or)
+    visit("bitwise_or_", True, _bitwise_or_)
+    visit("bitwise_xor", True, _bitwise_xor)
+    visit("bitwise_xor_", True, _bitwise_xor_)
+    visit("bitwise_left_shift", True, _bitwise_left_shift)
+    visit("bitwise_left_shift_", True, _bitwise_left_shift_)
+    visit("bitwise_right_shift", True, _bitwise_right_shift)
+    visit("bitwise_right_shift_", True, _bitwise_right_shift_)
+    visit("mse_loss", True, _mse_loss)
+    visit("l1_loss", True, _l1_loss)
+    visit("huber_loss", True, _huber_loss)
+    visit("smooth_l1_loss", True, _smooth_l1_loss)
+    visit("binary_cross_entropy", True, _binary_cross_entropy)
+    visit("binary_cross_entropy_with_logits", True, _binary_cross_entropy_with_logits)
+    visit("kl_div", True, _kl_div)
+    visit("poisson_nll_loss", True, _poisson_nll_loss)
+    visit("gaussian_nll_loss", True, _gaussian_nll_loss)
+    visit("masked_fill", True, _masked_fill)
+    visit("masked_fill_", True, _masked_fill_)
+    visit("masked_select", True, _masked_select)
+    visit("masked_scatter", True, _masked_scatter)
+    visit("masked_scatter_", True, _masked_scatter_)
+    visit("nonzero", True, _nonzero)
+    visit("nonzero_by_dim", True, _nonzero_by_dim)
+    visit("batch_norm", True, _batch_norm)
+    visit("instance_norm", True, _instance_norm)
+    visit("group_norm", True, _group_norm)
+    visit("layer_norm", True, _layer_norm)
+    visit("rms_norm", True, _rms_norm)
+    visit("pad", True, _pad)
+    visit("outer", True, _outer)
+    visit("kron", True, _kron)
+    visit("cross", True, _cross)
+    visit("cdist", True, _cdist)
+    visit("max_pool1d", True, _max_pool1d)
+    visit("max_pool2d", True, _max_pool2d)
+    visit("avg_pool1d", True, _avg_pool1d)
+    visit("avg_pool2d", True, _avg_pool2d)
+    visit("adaptive_max_pool1d", True, _adaptive_max_pool1d)
+    visit("adaptive_max_pool2d", True, _adaptive_max_pool2d)
+    visit("adaptive_avg_pool1d", True, _adaptive_avg_pool1d)
+    visit("adaptive_avg_pool2d", True, _adaptive_avg_pool2d)
+    visit("matmul", True, _matmul)
+    visit("linear", True, _linear)
+    visit("mm", True, _mm)
+    visit("bmm", True, _bmm)
+    visit("mv", True, _mv)
+    visit("dot", True, _dot)
+    visit("addmm", True, _addmm)
+    visit("addmm_", True, _addmm_)
+    visit("baddbmm", True, _baddbmm)
+    visit("baddbmm_", True, _baddbmm_)
+    visit("addmv", True, _addmv)
+    visit("addmv_", True, _addmv_)
+    visit("rand", False, _rand)
+    visit("randn", False, _randn)
+    visit("randint", False, _randint)
+    visit("randint_below", False, _randint_below)
+    visit("rand_like", True, _rand_like)
+    visit("randn_like", True, _randn_like)
+    visit("randint_like", True, _randint_like)
+    visit("randint_like_below", True, _randint_like_below)
+    visit("randperm", False, _randperm)
+    visit("uniform_", True, _uniform_)
+    visit("normal_", True, _normal_)
+    visit("exponential_", True, _exponential_)
+    visit("bernoulli_", True, _bernoulli_)
+    visit("random_below_", True, _random_below_)
+    visit("random_", True, _random_)
+    visit("normal_of_size", False, _normal_of_size)
+    visit("normal", True, _normal)
+    visit("bernoulli", True, _bernoulli)
+    visit("multinomial", True, _multinomial)
+    visit("repeat", True, _repeat)
+    visit("tile", True, _tile)
+    visit("repeat_interleave", True, _repeat_interleave)
+    visit("repeat_interleave_each", True, _repeat_interleave_each)
+    visit("flip", True, _flip)
+    visit("roll", True, _roll)
+    visit("rot90", True, _rot90)
+    visit("pixel_shuffle", True, _pixel_shuffle)
+    visit("pixel_unshuffle", True, _pixel_unshuffle)
+    visit("lstm", True, _lstm)
+    visit("gru", True, _gru)
+    visit("rnn_tanh", True, _rnn_tanh)
+    visit("rnn_relu", True, _rnn_relu)
+    visit("lstm_cell", True, _lstm_cell)
+    visit("gru_cell", True, _gru_cell)
+    visit("rnn_tanh_cell", True, _rnn_tanh_cell)
+    visit("rnn_relu_cell", True, _rnn_relu_cell)
+    visit("sum", True, _sum)
+    visit("mean", True, _mean)
+    visit("prod", True, _prod)
+    visit("sum_to_size", True, _sum_to_size)
+    visit("nansum", True, _nansum)
+    visit("nanmean", True, _nanmean)
+    visit("logsumexp", True, _logsumexp)
+    visit("all", True, _all)
+    visit("any", True, _any)
+    visit("count_nonzero", True, _count_nonzero)
+    visit("floor", True, _floor)
+    visit("floor_", True, _floor_)
+    visit("ceil", True, _ceil)
+    visit("ceil_", True, _ceil_)
+    visit("trunc", True, _trunc)
+    visit("trunc_", True, _trunc_)
+    visit("round", True, _round)
+    visit("round_", True, _round_)
+    visit("frac", True, _frac)
+    visit("frac_", True, _frac_)
+    visit("floor_divide", True, _floor_divide)
+    visit("floor_divide_", True, _floor_divide_)
+    visit("remainder", True, _remainder)
+    visit("remainder_", True, _remainder_)
+    visit("fmod", True, _fmod)
+    visit("fmod_", True, _fmod_)
+    visit("cumsum", True, _cumsum)
+    visit("cumsum_", True, _cumsum_)
+    visit("cumprod", True, _cumprod)
+    visit("cumprod_", True, _cumprod_)
+    visit("cummax", True, _cummax)
+    visit("cummin", True, _cummin)
+    visit("diff", True, _diff)
+    visit("pad_sequence", True, _pad_sequence)
+    visit("pack_padded_sequence", True, _pack_padded_sequence)
+    visit("pad_packed_sequence", True, _pad_packed_sequence)
+    visit("softmax", True, _softmax)
+    visit("log_softmax", True, _log_softmax)
+    visit("softmax_implicit", True, _softmax_implicit)
+    visit("log_softmax_implicit", True, _log_softmax_implicit)
+    visit("softmin", True, _softmin)
+    visit("sort", True, _sort)
+    visit("argsort", True, _argsort)
+    visit("topk", True, _topk)
+    visit("kthvalue", True, _kthvalue)
+    visit("median", True, _median)
+    visit("median_along", True, _median_along)
+    visit("quantile", True, _quantile)
+    visit("index_put", True, _index_put)
+    visit("index_put_", True, _index_put_)
+    visit("tril", True, _tril)
+    visit("tril_", True, _tril_)
+    visit("triu", True, _triu)
+    visit("triu_", True, _triu_)
+    visit("tril_indices", False, _tril_indices)
+    visit("triu_indices", False, _triu_indices)
+    visit("diag_embed", True, _diag_embed)
+    visit("diag", True, _diag)
+    visit("trace", True, _trace)
+    visit("fill_diagonal_", True, _fill_diagonal_)
+    visit("sin", True, _sin)
+    visit("sin_", True, _sin_)
+    visit("cos", True, _cos)
+    visit("cos_", True, _cos_)
+    visit("tan", True, _tan)
+    visit("tan_", True, _tan_)
+    visit("asin", True, _asin)
+    visit("asin_", True, _asin_)
+    visit("acos", True, _acos)
+    visit("acos_", True, _acos_)
+    visit("atan", True, _atan)
+    visit("atan_", True, _atan_)
+    visit("sinh", True, _sinh)
+    visit("sinh_", True, _sinh_)
+    visit("cosh", True, _cosh)
+    visit("cosh_", True, _cosh_)
+    visit("atanh", True, _atanh)
+    visit("atanh_", True, _atanh_)
+    visit("atan2", True, _atan2)
+    visit("atan2_", True, _atan2_)
+    visit("var", True, _var)
+    visit("var_of_all", True, _var_of_all)
+    visit("std", True, _std)
+    visit("std_of_all", True, _std_of_all)
+    visit("var_mean", True, _var_mean)
+    visit("var_mean_of_all", True, _var_mean_of_all)
+    visit("std_mean", True, _std_mean)
+    visit("std_mean_of_all", True, _std_mean_of_all)
+    visit("vector_norm", True, _vector_norm)
+    visit("norm", True, _norm)
+    visit("norm_named", True, _norm_named)
+    visit("linalg_norm", True, _linalg_norm)
+    visit("linalg_norm_named", True, _linalg_norm_named)
+    visit("dist", True, _dist)
+    visit("view", True, _view)
+    visit("view_dtype", True, _view_dtype)
+    visit("reshape", True, _reshape)
+    visit("unsqueeze", True, _unsqueeze)
+    visit("squeeze", True, _squeeze)
+    visit("permute", True, _permute)
+    visit("transpose", True, _transpose)
+    visit("expand", True, _expand)
+    visit("slice", True, _slice)
+    visit("narrow", True, _narrow)
+    visit("select", True, _select)
+    visit("diagonal", True, _diagonal)
+    visit("windows", True, _windows)
+    visit("as_strided", True, _as_strided)
+    visit("conv3d", True, _conv3d)
+    visit("conv3d_padded", True, _conv3d_padded)
+    visit("conv_transpose3d", True, _conv_transpose3d)
+    visit("max_pool3d", True, _max_pool3d)
+    visit("avg_pool3d", True, _avg_pool3d)
+    visit("adaptive_max_pool3d", True, _adaptive_max_pool3d)
+    visit("adaptive_avg_pool3d", True, _adaptive_avg_pool3d)
+    visit("im2col", True, _im2col)
+    visit("col2im", True, _col2im)
+    visit("nn_relu", False, _nn_relu)
+    visit("nn_sigmoid", False, _nn_sigmoid)
+    visit("nn_tanh", False, _nn_tanh)
+    visit("nn_silu", False, _nn_silu)
+    visit("nn_selu", False, _nn_selu)
+    visit("nn_mish", False, _nn_mish)
+    visit("nn_gelu", False, _nn_gelu)
+    visit("nn_leaky_relu", False, _nn_leaky_relu)
+    visit("nn_elu", False, _nn_elu)
+    visit("nn_softplus", False, _nn_softplus)
+    visit("nn_prelu", False, _nn_prelu)
+    visit("nn_softmax", False, _nn_softmax)
+    visit("nn_log_softmax", False, _nn_log_softmax)
+    visit("nn_dropout", False, _nn_dropout)
+    visit("nn_dropout2d", False, _nn_dropout2d)
+    visit("nn_multihead_attention", False, _nn_multihead_attention)
+    visit("reset_attention", True, _reset_attention)
+    visit("clip_grad_norm_", True, _clip_grad_norm_)
+    visit("clip_grad_value_", True, _clip_grad_value_)
+    visit("init_calculate_gain", False, _init_calculate_gain)
+    visit("init_uniform_", True, _init_uniform_)
+    visit("init_normal_", True, _init_normal_)
+    visit("init_trunc_normal_", True, _init_trunc_normal_)
+    visit("init_constant_", True, _init_constant_)
+    visit("init_ones_", True, _init_ones_)
+    visit("init_zeros_", True, _init_zeros_)
+    visit("init_eye_", True, _init_eye_)
+    visit("init_xavier_uniform_", True, _init_xavier_uniform_)
+    visit("init_xavier_normal_", True, _init_xavier_normal_)
+    visit("init_kaiming_uniform_", True, _init_kaiming_uniform_)
+    visit("init_kaiming_normal_", True, _init_kaiming_normal_)
+    visit("init_orthogonal_", True, _init_orthogonal_)
+    visit("nn_linear", False, _nn_linear)
+    visit("nn_bilinear", False, _nn_bilinear)
+    visit("reset_bilinear", True, _reset_bilinear)
+    visit("nn_conv1d", False, _nn_conv1d)
+    visit("nn_conv2d", False, _nn_conv2d)
+    visit("nn_conv3d", False, _nn_conv3d)
+    visit("nn_conv_transpose1d", False, _nn_conv_transpose1d)
+    visit("nn_conv_transpose2d", False, _nn_conv_transpose2d)
+    visit("nn_conv_transpose3d", False, _nn_conv_transpose3d)
+    visit("reset_linear", True, _reset_linear)
+    visit("nn_embedding", False, _nn_embedding)
+    visit("reset_embedding", True, _reset_embedding)
+    visit("nn_sequential", True, _nn_sequential)
+    visit("forward", True, _forward)
+    visit("forward_all", True, _forward_all)
+    visit("module_parameters", True, _module_parameters)
+    visit("module_buffers", True, _module_buffers)
+    visit("module_tensor", True, _module_tensor)
+    visit("module_train", True, _module_train)
+    visit("module_to", True, _module_to)
+    visit("nn_batch_norm", False, _nn_batch_norm)
+    visit("nn_instance_norm", False, _nn_instance_norm)
+    visit("nn_group_norm", False, _nn_group_norm)
+    visit("nn_layer_norm", False, _nn_layer_norm)
+    visit("nn_rms_norm", False, _nn_rms_norm)
+    visit("reset_norm", False, _reset_norm)
+    visit("nn_max_pool1d", False, _nn_max_pool1d)
+    visit("nn_max_pool2d", False, _nn_max_pool2d)
+    visit("nn_avg_pool1d", False, _nn_avg_pool1d)
+    visit("nn_avg_pool2d", False, _nn_avg_pool2d)
+    visit("nn_adaptive_max_pool1d", False, _nn_adaptive_max_pool1d)
+    visit("nn_adaptive_max_pool2d", False, _nn_adaptive_max_pool2d)
+    visit("nn_adaptive_avg_pool1d", False, _nn_adaptive_avg_pool1d)
+    visit("nn_adaptive_avg_pool2d", False, _nn_adaptive_avg_pool2d)
+    visit("nn_flatten", False, _nn_flatten)
+    visit("nn_rnn", False, _nn_rnn)
+    visit("nn_gru", False, _nn_gru)
+    visit("nn_lstm", False, _nn_lstm)
+    visit("nn_rnn_cell", False, _nn_rnn_cell)
+    visit("nn_gru_cell", False, _nn_gru_cell)
+    visit("nn_lstm_cell", False, _nn_lstm_cell)
+    visit("reset_recurrent", True, _reset_recurrent)
+    visit("sgd", True, _sgd)
+    visit("adam", True, _adam)
+    visit("adamw", True, _adamw)
+    visit("rmsprop", True, _rmsprop)
+    visit("adagrad", True, _adagrad)
+    visit("adadelta", True, _adadelta)
+    visit("adamax", True, _adamax)
+    visit("nadam", True, _nadam)
+    visit("radam", True, _radam)
+    visit("lbfgs", True, _lbfgs)
+    visit("optimizer_add_group", True, _optimizer_add_group)
+    visit("optimizer_get", True, _optimizer_get)
+    visit("optimizer_set", True, _optimizer_set)
+    visit("optimizer_step", True, _optimizer_step)
+    visit("optimizer_zero_grad", True, _optimizer_zero_grad)
+    visit("zero_grad", True, _zero_grad)
+    visit("step_lr", False, _step_lr)
+    visit("multi_step_lr", False, _multi_step_lr)
+    visit("exponential_lr", False, _exponential_lr)
+    visit("linear_lr", False, _linear_lr)
+    visit("constant_lr", False, _constant_lr)
+    visit("polynomial_lr", False, _polynomial_lr)
+    visit("cosine_annealing_lr", False, _cosine_annealing_lr)
+    visit("cosine_annealing_warm_restarts", False, _cosine_annealing_warm_restarts)
+    visit("cyclic_lr", False, _cyclic_lr)
+    visit("one_cycle_lr", False, _one_cycle_lr)
+    visit("reduce_lr_on_plateau", False, _reduce_lr_on_plateau)
+    visit("schedule_attach", True, _schedule_attach)
+    visit("schedule_step", True, _schedule_step)
+    visit("schedule_lr", True, _schedule_lr)
+    visit("schedule_momentum", True, _schedule_momentum)
+    visit("schedule_last_restart", True, _schedule_last_restart)
+    visit("schedule_get", True, _schedule_get)
+    visit("schedule_set", True, _schedule_set)
+    visit("metric", False, _metric)
+    visit("early_stopping", False, _early_stopping)
+    visit("keep_best_model", False, _keep_best_model)
+    visit("follow_schedule", True, _follow_schedule)
+    visit("clip_gradients", False, _clip_gradients)
+    visit("accumulate_gradients", False, _accumulate_gradients)
+    visit("csv_log", False, _csv_log)
+    visit("tensorboard_log", False, _tensorboard_log)
+    visit("trainer_get", True, _trainer_get)
+    visit("trainer_tensors", True, _trainer_tensors)
+    visit("trainer_tensor", True, _trainer_tensor)
+    visit("trainer_set_tensors", True, _trainer_set_tensors)
+    visit("trainer_log", True, _trainer_log)
+    visit("trainer_stop", True, _trainer_stop)
+    visit("trainer_interrupt", True, _trainer_interrupt)
+    visit("trainer_recapture", True, _trainer_recapture)

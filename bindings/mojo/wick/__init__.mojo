@@ -5,6 +5,7 @@ from ._call import Floats, Ints
 from .capture import Captured, Step
 from .files import Value, load, save, save_safetensors
 from .functions_gen import *
+from .hooks import Callback, Hook, Trainer
 from .random import Generator, manual_seed
 from .settings import (
     DeviceInfo,

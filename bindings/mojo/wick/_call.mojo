@@ -7,7 +7,9 @@ owner outlives the call, and all else that C is to see belongs to a `Call`.
 
 from std.ffi import external_call
 from std.memory import bitcast
-from std.sys import stderr
+from std.sys import size_of, stderr
+
+from ._header_gen import WK_ERROR_DEVICE_LOST, WK_OK, wk_host
 
 comptime ABSENT = -(2 << 56)
 
@@ -47,9 +49,12 @@ struct Handle(ImplicitlyCopyable):
     def __init__(out self, *, owned_bits: Int):
         self.bits = owned_bits
 
-    def __init__(out self, *, copy: Self):
-        self.bits = copy.bits
+    def __init__(out self, *, borrowed_bits: Int):
+        self.bits = borrowed_bits
         _ = external_call["wk_handle_retain", Int](self.bits)
+
+    def __init__(out self, *, copy: Self):
+        self = Self(borrowed_bits=copy.bits)
 
     def __deinit__(deinit self):
         _ = external_call["wk_handle_release", Int](self.bits)
@@ -122,6 +127,10 @@ def _kind_of(status: Int) -> String:
     return String(kinds.split()[status - 1], "Error")
 
 
+def is_lost_device(error: Error) -> Bool:
+    return String(error).startswith(_kind_of(WK_ERROR_DEVICE_LOST))
+
+
 def _warn(context: Int, message: Int) abi("C"):
     print("wick warning:", text_at(message), file=stderr)
 
@@ -130,18 +139,30 @@ struct Call:
     """The memory of one call's arguments and results."""
 
     var _blocks: List[List[Int]]
+    var _handles: List[Handle]
     var _outs: Array[Int, 4]
 
     def __init__(out self) raises:
         self._blocks = []
+        self._handles = []
         self._outs = Array[Int, 4](fill=ABSENT)
         # Mojo has no start-up code for a package, so this is said each time.
-        var host: Array[Int, 6] = [48, 0, 0, 0, 0, function_word(_warn)]
+        var host = wk_host(warn=function_word(_warn))
         self.check(external_call["wk_set_host", Int](Pointer(to=host)))
 
     def words(mut self, var words: List[Int]) -> Int:
         self._blocks.append(words^)
         return address(self._blocks[len(self._blocks) - 1])
+
+    def keep[T: Copyable](mut self, c_struct: T) -> Int:
+        """The address of a copy."""
+        var start = self.words(List[Int](length=size_of[T]() // 8, fill=0))
+        at[T](start).unsafe_write(c_struct.copy())
+        return start
+
+    def hold(mut self, handle: Handle) -> Int:
+        self._handles.append(handle)
+        return handle.bits
 
     def options(mut self, var members: List[Int]) -> Int:
         """A struct that begins with its size."""
@@ -196,7 +217,7 @@ struct Call:
         return Handle(owned_bits=self.got(index))
 
     def check(self, status: Int) raises:
-        if status != 0:
+        if status != WK_OK:
             var message = text_at(external_call["wk_error_message", Int]())
             raise Error(_kind_of(status), ": ", message)
 

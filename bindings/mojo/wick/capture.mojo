@@ -4,9 +4,8 @@ from std.ffi import external_call
 from std.memory import OwnedPointer
 
 from ._call import Call, Handle, address, at, function_word
+from ._header_gen import WK_ERROR_CALLBACK, WK_OK
 from .tensors import Tensor, tensors_of
-
-comptime _ERROR_CALLBACK = 14
 
 
 trait Step(Deinitable, Movable):
@@ -20,11 +19,6 @@ struct _Context[S: Step](Movable):
     var error: Optional[Error]
 
 
-def _borrow(bits: Int) raises -> Tensor:
-    Call().check(external_call["wk_handle_retain", Int](bits))
-    return Tensor(Handle(owned_bits=bits))
-
-
 def _append(list: Int, tensor: Tensor) raises:
     Call().check(external_call["wk_list_append", Int](list, tensor._bits()))
 
@@ -34,13 +28,16 @@ def _run[
 ](context: Int, inputs: Int, count: Int, outputs: Int) abi("C") -> Int:
     ref own = at[_Context[S]](context)[]
     try:
-        var given = [_borrow(at[Int](inputs + 8 * i)[]) for i in range(count)]
+        var given = [
+            Tensor(Handle(borrowed_bits=at[Int](inputs + 8 * i)[]))
+            for i in range(count)
+        ]
         for output in own.step.step(given):
             _append(outputs, output)
-        return 0
+        return WK_OK
     except error:
         own.error = error^
-        return _ERROR_CALLBACK
+        return WK_ERROR_CALLBACK
 
 
 struct Captured[S: Step](Movable):

@@ -2,14 +2,9 @@
 
 from std.ffi import external_call
 
-from ._call import ABSENT, Call, Handle, at, text_at
+from ._call import ABSENT, Call, Handle, text_at
+from ._header_gen import WK_VALUE_DICT, wk_value_info
 from .tensors import Tensor
-
-comptime _DICT = 17
-
-# The members of a wk_value_info.
-comptime _LENGTH = 4
-comptime _DATA = 5
 
 
 struct Value(ImplicitlyCopyable):
@@ -25,7 +20,7 @@ struct Value(ImplicitlyCopyable):
 
     def __init__(out self) raises:
         """An empty dict."""
-        var bits = external_call["wk_value_container", Int](_DICT)
+        var bits = external_call["wk_value_container", Int](WK_VALUE_DICT)
         self._handle = Call().handle(bits)
 
     @implicit
@@ -33,22 +28,23 @@ struct Value(ImplicitlyCopyable):
         var bits = external_call["wk_value_tensor", Int](tensor._bits())
         self._handle = Call().handle(bits)
 
-    def _describe(self, member: Int) raises -> Int:
-        var call = Call()
-        var info = call.options([0, 0, 0, 0, 0])
-        var status = external_call["wk_value_describe", Int](self._bits(), info)
-        var found = at[Int](info + 8 * member)[]
-        call.check(status)
-        return found
+    def _info(self) raises -> wk_value_info:
+        var info = wk_value_info()
+        Call().check(
+            external_call["wk_value_describe", Int](
+                self._bits(), Pointer(to=info)
+            )
+        )
+        return info^
 
     def _text(self) raises -> String:
-        var data = self._describe(_DATA)
+        var data = self._info().data
         if not data:
             raise Error("DTypeError: the dict has a key that is not text")
         return text_at(data)
 
     def length(self) raises -> Int:
-        return self._describe(_LENGTH)
+        return self._info().length
 
     def keys(self) raises -> List[String]:
         var call = Call()
@@ -85,6 +81,10 @@ struct Value(ImplicitlyCopyable):
             external_call["wk_value_to_real", Int](self._bits(), call.out(0))
         )
         return call.got_real(0)
+
+    def numbers(self) raises -> Dict[String, Float64]:
+        """The entries of a dict of numbers."""
+        return {name: self[name].number() for name in self.keys()}
 
 
 def save(value: Value, path: String) raises:

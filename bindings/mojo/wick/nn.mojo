@@ -56,7 +56,23 @@ from .ops_gen import (
 from .tensors import Tensor
 
 
-struct Module(ImplicitlyCopyable):
+trait Model:
+    """What the trainer trains: a `Module`, or a struct that holds some."""
+
+    def parts(self) raises -> Module:
+        """All its modules in a `Sequential`, to be moved, saved and switched
+        between training and evaluation."""
+        ...
+
+    def __call__(self, input: Tensor) raises -> Tensor:
+        ...
+
+    def loss(self, output: Tensor, target: Tensor) raises -> Tensor:
+        """The mean over a batch, where the trainer is given no other loss."""
+        raise Error("ValueError: name a loss, or give the model one of its own")
+
+
+struct Module(ImplicitlyCopyable, Model):
     """A layer, or a sequence of them. A copy is the same module."""
 
     var _handle: Handle
@@ -69,6 +85,9 @@ struct Module(ImplicitlyCopyable):
 
     def __call__(self, input: Tensor) raises -> Tensor:
         return ops_gen.forward(self, input)
+
+    def parts(self) raises -> Module:
+        return self
 
     def forward_all(self, inputs: List[Tensor]) raises -> List[Tensor]:
         """All the outputs of a layer that has several, such as an LSTM."""

@@ -6,11 +6,11 @@ from std.ffi import external_call
 from std.utils.numerics import inf
 
 from ._call import Call, Floats, Ints, address, dtype_of, word
+from .hooks import Callback, Trainer
 from .nn import Module
 from .optim import Optimizer, Schedule
 from .random import Generator
 from .tensors import Tensor, tensors_of
-from .train import Callback
 
 def relu(input: Tensor) raises -> Tensor:
     """`max(input, 0)`."""
@@ -3529,3 +3529,52 @@ def tensorboard_log(folder: String) raises -> Callback:
     var call = Call()
     var result = external_call["wk_tensorboard_log", Int](call.text(folder))
     return Callback(call.handle(result))
+
+def trainer_get(trainer: Trainer, name: String) raises -> Float64:
+    """"epoch" and "batch", which count from 1; "epochs"; "batches" in this pass, or 0 if unknown; "updates" so far; "phase"; "ending"; "device"; "rate", for the finder; "resuming", 1 while a file is restored; "recording", 1 while a step is recorded for capture."""
+    var call = Call()
+    var result = external_call["wk_trainer_get", Int](trainer._bits(), call.text(name), call.out(0))
+    call.check(result)
+    return call.got_real(0)
+
+def trainer_tensors(trainer: Trainer, slot: String) raises -> List[Tensor]:
+    """The tensors that the current batch has in `slot`."""
+    var call = Call()
+    var result = external_call["wk_trainer_tensors", Int](trainer._bits(), call.choice(slot, "slot", "inputs targets outputs loss measure indices"))
+    return tensors_of(call.handle(result))
+
+def trainer_tensor(trainer: Trainer, slot: String) raises -> Tensor:
+    """The first of them, which is absent if there are none."""
+    var call = Call()
+    var result = external_call["wk_trainer_tensor", Int](trainer._bits(), call.choice(slot, "slot", "inputs targets outputs loss measure indices"))
+    return Tensor(call.handle(result))
+
+def trainer_set_tensors(trainer: Trainer, slot: String, tensors: List[Tensor]) raises:
+    """Replaces them."""
+    var call = Call()
+    var result = external_call["wk_trainer_set_tensors", Int](trainer._bits(), call.choice(slot, "slot", "inputs targets outputs loss measure indices"), address(tensors), len(tensors))
+    call.check(result)
+
+def trainer_log(trainer: Trainer, name: String, value: Float64) raises:
+    """Adds a value for this epoch to the history, where logs and early stopping find it."""
+    var call = Call()
+    var result = external_call["wk_trainer_log", Int](trainer._bits(), call.text(name), value)
+    call.check(result)
+
+def trainer_stop(trainer: Trainer) raises:
+    """Ends training after this update, once the epoch has been validated and recorded."""
+    var call = Call()
+    var result = external_call["wk_trainer_stop", Int](trainer._bits())
+    call.check(result)
+
+def trainer_interrupt(trainer: Trainer) raises:
+    """Ends the run after this update, as Ctrl-C does, so that it can be resumed. Any thread may call it."""
+    var call = Call()
+    var result = external_call["wk_trainer_interrupt", Int](trainer._bits())
+    call.check(result)
+
+def trainer_recapture(trainer: Trainer) raises:
+    """Forgets the captured steps, after a change to the host's model or optimizer that wick cannot see. The next step is not recorded."""
+    var call = Call()
+    var result = external_call["wk_trainer_recapture", Int](trainer._bits())
+    call.check(result)

@@ -3,8 +3,7 @@
 from std.ffi import external_call
 
 from ._call import Call, text_at
-
-comptime _MODE_GRAD = 0
+from ._header_gen import WK_MODE_GRAD, wk_device_info
 
 
 @fieldwise_init
@@ -20,15 +19,20 @@ struct DeviceInfo(Copyable):
 def device_info(device: String) raises -> DeviceInfo:
     """Describes "cpu", "cuda", "opencl:1", "mps" or "auto"."""
     var call = Call()
-    var info = List[Int](length=9, fill=0)
-    info[0] = 8 * len(info)
+    var info = wk_device_info()
     call.check(
         external_call["wk_get_device_info", Int](
-            call.device(device), info.unsafe_ptr()
+            call.device(device), Pointer(to=info)
         )
     )
-    var name, driver = text_at(info[1]), text_at(info[2])
-    return DeviceInfo(name, driver, text_at(info[3]), info[6], info[7], info[8])
+    return DeviceInfo(
+        name=text_at(info.name),
+        driver=text_at(info.driver),
+        self_test=text_at(info.self_test),
+        worker_pid=info.worker_pid,
+        memory=info.memory,
+        memory_in_use=info.memory_in_use,
+    )
 
 
 def device_count(kind: String) raises -> Int:
@@ -58,9 +62,9 @@ struct no_grad:
 
     def __enter__(mut self) raises:
         var call = Call()
-        call.check(external_call["wk_get_mode", Int](_MODE_GRAD, call.out(0)))
+        call.check(external_call["wk_get_mode", Int](WK_MODE_GRAD, call.out(0)))
         self._was_enabled = call.got(0)
-        call.check(external_call["wk_set_mode", Int](_MODE_GRAD, 0))
+        call.check(external_call["wk_set_mode", Int](WK_MODE_GRAD, 0))
 
     def __exit__(mut self):
-        _ = external_call["wk_set_mode", Int](_MODE_GRAD, self._was_enabled)
+        _ = external_call["wk_set_mode", Int](WK_MODE_GRAD, self._was_enabled)

@@ -5,20 +5,14 @@ from std.sys import size_of
 
 from . import ops_gen
 from ._call import ABSENT, Call, Handle, Ints, address, dtype_of, text_at
+from ._header_gen import (
+    WK_INDEX_INTEGER,
+    WK_INDEX_SLICE,
+    WK_INDEX_TENSOR,
+    wk_index_item,
+    wk_tensor_info,
+)
 from .methods_gen import Methods
-
-# The members of a wk_tensor_info.
-comptime _DTYPE = 1
-comptime _DEVICE = 2
-comptime _NDIM = 3
-comptime _NUMEL = 4
-comptime _REQUIRES_GRAD = 10
-comptime _SHAPE = 12
-comptime _INFO_WORDS = 44
-
-comptime _INDEX_INTEGER = 0
-comptime _INDEX_SLICE = 1
-comptime _INDEX_TENSOR = 4
 
 
 struct Tensor(Boolable, ImplicitlyCopyable, Methods, Writable):
@@ -55,24 +49,22 @@ struct Tensor(Boolable, ImplicitlyCopyable, Methods, Writable):
         """Whether there is a tensor, as there is not for a missing gradient."""
         return self._bits() != ABSENT
 
-    def _info(self) raises -> List[Int]:
-        var call = Call()
-        var info = List[Int](length=_INFO_WORDS, fill=0)
-        info[0] = 8 * _INFO_WORDS
-        call.check(
-            external_call["wk_describe", Int](self._bits(), info.unsafe_ptr())
+    def _info(self) raises -> wk_tensor_info:
+        var info = wk_tensor_info()
+        Call().check(
+            external_call["wk_describe", Int](self._bits(), Pointer(to=info))
         )
         return info^
 
     def shape(self) raises -> List[Int]:
         var info = self._info()
-        return [info[_SHAPE + dim] for dim in range(info[_NDIM])]
+        return [info.shape[dim] for dim in range(info.ndim)]
 
     def dim(self) raises -> Int:
-        return self._info()[_NDIM]
+        return self._info().ndim
 
     def numel(self) raises -> Int:
-        return self._info()[_NUMEL]
+        return self._info().numel
 
     def size(self, dim: Int) raises -> Int:
         var call = Call()
@@ -82,11 +74,11 @@ struct Tensor(Boolable, ImplicitlyCopyable, Methods, Writable):
         return call.got(0)
 
     def dtype(self) raises -> DType:
-        return dtype_of(self._info()[_DTYPE])
+        return dtype_of(self._info().dtype)
 
     def device(self) raises -> String:
         """Its name, such as "cpu" or "cuda:0"."""
-        var device = self._info()[_DEVICE]
+        var device = self._info().device
         var kind = text_at(external_call["wk_device_kind_name", Int](device))
         return kind if kind == "cpu" else String(kind, ":", device & 0xFFFF)
 
@@ -136,7 +128,7 @@ struct Tensor(Boolable, ImplicitlyCopyable, Methods, Writable):
     # Gradients
 
     def requires_grad(self) raises -> Bool:
-        return self._info()[_REQUIRES_GRAD] != 0
+        return self._info().requires_grad != 0
 
     def requires_grad_(self, requires_grad: Bool = True) raises -> Tensor:
         Call().check(
@@ -156,29 +148,39 @@ struct Tensor(Boolable, ImplicitlyCopyable, Methods, Writable):
 
     # Indexing
 
-    def _index(self, items: List[Int]) raises -> Tensor:
+    def _index(self, items: List[wk_index_item]) raises -> Tensor:
         var call = Call()
         var bits = external_call["wk_index", Int](
-            self._bits(), address(items), len(items) // 5
+            self._bits(), address(items), len(items)
         )
         return Tensor(call.handle(bits))
 
     def __getitem__(self, *positions: Int) raises -> Tensor:
-        var items = List[Int]()
-        for position in positions:
-            items += [_INDEX_INTEGER, position, 0, 0, 0]
-        return self._index(items)
+        return self._index(
+            [
+                wk_index_item(kind=WK_INDEX_INTEGER, start=position)
+                for position in positions
+            ]
+        )
 
     def __getitem__(self, *slices: Slice) raises -> Tensor:
-        var items = List[Int]()
-        for part in slices:
-            var start, stop = part.start.or_else(0), part.end.or_else(Int.MAX)
-            items += [_INDEX_SLICE, start, stop, part.step.or_else(1), 0]
-        return self._index(items)
+        return self._index(
+            [
+                wk_index_item(
+                    kind=WK_INDEX_SLICE,
+                    start=part.start.or_else(0),
+                    stop=part.end.or_else(Int.MAX),
+                    step=part.step.or_else(1),
+                )
+                for part in slices
+            ]
+        )
 
     def __getitem__(self, *, by: Tensor) raises -> Tensor:
         """The rows at the positions in `by`, or where it is true."""
-        return self._index([_INDEX_TENSOR, 0, 0, 0, by._bits()])
+        return self._index(
+            [wk_index_item(kind=WK_INDEX_TENSOR, tensor=by._bits())]
+        )
 
     # Operators
 
