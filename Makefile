@@ -40,7 +40,7 @@ c_files = git ls-files $(1) ':!*_gen.*'
 .PHONY: mojo run-mojo test-mojo
 .PHONY: ocaml test-ocaml lint-ocaml
 .PHONY: r test-r lint-r bench-r
-.PHONY: test-tools check-api records dist check-dist bare
+.PHONY: test-interchange test-tools check-api records dist check-dist bare
 .PHONY: random-calls
 .NOTPARALLEL:
 
@@ -57,7 +57,7 @@ endif
 	build/release/examples/fashion_mnist "$(DATA)" build/fashion_mnist.safetensors
 
 # They share their compiled kernels. Python comes first, since a worker without ASan compiles faster.
-test: test-python test-r test-ocaml test-mojo test-c test-tools
+test: test-python test-r test-ocaml test-mojo test-interchange test-c test-tools
 test-% torture: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wick
 test-% torture: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
@@ -149,8 +149,8 @@ ocaml:
 	$(call install,$(OCAML_PACKAGES))
 	dune build
 
-# The tests link the C library that is built with the extension, in place of building another.
-test-ocaml: export WICK_BUILD = $(CURDIR)/build/python
+# These link the C library that is built with the extension, in place of building another.
+test-ocaml test-interchange check-api records: export WICK_BUILD = $(CURDIR)/build/python
 test-ocaml: export WICK_WORKER = $(CURDIR)/build/python/wick-worker
 test-ocaml: extension ocaml
 	$(call install,$(TEST_PACKAGES))
@@ -164,6 +164,13 @@ lint-ocaml:
 	for file in $$($(call c_files,'*.ml' '*.mli')); do ocp-indent $$file | diff -u $$file - || exit; done
 	clang-tidy --quiet $(filter-out %_gen.c,$(wildcard bindings/ocaml/stubs/*.c)) -- \
 	    -Iinclude -isystem "$$(ocamlc -where)"
+
+test-interchange: mojo r ocaml
+	mkdir -p build/interchange
+	$(CC) -Wall -Wextra -Werror -Iinclude tests/interchange/model.c -o build/interchange/c \
+	    -Lbuild/python -Wl,-rpath,"$(CURDIR)/build/python" -lwick
+	$(MOJO_BUILD) -O1 tests/interchange/model.mojo -o build/interchange/mojo
+	R_LIBS=build/r/library $(IN_VENV) python -m pytest --quiet tests/interchange
 
 bench: mojo ocaml bench-r
 	$(call install,$(BENCH_PACKAGES))
