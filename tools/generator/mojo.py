@@ -177,7 +177,8 @@ def files(groups: list[Group], root: Path) -> dict[str, str]:
             f'{head}"""Every declared function, under its name in C."""\n\n{IMPORTS}\n{functions}'
         ),
         "bindings/mojo/wick/functions_gen.mojo": (
-            f'{head}"""The names of the declared functions."""\n\nfrom .ops_gen import (\n{names},\n)\n'
+            f'{head}"""The names of the declared functions."""\n\n'
+            f"from .ops_gen import (\n{names},\n)\n"
         ),
         "bindings/mojo/wick/methods_gen.mojo": (
             f'{head}"""The declared methods of tensors."""\n\n'

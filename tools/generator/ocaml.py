@@ -36,7 +36,7 @@ RESULTS = {"tensor": "Tensor", "indices": "Tensor", "tensors": "Tensors"}
 RESULTS |= {"float": "Real", "bool": "Truth", "int": "Integer"}
 RESULTS |= {"dtype": "Integer", "None": "Nothing", "self": "Nothing"}
 TUPLES = {2: "Pair", 3: "Triple", 4: "Quadruple"}
-# Gives the type a public name, for the toplevel and for messages.
+# The public interface puts Tensor.t in its place, which the toplevel and messages then show.
 TENSOR_TYPE = "  type nonrec tensor = tensor\n"
 
 

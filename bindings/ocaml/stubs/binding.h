@@ -14,7 +14,7 @@
 
 #define UNUSED __attribute__((unused))
 
-/* The Native.cause of a status. */
+/* The Cause.t of a status. */
 #define Val_cause(status) Val_long((status)-1)
 
 /* Nothing in it points into OCaml's heap, which a callback may move. */

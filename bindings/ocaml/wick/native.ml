@@ -1,21 +1,4 @@
-type cause =
-  | Value
-  | Shape
-  | Type
-  | Index
-  | Zero_division
-  | Handle
-  | State
-  | Memory
-  | Unsupported
-  | File
-  | Format
-  | Device
-  | Device_lost
-  | Callback
-  | Interrupted
-
-exception Failed of cause * string
+exception Failed of Cause.t * string
 
 let fail cause = Printf.ksprintf (fun message -> raise (Failed (cause, message)))
 

@@ -2,26 +2,9 @@
 
 (** {1 Failures} *)
 
-type cause =
-  | Value
-  | Shape
-  | Type
-  | Index
-  | Zero_division
-  | Handle
-  | State
-  | Memory
-  | Unsupported
-  | File
-  | Format
-  | Device
-  | Device_lost
-  | Callback
-  | Interrupted
+exception Failed of Cause.t * string
 
-exception Failed of cause * string
-
-val fail : cause -> ('a, unit, string, 'b) format4 -> 'a
+val fail : Cause.t -> ('a, unit, string, 'b) format4 -> 'a
 
 (** {1 Objects} *)
 

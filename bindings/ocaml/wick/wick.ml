@@ -1,21 +1,4 @@
-module Cause = struct
-  type t = Native.cause =
-    | Value
-    | Shape
-    | Type
-    | Index
-    | Zero_division
-    | Handle
-    | State
-    | Memory
-    | Unsupported
-    | File
-    | Format
-    | Device
-    | Device_lost
-    | Callback
-    | Interrupted
-end
+module Cause = Cause
 
 exception Failed = Native.Failed
 

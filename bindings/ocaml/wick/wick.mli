@@ -2,24 +2,7 @@
 
 (** {1 Failures} *)
 
-module Cause : sig
-  type t = Native.cause =
-    | Value (** an argument's value is not allowed *)
-    | Shape
-    | Type (** a kind of element is not allowed here *)
-    | Index (** a dimension, position or label is out of range *)
-    | Zero_division
-    | Handle (** a tensor is undefined *)
-    | State (** the call is not allowed now, as with a second backward *)
-    | Memory
-    | Unsupported
-    | File (** the system refused to read or write *)
-    | Format (** a file is damaged, or of another format *)
-    | Device (** a device is missing, or operands are on different ones *)
-    | Device_lost (** its worker died or hung, and its tensors are gone *)
-    | Callback
-    | Interrupted
-end
+module Cause = Cause
 
 exception Failed of Cause.t * string
 
@@ -55,10 +38,10 @@ type schedule = Native.schedule
 type callback = Native.callback
 type trainer = Native.trainer
 
-module Ops = Declared_gen.Ops
-module Nn = Declared_gen.Nn
-module Optim = Declared_gen.Optim
-module Train = Declared_gen.Train
+module Ops : module type of Declared_gen.Ops with type tensor := Tensor.t
+module Nn : module type of Declared_gen.Nn with type tensor := Tensor.t
+module Optim : module type of Declared_gen.Optim with type tensor := Tensor.t
+module Train : module type of Declared_gen.Train with type tensor := Tensor.t
 
 (** {1 The process} *)
 
