@@ -1,5 +1,6 @@
 /* The functions of wick's own that the linker sends here. */
 #include <errno.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "gpu/gpu.h"
@@ -20,10 +21,12 @@ static void count_request(void)
         memory_fail_after(0);
 }
 
+/* A block from the cache may still hold the very numbers that the job should put there. */
 void *__wrap_memory_allocate(int64_t bytes)
 {
     count_request();
-    return __real_memory_allocate(bytes);
+    void *block = __real_memory_allocate(bytes);
+    return block ? memset(block, 0xA5, (size_t)bytes) : NULL;
 }
 
 void *__wrap_memory_allocate_zeroed(int64_t count, int64_t item_size)
