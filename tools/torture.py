@@ -19,6 +19,13 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each part's command, from the root. The slowest come first, so that no core waits at the end.
 PARTS: dict[str, list[str]] = {
+    "programs": [
+        "env",
+        "PYTHONPATH=bindings/python:tests/torture",
+        sys.executable,
+        "-m",
+        "programs",
+    ],
     "calls": ["build/sanitized/tests/torture/calls/torture_calls"],
     "parsers": ["build/sanitized/tests/torture/parsers/fuzz_parsers"],
     "faults": ["build/sanitized/tests/torture/faults/torture_faults"],
