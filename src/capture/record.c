@@ -85,6 +85,15 @@ static List *take_outputs(Listener *listener, List *outputs)
     return copies;
 }
 
+/* Only an input's values are copied back, so the caller's tensor would not follow. */
+static void check_layout_is_kept(Listener *listener, const Port *port, const Tensor *stand_in)
+{
+    if (!port_fits(port, stand_in) || stand_in->offset != port->offset ||
+        listener_buffer(listener, stand_in->storage) != port->buffer)
+        fail(WK_ERROR_STATE, "the step changes the shape or the data of an input in place, as t_ "
+                             "and squeeze_ do; use the form that returns a view");
+}
+
 /* The outputs of the step, which are all that the call then holds of it. */
 static List *call_on_stand_ins(Listener *listener, StepFunction function, Tensors inputs)
 {
@@ -102,6 +111,8 @@ static List *call_on_stand_ins(Listener *listener, StepFunction function, Tensor
     check_inputs_are_apart(listener->recording, inputs);
     for (int64_t i = 0; i < inputs.count && !failed(); i++) {
         const Port *port = &listener->recording->inputs.at[i];
+        if (stand_ins->at[i] != inputs.at[i])
+            check_layout_is_kept(listener, port, stand_ins->at[i]);
         if (port_is_written(listener->recording, port))
             run_copy(inputs.at[i], stand_ins->at[i]);
     }

@@ -46,7 +46,8 @@ WRITES = """
 234: {x}.transpose({d}, {d2}); {last}.<mul_|sub_|copy_>({of(*shape_of(last))})
 {x}.<add_|sub_|mul_|copy_>({into})
 {x}.<zero_()|fill_({number})|fill_({of()})>
-{x}.<squeeze_({d})|unsqueeze_({d})|transpose_({d}, {d2})|t_()|detach_()>
+{x}.<clone|squeeze>(); {last}.<squeeze_({d})|unsqueeze_({d})|transpose_({d}, {d2})|t_()>
+{x}.detach_()
 2: {x}.fill_diagonal_({number})
 """
 
