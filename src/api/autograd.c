@@ -177,5 +177,12 @@ wk_status wk_visit_callbacks(wk_tensor tensor, void (*visit)(void *context, void
         take_pointer(NULL, "visit");
     if (!failed() && handle_owners(&input->object) == 1)
         callbacks_visit(input, HANDLE_AND_CALL, visit, argument);
-    return leave(&call);
+
+    /* A collector cannot run the host's code, so what an enclosing call has deferred must wait. */
+    Thread *thread = call.thread;
+    bool was_draining = thread->is_draining;
+    thread->is_draining = true;
+    wk_status status = leave(&call);
+    thread->is_draining = was_draining;
+    return status;
 }

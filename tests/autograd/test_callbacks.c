@@ -139,3 +139,32 @@ TEST(the_collector_sees_only_callbacks_that_nothing_else_keeps_alive)
     assert_ok(wk_scope_end(outer));
     assert_int_equal(context.destroyed, 1);
 }
+
+static void ignore_visit(void *context UNUSED, void *argument UNUSED)
+{
+}
+
+static wk_status collecting_hook(void *argument, wk_tensor grad, wk_tensor *replacement UNUSED)
+{
+    Context *context = argument;
+    wk_status status = wk_visit_callbacks(grad, ignore_visit, NULL);
+    context->calls = 1 + context->destroyed;
+    return status;
+}
+
+/* Backward has let go of the foreign memory by the time of the hook. */
+TEST(a_collector_within_a_hook_runs_no_destructor)
+{
+    Context context = {0};
+    float values[2] = {1, 2};
+    wk_tensor weight = tracked(floats(INTS(2), 3, 4)), hidden = wk_clone(weight);
+    wk_scope scope = wk_scope_begin();
+    wk_tensor input = wk_from_memory(values, (int64_t[]){2}, NULL, 1, WK_FLOAT32, false, &context, destroy);
+    wk_tensor loss = wk_sum(wk_mul(hidden, input), NULL);
+    assert_ok(wk_scope_keep(loss));
+    assert_ok(wk_scope_end(scope));
+    assert_ok(wk_status_of(wk_register_hook(hidden, collecting_hook, &context, NULL)));
+    assert_ok(wk_backward(loss));
+    assert_int_equal(context.calls, 1);
+    assert_int_equal(context.destroyed, 1);
+}
