@@ -22,7 +22,7 @@ def main() -> int:
     except DeclarationError as error:
         print(error, file=sys.stderr)
         return 1
-    files = {**c_api.files(groups), **python.files(groups), **manual.files(groups), **samples}
+    files = {**c_api.files(groups), **python.files(groups, ROOT), **manual.files(groups), **samples}
     files |= mojo.files(groups, ROOT)
     files |= ocaml.files(groups)
     files |= r.files(groups, ROOT)

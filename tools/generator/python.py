@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
 from . import stubs
 from .c_api import ELEMENTS, HANDLE_RESULTS, VALUE_RESULTS
@@ -159,11 +160,13 @@ def table(operations: list[Operation], exports: Exports) -> str:
     return c_file("Every declared operation, as declaration.h describes them.", parts)
 
 
-def files(groups: list[Group]) -> dict[str, str]:
+def files(groups: list[Group], root: Path) -> dict[str, str]:
     operations = [operation for group in groups for operation in group.operations]
     exports = exports_of(operations)
     written = {"bindings/python/src/declarations_gen.c": table(operations, exports)}
     for module in (*MODULES, "ops"):
         names = {name: found for (space, name), found in exports.items() if space == module}
         written[f"bindings/python/wick/_C/{module}.pyi"] = stubs.module(names, module == "method")
+    package = "bindings/python/wick"
+    written[f"{package}/_later.pyi"] = stubs.lazy_names(root / package / "_lazy.py")
     return written

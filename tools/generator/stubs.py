@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
+from pathlib import Path
 
 from .declarations import INTEGERS, LISTS, OBJECTS, Operation, Parameter
 from .text import NOTICE
@@ -109,3 +111,15 @@ def module(names: dict[str, list[Operation]], is_method: bool) -> str:
         for form in forms:
             lines += [f"{indent}@overload"] * (len(forms) > 1) + [f"{indent}def {name}{form}"]
     return "\n".join(lines) + "\n"
+
+
+def lazy_names(tables: Path) -> str:
+    """The imports that the package puts off, given the file with their two tables."""
+    submodules, names_by_module = (
+        ast.literal_eval(node.value)
+        for node in ast.parse(tables.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) != "TYPE_CHECKING"
+    )
+    sources = {"wick": submodules} | {f"wick.{key}": own for key, own in names_by_module.items()}
+    imports = (f"from {key} import {n} as {n}" for key, own in sources.items() for n in own.split())
+    return "\n".join([f"# {NOTICE}", *imports, ""])

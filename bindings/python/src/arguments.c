@@ -124,10 +124,22 @@ static int assign_keyword(Arguments *arguments, const Declaration *declaration, 
     return 1;
 }
 
+static PyObject *given_for(const Arguments *arguments, const Declaration *declaration,
+                           const char *name)
+{
+    PyObject *object = arguments->objects[find_parameter(declaration, name)];
+    return object ? object : Py_None;
+}
+
 static int override_reduction(Arguments *arguments, const Declaration *declaration)
 {
     const Parameter *parameter = &declaration->parameters[find_parameter(declaration, "reduction")];
-    PyObject *name = PyUnicode_FromString(arguments->legacy_reduction);
+    PyObject *rule = PyImport_ImportModule("wick.nn._reduction");
+    PyObject *name = rule ? PyObject_CallMethod(rule, "legacy_get_string", "OO",
+                                                given_for(arguments, declaration, "size_average"),
+                                                given_for(arguments, declaration, "reduce"))
+                          : NULL;
+    Py_XDECREF(rule);
     arguments->kept[arguments->kept_count++] = name;
     return name ? argument_convert(arguments, parameter, name, false) : -1;
 }
@@ -136,8 +148,7 @@ int arguments_parse(Arguments *arguments, const Declaration *declaration, const 
 {
     memset(arguments->objects, 0, declaration->parameter_count * sizeof(PyObject *));
     arguments->out = NULL;
-    arguments->legacy_reduction = NULL;
-    arguments->requires_grad = arguments->in_place = false;
+    arguments->requires_grad = arguments->in_place = arguments->has_legacy = false;
     arguments->number_count = arguments->block_count = arguments->kept_count =
         arguments->room_used = 0;
 
@@ -157,7 +168,7 @@ int arguments_parse(Arguments *arguments, const Declaration *declaration, const 
             outcome = arguments_refuse(arguments, WK_ERROR_TYPE, "is missing its argument '%s'",
                                        parameter->name, NULL);
     }
-    return outcome > 0 && arguments->legacy_reduction ? override_reduction(arguments, declaration)
+    return outcome > 0 && arguments->has_legacy ? override_reduction(arguments, declaration)
                                                       : outcome;
 }
 

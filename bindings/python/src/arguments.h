@@ -17,7 +17,7 @@ typedef struct Arguments {
     PyObject *objects[MAX_PARAMETERS]; /* by parameter; NULL if not given */
     PyObject *out;
     bool requires_grad, in_place;
-    const char *legacy_reduction; /* what `size_average` and `reduce` amount to, or NULL */
+    bool has_legacy; /* `size_average` or `reduce` was given */
 
     /* Why the call does not match: a format for the name and the object's type. */
     struct {

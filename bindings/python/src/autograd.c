@@ -2,7 +2,7 @@
 #include "binding.h"
 
 /* How many Python callables wick holds. While there is none, the collector need not ask. */
-static Py_ssize_t callback_count;
+static _Atomic Py_ssize_t callback_count;
 
 static void *hold_callback(PyObject *callable)
 {
@@ -12,12 +12,8 @@ static void *hold_callback(PyObject *callable)
 
 static void release_callback(void *callable)
 {
-    if (!Py_IsInitialized())
-        return;
-    PyGILState_STATE state = PyGILState_Ensure();
     callback_count--;
-    Py_DECREF((PyObject *)callable);
-    PyGILState_Release(state);
+    release_object(callable);
 }
 
 typedef struct Visitor {
@@ -54,7 +50,9 @@ static bool hand_over(PyObject *result, wk_tensor *place)
 
 static wk_status call_hook(void *callable, wk_tensor grad, wk_tensor *replacement)
 {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python(&state))
+        return WK_ERROR_CALLBACK;
     PyObject *result = PyObject_CallFunction(callable, "(N)", wrap_borrowed(grad));
     bool is_done = result && hand_over(result, replacement);
     Py_XDECREF(result);
@@ -78,24 +76,13 @@ static PyObject *remove_hook(PyObject *module UNUSED, PyObject *handle)
     return parse_handle(handle, &hook.bits) ? none_or_raise(wk_remove_hook(hook)) : NULL;
 }
 
-static PyObject *tuple_of_borrowed(const wk_tensor *tensors, int64_t count)
-{
-    PyObject *tuple = PyTuple_New(count);
-    for (int64_t i = 0; tuple && i < count; i++) {
-        PyObject *item = wrap_borrowed(tensors[i]);
-        if (item)
-            PyTuple_SET_ITEM(tuple, i, item);
-        else
-            Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
 /* The callable takes the outputs' gradients and the saved tensors, and gives a tuple with a tensor
  * or None for each input. */
 static wk_status call_backward(void *callable, const wk_function_step *step)
 {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python(&state))
+        return WK_ERROR_CALLBACK;
     PyObject *grads = tuple_of_borrowed(step->grads, step->output_count);
     PyObject *saved = grads ? tuple_of_borrowed(step->saved, step->saved_count) : NULL;
     PyObject *result = saved ? PyObject_CallFunctionObjArgs(callable, grads, saved, NULL) : NULL;

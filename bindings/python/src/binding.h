@@ -56,6 +56,10 @@ bool check_handle(uint64_t bits);
 
 bool host_connect(void);
 
+/* Takes the GIL for a callback, until PyGILState_Release. Once the interpreter has begun to shut
+ * down it returns false, with no exception, and the callback must leave Python alone. */
+bool enter_python(PyGILState_STATE *state);
+
 /* A wk_destructor for a context that is a reference to a Python object. */
 void release_object(void *object);
 
@@ -86,13 +90,26 @@ static inline wk_tensor handle_of(PyObject *tensor)
 PyObject *wrap_tensor(wk_tensor handle);
 PyObject *wrap_list(wk_list list);
 
-/* The same for a handle that is only borrowed. */
+/* The same for handles that are only borrowed. */
 PyObject *wrap_borrowed(wk_tensor handle);
+PyObject *tuple_of_borrowed(const wk_tensor *tensors, int64_t count);
+
+/* attributes.c */
 
 bool describe(PyObject *tensor, wk_tensor_info *info);
 
-/* A tuple of integers. */
-PyObject *tuple_of_ints(const int64_t *values, int64_t count);
+/* buffers.c */
+
+/* A CPU tensor's memory, and its layout when it was lent. */
+typedef struct Lent {
+    wk_loan loan;
+    void *data;
+    wk_bool read_only;
+    wk_tensor_info info;
+} Lent;
+
+/* If this works, the loan must be released. */
+bool lend_memory(wk_tensor tensor, Lent *lent);
 
 /* handle.c: any other handle, as an object that releases it */
 
@@ -121,6 +138,9 @@ int number_from(PyObject *object, wk_tensor *number);
 /* Calls a function of one integer, and gives None. */
 PyObject *call_with_int(wk_status (*function)(int64_t), PyObject *argument);
 
+/* Calls a function that answers with one integer, and gives `convert` of that. */
+PyObject *ask_for_int(wk_status (*question)(int64_t *), PyObject *(*convert)(long));
+
 /* The handles of a sequence of tensors, which stay valid until tensor_array_free. */
 typedef struct TensorArray {
     PyObject *items;
@@ -133,6 +153,10 @@ bool tensor_array_from(PyObject *sequence, bool allows_none, TensorArray *array)
 void tensor_array_free(TensorArray *array);
 
 /* The parts of the tensor type and of the module that other files define. */
+
+extern PyGetSetDef tensor_attributes[]; /* attributes.c */
+extern PyMethodDef tensor_methods[];
+Py_ssize_t tensor_length(PyObject *self);
 
 extern PyNumberMethods tensor_number_methods; /* operators.c */
 PyObject *tensor_compare(PyObject *self, PyObject *other, int operation);
@@ -148,20 +172,12 @@ int tensor_visit_callbacks(PyObject *self, visitproc visit, void *argument); /* 
 bool operations_add_to(PyObject *module); /* operation.c */
 bool forwarder_add_to(PyObject *module);  /* forwarder.c */
 
-extern PyMethodDef optimizer_functions[]; /* optimizer.c */
-
-extern PyMethodDef distributed_functions[]; /* distributed.c */
-
-extern PyMethodDef capture_functions[]; /* capture.c */
-bool capture_watch_module(PyObject *module);
-
-extern PyMethodDef train_functions[]; /* train.c */
+bool capture_watch_module(PyObject *module); /* capture.c */
 
 extern PyTypeObject loan_type; /* buffers.c */
 
-extern PyMethodDef printing_functions[]; /* printing.c */
-
-extern PyMethodDef autograd_functions[], buffer_functions[], device_functions[], dlpack_functions[],
-    file_functions[], sequence_functions[], setting_functions[];
+extern PyMethodDef autograd_functions[], buffer_functions[], capture_functions[], device_functions[],
+    distributed_functions[], dlpack_functions[], file_functions[], optimizer_functions[],
+    printing_functions[], sequence_functions[], setting_functions[], train_functions[];
 
 #endif

@@ -29,6 +29,10 @@ static bool read_layout(const Py_buffer *buffer, int64_t *shape, int64_t *stride
                      buffer->ndim, WK_MAX_DIMS);
         return false;
     }
+    if (buffer->suboffsets) {
+        PyErr_SetString(PyExc_BufferError, "the array is made of pointers to rows; copy it first");
+        return false;
+    }
     for (int dim = 0; dim < buffer->ndim; dim++) {
         Py_ssize_t stride = buffer->strides[dim];
         if (buffer->shape[dim] > 1 && (stride < 0 || stride % buffer->itemsize != 0)) {
@@ -60,6 +64,19 @@ static PyObject *from_buffer(PyObject *module UNUSED, PyObject *exporter)
     return NULL;
 }
 
+/* Lending may release the GIL, and no other thread can give the alias other data meanwhile. */
+bool lend_memory(wk_tensor tensor, Lent *lent)
+{
+    wk_tensor alias = wk_detach(tensor);
+    *lent = (Lent){.info.size = sizeof lent->info};
+    lent->loan = wk_lend_memory(alias, &lent->data, &lent->read_only);
+    bool is_lent = check(wk_status_of(lent->loan)) && check(wk_describe(alias, &lent->info));
+    wk_release(alias);
+    if (!is_lent)
+        wk_release(lent->loan);
+    return is_lent;
+}
+
 typedef struct LoanObject {
     PyObject_HEAD wk_loan loan;
     Py_buffer buffer;
@@ -72,11 +89,12 @@ static void loan_dealloc(PyObject *self)
     PyObject_Free(self);
 }
 
+/* Answers only a request that takes any layout, as a memoryview's does. */
 static int loan_get_buffer(PyObject *self, Py_buffer *view, int flags)
 {
     const Py_buffer *buffer = &((LoanObject *)self)->buffer;
-    if ((flags & PyBUF_RECORDS_RO) != PyBUF_RECORDS_RO ||
-        (flags & PyBUF_WRITABLE && buffer->readonly)) {
+    if (flags != PyBUF_FULL_RO) {
+        view->obj = NULL;
         PyErr_SetString(PyExc_BufferError, "take a memoryview of the loan first");
         return -1;
     }
@@ -103,31 +121,30 @@ PyTypeObject loan_type = {
 static PyObject *lend(PyObject *module UNUSED, PyObject *tensor)
 {
     wk_tensor handle;
-    wk_tensor_info info;
-    LoanObject *self = parse_tensor(tensor, &handle) ? PyObject_New(LoanObject, &loan_type) : NULL;
-    if (!self)
+    Lent lent;
+    if (!parse_tensor(tensor, &handle) || !lend_memory(handle, &lent))
         return NULL;
-    void *data = NULL;
-    wk_bool read_only = false;
-    self->loan = wk_lend_memory(handle, &data, &read_only);
-    if (!check(wk_status_of(self->loan)) || !describe(tensor, &info)) {
-        Py_DECREF(self);
+    LoanObject *self = PyObject_New(LoanObject, &loan_type);
+    if (!self) {
+        wk_release(lent.loan);
         return NULL;
     }
+    self->loan = lent.loan;
+    const wk_tensor_info info = lent.info;
     int64_t size = wk_dtype_size(info.dtype);
     for (int dim = 0; dim < info.ndim; dim++) {
         self->shape[dim] = info.shape[dim];
         self->strides[dim] =
             info.shape[dim] > 1 && info.numel > 0 ? info.strides[dim] * size : size;
     }
-    self->buffer = (Py_buffer){.buf = data,
+    self->buffer = (Py_buffer){.buf = lent.data,
                                .len = info.numel * size,
                                .itemsize = size,
-                               .readonly = read_only != 0,
+                               .readonly = lent.read_only != 0,
                                .ndim = (int)info.ndim,
                                .format = (char *)(formats[info.dtype] ? formats[info.dtype] : "h"),
-                               .shape = self->shape,
-                               .strides = self->strides};
+                               .shape = info.ndim > 0 ? self->shape : NULL,
+                               .strides = info.ndim > 0 ? self->strides : NULL};
     return (PyObject *)self;
 }
 

@@ -42,15 +42,10 @@ static bool append_all(wk_list outputs, PyObject *tensors)
 static wk_status run_step(void *context UNUSED, const wk_tensor *inputs, int64_t count,
                           wk_list outputs)
 {
-    PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *function = step_function, *arguments = PyTuple_New(count);
-    for (int64_t i = 0; arguments && i < count; i++) {
-        PyObject *input = wrap_borrowed(inputs[i]);
-        if (input)
-            PyTuple_SET_ITEM(arguments, i, input);
-        else
-            Py_CLEAR(arguments);
-    }
+    PyGILState_STATE state;
+    if (!enter_python(&state))
+        return WK_ERROR_CALLBACK;
+    PyObject *function = step_function, *arguments = tuple_of_borrowed(inputs, count);
     PyObject *result = arguments ? PyObject_CallOneArg(function, arguments) : NULL;
     bool is_sound = result && append_all(outputs, result);
     Py_XDECREF(result);
@@ -98,8 +93,10 @@ static bool is_same(PyObject *now, PyObject *then)
         return true;
     if (!now || Py_TYPE(now) != Py_TYPE(then))
         return false;
-    if (PyFloat_CheckExact(now))
-        return PyFloat_AS_DOUBLE(now) == PyFloat_AS_DOUBLE(then);
+    if (PyFloat_CheckExact(now)) {
+        double a = PyFloat_AS_DOUBLE(now), b = PyFloat_AS_DOUBLE(then);
+        return a == b && !signbit(a) == !signbit(b);
+    }
     return (PyLong_CheckExact(now) || PyUnicode_CheckExact(now)) &&
            PyObject_RichCompareBool(now, then, Py_EQ) == 1;
 }

@@ -63,9 +63,11 @@ static int convert_handle(const Context *context UNUSED, PyObject *object, Word 
 {
     PyObject *handle = Py_IS_TYPE(object, &handle_type) ? Py_NewRef(object)
                                                         : PyObject_GetAttrString(object, "_handle");
-    int found = handle && parse_handle(handle, &word->bits);
-    Py_XDECREF(handle);
+    if (!handle && !PyErr_ExceptionMatches(PyExc_AttributeError))
+        return -1;
     PyErr_Clear();
+    int found = handle && Py_IS_TYPE(handle, &handle_type) && parse_handle(handle, &word->bits);
+    Py_XDECREF(handle);
     return found;
 }
 
@@ -150,17 +152,10 @@ static int convert_inplace(const Context *context, PyObject *object, Word *word 
     return found;
 }
 
-/* `size_average` comes before `reduce`, which overrides it only when it is false. */
 static int convert_legacy(const Context *context, PyObject *object, Word *word UNUSED)
 {
-    Word flag = {0};
-    int found = convert_bool(context, object, &flag);
-    const char **reduction = &context->arguments->legacy_reduction;
-    if (!flag.integer)
-        *reduction = strcmp(context->parameter->name, "reduce") == 0 ? "none" : "sum";
-    else if (!*reduction)
-        *reduction = "mean";
-    return found;
+    context->arguments->has_legacy = true;
+    return convert_bool(context, object, &(Word){0});
 }
 
 static int convert_unused(const Context *context UNUSED, PyObject *object UNUSED, Word *word UNUSED)

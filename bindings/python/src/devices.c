@@ -33,8 +33,7 @@ static PyObject *synchronize(PyObject *module UNUSED, PyObject *device)
 
 static PyObject *get_allow_tf32(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    wk_bool allow = false;
-    return check(wk_get_allow_tf32(&allow)) ? PyBool_FromLong(allow) : NULL;
+    return ask_for_int(wk_get_allow_tf32, PyBool_FromLong);
 }
 
 static PyObject *set_allow_tf32(PyObject *module UNUSED, PyObject *allow)
@@ -44,8 +43,7 @@ static PyObject *set_allow_tf32(PyObject *module UNUSED, PyObject *allow)
 
 static PyObject *get_allow_convolution_tf32(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    wk_bool allow = false;
-    return check(wk_get_allow_convolution_tf32(&allow)) ? PyBool_FromLong(allow) : NULL;
+    return ask_for_int(wk_get_allow_convolution_tf32, PyBool_FromLong);
 }
 
 static PyObject *set_allow_convolution_tf32(PyObject *module UNUSED, PyObject *allow)

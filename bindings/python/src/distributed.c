@@ -22,25 +22,19 @@ static PyObject *process_group_is_initialized(PyObject *module UNUSED, PyObject 
     return PyBool_FromLong(wk_process_group_is_initialized());
 }
 
-static PyObject *ask(wk_status (*question)(int64_t *))
-{
-    int64_t answer = 0;
-    return check(question(&answer)) ? PyLong_FromLongLong(answer) : NULL;
-}
-
 static PyObject *get_rank(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    return ask(wk_get_rank);
+    return ask_for_int(wk_get_rank, PyLong_FromLong);
 }
 
 static PyObject *get_local_rank(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    return ask(wk_get_local_rank);
+    return ask_for_int(wk_get_local_rank, PyLong_FromLong);
 }
 
 static PyObject *get_world_size(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    return ask(wk_get_world_size);
+    return ask_for_int(wk_get_world_size, PyLong_FromLong);
 }
 
 static PyObject *all_reduce(PyObject *module UNUSED, PyObject *args)

@@ -2,9 +2,9 @@
 #include "binding.h"
 
 /* The structs of the DLPack specification. */
-enum { DL_CPU = 1 };
+enum { DL_CPU = 1, DL_CUDA_HOST = 3, DL_ROCM_HOST = 11 };
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
-enum { DL_READ_ONLY = 1 };
+enum { DL_READ_ONLY = 1, DL_IS_COPIED = 2 };
 
 typedef struct DLTensor {
     void *data;
@@ -59,17 +59,18 @@ typedef struct Export {
         DLManagedTensor plain;
         DLManagedTensorVersioned versioned;
     };
-    wk_loan loan;
-    wk_tensor_info info;
+    Lent lent;
 } Export;
 
-/* The consumer may call these on any thread, with or without the GIL. */
+/* The consumer may call these on any thread, with or without the GIL, and even after Python has
+ * shut down, when the loan is left alone. */
 static void end_export(Export *export)
 {
-    PyGILState_STATE state = Py_IsInitialized() ? PyGILState_Ensure() : PyGILState_LOCKED;
-    wk_release(export->loan);
-    if (Py_IsInitialized())
+    PyGILState_STATE state;
+    if (enter_python(&state)) {
+        wk_release(export->lent.loan);
         PyGILState_Release(state);
+    }
     PyMem_RawFree(export);
 }
 
@@ -91,39 +92,42 @@ static void destroy_unused(PyObject *capsule)
     }
 }
 
+static DLTensor describe_lent(Lent *lent)
+{
+    wk_tensor_info *info = &lent->info;
+    return (DLTensor){.data = info->numel > 0 ? lent->data : NULL,
+                      .device_type = DL_CPU,
+                      .ndim = (int32_t)info->ndim,
+                      .code = codes[info->dtype],
+                      .bits = (uint8_t)(8 * wk_dtype_size(info->dtype)),
+                      .lanes = 1,
+                      .shape = info->shape,
+                      .strides = info->strides};
+}
+
 static PyObject *to_dlpack(PyObject *module UNUSED, PyObject *args)
 {
-    PyObject *object;
-    int is_versioned;
-    if (!PyArg_ParseTuple(args, "O!p", &tensor_base_type, &object, &is_versioned))
+    wk_tensor handle;
+    int is_versioned, is_copy;
+    if (!PyArg_ParseTuple(args, "O&pp", parse_tensor, &handle, &is_versioned, &is_copy))
         return NULL;
-    Export *export = PyMem_RawCalloc(1, sizeof *export);
+    Export *export = PyMem_RawMalloc(sizeof *export);
     if (!export)
         return PyErr_NoMemory();
-    void *data = NULL;
-    wk_bool read_only = false;
-    wk_tensor_info *info = &export->info;
-    export->loan = wk_lend_memory(handle_of(object), &data, &read_only);
-    if (check(wk_status_of(export->loan)) && describe(object, info) && read_only && !is_versioned)
-        PyErr_SetString(PyExc_BufferError, "read-only memory needs DLPack 1.0 or later");
-    PyObject *capsule = NULL;
-    if (!PyErr_Occurred()) {
-        DLTensor tensor = {data,
-                           DL_CPU,
-                           0,
-                           (int32_t)info->ndim,
-                           codes[info->dtype],
-                           (uint8_t)(8 * wk_dtype_size(info->dtype)),
-                           1,
-                           info->shape,
-                           info->strides};
-        if (is_versioned)
-            export->versioned = (DLManagedTensorVersioned){
-                1, 0, NULL, end_versioned, read_only ? DL_READ_ONLY : 0, tensor};
-        else
-            export->plain = (DLManagedTensor){tensor, NULL, end_plain};
-        capsule = PyCapsule_New(export, capsules[is_versioned].name, destroy_unused);
+    if (!lend_memory(handle, &export->lent)) {
+        PyMem_RawFree(export);
+        return NULL;
     }
+    DLTensor tensor = describe_lent(&export->lent);
+    uint64_t flags = (export->lent.read_only ? DL_READ_ONLY : 0) | (is_copy ? DL_IS_COPIED : 0);
+    if (is_versioned)
+        export->versioned = (DLManagedTensorVersioned){1, 0, NULL, end_versioned, flags, tensor};
+    else
+        export->plain = (DLManagedTensor){tensor, NULL, end_plain};
+    PyObject *capsule =
+        export->lent.read_only && !is_versioned
+            ? PyErr_Format(PyExc_BufferError, "read-only memory needs DLPack 1.0 or later")
+            : PyCapsule_New(export, capsules[is_versioned].name, destroy_unused);
     if (!capsule)
         end_export(export);
     return capsule;
@@ -138,6 +142,24 @@ static wk_dtype dtype_of(const DLTensor *tensor)
     return 0;
 }
 
+/* The strides of `tensor` as wick takes them, or false if it cannot view that memory. Where there
+ * is no step to take, a stride may be anything. */
+static bool check_layout(const DLTensor *tensor, const char *data, int64_t strides[WK_MAX_DIMS])
+{
+    bool is_sound = tensor->ndim <= WK_MAX_DIMS && (uintptr_t)data % (tensor->bits / 8) == 0;
+    for (int dim = 0; is_sound && tensor->strides && dim < tensor->ndim; dim++) {
+        strides[dim] = Py_MAX(tensor->strides[dim], 0);
+        is_sound = tensor->strides[dim] >= 0 || tensor->shape[dim] <= 1 || !data;
+    }
+    if (!is_sound)
+        PyErr_Format(PyExc_BufferError,
+                     "memory with a negative stride, unaligned elements or more than %d dimensions "
+                     "cannot be shared; copy it first",
+                     WK_MAX_DIMS);
+    return is_sound;
+}
+
+/* A capsule that is refused stays unused, and so calls its deleter itself. */
 static PyObject *from_dlpack(PyObject *module UNUSED, PyObject *capsule)
 {
     bool is_versioned = PyCapsule_IsValid(capsule, capsules[1].name);
@@ -148,18 +170,21 @@ static PyObject *from_dlpack(PyObject *module UNUSED, PyObject *capsule)
     if (versioned && versioned->major != 1)
         return PyErr_Format(PyExc_BufferError, "DLPack %u is not supported", versioned->major);
     const DLTensor *tensor = versioned ? &versioned->tensor : &((DLManagedTensor *)managed)->tensor;
-    if (tensor->device_type != DL_CPU)
+    int32_t place = tensor->device_type;
+    if (place != DL_CPU && place != DL_CUDA_HOST && place != DL_ROCM_HOST)
         return PyErr_Format(PyExc_BufferError,
                             "only CPU memory can be shared; copy it there first");
     if (!dtype_of(tensor))
         return PyErr_Format(PyExc_BufferError,
                             "wick has no dtype for DLPack's code %d with %d bits", tensor->code,
                             tensor->bits);
-    if (PyCapsule_SetName(capsule, capsules[is_versioned].used_name) < 0)
-        return NULL;
     char *data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+    int64_t strides[WK_MAX_DIMS];
+    if (!check_layout(tensor, data, strides) ||
+        PyCapsule_SetName(capsule, capsules[is_versioned].used_name) < 0)
+        return NULL;
     return wrap_tensor(wk_from_memory(
-        data, tensor->shape, tensor->strides, tensor->ndim, dtype_of(tensor),
+        data, tensor->shape, tensor->strides ? strides : NULL, tensor->ndim, dtype_of(tensor),
         versioned && versioned->flags & DL_READ_ONLY, managed, capsules[is_versioned].destroy));
 }
 

@@ -136,7 +136,9 @@ static PyObject *save(PyObject *module UNUSED, PyObject *args)
 
 static wk_device call_map_location(void *callable, const char *location)
 {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python(&state))
+        return -1;
     PyObject *result = PyObject_CallFunction(callable, "s", location);
     wk_device device = result ? PyLong_AsLongLong(result) : -1;
     Py_XDECREF(result);

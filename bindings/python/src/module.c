@@ -61,13 +61,32 @@ static PyMethodDef *const function_tables[] = {
 
 static PyTypeObject *const types[] = {&tensor_base_type, &handle_type, &loan_type, NULL};
 
+/* The extension keeps objects in static tables, which one GIL must guard. A free-threaded Python
+ * switches its GIL on for such a module, unless the user has forbidden that. */
+static bool check_interpreter(void)
+{
+    if (PyInterpreterState_Get() != PyInterpreterState_Main()) {
+        PyErr_SetString(PyExc_ImportError,
+                        "wick works only in the main interpreter, not in a subinterpreter; under "
+                        "mod_wsgi, set WSGIApplicationGroup %{GLOBAL}");
+        return false;
+    }
+    PyObject *question = PySys_GetObject("_is_gil_enabled");
+    PyObject *has_gil = question ? PyObject_CallNoArgs(question) : NULL;
+    if (has_gil == Py_False)
+        PyErr_SetString(PyExc_ImportError, "wick needs the GIL; leave out PYTHON_GIL=0 or -X gil=0");
+    Py_XDECREF(has_gil);
+    return !PyErr_Occurred();
+}
+
 PyMODINIT_FUNC PyInit__C(void);
 
 PyMODINIT_FUNC PyInit__C(void)
 {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "wick._C", "wick's C library.", -1,
+    /* With a size of 0, Python calls this for each interpreter instead of copying the module. */
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "wick._C", "wick's C library.", 0,
                                      module_functions};
-    PyObject *module = PyModule_Create(&definition);
+    PyObject *module = check_interpreter() ? PyModule_Create(&definition) : NULL;
     bool is_sound = module && PyModule_AddStringConstant(module, "version", wk_version()) == 0;
     for (PyTypeObject *const *type = types; is_sound && *type; type++)
         is_sound = PyModule_AddType(module, *type) == 0;

@@ -130,7 +130,9 @@ static void keep_new_state(PyObject *state, const Keys *keys, const GroupData *d
 
 static wk_status call_closure(void *callable, double *loss)
 {
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state;
+    if (!enter_python(&state))
+        return WK_ERROR_CALLBACK;
     PyObject *result = PyObject_CallNoArgs(callable);
     *loss = result ? PyFloat_AsDouble(result) : 0;
     Py_XDECREF(result);

@@ -1,15 +1,10 @@
 /* The library's switches and generators, which the package dresses in PyTorch's names. */
 #include "binding.h"
 
-static PyObject *int_or_raise(wk_status status, const int64_t *value)
-{
-    return check(status) ? PyLong_FromLongLong(*value) : NULL;
-}
-
 static PyObject *get_mode(PyObject *module UNUSED, PyObject *mode)
 {
     int64_t which = PyLong_AsLongLong(mode), value = 0;
-    return PyErr_Occurred() ? NULL : int_or_raise(wk_get_mode(which, &value), &value);
+    return !PyErr_Occurred() && check(wk_get_mode(which, &value)) ? PyLong_FromLongLong(value) : NULL;
 }
 
 static PyObject *set_mode(PyObject *module UNUSED, PyObject *args)
@@ -21,8 +16,7 @@ static PyObject *set_mode(PyObject *module UNUSED, PyObject *args)
 
 static PyObject *get_num_threads(PyObject *module UNUSED, PyObject *unused UNUSED)
 {
-    int64_t count = 0;
-    return int_or_raise(wk_get_num_threads(&count), &count);
+    return ask_for_int(wk_get_num_threads, PyLong_FromLong);
 }
 
 static PyObject *set_num_threads(PyObject *module UNUSED, PyObject *count)

@@ -23,14 +23,15 @@ typedef struct Entry {
     PyObject *type, *value, *traceback;
 } Entry;
 
-static Entry enter_python(void)
+static bool enter_callback(Entry *entry)
 {
-    Entry entry = {PyGILState_Ensure()};
-    PyErr_Fetch(&entry.type, &entry.value, &entry.traceback);
-    return entry;
+    if (!enter_python(&entry->state))
+        return false;
+    PyErr_Fetch(&entry->type, &entry->value, &entry->traceback);
+    return true;
 }
 
-static wk_status leave_python(Entry entry, PyObject *result)
+static wk_status leave_callback(Entry entry, PyObject *result)
 {
     wk_status status = status_of_call(result);
     if (entry.type)
@@ -41,16 +42,20 @@ static wk_status leave_python(Entry entry, PyObject *result)
 
 static wk_status call_function(void *function, wk_trainer trainer, wk_event event)
 {
-    Entry entry = enter_python();
+    Entry entry;
+    if (!enter_callback(&entry))
+        return WK_ERROR_CALLBACK;
     PyObject *handle = check(wk_retain(trainer)) ? wrap_handle(trainer.bits) : NULL;
-    return leave_python(
+    return leave_callback(
         entry, handle ? PyObject_CallFunction(function, "NL", handle, (long long)event) : NULL);
 }
 
 static wk_status call_print(void *function, const char *text)
 {
-    Entry entry = enter_python();
-    return leave_python(entry, PyObject_CallFunction(function, "y", text));
+    Entry entry;
+    if (!enter_callback(&entry))
+        return WK_ERROR_CALLBACK;
+    return leave_callback(entry, PyObject_CallFunction(function, "y", text));
 }
 
 static PyObject *new_callback(PyObject *module UNUSED, PyObject *args)

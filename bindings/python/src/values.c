@@ -84,6 +84,12 @@ PyObject *call_with_int(wk_status (*function)(int64_t), PyObject *argument)
     return PyErr_Occurred() ? NULL : none_or_raise(function(value));
 }
 
+PyObject *ask_for_int(wk_status (*question)(int64_t *), PyObject *(*convert)(long))
+{
+    int64_t answer = 0;
+    return check(question(&answer)) ? convert(answer) : NULL;
+}
+
 /* A tuple keeps the tensors alive even if another thread changes the caller's list. */
 bool tensor_array_from(PyObject *sequence, bool allows_none, TensorArray *array)
 {

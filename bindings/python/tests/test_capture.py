@@ -315,3 +315,18 @@ def test_captures_nest_and_threads_take_turns():
         [thread.join() for thread in threads]
     assert results == {1: {3}, 2: {5}}
     assert outer.replays > 0
+
+
+def test_a_step_that_reshapes_its_input_in_place_is_refused():
+    x = wick.tensor([[1.0, 2.0], [3.0, 4.0]])
+    with pytest.raises(RuntimeError, match="shape or the data of an input in place"):
+        wick.capture(lambda x: x.t_().add_(1))(x)
+    assert x.tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_variable_that_changes_only_its_sign_of_zero_is_noticed():
+    zero = 0.0
+    step = wick.capture(lambda x: x / zero)
+    assert [step(wick.ones(())).item() for _ in range(3)] == [wick.inf] * 3
+    zero = -0.0
+    assert step(wick.ones(())).item() == -wick.inf

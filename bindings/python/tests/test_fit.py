@@ -345,6 +345,8 @@ def test_the_finder_the_plots_and_the_summary_leave_the_model_alone(tmp_path):
     assert optimizer.param_groups[0]["lr"] == 0.123
     text = wick.summary(model, X[:2])
     assert text.splitlines()[1].split() == ["0", "Linear", "[2,", "9]", "54"]
+    assert wick.summary(model, (2, 5)) == text
+    assert "[2, 3, 4]" in wick.summary(nn.Sequential(nn.Embedding(7, 4)), (2, 3))
     assert "102 parameters" in repr(text)
     assert same_weights(model, classifier())
     assert sweep.plot(tmp_path / "sweep.png").axes[0].get_xscale() == "log"

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import threading
 import warnings
 from pathlib import Path
@@ -108,3 +109,90 @@ def test_a_script_runs_unchanged_and_hears_what_is_missing(tmp_path):
     done = python("-m", "wick", "run", tmp_path / "script.py", "--epochs", "2")
     assert done.stdout == "wick wick.nn.functional True ['--epochs', '2'] __main__\n", done.stderr
     assert "ModuleNotFoundError: torch.fx does not exist here" in done.stderr
+
+
+DAEMONS = """
+import threading, time, wick
+
+def multiply():
+    row = wick.ones(1, 1).expand(4096, 2**18)
+    row @ row.T
+
+def differentiate():
+    x = wick.ones(300, 300, requires_grad=True)
+    x.register_hook(lambda grad: grad)
+    while True:
+        (x @ x).sum().backward()
+
+class Last:
+    def __del__(self, sleep=time.sleep, x=wick.ones(256, 256)):
+        sleep(0.3)
+        print((x @ x).sum().item())
+
+wick.set_num_threads(2)
+for work in (multiply, differentiate):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+time.last = Last()
+"""
+
+
+def test_python_can_exit_while_daemon_threads_compute():
+    done = python("-c", DAEMONS)
+    assert (done.returncode, done.stdout) == (0, "16777216.0\n"), done.stderr
+
+
+IMPORTED_ON_A_THREAD = """
+import os, signal, threading
+importer = threading.Thread(target=__import__, args=["wick"])
+importer.start()
+importer.join()
+import wick
+row = wick.ones(1, 1).expand(4096, 2**18)
+threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+row @ row.T
+"""
+
+
+def test_ctrl_c_works_whichever_thread_imported_wick():
+    assert python("-c", IMPORTED_ON_A_THREAD).stderr.endswith("KeyboardInterrupt\n")
+
+
+@pytest.mark.parametrize("first", ["import wick", "pass"])
+def test_a_subinterpreter_is_refused_and_the_main_one_goes_on(first):
+    pytest.importorskip("_testcapi")
+    inside = "import _testcapi; _testcapi.run_in_subinterp('import wick')"
+    done = python("-c", f"{first}; {inside}; import wick; print(wick.ones(2).sum())")
+    assert "only in the main interpreter" in done.stderr and done.stdout == "tensor(2.)\n"
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="there is always a GIL")
+def test_a_free_threaded_python_must_allow_its_gil():
+    assert "wick needs the GIL" in python("-c", "import wick", PYTHON_GIL="0").stderr
+
+
+def test_an_argument_may_empty_the_list_that_holds_it():
+    class Size:
+        def __index__(self):
+            sizes.clear()
+            return 2
+
+    sizes = [Size(), Size(), 3]
+    assert wick.zeros(sizes).shape == (2, 2, 3)
+    sizes = [slice(Size()), slice(Size(), None)]
+    assert wick.zeros(4, 5)[sizes].shape == (2, 3)
+
+
+def test_an_exception_while_reading_an_argument_arrives_as_itself():
+    class Generator:
+        @property
+        def _handle(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        wick.rand(2, generator=Generator())
+
+
+def test_the_package_lists_only_its_own_names():
+    assert {"distributed", "no_grad", "pi"} <= set(dir(wick))
+    assert not {"TYPE_CHECKING", "builtins", "math", "sys"} & set(dir(wick))

@@ -36,7 +36,7 @@ CASES = [
     *(
         case(f"{kind}Pool{dims}d", shape, args=(3,))
         for kind in ("Max", "Avg", "AdaptiveMax", "AdaptiveAvg")
-        for dims, shape in enumerate((SIGNAL, IMAGES), 1)
+        for dims, shape in enumerate((SIGNAL, IMAGES, VOLUMES), 1)
     ),
     *(
         case(f"{kind}Norm{dims}d", shape, args=(4,))
@@ -49,6 +49,8 @@ CASES = [
     case("Bilinear", ROWS, (5, 3), args=(4, 3, 2)),
     case("Conv1d", SIGNAL, args=(4, 6, 4), padding="same", padding_mode="circular"),
     case("Conv2d", IMAGES, args=(4, 6, (3, 2), 2, (1, 2), 2, 2, False, "reflect")),
+    case("Conv3d", VOLUMES, args=(4, 6, (2, 3, 1), (1, 2, 1), 1), groups=2, padding_mode="circular"),
+    case("ConvTranspose3d", VOLUMES, args=(4, 2, (2, 3, 1), 2, (1, 0, 0), 1)),
     case("ConvTranspose1d", SIGNAL, args=(4, 2, 3, 2, 1, 1)),
     case("ConvTranspose2d", IMAGES, args=(4, 2, (3, 2)), groups=2, bias=False),
     case("MaxPool2d", IMAGES, args=(3, 2, 1), return_indices=True, ceil_mode=True),
@@ -201,6 +203,9 @@ def test_the_old_arguments_of_a_loss_choose_its_reduction():
     assert nn.MSELoss(size_average=False).reduction == "sum"
     assert nn.BCELoss(size_average=False, reduce=False).reduction == "none"
     assert nn.L1Loss(reduce=True, reduction="sum").reduction == "mean"
+    x = wick.ones(3)
+    assert nn.functional.l1_loss(x, -x, size_average=False).item() == 6
+    assert nn.functional.l1_loss(x, -x, reduce=False, reduction="sum").shape == (3,)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

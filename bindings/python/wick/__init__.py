@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import builtins
-import math
-import sys
+from math import e as e, inf as inf, nan as nan, pi as pi
 
-from wick import _C, _creation, _types, errors, random as random
+from wick import _C, _creation, _lazy, _types, errors as errors, random as random
 from wick._C import (
     empty_cache as empty_cache,
     get_default_dtype as get_default_dtype,
@@ -66,7 +64,7 @@ _C.connect(
     as_tensor,
 )
 
-e, inf, nan, pi, newaxis = math.e, math.inf, math.nan, math.pi, None
+newaxis = None
 
 bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64 = _types.DTYPES
 short, int, long, half, float, double = int16, int32, int64, float16, float32, float64
@@ -96,125 +94,10 @@ def clone(input: Tensor, *, memory_format: _types.memory_format | None = None) -
     return input.clone(memory_format=memory_format)
 
 
-# The rest is imported at first use, so that importing wick stays quick.
-_SUBMODULES = (
-    "accelerator",
-    "amp",
-    "autograd",
-    "backends",
-    "callbacks",
-    "cuda",
-    "distributed",
-    "distributions",
-    "linalg",
-    "mps",
-    "nn",
-    "optim",
-    "safetensors",
-    "serialization",
-    "testing",
-    "utils",
-    "version",
-)
-_ELSEWHERE = {
-    "capture": "_capture",
-    "device_info": "_devices",
-    "are_deterministic_algorithms_enabled": "_switches",
-    "get_default_device": "_switches",
-    "get_num_interop_threads": "_switches",
-    "set_default_device": "_switches",
-    "set_num_interop_threads": "_switches",
-    "use_deterministic_algorithms": "_switches",
-    "GradScaler": "amp",
-    "autocast": "amp",
-    "is_autocast_enabled": "amp",
-    "is_anomaly_enabled": "autograd.anomaly_mode",
-    "enable_grad": "autograd.grad_mode",
-    "inference_mode": "autograd.grad_mode",
-    "is_grad_enabled": "autograd.grad_mode",
-    "is_inference_mode_enabled": "autograd.grad_mode",
-    "no_grad": "autograd.grad_mode",
-    "set_grad_enabled": "autograd.grad_mode",
-    "get_float32_matmul_precision": "backends.cuda",
-    "set_float32_matmul_precision": "backends.cuda",
-    "evaluate": "_training.jobs",
-    "find_lr": "_training.jobs",
-    "fit": "_training.jobs",
-    "predict": "_training.jobs",
-    "History": "_training.results",
-    "summary": "_training.summary",
-    "load": "serialization",
-    "save": "serialization",
-}
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wick import (
-        accelerator as accelerator,
-        amp as amp,
-        autograd as autograd,
-        backends as backends,
-        callbacks as callbacks,
-        cuda as cuda,
-        distributions as distributions,
-        linalg as linalg,
-        mps as mps,
-        nn as nn,
-        optim as optim,
-        safetensors as safetensors,
-        serialization as serialization,
-        testing as testing,
-        utils as utils,
-        version as version,
-    )
-    from wick._capture import capture as capture
-    from wick._devices import device_info as device_info
-    from wick._switches import (
-        are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled,
-        get_default_device as get_default_device,
-        get_num_interop_threads as get_num_interop_threads,
-        set_default_device as set_default_device,
-        set_num_interop_threads as set_num_interop_threads,
-        use_deterministic_algorithms as use_deterministic_algorithms,
-    )
-    from wick._training.jobs import (
-        evaluate as evaluate,
-        find_lr as find_lr,
-        fit as fit,
-        predict as predict,
-    )
-    from wick._training.results import History as History
-    from wick._training.summary import summary as summary
-    from wick.amp import (
-        GradScaler as GradScaler,
-        autocast as autocast,
-        is_autocast_enabled as is_autocast_enabled,
-    )
-    from wick.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
-    from wick.autograd.grad_mode import (
-        enable_grad as enable_grad,
-        inference_mode as inference_mode,
-        is_grad_enabled as is_grad_enabled,
-        is_inference_mode_enabled as is_inference_mode_enabled,
-        no_grad as no_grad,
-        set_grad_enabled as set_grad_enabled,
-    )
-    from wick.backends.cuda import (
-        get_float32_matmul_precision as get_float32_matmul_precision,
-        set_float32_matmul_precision as set_float32_matmul_precision,
-    )
-    from wick.serialization import load as load, save as save
+    import builtins
+
+    from wick._later import *  # noqa: F403
 else:
-
-    def __getattr__(name: str) -> object:
-        if name not in _SUBMODULES and name not in _ELSEWHERE:
-            raise errors._missing(__name__, name)
-        path = f"{__name__}.{_ELSEWHERE.get(name, name)}"
-        __import__(path)
-        module = sys.modules[path]
-        value = globals()[name] = module if name in _SUBMODULES else getattr(module, name)
-        return value
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_SUBMODULES, *_ELSEWHERE})
+    __getattr__, __dir__ = _lazy.lookups(__name__, _lazy.SUBMODULES.split(), _lazy.NAMES_BY_MODULE)

@@ -99,14 +99,31 @@ def frombuffer(
     return _C.from_buffer(data).view(dtype).requires_grad_(requires_grad)
 
 
-def from_dlpack(ext_tensor: Any) -> Tensor:
-    """A tensor that shares the memory of another library's, given that or its DLPack capsule."""
-    if not hasattr(ext_tensor, "__dlpack__"):
-        return _C.from_dlpack(ext_tensor)
+def _exported(producer: Any, **options: Any) -> Tensor:
     try:
-        return _C.from_dlpack(ext_tensor.__dlpack__(max_version=(1, 0)))
+        capsule = producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # the protocol's way of saying that the producer is older
-        return _C.from_dlpack(ext_tensor.__dlpack__())
+        capsule = producer.__dlpack__()
+    return _C.from_dlpack(capsule)
+
+
+def from_dlpack(ext_tensor: Any, *, device: Device = None, copy: bool | None = None) -> Tensor:
+    """A tensor that shares the memory of another library's, given that or its DLPack capsule.
+
+    Unless `copy` is False, the other library is asked for a copy of what wick cannot view, such as
+    memory on a GPU or with negative strides.
+    """
+    if copy is False and device is not None and _types.device(device).type != "cpu":
+        raise BufferError(f"only CPU memory can be shared, so a tensor on {device} is a copy")
+    if not hasattr(ext_tensor, "__dlpack__"):
+        return ops.to(_C.from_dlpack(ext_tensor), device, copy=bool(copy))
+    try:
+        shared = _exported(ext_tensor, copy=False if copy is False else None)
+    except BufferError:
+        if copy is False:
+            raise
+        shared = _exported(ext_tensor, dl_device=(1, 0), copy=True)
+    return ops.to(shared, device, copy=bool(copy))
 
 
 def legacy(args: tuple[Any, ...], dtype: _types.dtype, device: Device) -> Tensor:

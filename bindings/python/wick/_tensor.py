@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from wick._creation import Device
-    from wick.autograd.graph import HookHandle, Node
+    from wick.autograd.graph import Node
+    from wick.utils.hooks import RemovableHandle
 
 _Format = _types.memory_format
 _CHANNELS_LAST = {_types.channels_last: (0, 2, 3, 1), _types.channels_last_3d: (0, 2, 3, 4, 1)}
@@ -282,11 +283,11 @@ class Tensor(_C.TensorBase):
 
             backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
-    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Calls `hook` with this tensor's gradient, which a tensor that it returns replaces."""
-        from wick.autograd.graph import HookHandle
+        from wick.autograd.graph import _HookHandle
 
-        return HookHandle(_C.register_hook(self, hook))
+        return _HookHandle(_C.register_hook(self, hook))
 
     # Python's protocols
 
@@ -340,6 +341,10 @@ class Tensor(_C.TensorBase):
 
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Any:
         array = self.numpy()
+        if copy is False and dtype is not None and array.dtype != dtype:
+            raise ArgumentError(
+                f"a tensor of {self.dtype} must be copied to be an array of {dtype}"
+            )
         return array.astype(array.dtype if dtype is None else dtype, copy=builtins.bool(copy))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: Any = False) -> Tensor:
@@ -355,12 +360,16 @@ class Tensor(_C.TensorBase):
     ) -> Any:
         if self.requires_grad:
             raise BufferError("exporting the tensor would lose its gradient; use tensor.detach()")
+        if stream is not None:
+            raise ArgumentError(f"the memory is shared on the CPU, which has no stream {stream!r}")
         if (dl_device and dl_device != self.__dlpack_device__()) or (
             copy is False and not self.is_cpu
         ):
             raise BufferError("only CPU memory can be shared; a tensor on a GPU is copied there")
         source = ops.to(self, "cpu", None, False, builtins.bool(copy))
-        return _C.to_dlpack(source, max_version is not None and max_version[0] >= 1)
+        return _C.to_dlpack(
+            source, max_version is not None and max_version[0] >= 1, source is not self
+        )
 
     def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
         return (1, 0)

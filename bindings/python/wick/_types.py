@@ -119,16 +119,15 @@ class device:
 
     def __init__(self, type: device | str | int, index: int | None = None) -> None:
         name = f"cuda:{type}" if isinstance(type, int) else str(type)
-        if name == "auto":
-            name = str(device_of(_C.parse_device(name)))
         if index is not None and ":" in name:
             raise ArgumentError(
                 f"the device {name!r} has an index already, so {index} is one too many"
             )
         name = name if index is None else f"{name}:{index}"
         self._id = _C.parse_device(name)
-        self.type, _, digits = name.partition(":")
-        self.index = int(digits) if digits else None
+        self.type = _C.device_kind_name(self._id)
+        has_index = ":" in name or self.type not in (name, "cpu")
+        self.index = self._id - _C.parse_device(self.type) if has_index else None
 
     def __str__(self) -> str:
         return self.type if self.index is None else f"{self.type}:{self.index}"

@@ -10,7 +10,7 @@ from wick.errors import _missing
 
 def current_accelerator(check_available: bool = False) -> _types.device | None:
     """The kind of the best GPU that passes its self-test, or None."""
-    kind = _C.device_kind_name(_C.parse_device("auto"))
+    kind = _types.device("auto").type
     return None if kind == "cpu" else _types.device(kind)
 
 

@@ -12,7 +12,7 @@ from wick._tensor import Tensor
 from wick._training.protocol import Event, Form
 from wick.errors import ArgumentError
 from wick.utils import data as utilities
-from wick.utils.data.fetch import Fetcher
+from wick.utils.data._fetch import Fetcher
 
 _END = object()
 

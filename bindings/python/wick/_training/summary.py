@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from wick import _C
+from wick import _C, _types
+from wick._C import ops
 from wick._creation import as_tensor
 from wick._tensor import Tensor
 from wick._training.protocol import Form, decode, encode
 from wick.autograd.grad_mode import no_grad
-from wick.nn import Module
+from wick.nn import Embedding, Module
 
 
 class Summary(str):
@@ -39,19 +40,26 @@ def _output_shapes(model: Module, inputs: tuple[Any, ...]) -> dict[Module, list[
     return shapes
 
 
-def _for_model(example: Any, first: Tensor | None) -> Any:
+def _for_model(example: Any, model: Module) -> Any:
+    if isinstance(example, tuple) and example and all(type(size) is int for size in example):
+        layers = (module for module in model.modules() if module._parameters)
+        example = ops.zeros(
+            example, dtype=_types.int64 if isinstance(next(layers, None), Embedding) else None
+        )
     if not (isinstance(example, Tensor) or hasattr(example, "__array__")):
         return example
-    tensor = as_tensor(example)
+    tensor, first = as_tensor(example), next(model.parameters(), None)
     if first is None:
         return tensor
     return tensor.to(first.device, first.dtype if tensor.is_floating_point() else tensor.dtype)
 
 
 def summary(model: Module, *inputs: Any) -> Summary:
-    """A table of the layers and their parameters, and given an example batch, their outputs."""
-    first = next(model.parameters(), None)
-    examples = tuple(_for_model(example, first) for example in inputs)
+    """A table of the layers and their parameters, and given an example batch, their outputs.
+
+    A tuple of sizes, with the batch first, stands for zeros of that shape.
+    """
+    examples = tuple(_for_model(example, model) for example in inputs)
     shapes = _output_shapes(model, examples) if inputs else {}
     layers = [
         [name, type(module).__name__, shapes.get(module), own]

@@ -7,6 +7,7 @@ from typing import Any
 
 from wick import _C
 from wick._tensor import Tensor
+from wick.autograd import functional
 from wick.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from wick.autograd.function import Function
 from wick.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
@@ -19,6 +20,7 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "functional",
     "grad",
     "gradcheck",
     "gradgradcheck",

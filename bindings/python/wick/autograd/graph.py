@@ -6,6 +6,7 @@ from typing import Any
 
 from wick import _C
 from wick.errors import _missing
+from wick.utils.hooks import RemovableHandle
 
 
 class Node:
@@ -24,17 +25,11 @@ class Node:
         raise _missing("grad_fn", name)
 
 
-class HookHandle:
-    """Removes a tensor's hook, when asked or at the end of a `with` block."""
+class _HookHandle(RemovableHandle):
+    """That of a tensor's hook, whose table is in C."""
 
     def __init__(self, handle: _C.Handle) -> None:
         self._handle = handle
 
     def remove(self) -> None:
         _C.remove_hook(self._handle)
-
-    def __enter__(self) -> HookHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()

@@ -13,10 +13,11 @@ from wick._tensor import Tensor
 
 if TYPE_CHECKING:
     from wick._watching import Watcher
-    from wick.nn.modules._hooks import Hook, RemovableHandle
+    from wick.nn.modules._hooks import Hook
+    from wick.utils.hooks import RemovableHandle
 
-Group: TypeAlias = dict[str, Any]
-ParamsT: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+_Group: TypeAlias = dict[str, Any]
+ParamsT: TypeAlias = Iterable[Tensor] | Iterable[_Group] | Iterable[tuple[str, Tensor]]
 StateDict: TypeAlias = dict[str, Any]
 
 required = object()
@@ -36,11 +37,11 @@ class Optimizer:
             raise ValueError("optimizer got an empty parameter list")
         self.defaults = defaults
         self.state: defaultdict[Tensor, Any] = defaultdict(dict)
-        self.param_groups: list[Group] = []
+        self.param_groups: list[_Group] = []
         for group in items if isinstance(items[0], dict) else [{"params": items}]:
             self.add_param_group(group)
 
-    def add_param_group(self, param_group: Group) -> None:
+    def add_param_group(self, param_group: _Group) -> None:
         """Adds `param_group["params"]`, with the defaults for the settings that it lacks."""
         if not isinstance(param_group, dict):
             raise TypeError(f"a group must be a dict, not {type(param_group).__name__}")

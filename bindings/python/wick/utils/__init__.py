@@ -1,14 +1,9 @@
-"""Data loading and DLPack."""
+"""Data loading, DLPack, and the handles of hooks."""
 
-from __future__ import annotations
+from wick import _lazy
 
-import importlib
-from typing import Any
-
-from wick.errors import _missing
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("data", "dlpack"):
-        raise _missing(__name__, name)
-    return importlib.import_module(f"{__name__}.{name}")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wick.utils import data as data, dlpack as dlpack, hooks as hooks
+else:
+    __getattr__, __dir__ = _lazy.lookups(__name__, ("data", "dlpack", "hooks"), {})

@@ -1,14 +1,11 @@
 """The modules, in files with PyTorch's names. Each file is imported at first use."""
 
-import sys
-
-from wick.errors import _missing
+from wick import _lazy
 
 _CLASSES_BY_FILE = {
     "activation": "ReLU SELU SiLU Mish Hardsigmoid Hardswish LeakyReLU ELU CELU Threshold "
     "Hardtanh ReLU6 Sigmoid Tanh LogSigmoid Softsign Tanhshrink GELU Softplus "
-    "Hardshrink Softshrink PReLU GLU Softmax LogSoftmax Softmin Softmax2d",
-    "attention": "MultiheadAttention",
+    "Hardshrink Softshrink PReLU GLU Softmax LogSoftmax Softmin Softmax2d MultiheadAttention",
     "batchnorm": "BatchNorm1d BatchNorm2d BatchNorm3d",
     "container": "Sequential ModuleList ModuleDict ParameterList ParameterDict",
     "conv": "Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d",
@@ -36,12 +33,10 @@ _CLASSES_BY_FILE = {
     "upsampling": "Upsample UpsamplingNearest2d UpsamplingBilinear2d",
     "utils": "",
 }
-_FILES = {name: file for file, names in _CLASSES_BY_FILE.items() for name in names.split()}
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wick.nn.modules.activation import *  # noqa: F403
-    from wick.nn.modules.attention import *  # noqa: F403
     from wick.nn.modules.batchnorm import *  # noqa: F403
     from wick.nn.modules.container import *  # noqa: F403
     from wick.nn.modules.conv import *  # noqa: F403
@@ -62,15 +57,5 @@ if TYPE_CHECKING:
     from wick.nn.modules.transformer import *  # noqa: F403
     from wick.nn.modules.upsampling import *  # noqa: F403
 else:
-    __all__ = list(_FILES)
-
-    def __getattr__(name: str) -> object:
-        file = _FILES.get(name, name)
-        if file not in _CLASSES_BY_FILE:
-            raise _missing(__name__, name)
-        __import__(f"{__name__}.{file}")
-        module = sys.modules[f"{__name__}.{file}"]
-        return module if name == file else getattr(module, name)
-
-    def __dir__() -> list[str]:
-        return [*_FILES, *_CLASSES_BY_FILE]
+    __all__ = " ".join(_CLASSES_BY_FILE.values()).split()
+    __getattr__, __dir__ = _lazy.lookups(__name__, _CLASSES_BY_FILE, _CLASSES_BY_FILE)

@@ -22,6 +22,7 @@ _PROJECTIONS = "in_proj_weight", "q_proj_weight", "k_proj_weight", "v_proj_weigh
 class MultiheadAttention(Layer):
     """Maps query, key and value to `(output, weights)`. A bool mask is true where it forbids."""
 
+    __module__ = "wick.nn.modules.activation"  # where PyTorch has it, and so where files say it is
     _reset = "_reset_parameters"
 
     def __init__(

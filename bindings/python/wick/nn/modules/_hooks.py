@@ -6,6 +6,7 @@ from itertools import count
 
 from wick._tensor import Tensor
 from wick.errors import StateError
+from wick.utils.hooks import RemovableHandle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,22 +37,6 @@ class Hook:
         self, function: Callable[..., Any], with_kwargs: bool = False, always_call: bool = False
     ) -> None:
         self.function, self.with_kwargs, self.always_call = function, with_kwargs, always_call
-
-
-class RemovableHandle:
-    """Removes a module's hook, when asked or at the end of a `with` block."""
-
-    def __init__(self, hooks: Hooks, key: int) -> None:
-        self._hooks, self.id = hooks, key
-
-    def remove(self) -> None:
-        self._hooks.pop(self.id, None)
-
-    def __enter__(self) -> RemovableHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()
 
 
 def add(hooks: Hooks, hook: Hook, prepend: bool = False) -> RemovableHandle:

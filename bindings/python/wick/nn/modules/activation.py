@@ -5,8 +5,8 @@ from __future__ import annotations
 from wick._C import ops
 from wick.errors import ArgumentError, DTypeError, ShapeError
 from wick.nn import functional as F
+from wick.nn.modules._attention import MultiheadAttention as MultiheadAttention
 from wick.nn.modules._layer import Layer
-from wick.nn.modules.attention import MultiheadAttention as MultiheadAttention
 from wick.nn.modules.module import Module
 
 TYPE_CHECKING = False

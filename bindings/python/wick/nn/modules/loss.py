@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wick.nn import functional as F
+from wick.nn._reduction import legacy_get_string
 from wick.nn.modules.module import Module
 
 TYPE_CHECKING = False
@@ -17,10 +18,8 @@ class _Loss(Module):
         self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
     ) -> None:
         super().__init__()
-        if reduce is not None and not reduce:
-            reduction = "none"
-        elif size_average is not None or reduce is not None:
-            reduction = "mean" if size_average is None or size_average else "sum"
+        if size_average is not None or reduce is not None:
+            reduction = legacy_get_string(size_average, reduce)
         self.reduction = reduction
 
 

@@ -10,8 +10,9 @@ from wick._C import Forwarder, ops
 from wick._tensor import Tensor
 from wick.errors import DTypeError, UnsupportedError
 from wick.nn.modules import _hooks, _loading
-from wick.nn.modules._hooks import Hook, RemovableHandle
+from wick.nn.modules._hooks import Hook
 from wick.nn.modules._tree import Tree
+from wick.utils.hooks import RemovableHandle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

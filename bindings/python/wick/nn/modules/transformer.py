@@ -5,7 +5,7 @@ from __future__ import annotations
 from wick._C import ops
 from wick.errors import ArgumentError, ShapeError
 from wick.nn import functional as F
-from wick.nn.modules.attention import MultiheadAttention
+from wick.nn.modules._attention import MultiheadAttention
 from wick.nn.modules.container import ModuleList
 from wick.nn.modules.dropout import Dropout
 from wick.nn.modules.linear import Linear

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from wick._C import Handle, get_watcher, ops
 from wick._tensor import Tensor
-from wick.optim.optimizer import Group, Optimizer
+from wick.optim.optimizer import Optimizer, _Group
 
 _Value = TypeVar("_Value")
 
@@ -25,7 +25,7 @@ def per_group(
     return values
 
 
-def set_rate(group: Group, rate: float | Tensor) -> None:
+def set_rate(group: _Group, rate: float | Tensor) -> None:
     """A rate that is a tensor stays the same tensor, since a captured step reads it."""
     if isinstance(group["lr"], Tensor):
         group["lr"].detach().fill_(float(rate))

@@ -3,7 +3,8 @@
 from typing import Any
 
 from wick.errors import _missing
-from wick.utils.data.collate import default_collate, default_convert
+from wick.utils.data._collate import default_collate, default_convert
+from wick.utils.data._worker import get_worker_info
 from wick.utils.data.dataloader import DataLoader
 from wick.utils.data.dataset import (
     ChainDataset,
@@ -23,7 +24,6 @@ from wick.utils.data.sampler import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
-from wick.utils.data.worker import get_worker_info
 
 __all__ = [
     "BatchSampler",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import wick
-from wick.utils.data.collate import default_collate
+from wick.utils.data._collate import default_collate
 from wick.utils.data.dataset import Subset, TensorDataset
-from wick.utils.data.sampler import in_batches
+from wick.utils.data.sampler import _in_batches
 
 
 def _gather_rows(dataset: Any, indices: list[Any]) -> list[Any] | None:
@@ -43,4 +43,4 @@ class Fetcher:
         """Every batch of an iterable dataset."""
         if self.batch_size is None:
             return map(self.collate, self.dataset)
-        return map(self.collate, in_batches(self.dataset, self.batch_size, self.drop_last))
+        return map(self.collate, _in_batches(self.dataset, self.batch_size, self.drop_last))

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.connection import wait
 from typing import Any
 
-from wick.utils.data.fetch import Fetcher
-from wick.utils.data.worker import EXHAUSTED, FAILED, serve
+from wick.utils.data._fetch import Fetcher
+from wick.utils.data._worker import EXHAUSTED, FAILED, serve
 
 _PATIENCE = 0.5  # seconds for a worker to finish by itself before it is killed
 

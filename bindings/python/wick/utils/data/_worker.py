@@ -21,8 +21,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import wick
+from wick.utils.data._fetch import Fetcher
 from wick.utils.data.dataset import IterableDataset
-from wick.utils.data.fetch import Fetcher
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from wick import Generator, Tensor
-from wick.utils.data.collate import default_collate, default_convert
+from wick.utils.data._collate import default_collate, default_convert
+from wick.utils.data._fetch import Fetcher
 from wick.utils.data.dataset import Dataset, IterableDataset
-from wick.utils.data.fetch import Fetcher
 from wick.utils.data.sampler import (
     BatchSampler,
     RandomSampler,
     SequentialSampler,
-    count_batches,
-    draw_seed,
+    _count_batches,
+    _draw_seed,
 )
 
 if TYPE_CHECKING:
-    from wick.utils.data.pool import Pool
+    from wick.utils.data._pool import Pool
 
 _Sample = TypeVar("_Sample", covariant=True)
 _FIXED = ("batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler")
@@ -127,7 +127,7 @@ class DataLoader(Generic[_Sample]):
     def __len__(self) -> int:
         dataset = self.dataset
         if isinstance(self.dataset, IterableDataset):
-            return count_batches(len(dataset), self.batch_size or 1, self.drop_last)
+            return _count_batches(len(dataset), self.batch_size or 1, self.drop_last)
         return len(self._indices)
 
     def __iter__(self) -> Iterator[Any]:
@@ -136,12 +136,14 @@ class DataLoader(Generic[_Sample]):
     def _start(self) -> Iterator[Any]:
         batch_size = None if self.batch_sampler is None else self.batch_size or 1
         fetcher = Fetcher(self.dataset, self.collate_fn, batch_size, self.drop_last)
-        seed = draw_seed(self.generator)  # always, so that the order does not depend on the workers
+        seed = _draw_seed(
+            self.generator
+        )  # always, so that the order does not depend on the workers
         if self.num_workers == 0:
             is_stream = isinstance(self.dataset, IterableDataset)
             return fetcher.stream() if is_stream else map(fetcher.at, self._indices)
 
-        from wick.utils.data.pool import Epoch, Pool
+        from wick.utils.data._pool import Epoch, Pool
 
         pool = self._pool
         if pool is None or not pool.close.alive:

@@ -23,7 +23,7 @@ def _each_of(indices: Tensor) -> Iterator[int]:
         yield from indices[start : start + _CHUNK].tolist()
 
 
-def draw_seed(generator: Generator | None) -> int:
+def _draw_seed(generator: Generator | None) -> int:
     return int(wick.randint(2**62, (), generator=generator))
 
 
@@ -70,7 +70,7 @@ class RandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         size, left = len(self.data_source), self.num_samples
-        generator = self.generator or Generator().manual_seed(draw_seed(None))
+        generator = self.generator or Generator().manual_seed(_draw_seed(None))
         if size == 0:
             raise ValueError("there is nothing to sample from: the dataset is empty")
         while left > 0:
@@ -134,17 +134,17 @@ class BatchSampler(Sampler[list[Any]]):
         self.sampler, self.batch_size, self.drop_last = sampler, batch_size, drop_last
 
     def __iter__(self) -> Iterator[list[Any]]:
-        return in_batches(self.sampler, self.batch_size, self.drop_last)
+        return _in_batches(self.sampler, self.batch_size, self.drop_last)
 
     def __len__(self) -> int:
-        return count_batches(len(self.sampler), self.batch_size, self.drop_last)
+        return _count_batches(len(self.sampler), self.batch_size, self.drop_last)
 
 
-def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+def _in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
     iterator = iter(items)
     while len(batch := list(itertools.islice(iterator, size))) >= (size if drop_last else 1):
         yield batch
 
 
-def count_batches(items: int, size: int, drop_last: bool) -> int:
+def _count_batches(items: int, size: int, drop_last: bool) -> int:
     return items // size if drop_last else -(-items // size)
