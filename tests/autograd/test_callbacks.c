@@ -159,7 +159,8 @@ TEST(a_collector_within_a_hook_runs_no_destructor)
     float values[2] = {1, 2};
     wk_tensor weight = tracked(floats(INTS(2), 3, 4)), hidden = wk_clone(weight);
     wk_scope scope = wk_scope_begin();
-    wk_tensor input = wk_from_memory(values, (int64_t[]){2}, NULL, 1, WK_FLOAT32, false, &context, destroy);
+    wk_tensor input =
+        wk_from_memory(values, (int64_t[]){2}, NULL, 1, WK_FLOAT32, false, &context, destroy);
     wk_tensor loss = wk_sum(wk_mul(hidden, input), NULL);
     assert_ok(wk_scope_keep(loss));
     assert_ok(wk_scope_end(scope));

@@ -169,7 +169,7 @@ int arguments_parse(Arguments *arguments, const Declaration *declaration, const 
                                        parameter->name, NULL);
     }
     return outcome > 0 && arguments->has_legacy ? override_reduction(arguments, declaration)
-                                                      : outcome;
+                                                : outcome;
 }
 
 void arguments_free(Arguments *arguments)

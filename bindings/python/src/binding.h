@@ -176,8 +176,9 @@ bool capture_watch_module(PyObject *module); /* capture.c */
 
 extern PyTypeObject loan_type; /* buffers.c */
 
-extern PyMethodDef autograd_functions[], buffer_functions[], capture_functions[], device_functions[],
-    distributed_functions[], dlpack_functions[], file_functions[], optimizer_functions[],
-    printing_functions[], sequence_functions[], setting_functions[], train_functions[];
+extern PyMethodDef autograd_functions[], buffer_functions[], capture_functions[],
+    device_functions[], distributed_functions[], dlpack_functions[], file_functions[],
+    optimizer_functions[], printing_functions[], sequence_functions[], setting_functions[],
+    train_functions[];
 
 #endif

@@ -74,7 +74,8 @@ static bool check_interpreter(void)
     PyObject *question = PySys_GetObject("_is_gil_enabled");
     PyObject *has_gil = question ? PyObject_CallNoArgs(question) : NULL;
     if (has_gil == Py_False)
-        PyErr_SetString(PyExc_ImportError, "wick needs the GIL; leave out PYTHON_GIL=0 or -X gil=0");
+        PyErr_SetString(PyExc_ImportError,
+                        "wick needs the GIL; leave out PYTHON_GIL=0 or -X gil=0");
     Py_XDECREF(has_gil);
     return !PyErr_Occurred();
 }

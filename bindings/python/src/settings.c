@@ -4,7 +4,8 @@
 static PyObject *get_mode(PyObject *module UNUSED, PyObject *mode)
 {
     int64_t which = PyLong_AsLongLong(mode), value = 0;
-    return !PyErr_Occurred() && check(wk_get_mode(which, &value)) ? PyLong_FromLongLong(value) : NULL;
+    return !PyErr_Occurred() && check(wk_get_mode(which, &value)) ? PyLong_FromLongLong(value)
+                                                                  : NULL;
 }
 
 static PyObject *set_mode(PyObject *module UNUSED, PyObject *args)

@@ -15,6 +15,9 @@ from wick.utils import data
 Pair = collections.namedtuple("Pair", "left right")
 
 
+FORKED = {"multiprocessing_context": "fork"}  # since a lambda cannot be pickled
+
+
 class Calls(data.Dataset):
     """Each sample is what `function` makes of its index."""
 
@@ -83,14 +86,14 @@ def test_workers_give_the_same_batches_as_none(persistent):
         next(iter(loader))  # an abandoned pass
         return values(loader), values(loader)
 
-    first, second = epochs(num_workers=2, persistent_workers=persistent)
+    first, second = epochs(num_workers=2, persistent_workers=persistent, **FORKED)
     assert (first, second) == epochs() and first != second
     assert not multiprocessing.active_children()
 
 
 def test_each_worker_has_its_own_seed_and_persistent_ones_stay():
     dataset = Calls(lambda i: (os.getpid(), wick.rand(()), np.random.rand()), 2)
-    loader = data.DataLoader(dataset, None, num_workers=2, persistent_workers=True)
+    loader = data.DataLoader(dataset, None, num_workers=2, persistent_workers=True, **FORKED)
     first, second = list(loader), list(loader)
     assert [sample[0] for sample in first] == [sample[0] for sample in second]
     assert len({float(value) for sample in first + second for value in sample[1:]}) == 8
@@ -118,4 +121,4 @@ def test_spawned_workers_work():
 )
 def test_trouble_in_a_worker_is_raised(function, timeout, error, text):
     with pytest.raises(error, match=text):
-        list(data.DataLoader(Calls(function), num_workers=1, timeout=timeout))
+        list(data.DataLoader(Calls(function), num_workers=1, timeout=timeout, **FORKED))

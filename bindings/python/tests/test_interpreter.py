@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -115,24 +116,25 @@ DAEMONS = """
 import threading, time, wick
 
 def multiply():
-    row = wick.ones(1, 1).expand(4096, 2**18)
+    row = wick.ones(1, 1).expand(2048, 2**13)
     row @ row.T
 
+x = wick.ones(300, 300, requires_grad=True)
+x.register_hook(lambda grad: grad)
+
 def differentiate():
-    x = wick.ones(300, 300, requires_grad=True)
-    x.register_hook(lambda grad: grad)
     while True:
         (x @ x).sum().backward()
 
 class Last:
-    def __del__(self, sleep=time.sleep, x=wick.ones(256, 256)):
-        sleep(0.3)
+    def __del__(self, x=wick.ones(256, 256)):
+        x.data = x + 0  # which waits for the kernels of other threads
         print((x @ x).sum().item())
 
 wick.set_num_threads(2)
 for work in (multiply, differentiate):
     threading.Thread(target=work, daemon=True).start()
-time.sleep(0.2)
+time.sleep(0.05)
 time.last = Last()
 """
 
@@ -163,7 +165,8 @@ def test_a_subinterpreter_is_refused_and_the_main_one_goes_on(first):
     pytest.importorskip("_testcapi")
     inside = "import _testcapi; _testcapi.run_in_subinterp('import wick')"
     done = python("-c", f"{first}; {inside}; import wick; print(wick.ones(2).sum())")
-    assert "only in the main interpreter" in done.stderr and done.stdout == "tensor(2.)\n"
+    assert re.search("ImportError: .*(subinterpreter|needs the GIL)", done.stderr)
+    assert done.stdout == "tensor(2.)\n"
 
 
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="there is always a GIL")

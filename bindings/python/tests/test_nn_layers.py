@@ -49,7 +49,9 @@ CASES = [
     case("Bilinear", ROWS, (5, 3), args=(4, 3, 2)),
     case("Conv1d", SIGNAL, args=(4, 6, 4), padding="same", padding_mode="circular"),
     case("Conv2d", IMAGES, args=(4, 6, (3, 2), 2, (1, 2), 2, 2, False, "reflect")),
-    case("Conv3d", VOLUMES, args=(4, 6, (2, 3, 1), (1, 2, 1), 1), groups=2, padding_mode="circular"),
+    case(
+        "Conv3d", VOLUMES, args=(4, 6, (2, 3, 1), (1, 2, 1), 1), groups=2, padding_mode="circular"
+    ),
     case("ConvTranspose3d", VOLUMES, args=(4, 2, (2, 3, 1), 2, (1, 0, 0), 1)),
     case("ConvTranspose1d", SIGNAL, args=(4, 2, 3, 2, 1, 1)),
     case("ConvTranspose2d", IMAGES, args=(4, 2, (3, 2)), groups=2, bias=False),
