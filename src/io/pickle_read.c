@@ -10,7 +10,7 @@
 
 /* A call may copy its arguments and a dict reads its keys, and a short pickle can use the same long
  * ones again and again. It may have this many items and bytes handled for each byte that it has. */
-enum { WORK_PER_BYTE = 16, KEY_BYTES_PER_WORK = 64 };
+enum { WORK_PER_BYTE = 16, KEY_BYTES_PER_WORK = 8 };
 
 /* The call holds every value, so these stacks do not. */
 typedef struct Machine {

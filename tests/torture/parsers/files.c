@@ -124,10 +124,12 @@ static void add_pickle_seed(const char *path, const char *name)
     call_end(&call);
 }
 
-/* What Python 2, and Python 3 for large strings, would write. */
+/* What the samples lack, such as what Python 2 wrote, and what Python 3 does for large strings. */
 static const char rare_pickle[] =
     "\x80\2(ccollections\nOrderedDict\n]](U\1aT\1\0\0\0bea\x85R\x8b\1\0\0\0\xff"
-    "\x8d\1\0\0\0\0\0\0\0c\x8e\1\0\0\0\0\0\0\0dB\1\0\0\0e(N1"
+    "\x8d\1\0\0\0\0\0\0\0c\x8e\1\0\0\0\0\0\0\0dB\1\0\0\0e(N1c__builtin__\nbytes\n)R"
+    "U\6moduleca\nB\n\x86QK\1\x85\x81"
+    "(U\7storagectorch.storage\nUntypedStorage\nU\0011U\3cpuK\4tQ"
     "ctorch._utils\n_rebuild_tensor\n((U\7storagectorch\nFloatStorage\nU\0010U\3cpuK\6tQK\1K\2\x85"
     "K\2\x85tRt.";
 

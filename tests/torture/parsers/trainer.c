@@ -137,7 +137,7 @@ static Value *replacement(const Places *places, const Value *old)
 /* A tuple that has come to contain itself cannot be saved. */
 static bool write_edited(Bytes input)
 {
-    static Places places;
+    Places places;
     Call call;
     library_enter(&call, "fuzz");
     Value *tree = object_retain(checkpoint_read(input_open("sound.pt"), &(wk_load_options){0}));
