@@ -37,7 +37,7 @@ def constants(header: str) -> list[str]:
 
 def members(body: str) -> dict[str, str]:
     """Their Mojo types, by name."""
-    found = {}
+    found: dict[str, str] = {}
     for declaration in body.split(";")[:-1]:
         member = MEMBER.fullmatch(declaration.strip())
         if not member:
