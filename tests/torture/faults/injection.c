@@ -22,7 +22,7 @@ const char *const call_names[CALL_COUNT] = {
 };
 
 static bool is_in_worker;
-static _Thread_local bool is_subject, is_shortened;
+static _Thread_local bool is_main, is_subject, is_shortened;
 static _Thread_local int depth; /* of real calls, whose own calls are left alone */
 
 /* The real function is ASan's where that has one. */
@@ -50,6 +50,7 @@ void plan_open(bool is_worker)
         _exit(EXIT_FAILURE);
     close(file);
     plan = memory;
+    is_main = true;
     is_in_worker = is_worker;
 }
 
@@ -76,6 +77,13 @@ int refusal_of(CallNumber call, int traits, int usual_error)
     is_shortened = fault->error == SHORT_TRANSFER ||
                    (fault->error == ENOSPC && past == 0 && traits & TRANSFERS);
     return is_shortened ? 0 : fault->error == USUAL_ERROR ? usual_error : fault->error;
+}
+
+/* The pool's helpers take no memory, but ASan does while it starts them, which nobody waits for. */
+static void count_blocks(int change)
+{
+    if (is_main || is_subject)
+        tally.blocks += change;
 }
 
 static size_t portion(size_t bytes)
@@ -110,6 +118,6 @@ static bool is_file(int descriptor)
 
 void failing_free(void *block)
 {
-    tally.blocks -= block != NULL;
+    count_blocks(block ? -1 : 0);
     REAL(free)(block);
 }

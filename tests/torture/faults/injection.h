@@ -59,7 +59,7 @@ void become_subject(void);
 /* Counts a call, and returns the error with which it must fail, or 0. */
 int refusal_of(CallNumber call, int traits, int usual_error);
 
-/* What is held now. All but the blocks are the subjects'. */
+/* What the subjects hold now. The blocks include the main thread's. */
 typedef struct Tally {
     _Atomic int64_t blocks;
     int64_t threads, mappings, fork_guards;

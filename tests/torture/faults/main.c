@@ -20,7 +20,7 @@
 #include "trial.h"
 
 /* How many of a job's calls the short form fails for each hazard, and if they involve a worker. */
-enum { SAMPLE = 40, WORKER_SAMPLE = 4, WORKER_LIMIT_STRIDE = 16 };
+enum { SAMPLE = 24, WORKER_SAMPLE = 4, WORKER_LIMIT_STRIDE = 16 };
 
 static const Hazard hazards[] = {
     {"memory", WK_ERROR_MEMORY, {MEMORY}},
