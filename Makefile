@@ -232,7 +232,7 @@ bare:
 	packaging/bare-debian build/bare 'apt-get install -qq make >/dev/null && make $(GOALS)'
 
 setup: python-tools
-	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES) $(OCAML_PACKAGES))
+	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES) $(OCAML_PACKAGES) $(R_PACKAGES))
 
 # The environment sees the system's packages, so pip fetches only what is missing.
 python-tools: .venv/requirements.txt
