@@ -5,7 +5,7 @@
 library(wick)
 
 rows <- 1024
-epochs <- 200
+epochs <- 100
 rounds <- 5
 
 with_forward <- function(forward) {

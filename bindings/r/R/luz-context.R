@@ -42,7 +42,7 @@ read_slot <- function(ctx, slot) {
 }
 
 write_slot <- function(ctx, slot, value) {
-  tensors <- if (inherits(value, "torch_tensor")) value else as.list(tensors_in(value))
+  tensors <- if (is_tensor(value)) value else as.list(tensors_in(value))
   written <- .subset2(ctx, ".written")
   written[[slot]] <- if (is.list(value)) {
     list(outline = outline_of(value), count = length(tensors), moment = moment_for(ctx, slot))

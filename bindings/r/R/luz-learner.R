@@ -8,8 +8,6 @@ builtin_losses <- c(
   nn_bce_with_logits_loss = "nnf_binary_cross_entropy_with_logits"
 )
 
-is_builtin <- function(module) identical(module$forward, module$.builtin_forward)
-
 # The members of wk_learner that describe a loss, and whether they are enough to compute it.
 describe_loss <- function(loss) {
   if (!is_nn_module(loss)) {
@@ -18,7 +16,7 @@ describe_loss <- function(loss) {
     loss <- get(names(builtin_losses)[[kind]])()
   }
   kind <- match(class(loss)[[1]], names(builtin_losses))
-  if (is.na(kind) || !is_builtin(loss)) return(list(is_complete = FALSE))
+  if (is.na(kind) || !loss$.is_builtin) return(list(is_complete = FALSE))
   takes_classes <- !is.null(loss$ignore_index)
   weight <- if (!is.null(loss$weight)) torch_tensor(loss$weight)
   list(
@@ -33,6 +31,20 @@ module_tensors <- function(module) {
   if (is_nn_module(module)) all_parts(self_of(module), function(x) is_tensor(x) && is_part(x))
 }
 
+# This runs for every batch, so one tensor in and out takes the shortest way.
+forward_handler <- function(ctx, run_model) {
+  written <- ctx$.written
+  function() {
+    trainer <- .subset2(ctx, ".trainer")
+    input <- if (is.null(written$inputs)) .External(C_call, "trainer_tensor", trainer, "inputs")
+    output <- run_model(if (is.null(input)) read_slot(ctx, "inputs") else input)
+    if (typeof(output) != "externalptr" || !is.null(written$outputs)) {
+      return(write_slot(ctx, "outputs", output))
+    }
+    .External(C_call, "trainer_set_tensors", trainer, "outputs", output)
+  }
+}
+
 model_handlers <- function(ctx, run_model) {
   model <- ctx$model
   list(
@@ -45,7 +57,7 @@ model_handlers <- function(ctx, run_model) {
       .Call(C_trainer_set_state, ctx$.trainer, Filter(length, sections))
     },
     set_mode = function() model$train(ctx$training),
-    forward = function() write_slot(ctx, "outputs", run_model(read_slot(ctx, "inputs")))
+    forward = forward_handler(ctx, run_model)
   )
 }
 

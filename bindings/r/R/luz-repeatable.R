@@ -20,7 +20,8 @@ is_repeatable <- function(module) {
   all(vapply(module$modules, function(part) {
     forward <- part$forward
     locals <- c(names(formals(forward)), assigned_names(body(forward)))
-    if (is_builtin(part)) return(is.null(part$max_norm))
+    if (part$.is_builtin) return(is.null(part$max_norm))
+    if (identical(body(forward), body(module_methods$forward))) return(TRUE) # it only holds others
     length(formals(forward)) == 1 && reads_own_first(forward) &&
       is_repeatable_code(body(forward), part, locals, environment(forward))
   }, TRUE))

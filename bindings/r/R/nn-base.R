@@ -13,24 +13,20 @@ new_module <- function(definition, arguments) {
   self <- new.env(parent = emptyenv())
   install_members(definition, self)
   self$.classes <- definition$classes
-  self$.callable <- callable_for(self, definition)
+  self$.is_builtin <- isTRUE(definition$is_builtin) && !is.null(definition$members$forward)
+  self$.callable <- callable_for(self, definition$classes)
   class(self) <- "nn_self"
   for (name in names(definition$members)) {
     if (is_part(self[[name]])) self[[name]] <- self[[name]]
   }
-  if (isTRUE(definition$is_builtin)) self$.builtin_forward <- self$forward
   initialize_instance(self, arguments)
   self$.callable
 }
 
-# What a user's `forward` leaves behind is released as it returns.
-callable_for <- function(self, definition) {
-  force(self)
-  structure(class = definition$classes, if (isTRUE(definition$is_builtin)) {
-    function(...) .subset2(self, "forward")(...)
-  } else {
-    function(...) .Call(C_sweep, .Call(C_mark), .subset2(self, "forward")(...))
-  })
+# A built-in `forward` is called as it is. What a user's leaves behind is released as it returns.
+callable_for <- function(self, classes) {
+  own <- function(...) .Call(C_sweep, .Call(C_mark), .subset2(self, "forward")(...))
+  structure(if (self$.is_builtin) self$forward else own, class = classes)
 }
 
 self_of <- function(module) environment(module)$self
@@ -62,6 +58,9 @@ set_field <- function(self, name, value) {
   if (is.list(value) && any(vapply(value, holds_parameters, TRUE))) {
     raise_warnings(paste0("the parameters in the list `", name, "` will not be trained or saved; ",
                           "use nn_module_list"))
+  }
+  if (name == "forward" && self$.is_builtin) {
+    refuse("unsupported", "a built-in layer keeps its `forward`; define a class that inherits it")
   }
   before <- if (!(name %in% names(module_views))) .subset2(self, name)
   if (is_nn_buffer(before) && is_tensor(value) && !is_part(value)) {

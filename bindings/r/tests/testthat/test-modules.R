@@ -122,6 +122,7 @@ test_that("containers can be edited, and a shared module is listed once", {
   expect_identical(vapply(layers$modules, function(one) one$.classes[[1]], "", USE.NAMES = FALSE),
                    c("nn_module_list", "nn_relu", "nn_tanh"))
   expect_s3_class(layers[[3]], "nn_relu")
+  expect_error(relu$forward <- identity, "inherits")
   expect_values(nn_prune_head(nn_sequential(relu, nn_tanh()))(torch_tensor(c(-1, 4))), c(0, 4))
   own <- nn_module(inherit = nn_linear, count = function() length(super$parameters))
   expect_equal(own(2, 3)$count(), 2)
