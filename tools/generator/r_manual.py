@@ -48,8 +48,10 @@ class Topic:
     text: str
 
 
-def arguments_in(definition: str) -> str:
-    """Those of a function, or of a class's `initialize`."""
+def arguments_in(definition: str, source: str) -> str:
+    """Those of a function, or of a class's `initialize`, which it may share as `initialize_*`."""
+    if shared := re.search(r"initialize_\w+", definition):
+        definition = source.partition(f"{shared[0]} <- ")[2]
     found = re.match(r"function\(", definition) or re.search(r"initialize = function\(", definition)
     if not found:
         return "..."
@@ -62,7 +64,11 @@ def arguments_in(definition: str) -> str:
 
 def topics_in(source: str) -> list[Topic]:
     return [
-        Topic(name, f"{name}({arguments_in(definition)})", " ".join(text.replace("#'", "").split()))
+        Topic(
+            name,
+            f"{name}({arguments_in(definition, source)})",
+            " ".join(text.replace("#'", "").split()),
+        )
         for text, names, definition in DOCUMENTED.findall(source)
         for name in re.findall(NAME, names)
     ]

@@ -47,32 +47,37 @@ initialize_convolution <- function(in_channels, out_channels, kernel_size, strid
   adopt_tensors(self, self$.constructor, arguments)
 }
 
-#' `nnf_conv1d` with a `weight` and a `bias`. It takes `in_channels, out_channels, kernel_size,
-#' stride = 1, padding = 0, dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros"`.
+#' `nnf_conv1d` with a `weight` and a `bias`.
 nn_conv1d <- convolution_layer(1, initialize_convolution)
 
-#' `nnf_conv2d` in the same manner.
+#' `nnf_conv2d` with a `weight` and a `bias`.
 nn_conv2d <- convolution_layer(2, initialize_convolution)
 
-transposed_layer <- function(operation) {
-  functional_layer(paste0("nn_", operation), operation,
+#' `nnf_conv3d` with a `weight` and a `bias`.
+nn_conv3d <- convolution_layer(3, initialize_convolution)
+
+transposed_layer <- function(operation, initialize) {
+  functional_layer(paste0("nn_", operation), operation, initialize,
     uses = c("weight", "bias", "stride", "padding", "output_padding", "groups", "dilation"),
-    initialize = function(in_channels, out_channels, kernel_size, stride = 1, padding = 0,
-                          output_padding = 0, groups = 1, bias = TRUE, dilation = 1,
-                          padding_mode = "zeros") {
-      if (!identical(padding_mode, "zeros")) refuse("value", "`padding_mode` must be \"zeros\"")
-      adopt_tensors(self, paste0("nn_", operation), keep_arguments(self, except = "padding_mode"))
-    },
-    reset_parameters = reset_linear
+    reset_parameters = reset_linear, .constructor = paste0("nn_", operation)
   )
 }
 
-#' `nnf_conv_transpose1d` with a `weight` and a `bias`. It takes `in_channels, out_channels,
-#' kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1`.
-nn_conv_transpose1d <- transposed_layer("conv_transpose1d")
+initialize_transposed <- function(in_channels, out_channels, kernel_size, stride = 1, padding = 0,
+                                  output_padding = 0, groups = 1, bias = TRUE, dilation = 1,
+                                  padding_mode = "zeros") {
+  if (!identical(padding_mode, "zeros")) refuse("value", "`padding_mode` must be \"zeros\"")
+  adopt_tensors(self, self$.constructor, keep_arguments(self, except = "padding_mode"))
+}
 
-#' `nnf_conv_transpose2d` in the same manner.
-nn_conv_transpose2d <- transposed_layer("conv_transpose2d")
+#' `nnf_conv_transpose1d` with a `weight` and a `bias`.
+nn_conv_transpose1d <- transposed_layer("conv_transpose1d", initialize_transposed)
+
+#' `nnf_conv_transpose2d` with a `weight` and a `bias`.
+nn_conv_transpose2d <- transposed_layer("conv_transpose2d", initialize_transposed)
+
+#' `nnf_conv_transpose3d` with a `weight` and a `bias`.
+nn_conv_transpose3d <- transposed_layer("conv_transpose3d", initialize_transposed)
 
 #' `nnf_embedding` with a `weight`.
 nn_embedding <- functional_layer("nn_embedding", "embedding",

@@ -46,8 +46,10 @@
 \alias{nn_bilinear}
 \alias{nn_conv1d}
 \alias{nn_conv2d}
+\alias{nn_conv3d}
 \alias{nn_conv_transpose1d}
 \alias{nn_conv_transpose2d}
+\alias{nn_conv_transpose3d}
 \alias{nn_embedding}
 \alias{nn_cross_entropy_loss}
 \alias{nn_nll_loss}
@@ -71,13 +73,17 @@
 \alias{nn_rms_norm}
 \alias{nn_utils_weight_norm}
 \alias{nn_max_pool1d}
-\alias{nn_avg_pool1d}
-\alias{nn_adaptive_max_pool1d}
-\alias{nn_adaptive_avg_pool1d}
 \alias{nn_max_pool2d}
+\alias{nn_max_pool3d}
+\alias{nn_avg_pool1d}
 \alias{nn_avg_pool2d}
+\alias{nn_avg_pool3d}
+\alias{nn_adaptive_max_pool1d}
 \alias{nn_adaptive_max_pool2d}
+\alias{nn_adaptive_max_pool3d}
+\alias{nn_adaptive_avg_pool1d}
 \alias{nn_adaptive_avg_pool2d}
+\alias{nn_adaptive_avg_pool3d}
 \alias{nn_flatten}
 \alias{nn_unflatten}
 \alias{nn_upsample}
@@ -137,10 +143,12 @@
 \item{\code{nn_prelu(num_parameters = 1, init = 0.25)}}{\verb{nnf_prelu} with a \verb{weight} that starts at \verb{init}.}
 \item{\code{nn_linear(in_features, out_features, bias = TRUE)}}{\verb{nnf_linear} with a \verb{weight} and a \verb{bias}.}
 \item{\code{nn_bilinear(in1_features, in2_features, out_features, bias = TRUE)}}{\verb{nnf_bilinear} with a \verb{weight} and a \verb{bias}.}
-\item{\code{nn_conv1d(...)}}{\verb{nnf_conv1d} with a \verb{weight} and a \verb{bias}. It takes \verb{in_channels, out_channels, kernel_size, stride = 1, padding = 0, dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros"}.}
-\item{\code{nn_conv2d(...)}}{\verb{nnf_conv2d} in the same manner.}
-\item{\code{nn_conv_transpose1d(...)}}{\verb{nnf_conv_transpose1d} with a \verb{weight} and a \verb{bias}. It takes \verb{in_channels, out_channels, kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1}.}
-\item{\code{nn_conv_transpose2d(...)}}{\verb{nnf_conv_transpose2d} in the same manner.}
+\item{\code{nn_conv1d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros")}}{\verb{nnf_conv1d} with a \verb{weight} and a \verb{bias}.}
+\item{\code{nn_conv2d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros")}}{\verb{nnf_conv2d} with a \verb{weight} and a \verb{bias}.}
+\item{\code{nn_conv3d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros")}}{\verb{nnf_conv3d} with a \verb{weight} and a \verb{bias}.}
+\item{\code{nn_conv_transpose1d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1, padding_mode = "zeros")}}{\verb{nnf_conv_transpose1d} with a \verb{weight} and a \verb{bias}.}
+\item{\code{nn_conv_transpose2d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1, padding_mode = "zeros")}}{\verb{nnf_conv_transpose2d} with a \verb{weight} and a \verb{bias}.}
+\item{\code{nn_conv_transpose3d(in_channels, out_channels, kernel_size, stride = 1, padding = 0, output_padding = 0, groups = 1, bias = TRUE, dilation = 1, padding_mode = "zeros")}}{\verb{nnf_conv_transpose3d} with a \verb{weight} and a \verb{bias}.}
 \item{\code{nn_embedding(num_embeddings, embedding_dim, padding_idx = NULL, max_norm = NULL, norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE, .weight = NULL)}}{\verb{nnf_embedding} with a \verb{weight}.}
 \item{\code{nn_cross_entropy_loss(weight = NULL, ignore_index = -100, reduction = "mean", label_smoothing = 0)}}{\verb{nnf_cross_entropy} as a module.}
 \item{\code{nn_nll_loss(weight = NULL, ignore_index = -100, reduction = "mean")}}{\verb{nnf_nll_loss} as a module.}
@@ -164,13 +172,17 @@
 \item{\code{nn_rms_norm(normalized_shape, eps = NULL, elementwise_affine = TRUE)}}{\verb{nnf_rms_norm} with a \verb{weight}.}
 \item{\code{nn_utils_weight_norm(name = "weight", dim = 1)}}{Splits the parameter \verb{name} into a length \verb{NAME_g} and a direction \verb{NAME_v} for each slice along \verb{dim}, which is NULL or -1 for the whole tensor. \verb{$apply(module)} does so, after which the weight is computed whenever it is read, and \verb{$remove(module)} undoes it.}
 \item{\code{nn_max_pool1d(kernel_size, stride = NULL, padding = 0, dilation = 1, return_indices = FALSE, ceil_mode = FALSE)}}{\verb{nnf_max_pool1d} as a module.}
-\item{\code{nn_avg_pool1d(kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE)}}{\verb{nnf_avg_pool1d} as a module.}
-\item{\code{nn_adaptive_max_pool1d(output_size, return_indices = FALSE)}}{\verb{nnf_adaptive_max_pool1d} as a module.}
-\item{\code{nn_adaptive_avg_pool1d(output_size)}}{\verb{nnf_adaptive_avg_pool1d} as a module.}
 \item{\code{nn_max_pool2d(kernel_size, stride = NULL, padding = 0, dilation = 1, return_indices = FALSE, ceil_mode = FALSE)}}{\verb{nnf_max_pool2d} as a module.}
+\item{\code{nn_max_pool3d(kernel_size, stride = NULL, padding = 0, dilation = 1, return_indices = FALSE, ceil_mode = FALSE)}}{\verb{nnf_max_pool3d} as a module.}
+\item{\code{nn_avg_pool1d(kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE)}}{\verb{nnf_avg_pool1d} as a module.}
 \item{\code{nn_avg_pool2d(kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE, divisor_override = NULL)}}{\verb{nnf_avg_pool2d} as a module.}
+\item{\code{nn_avg_pool3d(kernel_size, stride = NULL, padding = 0, ceil_mode = FALSE, count_include_pad = TRUE, divisor_override = NULL)}}{\verb{nnf_avg_pool3d} as a module.}
+\item{\code{nn_adaptive_max_pool1d(output_size, return_indices = FALSE)}}{\verb{nnf_adaptive_max_pool1d} as a module.}
 \item{\code{nn_adaptive_max_pool2d(output_size, return_indices = FALSE)}}{\verb{nnf_adaptive_max_pool2d} as a module.}
+\item{\code{nn_adaptive_max_pool3d(output_size, return_indices = FALSE)}}{\verb{nnf_adaptive_max_pool3d} as a module.}
+\item{\code{nn_adaptive_avg_pool1d(output_size)}}{\verb{nnf_adaptive_avg_pool1d} as a module.}
 \item{\code{nn_adaptive_avg_pool2d(output_size)}}{\verb{nnf_adaptive_avg_pool2d} as a module.}
+\item{\code{nn_adaptive_avg_pool3d(output_size)}}{\verb{nnf_adaptive_avg_pool3d} as a module.}
 \item{\code{nn_flatten(start_dim = 2, end_dim = -1)}}{\verb{torch_flatten} as a module, which by default keeps the batch.}
 \item{\code{nn_unflatten(dim, unflattened_size)}}{\verb{torch_unflatten} as a module.}
 \item{\code{nn_upsample(size = NULL, scale_factor = NULL, mode = "nearest", align_corners = NULL)}}{\verb{nnf_interpolate} as a module.}

@@ -67,6 +67,10 @@ test_that("every layer runs, with the shapes that it should give", {
   halving <- list(nn_max_pool2d(2), nn_avg_pool2d(2), nn_adaptive_max_pool2d(2:3),
                   nn_adaptive_avg_pool2d(2:3), nn_upsample(2:3), nn_upsample(scale_factor = 0.5))
   for (layer in halving) expect_equal(shapes(layer, 2, 3, 4, 6), list(c(2, 3, 2, 3)))
+  halving <- list(nn_max_pool3d(2), nn_avg_pool3d(2), nn_adaptive_max_pool3d(1:3),
+                  nn_adaptive_avg_pool3d(1:3), nn_conv3d(3, 3, 2, 2))
+  for (layer in halving) expect_equal(shapes(layer, 2, 3, 2, 4, 6), list(c(2, 3, 1, 2, 3)))
+  expect_equal(shapes(nn_conv_transpose3d(3, 1, 2, 2), 2, 3, 1, 2, 3), list(c(2, 1, 2, 4, 6)))
   halving <- list(nn_max_pool1d(2), nn_avg_pool1d(2), nn_adaptive_max_pool1d(2), nn_glu(),
                   nn_adaptive_avg_pool1d(2), nn_conv1d(3, 3, 2, 2))
   for (layer in halving) expect_equal(shapes(layer, 2, 3, 4), list(c(2, 3, 2)))
