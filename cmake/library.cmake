@@ -21,6 +21,11 @@ foreach(isa ${instruction_sets})
   wick_add_objects(wick_${isa} ${simd_sources})
   target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa})
   target_compile_options(wick_${isa} PRIVATE ${wick_${isa}_flags})
+  # gcc takes longer over this header than over most of the files. A compiler cache would not keep
+  # what was built with it precompiled, and makes that needless.
+  if(wick_${isa}_flags AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_C_COMPILER_LAUNCHER)
+    target_precompile_headers(wick_${isa} PRIVATE <immintrin.h>)
+  endif()
 endforeach()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(${wick_tile_sources} PROPERTIES COMPILE_OPTIONS "${wick_gcc_tile_flags}")
