@@ -14,10 +14,11 @@ static Tile tile_at(Matrix matrix, int64_t row, int64_t column, int64_t rows, in
 /* Between matrices of one dtype. */
 static void rearrange(Matrix to, Matrix from, int64_t rows, int64_t columns)
 {
-    if (matrix_has_dense_rows(&to, columns, WK_FLOAT32) &&
+    bool is_line = rows == 1 || columns == 1;
+    if (!is_line && matrix_has_dense_rows(&to, columns, WK_FLOAT32) &&
         matrix_has_dense_columns(&from, rows, WK_FLOAT32)) {
         ISA_TABLE(packing)->transpose(&to, &from, rows, columns);
-    } else if (matrix_has_dense_columns(&to, rows, WK_FLOAT32) &&
+    } else if (!is_line && matrix_has_dense_columns(&to, rows, WK_FLOAT32) &&
                matrix_has_dense_rows(&from, columns, WK_FLOAT32)) {
         to = matrix_transposed(to);
         from = matrix_transposed(from);

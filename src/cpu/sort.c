@@ -101,23 +101,40 @@ static void make_keys(void *context, int64_t chunk, int lane UNUSED)
     line->chunks[chunk].differences = in_any ^ in_all;
 }
 
+static int64_t digit_at(const Line *line, int64_t i)
+{
+    return (int64_t)((line->entries[i].key - line->lowest) >> line->shift & (DIGITS - 1));
+}
+
 static void count_digits(void *context, int64_t chunk, int lane UNUSED)
 {
     const Line line = *(const Line *)context;
     int64_t *places = line.chunks[chunk].places;
     memset(places, 0, sizeof line.chunks->places);
     for (int64_t i = chunk * CHUNK, end = chunk_end(&line, chunk); i < end; i++)
-        places[(line.entries[i].key - line.lowest) >> line.shift & (DIGITS - 1)]++;
+        places[digit_at(&line, i)]++;
 }
 
+/* Places are found four at a time, since a load may wait for the address of every store before it.
+ */
 static void place_entries(void *context, int64_t chunk, int lane UNUSED)
 {
     const Line line = *(const Line *)context;
-    int64_t *places = line.chunks[chunk].places;
-    for (int64_t i = chunk * CHUNK, end = chunk_end(&line, chunk); i < end; i++) {
-        Entry entry = line.entries[i];
-        line.spare[places[(entry.key - line.lowest) >> line.shift & (DIGITS - 1)]++] = entry;
+    int64_t *places = line.chunks[chunk].places, i = chunk * CHUNK, end = chunk_end(&line, chunk);
+    for (; i + 4 <= end; i += 4) {
+        int64_t at[4];
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; j++)
+            at[j] = digit_at(&line, i + j);
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; j++)
+            at[j] = places[at[j]]++;
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; j++)
+            line.spare[at[j]] = line.entries[i + j];
     }
+    for (; i < end; i++)
+        line.spare[places[digit_at(&line, i)]++] = line.entries[i];
 }
 
 static void restore_integers(const Line *line, uint64_t *values, const Entry *entries,
