@@ -3,15 +3,18 @@
     python bench/operations.py [--threads 2] [--size large] [TEXT...]
 
 With TEXT, only the expressions that contain one of those. The libraries take short turns, during
-which the other's threads are at rest, and a speed-up is the median over the turns. PyTorch gets a
-malloc that keeps its memory. A case that seems slower is timed afresh for longer, beside a plain
-copy of `x`, and is listed if it still is. The exit status is 1 if a result differs from PyTorch's.
+which the other's threads are at rest, and a speed-up is the median over the turns. The calling
+thread has a core to itself, and PyTorch a malloc that keeps its memory. A case that seems slower is
+timed afresh for longer, beside a plain copy of as many floats, and is listed if it still is. The
+exit status is 1 if a result differs from PyTorch's. It needs Linux.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import ctypes
+import os
 import statistics
 import sys
 import time
@@ -28,6 +31,7 @@ SHAPES = {"small": (8, 12), "large": (1000, 768)}
 TURNS, MORE_TURNS, TURN_SECONDS = 3, 25, 0.001
 Names = dict[str, Any]
 
+CORES = sorted(os.sched_getaffinity(0))
 OPENMP = ctypes.CDLL(torch._C.__file__)
 OMP_PAUSE_SOFT, WICK_SPIN_SECONDS = 1, 0.0004
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
@@ -132,14 +136,24 @@ def agree(ours: Any, theirs: Any) -> bool:
     )
 
 
+def place_threads() -> None:
+    """A thread that has just started or woken may share the caller's core for a whole turn."""
+    for thread in map(int, os.listdir("/proc/self/task")):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, CORES[:1] if thread == os.getpid() else CORES[1:] or CORES)
+
+
 def take_turn(timer: timeit.Timer) -> float:
     """The seconds of one call, from the best of three short runs."""
     OPENMP.omp_pause_resource_all(OMP_PAUSE_SOFT)  # its threads would spin for milliseconds
     time.sleep(WICK_SPIN_SECONDS)
-    once = timer.timeit(1)  # which starts the threads and fills the caches
-    if once > 5 * TURN_SECONDS:
-        return min(once, timer.timeit(1))
-    count = max(1, int(TURN_SECONDS / 3 / timer.timeit(1)))
+    os.sched_setaffinity(0, CORES)  # which new threads inherit
+    timer.timeit(1)
+    place_threads()
+    once = timer.timeit(1)
+    if once > TURN_SECONDS:
+        return once
+    count = max(1, int(TURN_SECONDS / 3 / once))
     return min(timer.repeat(3, count)) / count
 
 
@@ -156,9 +170,8 @@ def speed_up(expression: str, ours: Names, theirs: Names) -> tuple[float, float,
     seconds, gain = race(TURNS, (expression, ours), (expression, theirs))
     if gain >= 1:
         return seconds, gain, 0
-    seconds, gain, copy = race(
-        MORE_TURNS, (expression, ours), (expression, theirs), ("x.clone()", theirs)
-    )
+    plain = ("x.clone()", {"x": theirs["x"].contiguous()})
+    seconds, gain, copy = race(MORE_TURNS, (expression, ours), (expression, theirs), plain)
     return seconds, gain, 1 / copy
 
 
@@ -177,9 +190,8 @@ def main() -> int:
     args = parser.parse_args()
     for t in (wick, torch):
         t.set_num_threads(args.threads)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
     cases = {
         f"{size}{' strided' * is_strided}": [operands(t, shape, is_strided) for t in (wick, torch)]
         for size, shape in SHAPES.items()
