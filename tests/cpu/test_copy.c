@@ -100,3 +100,20 @@ INTERNAL_TEST(copy_transposes_every_small_size)
         }
     }
 }
+
+INTERNAL_TEST(copy_to_float32_notices_one_integer_beyond_int32)
+{
+    static const int64_t edges[] = {INT32_MAX, INT32_MIN, INT64_C(1) << 31, -(INT64_C(3) << 30),
+                                    INT64_MIN};
+    Tensor *in = tensor_positions(600, &cpu_device);
+    Tensor *out = tensor_new(shape_of(in), WK_FLOAT32, &cpu_device);
+    int64_t *values = tensor_data(in);
+    FOR_EACH_ISA {
+        for (int edge = 0; edge < COUNT_OF(edges); edge++) {
+            values[511] = edges[edge];
+            run_copy(out, in);
+            for (int64_t i = 0; i < in->numel; i++)
+                assert_near(value_at(out, i), (float)values[i], 0);
+        }
+    }
+}

@@ -38,7 +38,8 @@ CONVERSION(int64_to_bool, int64_t, uint8_t, x != 0)
 CONVERSION(int64_to_byte, int64_t, uint8_t, x)
 CONVERSION(int64_to_int16, int64_t, int16_t, x)
 CONVERSION(int64_to_int32, int64_t, int32_t, x)
-CONVERSION(int64_to_float32, int64_t, float, x)
+CONVERSION(any_int64_to_float32, int64_t, float, x)
+CONVERSION(small_int64_to_float32, int64_t, float, (int32_t)x)
 CONVERSION(int64_to_float64, int64_t, double, x)
 
 CONVERSION(bool_to_float32, uint8_t, float, float_from_bits(-(uint32_t)(x != 0) & float_to_bits(1)))
@@ -56,6 +57,21 @@ CONVERSION(float64_to_bool, double, uint8_t, x != 0)
 CONVERSION(float64_to_int32, double, int32_t, real_to_int32(x))
 CONVERSION(float64_to_int64, double, int64_t, real_to_integer(x))
 CONVERSION(float64_to_float32, double, float, x)
+
+/* Few processors convert vectors of int64, but most integers fit int32. */
+static void int64_to_float32(void *restrict to, const void *restrict from, int64_t count)
+{
+    enum { PIECE = 256 };
+    const int64_t *in = from;
+    float *out = to;
+    for (; count >= PIECE; count -= PIECE, in += PIECE, out += PIECE) {
+        uint64_t bits = 0;
+        for (int i = 0; i < PIECE; i++)
+            bits |= (uint64_t)in[i] - (uint64_t)INT32_MIN;
+        (bits >> 32 ? any_int64_to_float32 : small_int64_to_float32)(out, in, PIECE);
+    }
+    any_int64_to_float32(out, in, count);
+}
 
 static void float16_to_float32(void *restrict to, const void *restrict from, int64_t count)
 {

@@ -5,7 +5,11 @@
 typedef UnalignedFloats value;
 
 #define K(constant) vector_splat((float)(constant))
+#if LANES == 8 /* gcc does not find this instruction by itself */
+#define Pick(test, yes, no) _mm256_blendv_ps(no, yes, (Floats)(test))
+#else
 #define Pick vector_pick
+#endif
 #define Flag(test) ((Floats)((test) & (Int32s)K(1)))
 #define Abs vector_abs
 #define Floor vector_floor
