@@ -116,7 +116,8 @@ static int64_t plan_tiles(Plan *plan)
         plan->is_staged = folds_in_float32(plan->launch);
         plan->method = !plan->is_staged ? METHOD_HALVES : is_along ? METHOD_ALONG : METHOD_ACROSS;
         room = is_direct ? MOST_STAGED : BLOCK;
-        height = is_along ? room : min_int(MOST_LINES, room / min_int(outputs, is_direct ? 256 : 128));
+        height =
+            is_along ? room : min_int(MOST_LINES, room / min_int(outputs, is_direct ? 256 : 128));
     }
     height = grid_widen(&plan->terms, plan->term_dim, height);
     plan->width = grid_widen(&plan->outputs, plan->output_dim, min_int(room / height, BLOCK));
