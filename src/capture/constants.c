@@ -9,7 +9,7 @@ enum { MOST_HOISTED_BYTES = 1 << 20 };
 static bool is_host_value(const Buffer *buffer)
 {
     return buffer->kind == BUFFER_OUTSIDE && !buffer->is_written && buffer->device == &cpu_device &&
-           buffer->bytes <= (int64_t)sizeof(double);
+           buffer->bytes > 0 && buffer->bytes <= (int64_t)sizeof(uint64_t);
 }
 
 static bool can_hoist(const Recording *recording, const Use *uses, int64_t index)
@@ -41,7 +41,7 @@ static void hoist_buffers(Recording *recording, const Launch *launch)
             buffer_assign(buffer, BUFFER_PRIVATE,
                           object_autorelease(storage_new(buffer->device, buffer->bytes)));
         else if (is_host_value(buffer))
-            (void)APPEND(recording->prologue_sources, operand->buffer);
+            (void)APPEND(recording->prologue_sources, (Source){operand->buffer});
     }
 }
 

@@ -52,6 +52,12 @@ typedef struct Draw {
     uint32_t buffer;
 } Draw;
 
+/* A buffer of the host's that the prologue reads, and the bytes that it last found there. */
+typedef struct Source {
+    uint32_t buffer;
+    uint64_t value;
+} Source;
+
 /* Neighbouring steps, which their back end may have made into one graph. */
 typedef struct Stretch {
     int64_t first, count;
@@ -79,8 +85,8 @@ typedef struct Recording {
 
     /* The first steps run only when what they read has changed: see hoist_constants. */
     int64_t prologue_count;
-    ARRAY_OF(uint32_t) prologue_sources;
-    int64_t prologue_version;
+    ARRAY_OF(Source) prologue_sources;
+    bool has_run_prologue;
 
     bool is_planned;
     int64_t interruptible_count; /* of the steps before the first whose effect lasts */

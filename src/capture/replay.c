@@ -140,21 +140,22 @@ static void run_step(const Step *step)
         upload_submit(step->launch);
 }
 
-/* Versions only grow, so their sum changes if any does. */
+/* It compares values, since a write through lent memory leaves a storage's version as it was. */
 static void run_prologue(Recording *recording)
 {
-    int64_t version = 1;
-    bool is_lent = false;
+    bool is_current = recording->has_run_prologue;
     for (int64_t i = 0; i < recording->prologue_sources.count; i++) {
-        const Storage *source = recording->buffers.at[recording->prologue_sources.at[i]].storage;
-        version += source->version;
-        is_lent |= source->foreign_writers > 0;
+        Source *source = &recording->prologue_sources.at[i];
+        const Buffer *buffer = &recording->buffers.at[source->buffer];
+        uint64_t last_value = source->value;
+        memcpy(&source->value, buffer->storage->data, (size_t)buffer->bytes);
+        is_current &= source->value == last_value;
     }
-    if (version == recording->prologue_version && !is_lent)
+    if (is_current)
         return;
     for (int64_t i = 0; i < recording->prologue_count; i++)
         run_step(&recording->steps.at[i]);
-    recording->prologue_version = failed() || is_lent ? 0 : version;
+    recording->has_run_prologue = !failed();
 }
 
 static void run_stretch(const Recording *recording, const Stretch *stretch)

@@ -165,6 +165,34 @@ TEST(a_replaced_parameter_setting_or_state_is_recorded_again)
     }
 }
 
+static wk_status scale_by_square(void *factor, const wk_tensor *inputs, int64_t count UNUSED,
+                                 wk_list outputs)
+{
+    wk_scope scope = wk_scope_begin();
+    wk_status status = wk_list_append(outputs, wk_mul(inputs[0], wk_square(*(wk_tensor *)factor)));
+    wk_status ending = wk_scope_end(scope);
+    return status ? status : ending;
+}
+
+TEST(a_replay_sees_a_write_through_a_loan_that_has_ended)
+{
+    wk_tensor factor = floats(EMPTY_INTS, 1), x = floats(INTS(2), 1, -2);
+    wk_capture capture = wk_capture_new(scale_by_square, &factor, NULL);
+    for (int value = 2; value <= 5; value++) {
+        wk_scope scope = wk_scope_begin();
+        void *data;
+        wk_bool is_read_only;
+        assert_ok(wk_status_of(wk_lend_memory(factor, &data, &is_read_only)));
+        *(float *)data = (float)value;
+        assert_ok(wk_scope_end(scope));
+        assert_same(wk_list_at(wk_capture_call(capture, &x, 1, 0), 0),
+                    floats(INTS(2), value * value, -2 * value * value));
+    }
+    int64_t replays;
+    assert_ok(wk_capture_replays(capture, &replays));
+    assert_int_equal(replays, 3);
+}
+
 TEST(a_bad_label_in_a_replay_is_named_and_changes_no_weight)
 {
     Job job;
