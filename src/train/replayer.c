@@ -30,7 +30,7 @@ static bool may_capture(const Trainer *trainer)
     wk_event duties = WK_EVENT_FORWARD | WK_EVENT_LOSS | WK_EVENT_UPDATE;
     wk_event within = WK_EVENT_AFTER_FORWARD | WK_EVENT_AFTER_LOSS | WK_EVENT_BEFORE_UPDATE;
     return (learner->given.may_capture || !callback_wants(learner->host, duties)) &&
-           trainer->phase != WK_PHASE_PREDICT && trainer->rank_count == 1 &&
+           trainer->phase != WK_PHASE_PREDICT && trainer->rows > 0 && trainer->rank_count == 1 &&
            trainer->group_size == 1 && trainer->replayer.misses < MOST_MISSES &&
            !trainer_has_host_listener(trainer, within);
 }
@@ -75,6 +75,12 @@ static List *call_compute(void *context, Tensors batch)
     return results;
 }
 
+/* A recording has the batch's weight in it, which a source's shapes need not show. */
+static int64_t variant_of(const Trainer *trainer)
+{
+    return trainer->phase == WK_PHASE_TRAIN ? trainer->rows : -trainer->rows;
+}
+
 static void run_captured(Trainer *trainer, Compute *compute)
 {
     Replayer *replayer = &trainer->replayer;
@@ -89,7 +95,7 @@ static void run_captured(Trainer *trainer, Compute *compute)
     if (failed())
         return;
     int64_t replays = capture_replays(capture), target_count = batch->count - inputs.count;
-    Tensors results = list_tensors(capture_call(capture, list_tensors(batch), trainer->phase));
+    Tensors results = list_tensors(capture_call(capture, list_tensors(batch), variant_of(trainer)));
     replayer->misses = capture_replays(capture) > replays ? 0 : replayer->misses + 1;
     if (results.count <= target_count)
         return;

@@ -38,9 +38,10 @@ static Tensor *weigh(Trainer *trainer, Tensor *loss, Tensor *weight)
 static void divide_gradients(Trainer *trainer)
 {
     Tensor *total = object_hold(trainer->group_weight);
+    if (!total) /* none of the batches had rows */
+        total = op_zeros(NO_INTS, WK_FLOAT64, &cpu_device);
     if (trainer->reducer) {
-        total = total ? op_to(total, &cpu_device, WK_FLOAT64, true)
-                      : op_zeros(NO_INTS, WK_FLOAT64, &cpu_device);
+        total = op_to(total, &cpu_device, WK_FLOAT64, true);
         ranks_sum(trainer, total);
     }
     total = op_where(op_gt(total, integer(0)), total, integer(1));

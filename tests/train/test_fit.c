@@ -118,6 +118,64 @@ TEST(a_fraction_is_drawn_at_random_and_never_trained_on)
     assert_in_range(held_out_early, 1, 8);
 }
 
+/* The job's batches of 9 rows, with empty ones before, between and after them. */
+static wk_status load_with_gaps(void *context, wk_trainer trainer, UNUSED wk_event event)
+{
+    static const int64_t bounds[] = {0, 0, 9, 18, 18, 27, 36, ROWS, ROWS, ROWS, ROWS, ROWS};
+    const Job *job = context;
+    int batch = (int)trainer_value(trainer, "batch");
+    if (batch >= COUNT_OF(bounds))
+        return WK_OK;
+    int64_t first = bounds[batch - 1], rows = bounds[batch] - first;
+    wk_scope scope = wk_scope_begin();
+    assert_ok(wk_trainer_set_tensors(trainer, WK_SLOT_INPUTS,
+                                     HANDLES(wk_clone(wk_narrow(job->inputs, 0, first, rows)))));
+    assert_ok(wk_trainer_set_tensors(trainer, WK_SLOT_TARGETS,
+                                     HANDLES(wk_narrow(job->labels, 0, first, rows))));
+    return wk_scope_end(scope);
+}
+
+TEST(a_loaders_empty_batches_change_nothing)
+{
+    for (int accumulates = 0; accumulates < 2; accumulates++) {
+        Job loaded, plain;
+        job_init(&plain, PLAIN);
+        plain.options.shuffle = false;
+        plain.options.batch_size = accumulates ? 27 : 9;
+        plain.learner.optimizer = optimizer_for(plain.learner.module, false);
+        job_init(&loaded, PLAIN);
+        loaded.learner.optimizer = optimizer_for(loaded.learner.module, false);
+        loaded.data =
+            (wk_data){sizeof loaded.data, .source = wk_callback_new("gaps", WK_EVENT_FETCH,
+                                                                    load_with_gaps, &loaded, NULL)};
+        job_add(&loaded, accumulates ? wk_accumulate_gradients(5) : wk_metric("auroc", NULL));
+        assert_near(recorded(job_fit(&loaded), "train_loss", 3),
+                    recorded(job_fit(&plain), "train_loss", 3), 1e-6);
+        assert_same_weights(loaded.learner.module, plain.learner.module, 1e-6);
+    }
+}
+
+/* Every batch has one shape, however many rows it stands for. Its loss is its number squared. */
+static wk_status pad_batch(UNUSED void *context, wk_trainer trainer, UNUSED wk_event event)
+{
+    wk_scope scope = wk_scope_begin();
+    assert_ok(wk_trainer_set_tensors(trainer, WK_SLOT_INPUTS,
+                                     HANDLES(floats(INTS(1), trainer_value(trainer, "batch")))));
+    assert_ok(wk_trainer_set_tensors(trainer, WK_SLOT_TARGETS, HANDLES(floats(INTS(1), 0))));
+    return wk_scope_end(scope);
+}
+
+TEST(a_short_batch_counts_by_its_rows_even_if_its_shape_is_the_same)
+{
+    wk_learner learner = {sizeof learner, wk_nn_sequential(NULL, 0, NULL), .loss = WK_LOSS_MSE};
+    wk_data data = {sizeof data, .rows = 13,
+                    .source = wk_callback_new("padded", WK_EVENT_FETCH, pad_batch, NULL, NULL)};
+    WK_OPTIONS(wk_fit, options);
+    options.batch_size = 4;
+    assert_near(real_in(wk_evaluate(&learner, &data, &options), "loss"),
+                (4 * (1 + 4 + 9) + 16) / 13.0, 1e-15);
+}
+
 TEST(evaluate_and_predict_weigh_a_short_last_batch_and_leave_the_mode)
 {
     Job job;
