@@ -54,7 +54,7 @@ static Output *write_whole(const char *path, const Value *history, int64_t epoch
 
 static void write_log(Callback *callback, Trainer *trainer, wk_event event)
 {
-    if (trainer->rank > 0 || !trainer->training.name)
+    if (trainer->rank > 0 || !trainer->is_fit)
         return;
     int64_t *columns = SETTINGS_OF(int64_t, callback);
     const Value *history = trainer->history;

@@ -205,6 +205,7 @@ void fit_run(Trainer *trainer)
 
 Value *trainer_fit(Trainer *trainer)
 {
+    trainer->is_fit = true;
     fit_prepare(trainer);
     fit_run(trainer);
     if (trainer->ending == WK_ENDING_INTERRUPTED && !failed())

@@ -107,7 +107,7 @@ static Callback *monitor_new(const char *name, Handler *handle, const char *watc
 static void stop_early(Callback *callback, Trainer *trainer, wk_event event)
 {
     const Monitor *monitor = SETTINGS_OF(Monitor, callback);
-    if (!trainer->training.name || watch(callback, trainer, event) || event != EVENT_EPOCH_RECORDED)
+    if (!trainer->is_fit || watch(callback, trainer, event) || event != EVENT_EPOCH_RECORDED)
         return;
     int64_t waited = trainer->epoch - monitor->best_epoch;
     if (waited < monitor->patience || trainer->epoch < trainer->options.min_epochs)
@@ -128,7 +128,7 @@ Callback *op_early_stopping(const char *monitor, int64_t patience, double min_de
 static void keep_best(Callback *callback, Trainer *trainer, wk_event event)
 {
     const Monitor *monitor = SETTINGS_OF(Monitor, callback);
-    if (!trainer->training.name)
+    if (!trainer->is_fit)
         return;
     if (watch(callback, trainer, event))
         object_assign(&callback->held, learner_copy(trainer));
@@ -160,7 +160,7 @@ static void attach(Schedule *schedule, const Trainer *trainer)
 static void follow(Callback *callback, Trainer *trainer, wk_event event)
 {
     Schedule *schedule = (Schedule *)callback->held;
-    if (!trainer->training.name)
+    if (!trainer->is_fit)
         return;
     if (event == WK_EVENT_BEGIN)
         attach(schedule, trainer);

@@ -123,7 +123,7 @@ static void add_epoch(const Value *path, const Value *history, int64_t epoch)
 
 static void write_log(Callback *callback, Trainer *trainer, wk_event event)
 {
-    if (trainer->rank > 0 || !trainer->training.name)
+    if (trainer->rank > 0 || !trainer->is_fit)
         return;
     if (event == EVENT_READY)
         start_file(callback, trainer->position.epochs + 1);

@@ -31,6 +31,7 @@ struct Trainer {
     Feed training, validation;
     Device *device, *final_device;
     int64_t rank, rank_count;
+    bool is_fit; /* and not an evaluation, a prediction or the finder's sweep */
 
     Position position;
     Value *history; /* a dict from names to lists of reals */

@@ -345,6 +345,24 @@ TEST(the_finder_suggests_a_rate_and_leaves_no_trace)
     assert_same_history(job_fit(&job), expected);
 }
 
+TEST(the_finder_leaves_a_fits_schedule_monitors_and_logs_out)
+{
+    Job job;
+    job_init(&job, PLAIN);
+    wk_schedule schedule = wk_exponential_lr(0.5);
+    WK_OPTIONS(wk_early_stopping, stopping);
+    stopping.min_delta = 100;
+    job_add(&job, wk_follow_schedule(schedule, NULL));
+    job_add(&job, wk_early_stopping(&stopping));
+    job_add(&job, wk_csv_log("run.csv"));
+    job_add(&job, wk_tensorboard_log("events"));
+    enter_empty_folder();
+    wk_value found = wk_find_lr(&job.learner, &job.data, 1e-5, 1e-2, 20, &job.options);
+    assert_int_equal(facts_of(wk_value_get(found, "lr")).length, 20);
+    assert_near(real_in(wk_schedule_state(schedule), "last_epoch"), 0, 0);
+    assert_int_equal(count_files(), 0);
+}
+
 TEST(a_summary_has_shapes_and_counts)
 {
     wk_module wide = wk_nn_linear(40, 40, NULL);
