@@ -22,17 +22,20 @@ static Tensor *scores_and_truths(const Callback *metric, Trainer *trainer)
     if (!take_output_and_target(trainer, metric->name->text, &output, &target))
         return tensor_failed();
     Tensor *scores = widened_to_float(op_detach(output)), *truths = shaped_as(target, scores);
+    bool are_rivals = takes_classes(&trainer->learner) && scores->ndim > 1;
     if (ints_equal(shape_of(truths), shape_of(scores))) {
         truths = op_gt(truths, real(0.5));
     } else if (scores->ndim == 2 && target->numel == size_of(scores, 0)) {
         truths = truths_of_labels(&trainer->learner, op_ravel(target), scores);
-        scores = op_log_softmax(scores, 1, 0);
+        are_rivals = true;
     } else {
         return fail_tensor(WK_ERROR_SHAPE,
                            "%s needs a target for each output or a label for each row, but the "
                            "model's output has shape %s and the target %s",
                            metric->name->text, SHAPE_TEXT(output), SHAPE_TEXT(target));
     }
+    if (are_rivals)
+        scores = op_log_softmax(scores, 1, 0);
     Tensor *both = op_stack(TENSORS(scores, cast(truths, scores->dtype)), 1);
     return scores->ndim == 2 ? both
                              : op_reshape(op_movedim(both, INTS(1), INTS(-1)), INTS(-1, 2, 1));

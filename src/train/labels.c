@@ -16,7 +16,7 @@ bool take_output_and_target(const Trainer *trainer, const char *user, Tensor **o
     return !failed();
 }
 
-static bool takes_classes(const Learner *learner)
+bool takes_classes(const Learner *learner)
 {
     return learner->given.loss == WK_LOSS_CROSS_ENTROPY || learner->given.loss == WK_LOSS_NLL;
 }

@@ -8,6 +8,9 @@
 bool take_output_and_target(const Trainer *trainer, const char *user, Tensor **output,
                             Tensor **target);
 
+/* Whether its loss takes the outputs for the scores of rival classes. */
+bool takes_classes(const Learner *learner);
+
 /* Labels counted from 0, and the ignored one among them. Probabilities pass unchanged. */
 Tensor *classes_of(const Learner *learner, Tensor *target);
 int64_t ignored_class(const Learner *learner);

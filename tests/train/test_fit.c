@@ -223,6 +223,15 @@ TEST(metrics_have_their_textbook_values)
     assert_true(isnan(measured("auroc", WK_LOSS_BCE, scores, wk_zeros_like(truths, NULL))));
 }
 
+TEST(auroc_ranks_rival_classes_by_their_probabilities_whatever_the_targets_form)
+{
+    wk_tensor logits = floats(INTS(3, 2), 1, 0, 5, 7, -3, -5);
+    assert_near(measured("auroc", WK_LOSS_CROSS_ENTROPY, logits, longs(INTS(3), 0, 1, 0)), 1, 0);
+    assert_near(
+        measured("auroc", WK_LOSS_CROSS_ENTROPY, logits, floats(INTS(3, 2), 1, 0, 0, 1, 1, 0)), 1,
+        0);
+}
+
 TEST(labels_may_count_from_one)
 {
     Job from_zero, from_one;
