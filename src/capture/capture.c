@@ -147,18 +147,12 @@ static void prune(Capture *capture)
     }
 }
 
-static Buffer *own_gradient(const Recording *recording, int64_t index)
-{
-    const Port *left = &recording->gradients.at[index].left;
-    Buffer *buffer = operand_is_buffer(left) ? &recording->buffers.at[left->buffer] : NULL;
-    return buffer && buffer->kind == BUFFER_GRADIENT ? buffer : NULL;
-}
-
 /* Lets a new recording put its gradients where an earlier one of the same step does. */
 static void share_gradients(Recording *recording, const Recording *earlier)
 {
     for (int64_t i = 0; i < min_int(recording->gradients.count, earlier->gradients.count); i++) {
-        Buffer *own = own_gradient(recording, i), *other = own_gradient(earlier, i);
+        Buffer *own = gradient_buffer(recording, &recording->gradients.at[i]);
+        const Buffer *other = gradient_buffer(earlier, &earlier->gradients.at[i]);
         if (own && other && own->device == other->device && own->bytes == other->bytes &&
             recording->gradients.at[i].accumulator == earlier->gradients.at[i].accumulator &&
             storage_users(other->storage) == 0)

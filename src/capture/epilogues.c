@@ -11,15 +11,6 @@ static bool is_dense_float32(const Operand *matrix)
            (matrix->shape[1] == 1 || matrix->strides[1] == matrix->shape[2]);
 }
 
-static bool names_buffer(const Launch *launch, uint32_t buffer)
-{
-    for (int i = 0; i < launch->operand_count; i++) {
-        if (operand_is_buffer(&launch->operands[i]) && launch->operands[i].buffer == buffer)
-            return true;
-    }
-    return false;
-}
-
 /* Whether `launch` may change a factor or the addend. Outside buffers may share foreign memory. */
 static bool disturbs(const Recording *recording, const Launch *launch, const Launch *product)
 {
@@ -47,7 +38,7 @@ static int64_t next_user(const Recording *recording, int64_t first)
         const Launch *launch = recording->steps.at[i].launch;
         if (disturbs(recording, launch, product))
             return -1;
-        if (names_buffer(launch, product->operands[MATMUL_PRODUCT].buffer))
+        if (launch_accesses(launch, product->operands[MATMUL_PRODUCT].buffer, ACCESS_READ))
             return i;
     }
     return -1;

@@ -29,11 +29,8 @@ static int64_t find_access(const Recording *recording, int64_t step, int by, con
 {
     for (step += by; step >= 0 && step < recording->steps.count; step += by) {
         const Launch *launch = recording->steps.at[step].launch;
-        for (int i = 0; launch && i < launch->operand_count; i++) {
-            if (launch->operands[i].access >= access &&
-                launch->operands[i].buffer == operand->buffer)
-                return step;
-        }
+        if (launch && launch_accesses(launch, operand->buffer, access))
+            return step;
     }
     return step;
 }
@@ -67,7 +64,7 @@ static bool begins_at(const Recording *recording, const Operand *operand, int64_
            previous_use(recording, step, operand) < 0;
 }
 
-/* Or after it. */
+/* Whether nothing can see `operand` after this step. */
 static bool ends_at(const Recording *recording, const Operand *operand, int64_t step)
 {
     return buffer_is_internal(&recording->buffers.at[operand->buffer]) &&
@@ -120,7 +117,8 @@ static Launch extended(const Launch *norm, int operand_count)
     return launch;
 }
 
-/* Puts `fused` in the place of a step, and drops one or two others, unless that is -1. */
+/* If the device has `fused`, puts it in the place of step `at` and drops the steps `relu` and
+ * `pool`, of which the second may be -1. */
 static void substitute(Recording *recording, int64_t at, const Launch *fused, int64_t relu,
                        int64_t pool)
 {

@@ -143,14 +143,12 @@ static void forget_what_is_gone(Recording *recording)
     recording->gradients.count = kept;
 }
 
-static bool is_launched_on(const Recording *recording, uint32_t buffer)
+/* Whether a step, or the caller afterwards, sees what is in `buffer`. */
+static bool is_used(const Recording *recording, uint32_t buffer)
 {
     for (int64_t i = 0; i < recording->steps.count; i++) {
-        const Launch *launch = recording->steps.at[i].launch;
-        for (int at = 0; at < launch->operand_count; at++) {
-            if (operand_is_buffer(&launch->operands[at]) && launch->operands[at].buffer == buffer)
-                return true;
-        }
+        if (launch_accesses(recording->steps.at[i].launch, buffer, ACCESS_READ))
+            return true;
     }
     return recording->buffers.at[buffer].is_result;
 }
@@ -172,7 +170,7 @@ static void settle_gradient(Listener *listener, Gradient *gradient)
     /* Code that asks whether there is a gradient before it drops it does not mind which. */
     if (gradient->needs == FOUND_THIS && gradient->is_replaced &&
         !(left && gradient->left.buffer == gradient->found.buffer) &&
-        !is_launched_on(recording, gradient->found.buffer)) {
+        !is_used(recording, gradient->found.buffer)) {
         gradient->needs = FOUND_ONE;
         buffer_assign(&recording->buffers.at[gradient->found.buffer], BUFFER_SCRATCH, NULL);
     }

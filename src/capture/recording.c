@@ -59,11 +59,27 @@ void buffer_assign(Buffer *buffer, BufferKind kind, Storage *storage)
     object_assign(&buffer->storage, storage);
 }
 
+Buffer *gradient_buffer(const Recording *recording, const Gradient *gradient)
+{
+    const Port *left = &gradient->left;
+    Buffer *buffer = operand_is_buffer(left) ? &recording->buffers.at[left->buffer] : NULL;
+    return buffer && buffer->kind == BUFFER_GRADIENT ? buffer : NULL;
+}
+
 Launch *launch_duplicate(const Launch *launch)
 {
     size_t bytes = offsetof(Launch, operands) + (size_t)launch->operand_count * sizeof(Operand);
     Launch *copy = failed() ? NULL : memory_allocate((int64_t)bytes);
     return copy ? memcpy(copy, launch, bytes) : NULL;
+}
+
+bool launch_accesses(const Launch *launch, uint32_t buffer, Access access)
+{
+    for (int i = 0; i < launch->operand_count; i++) {
+        if (launch->operands[i].access >= access && launch->operands[i].buffer == buffer)
+            return true;
+    }
+    return false;
 }
 
 Port port_of(const Tensor *tensor, uint32_t buffer)

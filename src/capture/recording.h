@@ -119,8 +119,14 @@ static inline int64_t storage_users(const Storage *storage)
     return storage->object.references - storage->recordings;
 }
 
+/* The BUFFER_GRADIENT in which the step leaves this gradient, or NULL if it makes no new one. */
+Buffer *gradient_buffer(const Recording *recording, const Gradient *gradient);
+
 /* A copy of `launch` that is only as long as its operands need, or NULL after failing. */
 Launch *launch_duplicate(const Launch *launch);
+
+/* Whether an operand of `launch` has at least this access to `buffer`. A write counts as a read. */
+bool launch_accesses(const Launch *launch, uint32_t buffer, Access access);
 
 /* The layout of `tensor`, which may be NULL, within `buffer`. */
 Port port_of(const Tensor *tensor, uint32_t buffer);

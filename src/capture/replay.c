@@ -59,8 +59,8 @@ static bool gradient_applies(const Recording *recording, const Gradient *gradien
         return false;
 
     /* The step would make a new gradient, so nobody may notice that a replay reuses the last. */
-    const Buffer *left = &recording->buffers.at[gradient->left.buffer];
-    if (!operand_is_buffer(&gradient->left) || left->kind != BUFFER_GRADIENT)
+    const Buffer *left = gradient_buffer(recording, gradient);
+    if (!left)
         return true;
     bool is_in_place = is_at(recording, &gradient->left, grad) && grad->object.references == 1;
     return storage_users(left->storage) == is_in_place;
