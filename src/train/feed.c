@@ -1,77 +1,30 @@
-/* Checking, splitting, shuffling and batching data.
+/* Splitting, shuffling and batching data.
  *
  * The split and each epoch's order follow from the trainer's seed alone. So a checkpoint need not
  * hold them, and they do not depend on the device, the ranks, or what else draws random numbers. */
 #include "train/feed.h"
 
 #include <math.h>
-#include <zlib.h>
 
 #include "ops/op.h"
-#include "train/text.h"
+#include "train/columns.h"
 #include "train/trainer.h"
 
 /* Larger data stays on the host, and leaves the device's memory to the model. */
-enum { MOST_PLACED_BYTES = 1 << 29, FINGERPRINT_ROWS = 64 };
+enum { MOST_PLACED_BYTES = 1 << 29 };
 
 /* A launch can take longer than a small batch's rows do, so one gathers for several batches. */
 enum { GATHERED_BYTES = 1 << 18 };
 
-static const char *column_name(int64_t index, int64_t input_count, int64_t count)
+static void fail_empty(const Feed *feed, int64_t epoch)
 {
-    bool is_input = index < input_count;
-    if ((is_input ? input_count : count - input_count) == 1)
-        return is_input ? "the input" : "the target";
-    return text_format("%s number %" PRId64, is_input ? "input" : "target",
-                       1 + (is_input ? index : index - input_count));
-}
-
-static void check_rows(const char *name, Tensors columns, int64_t input_count)
-{
-    for (int64_t i = 0; i < columns.count && !failed(); i++) {
-        const Tensor *first = columns.at[0], *column = columns.at[i];
-        if (column->ndim == 0)
-            fail(WK_ERROR_SHAPE,
-                 "in %s, %s is a single value, but it must have a row for each sample", name,
-                 column_name(i, input_count, columns.count));
-        else if (column->shape[0] != first->shape[0])
-            fail(WK_ERROR_SHAPE,
-                 "in %s, %s has %" PRId64 " rows but %s has %" PRId64 " (shapes %s and %s); their "
-                 "lengths must match",
-                 name, column_name(0, input_count, columns.count), first->shape[0],
-                 column_name(i, input_count, columns.count), column->shape[0], SHAPE_TEXT(first),
-                 SHAPE_TEXT(column));
-    }
-}
-
-static List *joined(Tensors inputs, Tensors targets)
-{
-    List *columns = list_new();
-    for (int64_t i = 0; i < inputs.count + targets.count; i++)
-        list_append(columns, i < inputs.count ? inputs.at[i] : targets.at[i - inputs.count]);
-    return columns;
-}
-
-static bool fail_empty(const Feed *feed)
-{
-    return fail(WK_ERROR_VALUE, "%s is empty; it must have at least one row", feed->name);
-}
-
-static int64_t fingerprint_of(const Feed *feed)
-{
-    uLong checksum = 0;
-    int64_t stride = ceil_div(feed->all_rows, FINGERPRINT_ROWS);
-    for (int64_t i = 0; i < feed->columns->count; i++) {
-        for (int64_t row = 0; row < feed->all_rows; row += stride) {
-            int64_t mark = temporaries_mark();
-            Tensor *values = op_contiguous(op_select(feed->columns->at[i], 0, row));
-            if (!failed() && values->numel > 0)
-                checksum = crc32_z(checksum, tensor_data(values),
-                                   (size_t)(values->numel * dtype_size(values->dtype)));
-            temporaries_release(mark);
-        }
-    }
-    return (int64_t)checksum;
+    if (epoch > 1)
+        fail(WK_ERROR_VALUE,
+             "%s has no batches left for epoch %" PRId64 "; it must be able to start again, which "
+             "an iterator cannot",
+             feed->name, epoch);
+    else
+        fail(WK_ERROR_VALUE, "%s is empty; it must have at least one row", feed->name);
 }
 
 void feed_init(Feed *feed, const char *name, const wk_data *data, Tensors inputs, Tensors targets,
@@ -88,15 +41,17 @@ void feed_init(Feed *feed, const char *name, const wk_data *data, Tensors inputs
         feed->batch_count = max_int(data->batches, 0);
         return;
     }
-    Tensors given = list_tensors(joined(inputs, targets));
-    check_rows(name, given, inputs.count);
+    Tensors given = list_tensors(columns_join(inputs, targets));
+    columns_check_rows(name, given, inputs.count);
     List *columns = list_new();
     for (int64_t i = 0; i < given.count; i++)
         list_append(columns, op_to(tensor_alias(given.at[i]), &cpu_device, 0, false));
-    if (!failed() && (size_of(given.at[0], 0) > 0 || fail_empty(feed))) {
+    if (!failed() && size_of(given.at[0], 0) == 0)
+        fail_empty(feed, 0);
+    if (!failed()) {
         feed->all_rows = given.at[0]->shape[0];
         feed->columns = object_retain(columns);
-        feed->fingerprint = fingerprint_of(feed);
+        feed->fingerprint = columns_fingerprint(columns);
     }
 }
 
@@ -180,17 +135,9 @@ static Tensor *for_model(const Trainer *trainer, Tensor *tensor)
     return op_to(tensor, trainer->device, dtype, false);
 }
 
-static int64_t bytes_of(const List *columns)
-{
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < columns->count; i++)
-        bytes = saturating_add(bytes, columns->at[i]->numel * dtype_size(columns->at[i]->dtype));
-    return bytes;
-}
-
 static List *placed_columns(const Trainer *trainer, List *columns)
 {
-    if (!columns || bytes_of(columns) > MOST_PLACED_BYTES)
+    if (!columns || columns_bytes(columns) > MOST_PLACED_BYTES)
         return columns;
     List *placed = list_new();
     for (int64_t i = 0; i < columns->count; i++)
@@ -243,11 +190,8 @@ static void deliver(Trainer *trainer, List *columns, int64_t input_count)
 {
     for (int64_t i = 0; !failed() && i < columns->count; i++)
         object_assign(&columns->at[i], for_model(trainer, columns->at[i]));
-    if (failed())
-        return;
-    slot_set(trainer, WK_SLOT_INPUTS, (Tensors){columns->at, input_count});
-    slot_set(trainer, WK_SLOT_TARGETS,
-             (Tensors){columns->at + input_count, columns->count - input_count});
+    if (!failed())
+        slots_set_batch(trainer, list_tensors(columns), input_count);
 }
 
 static List *fetch(Trainer *trainer, const Feed *feed, int64_t *input_count)
@@ -255,7 +199,7 @@ static List *fetch(Trainer *trainer, const Feed *feed, int64_t *input_count)
     callback_call(feed->source, trainer, WK_EVENT_FETCH);
     Tensors inputs = slot_tensors(trainer, WK_SLOT_INPUTS);
     *input_count = inputs.count;
-    return joined(inputs, slot_tensors(trainer, WK_SLOT_TARGETS));
+    return columns_join(inputs, slot_tensors(trainer, WK_SLOT_TARGETS));
 }
 
 /* A loader shuffles with the process-wide generator, which for that time follows the seed. */
@@ -275,17 +219,15 @@ static bool next_of_loader(Trainer *trainer, const Feed *feed)
     int64_t input_count;
     bool starts = trainer->batch == 1 && trainer->training.name;
     List *columns = (starts ? fetch_first : fetch)(trainer, feed, &input_count);
-    if (failed() || columns->count == 0)
-        return trainer->batch == 1 && trainer->epoch > 1
-                   ? fail(WK_ERROR_VALUE,
-                          "%s has no batches left for epoch %" PRId64 "; it must be able to start "
-                          "again, which an iterator cannot",
-                          feed->name, trainer->epoch)
-                   : trainer->batch == 1 && fail_empty(feed);
+    if (failed() || columns->count == 0) {
+        if (trainer->batch == 1)
+            fail_empty(feed, trainer->epoch);
+        return false;
+    }
     int64_t rows = size_of(columns->at[columns->count > input_count ? input_count : 0], 0);
     int64_t first = share_out(trainer, rows);
     if (trainer->rank_count > 1)
-        check_rows(feed->name, list_tensors(columns), input_count);
+        columns_check_rows(feed->name, list_tensors(columns), input_count);
     for (int64_t i = 0; trainer->rank_count > 1 && i < columns->count; i++)
         object_assign(&columns->at[i], op_narrow(columns->at[i], 0, first, trainer->rows));
     deliver(trainer, columns, input_count);
@@ -296,7 +238,7 @@ static bool next_of_loader(Trainer *trainer, const Feed *feed)
 static List *take_rows(const Trainer *trainer, Feed *feed, int64_t start)
 {
     int64_t size = trainer->options.batch_size;
-    int64_t row_bytes = max_int(bytes_of(feed->placed) / feed->all_rows, 1);
+    int64_t row_bytes = max_int(columns_bytes(feed->placed) / feed->all_rows, 1);
     int64_t span = trainer->rank_count == 1 ? GATHERED_BYTES / row_bytes / size * size : 0;
     int64_t first = span > 0 ? start / span * span : start;
     if (!feed->gathered || feed->first_gathered != first) {
@@ -334,18 +276,4 @@ bool feed_next(Trainer *trainer, Feed *feed)
         feed->source ? fetch(trainer, feed, &input_count) : take_rows(trainer, feed, start);
     deliver(trainer, columns, input_count);
     return !failed();
-}
-
-const char *feed_find_bad_value(const Feed *feed, int64_t first_row)
-{
-    for (int64_t i = 0; feed->columns && i < feed->columns->count && !failed(); i++) {
-        Tensor *column = feed->columns->at[i], *is_finite = op_isfinite(column);
-        if (holds_everywhere(is_finite))
-            continue;
-        int64_t at = tensor_item_integer(op_argmin(cast(is_finite, WK_UINT8), NO_INT, false));
-        return text_format("in %s, %s has a missing or infinite value in row %" PRId64, feed->name,
-                           column_name(i, feed->input_count, feed->columns->count),
-                           at / (column->numel / feed->all_rows) + first_row);
-    }
-    return NULL;
 }

@@ -13,7 +13,7 @@ typedef struct Feed {
     int64_t all_rows;    /* 0 for a loader */
     int64_t rows;        /* those that are this feed's, after a split */
     int64_t batch_count; /* in a pass, or 0 if unknown */
-    int64_t fingerprint; /* a checksum of a few rows of the columns, which tells most data apart */
+    int64_t fingerprint; /* of the columns, or 0 */
     Tensor *chosen;      /* the numbers of its rows, on the CPU */
     Tensor *order;       /* the same in this pass's order, beside `placed` */
     List *gathered;      /* the rows of `placed` for a few batches, from this place in `order` */
@@ -43,8 +43,5 @@ void feed_begin_pass(Trainer *trainer, Feed *feed);
 
 /* Puts this rank's share of the trainer's batch in its slots. False if the pass is over. */
 bool feed_next(Trainer *trainer, Feed *feed);
-
-/* A sentence on the first value that is NaN or infinite, or NULL if none is known. */
-const char *feed_find_bad_value(const Feed *feed, int64_t first_row);
 
 #endif

@@ -2,6 +2,7 @@
 #include "train/replayer.h"
 
 #include "tensor/reads.h"
+#include "train/columns.h"
 #include "train/trainer.h"
 
 /* Batches that keep changing shape gain nothing. This comes before capture would warn of that. */
@@ -42,13 +43,6 @@ static bool are_results_wanted(const Trainer *trainer)
            trainer_has_host_listener(trainer, WK_EVENT_AFTER_UPDATE | WK_EVENT_MEASURE);
 }
 
-static void append_slot(List *list, const Trainer *trainer, int slot)
-{
-    Tensors tensors = slot_tensors(trainer, slot);
-    for (int64_t i = 0; i < tensors.count; i++)
-        list_append(list, tensors.at[i]);
-}
-
 static void append_detached(List *list, Tensors tensors)
 {
     for (int64_t i = 0; i < tensors.count; i++)
@@ -60,10 +54,7 @@ static List *call_compute(void *context, Tensors batch)
 {
     const Work *work = context;
     Trainer *trainer = work->trainer;
-    int64_t input_count = slot_tensors(trainer, WK_SLOT_INPUTS).count;
-    slot_set(trainer, WK_SLOT_INPUTS, (Tensors){batch.at, input_count});
-    slot_set(trainer, WK_SLOT_TARGETS,
-             (Tensors){batch.at + input_count, batch.count - input_count});
+    slots_set_batch(trainer, batch, slot_tensors(trainer, WK_SLOT_INPUTS).count);
     work->compute(trainer);
     List *results = list_new();
     if (are_results_wanted(trainer) && !failed()) {
@@ -89,9 +80,7 @@ static void run_captured(Trainer *trainer, Compute *compute)
             object_retain(capture_new(call_compute, &(Work){trainer, compute}, sizeof(Work), NULL));
     Capture *capture = object_hold(replayer->capture);
     Tensors inputs = slot_tensors(trainer, WK_SLOT_INPUTS);
-    List *batch = list_new();
-    append_slot(batch, trainer, WK_SLOT_INPUTS);
-    append_slot(batch, trainer, WK_SLOT_TARGETS);
+    List *batch = columns_join(inputs, slot_tensors(trainer, WK_SLOT_TARGETS));
     if (failed())
         return;
     int64_t replays = capture_replays(capture), target_count = batch->count - inputs.count;

@@ -5,6 +5,7 @@
 
 #include "ops/op.h"
 #include "optim/optimizer.h"
+#include "train/columns.h"
 #include "train/history.h"
 #include "train/labels.h"
 #include "train/metrics.h"
@@ -163,8 +164,10 @@ void tally_end_batch(Trainer *trainer)
 static void fail_for_loss(const Trainer *trainer, double loss, int64_t batch)
 {
     bool is_training = trainer->phase == WK_PHASE_TRAIN;
-    const char *cause = feed_find_bad_value(is_training ? &trainer->training : &trainer->validation,
-                                            trainer->learner.given.first_label);
+    const Feed *feed = is_training ? &trainer->training : &trainer->validation;
+    const char *cause =
+        columns_find_bad_value(feed->name, list_tensors(feed->columns), feed->input_count,
+                               trainer->learner.given.first_label);
     if (!cause)
         cause = is_training && trainer->epoch == 1 && batch == 1
                     ? "no update had been made, so look at the data, the model and the loss"

@@ -135,6 +135,13 @@ void slots_clear(Trainer *trainer)
         object_assign(&trainer->slots[slot], NULL);
 }
 
+void slots_set_batch(Trainer *trainer, Tensors columns, int64_t input_count)
+{
+    slot_set(trainer, WK_SLOT_INPUTS, (Tensors){columns.at, input_count});
+    slot_set(trainer, WK_SLOT_TARGETS,
+             (Tensors){columns.at + input_count, columns.count - input_count});
+}
+
 Value *trainer_ask(Trainer *trainer, Callback *callback, wk_event event)
 {
     object_assign(&trainer->state, NULL);

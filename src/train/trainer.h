@@ -93,6 +93,9 @@ Tensor *slot_tensor(const Trainer *trainer, int slot);
 void slot_set(Trainer *trainer, int slot, Tensors tensors);
 void slots_clear(Trainer *trainer);
 
+/* Sets the inputs to the first `input_count` of `columns`, and the targets to the rest. */
+void slots_set_batch(Trainer *trainer, Tensors columns, int64_t input_count);
+
 /* Calls `callback` and gives the state that it set, which the call holds, or NULL. */
 Value *trainer_ask(Trainer *trainer, Callback *callback, wk_event event);
 
