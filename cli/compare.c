@@ -115,9 +115,10 @@ Outcome sample_compare(const Sample *sample, wk_device device, Form form, char *
     wk_scope scope = wk_scope_begin();
     bool differ = perform(&expected, sample) && perform(&got, sample) &&
                   runs_differ(&got, &expected, finding);
-    const Run *last = note_status(&got, wk_scope_end(scope)) || expected.status ? &expected : &got;
-    if (last->status == WK_OK)
+    note_status(&got, wk_scope_end(scope));
+    const Run *culprit = expected.status != WK_OK ? &expected : &got;
+    if (culprit->status == WK_OK)
         return differ ? OUTCOME_DIFFERED : OUTCOME_MATCHED;
-    snprintf(finding, FINDING_SIZE, "%s", last->message);
-    return last->status == WK_ERROR_DEVICE_LOST ? OUTCOME_LOST : OUTCOME_FAILED;
+    snprintf(finding, FINDING_SIZE, "%s", culprit->message);
+    return culprit->status == WK_ERROR_DEVICE_LOST ? OUTCOME_LOST : OUTCOME_FAILED;
 }

@@ -94,6 +94,12 @@ static int worse(int status, int other)
     return other > status ? other : status;
 }
 
+/* The last error's message, without the name of the call that begins it. */
+static const char *reason(void)
+{
+    return strchr(wk_error_message(), ':') + 2;
+}
+
 /* Using a kind that has no device is how to learn the reason. */
 static int examine_all(cJSON *entries, cJSON *absent)
 {
@@ -104,8 +110,7 @@ static int examine_all(cJSON *entries, cJSON *absent)
         if (wk_device_count(*kind, &count) != WK_OK)
             return complain("%s", wk_error_message());
         if (count == 0 && wk_synchronize(*kind) != WK_OK)
-            cJSON_AddStringToObject(absent, wk_device_kind_name(*kind),
-                                    strchr(wk_error_message(), ':') + 2);
+            cJSON_AddStringToObject(absent, wk_device_kind_name(*kind), reason());
         for (int64_t index = 0; index < count; index++)
             status = worse(status, examine(*kind + index, entries));
     }
@@ -122,13 +127,16 @@ static bool find(const char *name, wk_device *device)
 /* A misspelt name is reported before any time is spent. */
 static int examine_named(char **names, int count, cJSON *entries)
 {
+    wk_device device;
+    for (int i = 0; i < count; i++) {
+        if (!find(names[i], &device))
+            return complain("%s", reason());
+    }
     int status = STATUS_WELL;
-    for (int i = 0; i < 2 * count; i++) {
-        wk_device device;
-        if (!find(names[i % count], &device))
-            return complain("%s", strchr(wk_error_message(), ':') + 2);
-        if (i >= count)
-            status = worse(status, examine(device, entries));
+    for (int i = 0; i < count; i++) {
+        if (!find(names[i], &device))
+            return complain("%s", reason());
+        status = worse(status, examine(device, entries));
     }
     return status;
 }

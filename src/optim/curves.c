@@ -320,7 +320,8 @@ static void plateau_observe(Schedule *schedule, double metric)
     Progress *progress = &schedule->progress;
     double sign = plateau->sign, margin = sign * plateau->threshold;
     double goal = plateau->is_relative ? progress->best * (1 - margin) : progress->best - margin;
-    bool improves = sign * metric<sign * goal, is_cooling = progress->cooldown_counter> 0;
+    bool improves = sign * metric < sign * goal;
+    bool is_cooling = progress->cooldown_counter > 0;
     progress->best = improves ? metric : progress->best;
     progress->cooldown_counter -= is_cooling;
     progress->num_bad_epochs = improves || is_cooling ? 0 : progress->num_bad_epochs + 1;

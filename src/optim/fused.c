@@ -33,9 +33,8 @@ static void describe(Launch *launch, const Job *job)
     launch_init(launch, KERNEL_OPTIMIZER, (int)update, WK_FLOAT32);
     launch->ints[0] = rule->nesterov != 0;
     launch->reals[UPDATE_SIGN] = rule->maximize != 0 ? -1 : 1;
-    launch
-        ->reals[rule->decoupled_weight_decay != 0 ? UPDATE_DECOUPLED_DECAY : UPDATE_COUPLED_DECAY] =
-        rule->weight_decay;
+    int decay = rule->decoupled_weight_decay != 0 ? UPDATE_DECOUPLED_DECAY : UPDATE_COUPLED_DECAY;
+    launch->reals[decay] = rule->weight_decay;
     launch->reals[UPDATE_DAMPENING] = rule->dampening;
     launch->reals[UPDATE_SMOOTHING] = rule->smoothing;
     launch->reals[UPDATE_EPS] = rule->eps;

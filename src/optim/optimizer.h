@@ -11,7 +11,8 @@ typedef struct OwnedGroup {
     List *parameters; /* never changes */
     List *state;      /* as in a Group */
 
-    /* Those settings as tensors, once a step has been recorded, for its replays to read. */
+    /* The rule's settings of these names as tensors, once a step has been recorded, for its replays
+     * to read. */
     Tensor *lr, *momentum;
 } OwnedGroup;
 

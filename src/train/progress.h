@@ -7,7 +7,7 @@
 /* Times are in nanoseconds. */
 typedef struct Meter {
     int64_t start_time, next_draw;
-    double start_work; /* how much of the run had been done by then, in batches or epochs */
+    double start_work; /* how much of the run had been done by then, in epochs */
     int drawn;         /* the width of the bar that is showing */
 } Meter;
 

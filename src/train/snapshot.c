@@ -127,9 +127,8 @@ static int64_t count_in(const Value *dict, const char *name)
 static Position position_in(const Value *tree)
 {
     const Value *saved = part_of(tree, "position", WK_VALUE_DICT);
-    Position position = {int_in(saved, "order_seed"), count_in(saved, "epochs"),
-                         count_in(saved, "batches"), count_in(saved, "updates")};
-    return position;
+    return (Position){int_in(saved, "order_seed"), count_in(saved, "epochs"),
+                      count_in(saved, "batches"), count_in(saved, "updates")};
 }
 
 static void check_description(const Value *own, const Value *saved)
