@@ -27,6 +27,7 @@ typedef struct Classes {
     PyObject *device_of; /* from a wk_device to its object */
     PyObject *device_id; /* from a device, its name or an index to its wk_device */
     PyObject *as_tensor; /* for lists and arrays among operands and indices */
+    PyObject *write_out; /* applies `out=` */
 } Classes;
 
 extern Classes classes;

@@ -8,9 +8,9 @@ Classes classes;
 static PyObject *connect(PyObject *module UNUSED, PyObject *args)
 {
     Classes given;
-    if (!PyArg_ParseTuple(args, "O!O!O!O!OOO", &PyType_Type, &given.tensor, &PyType_Type,
+    if (!PyArg_ParseTuple(args, "O!O!O!O!OOOO", &PyType_Type, &given.tensor, &PyType_Type,
                           &given.size, &PyTuple_Type, &given.dtypes, &PyTuple_Type, &given.errors,
-                          &given.device_of, &given.device_id, &given.as_tensor))
+                          &given.device_of, &given.device_id, &given.as_tensor, &given.write_out))
         return NULL;
     if (!PyType_IsSubtype(given.tensor, &tensor_base_type) ||
         !PyType_IsSubtype(given.size, &PyTuple_Type) ||

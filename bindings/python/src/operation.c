@@ -100,7 +100,7 @@ static PyObject *finish(PyObject *result, const Declaration *declaration,
 {
     if (result && arguments->out)
         Py_SETREF(result,
-                  PyObject_CallMethod((PyObject *)classes.tensor, "_write_out", "OON", result,
+                  PyObject_CallFunction(classes.write_out, "OON", result,
                                       arguments->out, moved_from(declaration, arguments)));
     if (result && arguments->requires_grad &&
         PyObject_SetAttrString(result, "requires_grad", Py_True) < 0)

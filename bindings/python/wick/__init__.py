@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import e as e, inf as inf, nan as nan, pi as pi
 
-from wick import _C, _creation, _lazy, _types, errors as errors, random as random
+from wick import _C, _creation, _lazy, _out, _types, errors as errors, random as random
 from wick._C import (
     empty_cache as empty_cache,
     get_default_dtype as get_default_dtype,
@@ -62,6 +62,7 @@ _C.connect(
     _types.device_of,
     _types.device_id,
     as_tensor,
+    _out.write,
 )
 
 newaxis = None

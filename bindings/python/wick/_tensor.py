@@ -37,6 +37,23 @@ def _in_format(tensor: Tensor, memory_format: _Format | None) -> Tensor:
     return ops.contiguous(tensor.permute(order)).movedim(-1, 1)
 
 
+def _parse_to(
+    args: tuple[Any, ...], device: Device, dtype: _types.dtype | None
+) -> tuple[Device, _types.dtype | None, list[bool]]:
+    """The device, dtype and flags of a call of `to`, whose arguments come in any order."""
+    flags = []
+    for value in args:
+        if isinstance(value, bool):
+            flags.append(value)
+        elif isinstance(value, Tensor):
+            device, dtype = value.device, value.dtype
+        elif isinstance(value, (_types.dtype, type)):
+            dtype = value  # type: ignore[assignment]
+        elif value is not None:
+            device = value
+    return device, dtype, flags
+
+
 def _converter(dtype: _types.dtype) -> Callable[..., Tensor]:
     def convert(self: Tensor, memory_format: _Format | None = None) -> Tensor:
         return _in_format(ops.to(self, None, dtype), memory_format)
@@ -154,16 +171,7 @@ class Tensor(_C.TensorBase):
         memory_format: _Format | None = None,
     ) -> Tensor:
         """This tensor with another dtype or device, which may be given by another tensor."""
-        flags = []
-        for value in args:
-            if isinstance(value, builtins.bool):
-                flags.append(value)
-            elif isinstance(value, Tensor):
-                device, dtype = value.device, value.dtype
-            elif isinstance(value, (_types.dtype, builtins.type)):
-                dtype = value  # type: ignore[assignment]
-            elif value is not None:
-                device = value
+        device, dtype, flags = _parse_to(args, device, dtype)
         copy = flags[1] if len(flags) > 1 else copy
         return _in_format(ops.to(self, device, dtype, False, copy), memory_format)
 
@@ -229,30 +237,6 @@ class Tensor(_C.TensorBase):
     ) -> Tensor:
         device = self.device if device is None else device
         return _creation.tensor(data, dtype=dtype or self.dtype, device=device, **options)
-
-    @staticmethod
-    def _write_out(result: Any, out: Any, moved_from: Any = ()) -> Any:
-        """What `out=` does with results, which may be elements moved from these arguments."""
-        if not isinstance(result, Tensor):
-            if len({id(target) for target in out}) < len(out):
-                raise ArgumentError("out names one tensor twice; give each result its own")
-            pairs = zip(result, out, strict=True)
-            return type(result)([Tensor._write_out(*pair, moved_from) for pair in pairs])
-        if not isinstance(out, Tensor):
-            raise DTypeError(f"out must be a Tensor, not {type(out).__name__}")
-        if result.requires_grad:
-            raise StateError("out= cannot be differentiated; assign the result, or use no_grad")
-        if out.dtype != result.dtype and (
-            moved_from or not _types.can_cast(result.dtype, out.dtype)
-        ):
-            raise DTypeError(f"the result is {result.dtype} but out is {out.dtype}; convert out")
-        for argument in moved_from:
-            sources = argument if isinstance(argument, (tuple, list)) else [argument]
-            if any(source is out for source in sources):
-                raise StateError("out is also an argument; write to another tensor")
-        if any(size > 1 and step == 0 for size, step in zip(out.shape, out.stride(), strict=True)):
-            raise StateError("elements of out share memory, as after expand; write to a clone")
-        return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
     # Gradients
 

@@ -8,7 +8,7 @@ from weakref import ref
 from wick import _C
 from wick._creation import tensor
 from wick._tensor import Tensor
-from wick._types import DTYPES
+from wick._types import float64
 from wick._variables import LONGEST_WATCHED, named_by
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from wick.nn import Module
     from wick.optim import Optimizer
 
-_FLOAT64 = DTYPES[-1]
 _TABLES = ("_parameters", "_buffers", "_modules")
 
 
@@ -31,7 +30,7 @@ class Rates:
     def __init__(self, group: dict[str, Any]) -> None:
         self._group = group
         self._values = self._read()
-        self.tensors = [tensor(value or 0.0, dtype=_FLOAT64) for value in self._values[:2]]
+        self.tensors = [tensor(value or 0.0, dtype=float64) for value in self._values[:2]]
 
     def _read(self) -> tuple[Any, ...]:
         group = self._group

@@ -103,6 +103,7 @@ def connect(
     device_of: Callable[[int], _types.device],
     device_id: Callable[[object], int | None],
     as_tensor: Callable[[Any], Tensor],
+    write_out: Callable[[Any, Any, Any], Any],
     /,
 ) -> None: ...
 

@@ -12,7 +12,6 @@ from wick._tensor import Tensor
 from wick.optim._algorithms import _LBFGS
 from wick.optim.optimizer import Optimizer, ParamsT
 
-_FLOAT64 = _types.DTYPES[-1]
 _NUMBERS = {"func_evals": int, "n_iter": int, "t": float, "H_diag": float, "prev_loss": float}
 _VECTORS = ("d", "prev_flat_grad")
 _HISTORY = ("old_dirs", "old_stps")
@@ -80,10 +79,12 @@ def _searches(group: dict[str, Any]) -> bool:
 
 def _packed(state: dict[str, Any]) -> dict[str, Tensor]:
     present = {name for name, value in state.items() if value is not None}
-    packed = {name: tensor(float(state[name]), dtype=_FLOAT64) for name in present & set(_NUMBERS)}
+    packed = {
+        name: tensor(float(state[name]), dtype=_types.float64) for name in present & set(_NUMBERS)
+    }
     packed |= {name: state[name].detach() for name in present & set(_VECTORS)}
     if state.get("ro"):
-        packed["ro"] = tensor([float(weight) for weight in state["ro"]], dtype=_FLOAT64)
+        packed["ro"] = tensor([float(weight) for weight in state["ro"]], dtype=_types.float64)
         packed |= {name: ops.stack(state[name]) for name in _HISTORY}
     return packed
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import builtins
 from collections import OrderedDict
 
 from wick import _types
 from wick._C import Forwarder, ops
-from wick._tensor import Tensor
+from wick._tensor import Tensor, _parse_to
 from wick.errors import DTypeError, UnsupportedError
 from wick.nn.modules import _hooks, _loading
 from wick.nn.modules._hooks import Hook
@@ -96,11 +95,7 @@ class Module(Tree, Forwarder):
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        for parameter in self.parameters():
-            if set_to_none:
-                parameter.grad = None
-            elif parameter.grad is not None:
-                parameter.grad.detach_().zero_()
+        ops.zero_grad(list(self.parameters()), bool(set_to_none))
 
     # Hooks of a call
 
@@ -290,13 +285,8 @@ class Module(Tree, Forwarder):
         memory_format: _types.memory_format | None = None,
     ) -> Self:
         """Moves every tensor to `device`, and converts the floating-point ones to `dtype`."""
-        for value in args:
-            if isinstance(value, Tensor):
-                device, dtype = value.device, value.dtype
-            elif isinstance(value, (_types.dtype, builtins.type)):
-                dtype = ops.zeros(0).to(value).dtype
-            elif value is not None and not isinstance(value, bool):
-                device = value
+        device, chosen, _ = _parse_to(args, device, dtype)
+        dtype = chosen and ops.zeros(0, dtype=chosen).dtype  # which may be Python's float
         if dtype is not None and not dtype.is_floating_point:
             raise DTypeError(f"Module.to takes a floating-point dtype, not {dtype}")
 
