@@ -99,9 +99,8 @@ static PyObject *finish(PyObject *result, const Declaration *declaration,
                         const Arguments *arguments)
 {
     if (result && arguments->out)
-        Py_SETREF(result,
-                  PyObject_CallFunction(classes.write_out, "OON", result,
-                                      arguments->out, moved_from(declaration, arguments)));
+        Py_SETREF(result, PyObject_CallFunction(classes.write_out, "OON", result, arguments->out,
+                                                moved_from(declaration, arguments)));
     if (result && arguments->requires_grad &&
         PyObject_SetAttrString(result, "requires_grad", Py_True) < 0)
         Py_CLEAR(result);

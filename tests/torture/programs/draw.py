@@ -31,6 +31,7 @@ class Draft:
         self.variables = namespace(wick, "cpu")
         self.names = (f"v{number}" for number in itertools.count())
         self.inputs, self.lines, self.operands = [], [], []
+        self.siblings = []  # the tensors that are one of several results
         mixed = self.rng.sample(recipe.dtypes, 3)
         self.dtypes = self.rng.choice([["float32"], ["float32", mixed[0]], mixed])
         self.sizes = self.rng.choice([(2, 3, 4), (1, 2, 3, 5), (0, 1, 2, 3), (2, 7, 16, 45, 70)])
@@ -80,6 +81,7 @@ class Draft:
         names = [next(self.names) for _ in tensors]
         self.variables.update(zip(names, tensors, strict=True))
         self.operands += names
+        self.siblings += tensors if is_tuple else []
         self.lines.append(f"{prefix}{', '.join(names)}{',' * is_tuple} = {text}")
         return names[0]
 

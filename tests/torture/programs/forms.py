@@ -245,7 +245,7 @@ torch.autograd.backward([{tracked}, {tracked2}.sum()], [{weights}, None], retain
 0 * {source} + {gradient(False)}
 0 * {source} + {gradient(True)}; {last}.square().sum().backward(retain_graph=True)
 0 * {source} + {gradient(True)}; {last}.backward({like(last)}, retain_graph=True)
-{tracked}.retain_grad()
+{inner}.retain_grad()
 {leaf}.grad = None
 f: {x}.detach(); {last}.requires_grad_()
 """

@@ -218,7 +218,14 @@ class Holes:
         return self.draft.choose(lambda t: not t.is_leaf) or self.draw_leaf()
 
     def draw_source(self):
-        return self.pick(self.draw_leaf, self.draw_leaf, self.draw_tracked)()
+        return self.pick(self.draw_leaf, self.draw_leaf, self.draw_inner)()
+
+    def draw_inner(self):
+        """Whether one result of an operation is computed from another is up to each library."""
+        siblings = set(map(id, self.draft.siblings))
+        return (
+            self.draft.choose(lambda t: not t.is_leaf and id(t) not in siblings) or self.draw_leaf()
+        )
 
     def draw_leaf(self):
         known = self.draft.choose(lambda t: t.requires_grad and t.is_leaf)

@@ -19,6 +19,8 @@ WICK_COMPUTES = (
     r"view.*stride\(",
     "detach views in-place",
     r"(\.t|transpose|squeeze)_\(.*a view of a leaf",
+    "non-zero size for non-batch",
+    "saved tensor that has been detached",
     "kron.*view size is not compatible",
 )
 WICK_REFUSES = (
@@ -28,7 +30,12 @@ WICK_REFUSES = (
     "gradient of (matmul|cross_entropy) needs has been modified",
 )
 # PyTorch leaves out these checks if there is nothing to compute.
-WICK_REFUSES_EMPTY = ("only its batch may be empty", "bool tensors", "tensor of bool")
+WICK_REFUSES_EMPTY = (
+    "only its batch may be empty",
+    "bool tensors",
+    "tensor of bool",
+    "which is empty",
+)
 
 
 def may_differ(line, error, refusal, operands):
@@ -57,7 +64,8 @@ def has_no_reference(line, operands, variables):
         return not operands[0].requires_grad  # which PyTorch then takes for a leaf that does
     cases = {
         r"\.(eq|lt|ge|logical_\w+)_\(": lambda state: state.requires_grad,
-        r"pixel_|\.diff|median|cross_entropy|conv": lambda state: 0 in state.shape,
+        r"pixel_|\.diff|median|cross_entropy|conv|linalg": lambda state: 0 in state.shape,
+        r"(%|//) -3": lambda state: state.dtype == "uint8",
         r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
     }
     return any(re.search(text, line) and any(map(holds, operands)) for text, holds in cases.items())

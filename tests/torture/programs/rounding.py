@@ -39,7 +39,7 @@ def overwrite(tensor, values):
 
 
 class Jitter(TorchDispatchMode):
-    """Moves the operands of each kernel. Equal values move alike, so ties stay ties."""
+    """Moves the operands of each kernel. If it spares round numbers, ties stay ties too."""
 
     def __init__(self, seed, spares_round_numbers):
         super().__init__()
@@ -56,8 +56,11 @@ class Jitter(TorchDispatchMode):
             if not tensor.is_floating_point():
                 return tensor
             value = tensor.double()
+            own = 0 if self.spares_round_numbers else torch.tensor(self.rng.random(value.shape) * 7)
             change = (
-                value * torch.finfo(tensor.dtype).eps * (value * frequency + phase).cos().sign()
+                value
+                * torch.finfo(tensor.dtype).eps
+                * (value * frequency + phase + own).cos().sign()
             )
             is_round = ((value * 4).frac() == 0) & (value.abs() <= 8)
             is_fixed = is_round & self.spares_round_numbers | ~value.isfinite()
@@ -73,7 +76,7 @@ def spreads(compute, wanted, dtype):
     """How far from `wanted` the results of `compute(jitter)` have been, after each trial.
 
     Thresholds are round numbers, and a wrong choice at one must not pass for rounding. So half the
-    trials leave such numbers alone, and in the others a jump does not count.
+    trials leave those and ties alone, and in the others a jump does not count.
     """
     if not dtype.is_floating_point:
         return
