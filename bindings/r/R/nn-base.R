@@ -54,7 +54,7 @@ nn_buffer <- function(x, persistent = TRUE) {
   `class<-`(torch_detach(x), c("torch_tensor", "nn_buffer", if (!persistent) "nn_transient"))
 }
 
-set_field <- function(self, name, value) {
+check_field <- function(self, name, value) {
   if (is.list(value) && any(vapply(value, holds_parameters, TRUE))) {
     raise_warnings(paste0("the parameters in the list `", name, "` will not be trained or saved; ",
                           "use nn_module_list"))
@@ -62,6 +62,10 @@ set_field <- function(self, name, value) {
   if (name == "forward" && self$.is_builtin) {
     refuse("unsupported", "a built-in layer keeps its `forward`; define a class that inherits it")
   }
+}
+
+set_field <- function(self, name, value) {
+  check_field(self, name, value)
   before <- if (!(name %in% names(module_views))) .subset2(self, name)
   if (is_nn_buffer(before) && is_tensor(value) && !is_part(value)) {
     value <- nn_buffer(value, !inherits(before, "nn_transient"))
