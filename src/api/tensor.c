@@ -55,8 +55,11 @@ wk_status wk_device_parse(const char *name, wk_device *device)
 {
     Call call;
     library_enter(&call, "device");
-    if (take_pointer(name, "name") && take_pointer(device, "device"))
-        *device = strcmp(name, "auto") == 0 ? gpu_best() : device_parse(name);
+    if (take_pointer(name, "name") && take_pointer(device, "device")) {
+        wk_device named = strcmp(name, "auto") == 0 ? gpu_best() : device_parse(name);
+        if (!failed())
+            *device = named;
+    }
     return leave(&call);
 }
 

@@ -30,16 +30,16 @@ Schedule *schedule_new(const Curve *curve, const void *settings, int64_t bytes)
     return failed() ? NULL : schedule;
 }
 
-static bool check_epoch(double epoch)
+static bool check_epochs(double count, const char *name)
 {
-    return (epoch >= 0 && epoch <= 0x1p53) ||
-           fail(WK_ERROR_VALUE, "the epoch is %g, but it must be finite and at least 0", epoch);
+    return (count >= 0 && count <= 0x1p53) ||
+           fail(WK_ERROR_VALUE, "%s is %g, but it must be finite and at least 0", name, count);
 }
 
 double op_schedule_lr(Schedule *schedule, double epoch, double base_lr, MaybeReal lr)
 {
     const Curve *curve = schedule->curve;
-    if (!check_epoch(epoch))
+    if (!check_epochs(epoch, "the epoch"))
         return 0;
     if (curve->next_rate && (lr.is_present || !curve->rate))
         return curve->next_rate(schedule, epoch, base_lr, lr.is_present ? lr.value : base_lr);
@@ -50,13 +50,17 @@ double op_schedule_momentum(Schedule *schedule, double epoch)
 {
     if (!schedule->cycles_momentum)
         fail(WK_ERROR_VALUE, "this schedule does not cycle the momentum");
-    return check_epoch(epoch) && !failed() ? schedule->curve->momentum(schedule, epoch) : 0;
+    return check_epochs(epoch, "the epoch") && !failed()
+               ? schedule->curve->momentum(schedule, epoch)
+               : 0;
 }
 
 double op_schedule_last_restart(Schedule *schedule, double epoch)
 {
     const Curve *curve = schedule->curve;
-    return check_epoch(epoch) && curve->last_restart ? curve->last_restart(schedule, epoch) : 0;
+    return check_epochs(epoch, "the epoch") && curve->last_restart
+               ? curve->last_restart(schedule, epoch)
+               : 0;
 }
 
 /* The setting of `rule` that is its momentum or beta1, or NULL after failing. */
@@ -155,7 +159,7 @@ double op_schedule_get(Schedule *schedule, const char *name)
 void op_schedule_set(Schedule *schedule, const char *name, double value)
 {
     double *field = progress_field(&schedule->progress, name);
-    if (field && (field == &schedule->progress.best || check_epoch(value)))
+    if (field && (field == &schedule->progress.best || check_epochs(value, name)))
         *field = value;
 }
 

@@ -10,8 +10,8 @@
 /* The apostrophe keeps a spreadsheet from running a name as a formula. */
 static void add_heading(Output *file, const char *name)
 {
-    const char *quote = strpbrk(name, ",;\" ") ? "\"" : "";
-    text_add(file, ",%s%s", quote, strchr("=+-@", name[strspn(name, " ")]) ? "'" : "");
+    const char *quote = strpbrk(name, ",;\" \t\r\n") ? "\"" : "";
+    text_add(file, ",%s%s", quote, strchr("=+-@", name[strspn(name, " \t\r\n")]) ? "'" : "");
     for (; *name; name++)
         output_write(file, *name == '"' ? "\"\"" : name, *name == '"' ? 2 : 1);
     text_add(file, "%s", quote);

@@ -58,6 +58,7 @@ static List *call_compute(void *context, Tensors batch)
     work->compute(trainer);
     List *results = list_new();
     if (are_results_wanted(trainer) && !failed()) {
+        trainer->replayer.target_count = slot_tensors(trainer, WK_SLOT_TARGETS).count;
         append_detached(results, TENSORS(slot_tensor(trainer, WK_SLOT_LOSS)));
         append_detached(results, slot_tensors(trainer, WK_SLOT_TARGETS));
         append_detached(results, slot_tensors(trainer, WK_SLOT_OUTPUTS));
@@ -83,9 +84,10 @@ static void run_captured(Trainer *trainer, Compute *compute)
     List *batch = columns_join(inputs, slot_tensors(trainer, WK_SLOT_TARGETS));
     if (failed())
         return;
-    int64_t replays = capture_replays(capture), target_count = batch->count - inputs.count;
+    int64_t replays = capture_replays(capture);
     Tensors results = list_tensors(capture_call(capture, list_tensors(batch), variant_of(trainer)));
     replayer->misses = capture_replays(capture) > replays ? 0 : replayer->misses + 1;
+    int64_t target_count = replayer->target_count;
     if (results.count <= target_count)
         return;
     slot_set(trainer, WK_SLOT_INPUTS, inputs);

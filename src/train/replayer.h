@@ -10,6 +10,7 @@ typedef struct Replayer {
     bool is_proven[WK_PHASE_VALID + 1]; /* a plain step of that phase has read no value */
     int misses;                         /* captured steps in a row that were not replays */
     int64_t resets;
+    int64_t target_count; /* among the results, since a step may change it */
 } Replayer;
 
 /* Works on the trainer's slots. */

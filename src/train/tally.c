@@ -198,7 +198,8 @@ void tally_fetch(Trainer *trainer)
     ranks_sum(trainer, rows);
     ranks_agree(trainer);
     for (int64_t at = 0; at < count && !failed(); at++, row += tally->width) {
-        tally->last_loss = row[0] / row[1];
+        if (row[1] != 0)
+            tally->last_loss = row[0] / row[1];
         if (!isfinite(row[0]) && !tally->allows_nan)
             fail_for_loss(trainer, row[0], tally->first_waiting_batch + at);
         for (int64_t i = 0; i < tally->width; i++)

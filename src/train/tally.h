@@ -15,7 +15,7 @@ typedef struct Tally {
     Tensor *waiting; /* the rows that the host has not seen */
     int64_t waiting_count, first_waiting_batch;
     Tensor *totals;   /* float64, on the CPU */
-    double last_loss; /* of the last batch that the host has seen */
+    double last_loss; /* of the last batch with any weight that the host has seen */
     bool allows_nan;
 } Tally;
 

@@ -354,6 +354,18 @@ TEST(the_finder_suggests_a_rate_and_leaves_no_trace)
     assert_same_history(job_fit(&job), expected);
 }
 
+TEST(the_finder_goes_past_a_batch_whose_labels_are_all_ignored)
+{
+    Job job;
+    job_init(&job, PLAIN);
+    job.options.shuffle = false;
+    job.learner.has_ignore_index = true;
+    job.learner.ignore_index = -100;
+    assert_ok(wk_fill_(wk_narrow(job.labels, 0, 8, 8), wk_integer(-100)));
+    wk_value found = wk_find_lr(&job.learner, &job.data, 1e-5, 1e-2, 20, &job.options);
+    assert_int_equal(facts_of(wk_value_get(found, "lr")).length, 20);
+}
+
 TEST(the_finder_leaves_a_fits_schedule_monitors_and_logs_out)
 {
     Job job;
