@@ -6,6 +6,9 @@
 /* The cache may always hold this much, and otherwise as much as was ever in use at once. */
 enum { CACHE_ALLOWANCE = 64 << 20 };
 
+/* The size classes end here, whatever a driver claims to allow. */
+#define LARGEST_BLOCK (INT64_C(1) << 48)
+
 static void push(Block **list, Block *block)
 {
     block->next = *list;
@@ -87,21 +90,21 @@ static Block *take_from_driver(Session *session, int size_class, int64_t capacit
 Block *allocator_take(Session *session, int64_t bytes)
 {
     const DeviceFacts *facts = &session->facts;
+    int64_t largest = min_int(facts->largest_buffer, LARGEST_BLOCK);
     Block *block = NULL;
-    if (channel_check(&session->channel) && bytes <= facts->largest_buffer) {
+    if (channel_check(&session->channel) && bytes <= largest) {
         int64_t capacity;
         int size_class = memory_size_class(bytes, &capacity);
         block = take_from_cache(session, size_class);
         if (!block)
-            block = take_from_driver(session, size_class, min_int(capacity, facts->largest_buffer));
+            block = take_from_driver(session, size_class, min_int(capacity, largest));
     }
     if (!block) {
         fail(WK_ERROR_MEMORY,
              "%s is out of memory: %" PRId64 " bytes were requested, with %" PRId64 " of its "
              "%" PRId64 " in use here and at most %" PRId64 " to a tensor; use smaller tensors or "
              "batches, or release some",
-             session->channel.name, bytes, session->bytes_in_use, facts->memory,
-             facts->largest_buffer);
+             session->channel.name, bytes, session->bytes_in_use, facts->memory, largest);
         return NULL;
     }
     session->references++;

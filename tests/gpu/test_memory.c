@@ -1,6 +1,7 @@
 /* Device memory: caching it, and running out of it. */
 #include "base/memory.h"
 #include "fixture.h"
+#include "gpu/roster.h"
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -35,6 +36,17 @@ INTERNAL_TEST(a_tensor_larger_than_the_device_is_an_ordinary_error)
     assert_call_failed(WK_ERROR_MEMORY, "is out of memory");
     assert_works(test_device());
     assert_int_equal(worker_pid(), worker);
+}
+
+ISOLATED_TEST(a_driver_that_claims_to_have_no_limit_is_held_to_the_size_classes)
+{
+    Device *device = test_device();
+    gpu_of(device)->session->facts.largest_buffer = INT64_MAX;
+    for (int power = 48; power < 63; power++) {
+        tensor_new(INTS((INT64_C(1) << power) + 1), WK_INT8, device);
+        assert_call_failed(WK_ERROR_MEMORY, "at most 281474976710656 to a tensor");
+    }
+    assert_works(device);
 }
 
 /* The fake driver has 8 MiB. */
