@@ -163,6 +163,8 @@ static void fix_arguments(struct Fixed *fixed, const FusedPass *pass, int64_t gr
 {
     const FusedArguments *arguments = &pass->arguments;
     int64_t largest = groups;
+    for (int i = 0; i < SETTING_COUNT; i++) /* an expanded operand is longer than its memory */
+        largest = max_int(largest, arguments->shape[i]);
     for (int i = 0; i < pass->view_count; i++) {
         fixed->dtypes[i] = (int32_t)arguments->views[i].dtype;
         if (pass->blocks[i])
@@ -174,16 +176,21 @@ static void fix_arguments(struct Fixed *fixed, const FusedPass *pass, int64_t gr
     fix_values(fixed->settings, arguments->settings, pass->fixed_settings);
 }
 
-void fused_pass_run(const FusedPass *pass, int64_t groups)
+Program fused_pass_program(const FusedPass *pass, int64_t groups)
 {
     Program program = {pass->source, WK_FLOAT32, .is_tailored = pass->is_tailored};
     if (pass->is_tailored)
         fix_arguments(&program.fixed, pass, groups);
     for (int i = 0; i < pass->view_count; i++)
         program.has_float64_views |= pass->arguments.views[i].dtype == WK_FLOAT64;
-    dispatch_send(&(Dispatch){program, pass->blocks, pass->view_count, &pass->arguments,
-                              sizeof pass->arguments, groups, pass->arguments.operation,
-                              pass->can_fault, pass->writes});
+    return program;
+}
+
+void fused_pass_run(const FusedPass *pass, int64_t groups)
+{
+    dispatch_send(&(Dispatch){fused_pass_program(pass, groups), pass->blocks, pass->view_count,
+                              &pass->arguments, sizeof pass->arguments, groups,
+                              pass->arguments.operation, pass->can_fault, pass->writes});
 }
 
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype)

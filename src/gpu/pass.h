@@ -83,6 +83,8 @@ static inline bool compiles_freely(const Gpu *gpu)
  * sequence's length must never be among them. */
 void fused_pass_tailor(FusedPass *pass, unsigned sizes, unsigned settings);
 
+/* The program for the pass with so many groups, and queuing it. */
+Program fused_pass_program(const FusedPass *pass, int64_t groups);
 void fused_pass_run(const FusedPass *pass, int64_t groups);
 
 /* Uninitialised, contiguous memory on the device of `neighbor`, which the call holds. */

@@ -5,7 +5,7 @@
 #include "check/cases.h"
 #include "check/fused_cases.h"
 #include "fixture.h"
-#include "gpu/roster.h"
+#include "gpu/pass.h"
 #include "ops/ops_gen.h"
 #include "tensor/fused.h"
 #include "tensor/fused_recurrent.h"
@@ -146,4 +146,16 @@ INTERNAL_TEST(counts_beyond_32_bits_do_not_wrap)
     assert_int_equal(tensor_item_integer(result), count + 1);
     run_reduce(REDUCE_ARGMAX, result, bytes, 1);
     assert_int_equal(tensor_item_integer(result), count - 2);
+}
+
+/* Attention's keys may be one row that is expanded, so no block's size shows how many there are. */
+INTERNAL_TEST(a_tailored_program_counts_in_64_bits_if_any_size_needs_it)
+{
+    for (int dim = 0; dim < SETTING_COUNT; dim++) {
+        FusedPass pass = {SOURCE_TENSOR_ATTENTION, .is_tailored = true};
+        pass.arguments.shape[dim] = 1000;
+        assert_true(fused_pass_program(&pass, 1).fixed.is_narrow);
+        pass.arguments.shape[dim] = INT64_C(1) << 31;
+        assert_false(fused_pass_program(&pass, 1).fixed.is_narrow);
+    }
 }
