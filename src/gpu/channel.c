@@ -147,17 +147,32 @@ bool channel_check(Channel *channel)
 
 #define IS_ENDED(text) (memchr(text, '\0', sizeof(text)) != NULL)
 
+/* Each is read as a byte, since loading a bool that is neither 0 nor 1 is undefined. */
+static bool has_valid_flags(const DeviceFacts *facts)
+{
+    const bool *const flags[] = {&facts->is_gpu,
+                                 &facts->has_float64,
+                                 &facts->has_long_arguments,
+                                 &facts->has_sturdy_barriers,
+                                 &facts->is_trusted,
+                                 &facts->compiles_ahead};
+    _Static_assert(COUNT_OF(flags) * sizeof(bool) ==
+                       offsetof(DeviceFacts, library) - offsetof(DeviceFacts, is_gpu),
+                   "every flag is listed");
+    for (int i = 0; i < COUNT_OF(flags); i++) {
+        if (*(const unsigned char *)flags[i] > true)
+            return false;
+    }
+    return true;
+}
+
 /* The driver writes the facts, and may do harm before their checksum is taken. */
 static bool is_well_formed(const Reply *reply)
 {
     const DeviceFacts *facts = &reply->facts;
-    for (size_t at = offsetof(DeviceFacts, is_gpu); at < offsetof(DeviceFacts, library); at++) {
-        if (((const uint8_t *)facts)[at] > true) /* these are the bools */
-            return false;
-    }
-    return IS_ENDED(reply->refusal) && IS_ENDED(facts->name) && IS_ENDED(facts->driver) &&
-           IS_ENDED(facts->library) && IS_ENDED(facts->convolver) && facts->memory >= 0 &&
-           facts->multiprocessors == (uint16_t)facts->multiprocessors;
+    return has_valid_flags(facts) && IS_ENDED(reply->refusal) && IS_ENDED(facts->name) &&
+           IS_ENDED(facts->driver) && IS_ENDED(facts->library) && IS_ENDED(facts->convolver) &&
+           facts->memory >= 0 && facts->multiprocessors == (uint16_t)facts->multiprocessors;
 }
 
 /* Checks a private copy, which cannot change afterwards. */
