@@ -92,8 +92,7 @@ static void hook_run(Hook *hook, const Output *wanted, Tensor **grad)
     Tensor *replacement = receive(returned, "the hook's result");
     handle_disown(given.bits);
     Tensor *result = replacement ? replacement : *grad;
-    if (result->dtype != wanted->dtype || device_of(result) != wanted->device ||
-        !ints_equal(shape_of(result), shape_ints(&wanted->shape)))
+    if (!output_accepts(wanted, result))
         fail(WK_ERROR_SHAPE,
              "a hook turned a %s gradient of shape %s into %s of shape %s on %s; it "
              "must keep the dtype, shape and device",

@@ -25,17 +25,11 @@ static bool is_exclusive(const Tensor *tensor)
            !tensor->is_number && !tensor_overlaps_itself(tensor);
 }
 
-static bool matches(const Tensor *grad, const Output *wanted)
-{
-    return grad->dtype == wanted->dtype && device_of(grad) == wanted->device &&
-           ints_equal(shape_of(grad), shape_ints(&wanted->shape));
-}
-
 /* Undoes broadcasting and promotion. */
 static Tensor *conform(const EngineOps *ops, Tensor *grad, const Output *wanted, const char *source)
 {
     Ints shape = shape_ints(&wanted->shape);
-    if (matches(grad, wanted))
+    if (output_accepts(wanted, grad))
         return grad;
     if (!shape_expands_to(shape, shape_of(grad)))
         return fail_tensor(
@@ -67,7 +61,7 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
     grad = conform(ops, grad, &accumulator->outputs[0], "the graph");
     accumulator_announce(accumulator, true);
     Tensor *sum = accumulator->keeper.grad;
-    if (sum && !matches(sum, &accumulator->outputs[0])) {
+    if (sum && !output_accepts(&accumulator->outputs[0], sum)) {
         fail(WK_ERROR_STATE,
              "a tensor's data was replaced, but it still has a %s gradient of shape %s; clear it",
              DTYPE_TEXT(sum), SHAPE_TEXT(sum));

@@ -59,6 +59,12 @@ void output_describe(Output *output, const Tensor *tensor)
     output->device = device_of(tensor);
 }
 
+bool output_accepts(const Output *output, const Tensor *grad)
+{
+    return grad->dtype == output->dtype && device_of(grad) == output->device &&
+           ints_equal(shape_of(grad), shape_ints(&output->shape));
+}
+
 Edge edge_of(Tensor *tensor)
 {
     if (!tensor || !requires_grad(tensor))

@@ -71,6 +71,9 @@ uint64_t node_begin_walk(void);
 
 void output_describe(Output *output, const Tensor *tensor);
 
+/* Whether `grad` has the shape, dtype and device that `output` describes. */
+bool output_accepts(const Output *output, const Tensor *grad);
+
 /* Where the gradient of `tensor` goes, if it requires one. Not retained. */
 Edge edge_of(Tensor *tensor);
 

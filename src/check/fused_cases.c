@@ -94,10 +94,10 @@ FusedCase fused_case_of(Kernel kernel)
         [KERNEL_RECUR] = {recurrent_case, RECURRENT_VARIANTS},
         [KERNEL_RECUR_STACK] = {recurrent_stack_case, CELL_LSTM + 1},
         [KERNEL_SOFTMAX] = {softmax_case, SOFTMAX_VARIANTS},
-        [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, 6},
-        [KERNEL_LAYER_NORM] = {layer_norm_case, 3},
+        [KERNEL_CROSS_ENTROPY] = {cross_entropy_case, ENTROPY_VARIANTS},
+        [KERNEL_LAYER_NORM] = {layer_norm_case, LAYER_NORM_VARIANTS},
         [KERNEL_MATMUL_MAP] = {matmul_map_case, MATMUL_MAP_VARIANTS},
-        [KERNEL_ATTENTION] = {attention_case, 4},
+        [KERNEL_ATTENTION] = {attention_case, ATTENTION_VARIANTS},
     };
     return cases[kernel];
 }

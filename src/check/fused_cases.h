@@ -33,7 +33,12 @@ Tensor *tracked_input(Trial *trial, Ints shape);
 /* For a device's generated kernels. */
 Case bundle_case;
 
-enum { SOFTMAX_VARIANTS = 7 };
+enum {
+    SOFTMAX_VARIANTS = 7,
+    ENTROPY_VARIANTS = 6,
+    LAYER_NORM_VARIANTS = 3,
+    ATTENTION_VARIANTS = 4
+};
 Case softmax_case, cross_entropy_case, layer_norm_case, attention_case; /* row_cases.c */
 
 /* The variants are an activation, one whose input is kept, a gradient, a residual and dropout. */

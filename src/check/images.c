@@ -22,15 +22,6 @@ static Tensor *values(Trial *trial, Ints shape)
     return values_in(trial, shape, WK_FLOAT32, (Range){0, 1, true});
 }
 
-/* Where the device has no such kernel, there is nothing to compare. */
-static void submit(Trial *trial, const Launch *launch)
-{
-    if (launch_is_supported(launch))
-        launch_submit(launch);
-    else
-        trial->result_count = 0;
-}
-
 typedef struct Planes {
     Shape images, responses;
 } Planes;
@@ -96,7 +87,7 @@ void convolution_case(Trial *trial)
         launch_read(&launch, form == 1 ? NULL : values(trial, INTS(filters)));
     trial->roundings = target == SLIDE_TO_WEIGHT ? operands[roles.responses]->numel / filters
                                                  : filters * kernel[0] * kernel[1];
-    submit(trial, &launch);
+    trial_submit(trial, &launch);
 }
 
 /* Small whole numbers, whose products are exact even in TF32. */
@@ -137,7 +128,7 @@ void avg_pool_case(Trial *trial)
                 values(trial, shape_ints(is_forward ? &planes.images : &planes.responses)));
     launch.reals[0] = (double)trial_pick(trial, 2, 7);
     trial->roundings = launch.ints[SLIDE_KERNEL] * launch.ints[SLIDE_KERNEL + 1];
-    submit(trial, &launch);
+    trial_submit(trial, &launch);
 }
 
 /* The pixels are small whole numbers with many ties, or -infinity, or NaN. */
@@ -159,7 +150,7 @@ void max_pool_case(Trial *trial)
                  trial->variant == SLIDE_TO_RESPONSES ? trial_watch(trial, maxima) : maxima);
     launch_read(&launch, images);
     launch_write(&launch, trial_watch(trial, indices));
-    submit(trial, &launch);
+    trial_submit(trial, &launch);
     if (trial->variant == SLIDE_TO_RESPONSES)
         return;
     launch.variant = SLIDE_TO_IMAGES;
@@ -168,7 +159,7 @@ void max_pool_case(Trial *trial)
     launch_read(&launch, values(trial, shape));
     launch_read(&launch, indices);
     trial->roundings = launch.ints[SLIDE_KERNEL] * launch.ints[SLIDE_KERNEL + 1];
-    submit(trial, &launch);
+    trial_submit(trial, &launch);
 }
 
 /* The variant counts steps, and within each the forms: with given statistics, with the input's own,
@@ -208,5 +199,5 @@ void batch_norm_case(Trial *trial)
         launch_read(&launch, values(trial, shape));
         launch_write(&launch, trial_watch(trial, values(trial, shape)));
     }
-    submit(trial, &launch);
+    trial_submit(trial, &launch);
 }

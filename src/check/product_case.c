@@ -40,8 +40,5 @@ void matmul_map_case(Trial *trial)
         launch_read(&launch, matrix_of(trial, m, n, WK_BOOL));
         operand_broadcast(launch_read(&launch, real(1.25)), shape, 0);
     }
-    if (launch_is_supported(&launch))
-        launch_submit(&launch);
-    else
-        trial->result_count = 0;
+    trial_submit(trial, &launch);
 }

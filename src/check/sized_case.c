@@ -23,6 +23,8 @@ void primitive_of_size(Trial *trial, int64_t rows, int64_t columns)
         tensor_view(out, INTS(1, 1, 1, columns, 1, rows), (int64_t[]){0, 0, 0, 1, 0, columns}, 0);
     trial->roundings = trial->variant == KERNEL_REDUCE ? rows : columns;
     switch (trial->variant) {
+    case KERNEL_COPY: /* filling `out` was one */
+        break;
     case KERNEL_MAP:
         run_map(FORMULA_ADD_SCALED, WK_FLOAT32, out, TENSORS(in, out, real(0.3)));
         break;

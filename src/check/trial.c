@@ -59,6 +59,14 @@ Tensor *trial_output(Trial *trial, Ints shape, DType dtype)
     return trial_watch(trial, trial_input(trial, shape, dtype, (Range){0, 100}));
 }
 
+void trial_submit(Trial *trial, const Launch *launch)
+{
+    if (launch_is_supported(launch))
+        launch_submit(launch);
+    else
+        trial->result_count = 0;
+}
+
 static bool elements_match(const void *got, const void *expected, DType dtype, double tolerance,
                            double unit)
 {

@@ -3,7 +3,7 @@
 #ifndef WICK_CHECK_TRIAL_H
 #define WICK_CHECK_TRIAL_H
 
-#include "tensor/tensor.h"
+#include "tensor/launch.h"
 
 enum { MOST_RESULTS = 24 };
 
@@ -45,5 +45,8 @@ Tensor *trial_watch(Trial *trial, Tensor *tensor);
 
 /* A watched tensor to write to. */
 Tensor *trial_output(Trial *trial, Ints shape, DType dtype);
+
+/* Submits a fused kernel's launch. Where the device lacks that kernel, nothing is compared. */
+void trial_submit(Trial *trial, const Launch *launch);
 
 #endif

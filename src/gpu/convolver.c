@@ -89,7 +89,7 @@ bool convolver_run(const Launch *launch)
 {
     const Operand *out = &launch->operands[0], *given = launch->operands;
     const Gpu *gpu = operand_gpu(out);
-    Session *session = block_of(operand_storage(out))->session;
+    Session *session = operand_block(out)->session;
     Slide slide = slide_of(launch);
     if (!gpu->uses_convolver || !session->facts.convolver[0] || !is_worth_it(&slide))
         return false;
@@ -108,13 +108,9 @@ bool convolver_run(const Launch *launch)
         return failed();
     Operand workspace = scratch_beside(out, INTS(max_int(bytes, 1)), WK_UINT8);
     operands[CONVOLVED_COUNT] = &workspace;
-    Command command = {COMMAND_CONVOLVE, operation_number(), .payload_bytes = sizeof convolution,
-                       .buffer_count = COUNT_OF(operands)};
-    for (int i = 0; i < command.buffer_count && !failed(); i++) {
-        const Block *block = block_of(operand_storage(operands[i]));
-        command.buffers[i] = block->buffer;
-        channel_check(&block->session->channel);
-    }
+    Command command = {COMMAND_CONVOLVE, operation_number(), .payload_bytes = sizeof convolution};
+    for (int i = 0; i < COUNT_OF(operands); i++)
+        command_add_buffer(&command, operands[i]);
     channel_send(&session->channel, &command, &convolution);
     if (result.dtype != out->dtype)
         copy_operand(out, &result);

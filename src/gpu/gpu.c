@@ -95,7 +95,7 @@ static Object *gpu_new_graph(Device *device, const Step *steps, int64_t count)
                                          [SPECIALIZE_ALL] = 0,
                                          [SPECIALIZE_NONE] = INT64_MAX};
     const Launch **launches = temporary_array(count, sizeof(Launch *));
-    Graph *graph = graph_new(block_of(operand_storage(steps->launch->operands))->session,
+    Graph *graph = graph_new(operand_block(steps->launch->operands)->session,
                              plain_runs[gpu_of(device)->specializing]);
     if (!graph)
         return NULL;

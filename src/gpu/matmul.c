@@ -61,17 +61,13 @@ static bool describe_product(const Gpu *gpu, const Launch *launch, Product *prod
 static void multiply_by_library(const Launch *launch, const Product *product)
 {
     const Operand *out = &launch->operands[0], *addend = &launch->operands[3];
-    Command command = {COMMAND_MULTIPLY, operation_number(), .payload_bytes = sizeof *product,
-                       .buffer_count = product->adds_row ? 4 : 3};
-    for (int i = 0; i < command.buffer_count; i++) {
-        const Block *block = block_of(operand_storage(&launch->operands[i]));
-        command.buffers[i] = block->buffer;
-        channel_check(&block->session->channel);
-    }
+    Command command = {COMMAND_MULTIPLY, operation_number(), .payload_bytes = sizeof *product};
+    for (int i = 0; i < (product->adds_row ? 4 : 3); i++)
+        command_add_buffer(&command, &launch->operands[i]);
     /* An addend that begins where `out` does coincides with it. */
     if (product->accumulates && (addend->buffer != out->buffer || addend->offset != out->offset))
         copy_operand(out, addend);
-    channel_send(&block_of(operand_storage(out))->session->channel, &command, product);
+    channel_send(&operand_block(out)->session->channel, &command, product);
 }
 
 static void multiply_as_dots(const Launch *launch, int64_t depth)
@@ -104,7 +100,7 @@ void gpu_matmul(const Launch *launch)
         return;
     }
     Product product;
-    const Gpu *gpu = gpu_of(operand_storage(out)->device);
+    const Gpu *gpu = operand_gpu(out);
     if (gpu->uses_library && gpu->session->facts.library[0] &&
         (multiplications >= LIBRARY_MULTIPLICATIONS || depth >= LIBRARY_DEPTH) &&
         describe_product(gpu, launch, &product)) {

@@ -32,7 +32,7 @@ Block *operand_locate(const Operand *operand, int64_t *dtype, int64_t *offset)
     bool is_immediate = operand->access == ACCESS_IMMEDIATE;
     *dtype = is_immediate ? VIEW_IMMEDIATE : operand->dtype;
     *offset = is_immediate ? operand->immediate.int64 : operand->offset;
-    return is_immediate ? NULL : block_of(operand_storage(operand));
+    return is_immediate ? NULL : operand_block(operand);
 }
 
 void pass_add(Pass *pass, const Operand *operand)
@@ -41,7 +41,7 @@ void pass_add(Pass *pass, const Operand *operand)
     View *view = &pass->arguments.views[number];
     pass->blocks[number] = operand_locate(operand, &view->dtype, &view->offset);
     if (pass->blocks[number])
-        pass->specializing = gpu_of(operand_storage(operand)->device)->specializing;
+        pass->specializing = operand_gpu(operand)->specializing;
     pass->writes |= (uint32_t)(pass->blocks[number] && operand->access == ACCESS_WRITE) << number;
     for (int dim = 0; pass->blocks[number] && dim < operand->ndim; dim++)
         view->strides[dim] = operand->strides[dim];
@@ -204,6 +204,12 @@ Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype)
         scratch.strides[dim] = tensor->strides[dim];
     }
     return scratch;
+}
+
+void command_add_buffer(Command *command, const Operand *operand)
+{
+    if (!failed() && channel_check(&operand_block(operand)->session->channel))
+        command->buffers[command->buffer_count++] = operand_block(operand)->buffer;
 }
 
 Operand operand_as_bits(const Operand *operand)

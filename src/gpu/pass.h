@@ -90,7 +90,12 @@ void fused_pass_run(const FusedPass *pass, int64_t groups);
 /* Uninitialised, contiguous memory on the device of `neighbor`, which the call holds. */
 Operand scratch_beside(const Operand *neighbor, Ints shape, DType dtype);
 
-/* Sets those two members of an absent view, and returns the operand's block if it has one. */
+/* Adds the next buffer of a command for a vendor's library, unless the call has failed. Fails if
+ * the operand's worker is lost. */
+void command_add_buffer(Command *command, const Operand *operand);
+
+/* Sets the dtype and offset of a view, which stays absent if `operand` is absent or NULL. Returns
+ * the operand's block if it has one. */
 Block *operand_locate(const Operand *operand, int64_t *dtype, int64_t *offset);
 
 /* `operand` as integers of its size, for a kernel that only moves it and must change no bit. */
@@ -99,6 +104,11 @@ Operand operand_as_bits(const Operand *operand);
 static inline Storage *operand_storage(const Operand *operand)
 {
     return storage_from_id(operand->buffer);
+}
+
+static inline Block *operand_block(const Operand *operand)
+{
+    return block_of(operand_storage(operand));
 }
 
 static inline Gpu *operand_gpu(const Operand *operand)

@@ -14,7 +14,7 @@ _Static_assert(sizeof(UpdateArguments) +
 void table_init(Table *table, Program program, const Launch *first, int columns)
 {
     static int64_t serial;
-    const Session *session = block_of(operand_storage(&first->operands[0]))->session;
+    const Session *session = operand_block(&first->operands[0])->session;
     int capacity = session->facts.has_long_arguments ? LONG_TABLE_ROWS : SHORT_TABLE_ROWS;
     *table = (Table){program, capacity, .block_count = columns * capacity, .serial = ++serial};
 }
@@ -25,7 +25,7 @@ bool table_admits(Table *table, const Launch *launch)
     bool admits = table->rows < table->capacity;
     for (int i = 0; i < launch->operand_count && admits; i++) {
         const Operand *operand = &launch->operands[i];
-        const Block *block = operand_is_buffer(operand) ? block_of(operand_storage(operand)) : NULL;
+        const Block *block = operand_is_buffer(operand) ? operand_block(operand) : NULL;
         admits =
             !block || (block->written_by_table != table->serial &&
                        (operand->access == ACCESS_READ || block->used_by_table != table->serial));
@@ -33,16 +33,16 @@ bool table_admits(Table *table, const Launch *launch)
     for (int i = 0; i < launch->operand_count && admits; i++) {
         const Operand *operand = &launch->operands[i];
         if (operand_is_buffer(operand))
-            block_of(operand_storage(operand))->used_by_table = table->serial;
+            operand_block(operand)->used_by_table = table->serial;
         if (operand->access == ACCESS_WRITE)
-            block_of(operand_storage(operand))->written_by_table = table->serial;
+            operand_block(operand)->written_by_table = table->serial;
     }
     return admits;
 }
 
 void table_set(Table *table, int column, const Operand *operand)
 {
-    table->blocks[column * table->capacity + table->rows] = block_of(operand_storage(operand));
+    table->blocks[column * table->capacity + table->rows] = operand_block(operand);
 }
 
 void table_add_value(Table *table, ValueView *view, const Operand *operand)
