@@ -6,7 +6,9 @@
 /* What a callback hands over to wick. */
 static wk_tensor given_away(wk_tensor tensor)
 {
-    return wk_retain(tensor) == WK_OK || !one_in(2) ? tensor : WK_NONE;
+    if (handle_kind(tensor.bits) == HANDLE_TENSOR)
+        IGNORE(wk_retain(tensor));
+    return tensor;
 }
 
 /* Callbacks draw in the frame of the call that runs them, which has room for only so much. */
@@ -135,7 +137,9 @@ static wk_status run_step(void *context UNUSED, const wk_tensor *inputs, int64_t
     wk_status status = WK_OK;
     for (int64_t i = 0; i < input_count && status == WK_OK; i++) {
         wk_tensor result = wk_tanh(inputs[i]);
-        pool_note(inputs[i].bits);
+        wk_tensor_info info = {sizeof info};
+        if (wk_describe(inputs[i], &info) == WK_OK && info.is_contiguous)
+            pool_note(inputs[i].bits); /* another has gaps that nothing has written */
         pool_note(outputs.bits);
         call_from_callback(THEME_OPS);
         call_from_callback(THEME_OPS);
