@@ -9,7 +9,6 @@
 
 enum {
     MANY_PLACES = 1 << 22,
-    TILES_PER_POLL = 64,
     FIRST_INDEX = 2,    /* among the operands */
     ENOUGH_TASKS = 16,  /* beyond which they grow, so that more tiles share their offsets */
     SHORTEST_ROW = 8,   /* that is worth moving as a whole */
@@ -274,7 +273,7 @@ static void visit_task(void *context, int64_t task, int lane UNUSED)
     for (int64_t left = grid.cells; left > 0; left--) {
         visit_tile(plan, &grid, start, &corner, &found);
         grid_advance(&grid, &corner);
-        if (left % TILES_PER_POLL == 0 && pool_is_interrupted())
+        if (left > 1 && pool_is_interrupted())
             return;
     }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "journal.h"
+#include "pool.h"
 #include "tensor/storage.h"
 
 enum { MOST_BYTES_READ = 4096 };
@@ -61,6 +62,10 @@ static int64_t random_position(void)
 void checks_before(void)
 {
     frame->random_position = random_position();
+    for (int i = frame->watched_count - 1; i >= 0 && !setting.is_alone; i--) {
+        if (i == frame->watched_count - 1 || one_in(2))
+            pool_announce(frame->watched[i].bits);
+    }
     this_thread()->message[0] = '\0';
 }
 

@@ -6,10 +6,10 @@
 
 enum { KINDS = HANDLE_CAPTURE - HANDLE_TENSOR + 1, SLOTS = 8, POOLS = 4 };
 
-static _Atomic uint64_t pools[POOLS][KINDS][SLOTS];
+static _Atomic uint64_t pools[POOLS][KINDS][SLOTS + 1]; /* the last is announced, and not owned */
 static uint64_t pinned;
 
-static _Thread_local _Atomic uint64_t (*slots)[SLOTS];
+static _Thread_local _Atomic uint64_t (*slots)[SLOTS + 1];
 static _Thread_local uint64_t latest[KINDS], dropped[KINDS], last_failed;
 
 void pool_join(int number)
@@ -41,6 +41,13 @@ void pool_keep(uint64_t bits)
         wk_handle_release(dropped[kind] = old);
 }
 
+void pool_announce(uint64_t bits)
+{
+    if (is_object(bits))
+        atomic_store_explicit(&slots[handle_kind(bits) - HANDLE_TENSOR][SLOTS], bits,
+                              memory_order_relaxed);
+}
+
 void pool_pin(uint64_t bits)
 {
     pinned = bits;
@@ -66,8 +73,8 @@ uint64_t pool_any(HandleKind kind)
     uint64_t in_use = outer_argument(kind);
     if (in_use && !one_in(4))
         return in_use;
-    uint64_t bits =
-        atomic_load_explicit(&slots[kind - HANDLE_TENSOR][below(SLOTS)], memory_order_relaxed);
+    int64_t slot = !setting.is_alone && one_in(3) ? SLOTS : below(SLOTS);
+    uint64_t bits = atomic_load_explicit(&slots[kind - HANDLE_TENSOR][slot], memory_order_relaxed);
     return bits && handle_kind(pinned) != (int)kind && !one_in(3) ? bits : pool_latest(kind);
 }
 

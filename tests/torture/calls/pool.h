@@ -13,6 +13,9 @@ void pool_keep(uint64_t bits);
 /* Makes a result the latest of its kind, and leaves it with its owner. */
 void pool_note(uint64_t bits);
 
+/* Invites the other callers of this pool to use a handle while this one does. */
+void pool_announce(uint64_t bits);
+
 /* From now on, `bits` is the only handle of its kind that is drawn. */
 void pool_pin(uint64_t bits);
 

@@ -45,7 +45,7 @@ void __wrap_pool_run(const Work *work)
 void __wrap_call_attach(Call *call)
 {
     if (!setting.is_alone && frame && one_in(2))
-        usleep(1);
+        usleep(one_in(8) ? 500 : 1);
     __real_call_attach(call);
 }
 
