@@ -251,15 +251,22 @@ static void end_frame(void)
     frame = frame->outer;
 }
 
-/* The gradient of a result is taken while the frame still holds what it was computed from. */
-void call_function(const Function *function)
+static void enter(const Function *function)
 {
     begin_frame(function);
     room->has_gradient = false;
     function->call();
+}
+
+/* The gradient of a result is taken while the frame still holds what it was computed from. */
+void call_function(const Function *function)
+{
+    enter(function);
     bool may_follow = frame->depth == 0 && !setting.is_gentle;
-    for (int order = 0; may_follow && order < 3 && room->has_gradient && !one_in(4); order++)
-        call_function(&functions[one_in(2) ? room->backward : room->grad]);
+    for (int order = 0; may_follow && order < 3 && room->has_gradient && !one_in(4); order++) {
+        enter(&functions[one_in(2) ? room->backward : room->grad]);
+        end_frame();
+    }
     end_frame();
 }
 

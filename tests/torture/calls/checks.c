@@ -86,7 +86,8 @@ static void check_argument(const Watch *before)
         !storage_from_id((uint32_t)after.tensor.storage)->foreign_writers)
         found_fault("0x%" PRIx64 " was written, but its version is the same", before->bits);
     if (is_refusal(frame->status) && !frame->is_stepwise &&
-        (is_written || (is_tensor && memcmp(&after.tensor, &before->tensor, sizeof after.tensor))))
+        (is_written ||
+         (is_tensor && memcmp(&after.tensor, &before->tensor, sizeof after.tensor) != 0)))
         found_fault("the call was refused, but it has changed 0x%" PRIx64, before->bits);
 }
 

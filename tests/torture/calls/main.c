@@ -16,7 +16,8 @@
 #include "round.h"
 
 /* A call that neither returns nor polls the interrupt hook for so long is a fault. The first is
- * processor time, in which sanitized code does a tenth of a second of real work; the second is for deadlocks. */
+ * processor time, in which sanitized code does a tenth of a second of real work; the second is for
+ * deadlocks. */
 enum { BUSY_SECONDS = 5, IDLE_SECONDS = 120, TICKS_PER_SECOND = 10 };
 
 static const char *const kind_names[ROUND_KINDS] = {"alone", "deep", "apart", "shared", "fork"};
