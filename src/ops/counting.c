@@ -193,14 +193,15 @@ static void check_search(const Tensor *sequence, const Tensor *input, const Tens
              SHAPE_TEXT(sorter), SHAPE_TEXT(sequence));
 }
 
-/* The values to look for as one list on the device of `sequence`, in the dtype that the two share.
- */
+/* The values to look for as one list on the device of `sequence`, in the dtype in which the two are
+ * compared. A lone integer is not narrowed to that of `sequence`, in which it could wrap. */
 static Tensor *as_list(Tensor *input, Tensor *sequence)
 {
-    Tensor *values =
-        op_to(op_detach(input), tensor_is_host_scalar(input) ? device_of(sequence) : NULL,
-              result_type(TENSORS(sequence, input)), false);
-    return op_reshape(values, INTS(input->numel));
+    DType dtype = result_type(TENSORS(sequence, input));
+    if (!dtype_is_float(dtype))
+        dtype = dtype_promote(dtype, input->dtype);
+    Device *device = tensor_is_host_scalar(input) ? device_of(sequence) : NULL;
+    return op_reshape(op_to(op_detach(input), device, dtype, false), INTS(input->numel));
 }
 
 Tensor *op_searchsorted(Tensor *sorted_sequence, Tensor *input, bool out_int32, bool right,

@@ -176,6 +176,16 @@ TEST(searching_counts_the_elements_before_a_value)
     assert_failed(wk_searchsorted(wk_ones(SIZES(2, 3), NULL), x, NULL), WK_ERROR_SHAPE, "[2, 3]");
 }
 
+TEST(an_integer_beyond_the_dtype_of_a_sequence_does_not_wrap)
+{
+    wk_tensor bounds = values_as(WK_UINT8, INTS(3), 1, 44, 100);
+    assert_same(wk_searchsorted(bounds, wk_integer(300), NULL), longs(EMPTY_INTS, 3));
+    assert_same(wk_searchsorted(bounds, wk_integer(45), NULL), longs(EMPTY_INTS, 2));
+    assert_same(wk_bucketize(wk_integer(-1), bounds, NULL), longs(EMPTY_INTS, 0));
+    assert_same(wk_isin(longs(EMPTY_INTS, 300), bounds, NULL), values_as(WK_BOOL, EMPTY_INTS, 0));
+    assert_same(wk_isin(wk_integer(44), bounds, NULL), values_as(WK_BOOL, EMPTY_INTS, 1));
+}
+
 static wk_status count_and_search(void *context)
 {
     wk_tensor x = *(const wk_tensor *)context, counts;
