@@ -233,6 +233,9 @@ Tensor *op_bilinear(Tensor *input1, Tensor *input2, Tensor *weight, Tensor *bias
                 INTS(size_of(weight, 0), size_of(input1, -1), size_of(input2, -1)),
                 "the features of the output, input1 and input2");
     check_sizes(bias, "bias", INTS(size_of(weight, 0)), "the features of the output");
+    check_same_dtype(input1, "input1", input2, "input2");
+    check_same_dtype(input1, "input1", weight, "weight");
+    check_same_dtype(input1, "input1", bias, "bias");
     Tensor *out = op_einsum("...i,kij,...j->...k", TENSORS(input1, weight, input2));
     return bias ? add(out, bias) : out;
 }

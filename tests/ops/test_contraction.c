@@ -60,6 +60,17 @@ TEST(tensordot_inner_and_bilinear)
     assert_failed(wk_bilinear(y, x, a, NULL), WK_ERROR_SHAPE, "weight has shape [2, 3, 4]");
 }
 
+TEST(bilinear_takes_one_dtype)
+{
+    wk_tensor x = counting(3), y = counting(4), weight = counting(2, 3, 4);
+    assert_failed(wk_bilinear(x, as_dtype(y, WK_FLOAT64), weight, NULL), WK_ERROR_TYPE,
+                  "input2 is float64");
+    assert_failed(wk_bilinear(x, y, as_dtype(weight, WK_FLOAT64), NULL), WK_ERROR_TYPE,
+                  "weight is float64");
+    assert_failed(wk_bilinear(x, y, weight, WITH(wk_bilinear, signed_values(2))), WK_ERROR_TYPE,
+                  "bias is float64");
+}
+
 TEST(outer_kron_and_cross)
 {
     wk_tensor pair = floats(INTS(2), 1, 10);
