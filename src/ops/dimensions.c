@@ -1,5 +1,6 @@
 /* Merging, moving and adding dimensions, by way of the views in view.c. */
 #include "autograd/leaf.h"
+#include "base/position.h"
 #include "ops/view.h"
 
 Tensor *op_view_as(Tensor *input, Tensor *other)
@@ -26,7 +27,7 @@ Tensor *op_flatten(Tensor *input, int64_t start_dim, int64_t end_dim)
     int first = dim_wrap(start_dim, input->ndim), last = dim_wrap(end_dim, input->ndim);
     if (first > last)
         return fail_tensor(WK_ERROR_VALUE, "start_dim, %d, comes after end_dim, %d; swap them",
-                           first, last);
+                           shown_dim(first), shown_dim(last));
     if (first == last && input->ndim > 0)
         return input;
     int64_t size = ints_product(ints_slice(shape_of(input), first, last + 1));

@@ -1,6 +1,7 @@
 /* Reading the equation of an einsum. */
 #include <string.h>
 
+#include "base/position.h"
 #include "ops/contraction.h"
 
 /* One operand's or the output's part of an equation. */
@@ -57,7 +58,7 @@ static const char *read_terms(Term *terms, const char *equation, Tensors operand
             fail(WK_ERROR_SHAPE,
                  "\"%.100s\" has %d labels for operand %" PRId64 ", of shape %s; give one for each "
                  "dimension, or use ...",
-                 equation, subscripts.labels.ndim, i, SHAPE_TEXT(operand));
+                 equation, subscripts.labels.ndim, shown_index(i), SHAPE_TEXT(operand));
         cursor += *cursor == ',';
     }
     return cursor;

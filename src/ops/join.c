@@ -73,7 +73,8 @@ Tensor *op_cat(Tensors tensors, int64_t dim)
     const Tensor *model = tensors.at[first];
     if (model->ndim == 0)
         return fail_tensor(WK_ERROR_SHAPE,
-                           "tensor %" PRId64 " has no dimensions to join along; use stack", first);
+                           "tensor %" PRId64 " has no dimensions to join along; use stack",
+                           shown_index(first));
     int at = is_placeholder(model) ? 0 : dim_wrap(dim, model->ndim);
     Shape shape = shape_from(shape_of(model));
     shape.at[at] = 0;
@@ -106,7 +107,7 @@ Tensor *op_stack(Tensors tensors, int64_t dim)
             return fail_tensor(WK_ERROR_SHAPE,
                                "tensor %" PRId64 " has shape %s but the first has shape %s; pad "
                                "them to one shape, or use cat",
-                               i, SHAPE_TEXT(tensors.at[i]), SHAPE_TEXT(model));
+                               shown_index(i), SHAPE_TEXT(tensors.at[i]), SHAPE_TEXT(model));
     }
     int at = dim_wrap(dim, model->ndim + 1);
     Shape shape = shape_from(shape_of(model));

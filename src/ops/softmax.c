@@ -1,6 +1,7 @@
 /* Softmax and its logarithm. */
 #include "ops/softmax.h"
 
+#include "base/position.h"
 #include "ops/reduce.h"
 #include "ops/rows.h"
 
@@ -112,7 +113,7 @@ static int64_t implicit_dim(const Tensor *input, MaybeInt dim)
         return dim.value;
     int chosen = input->ndim == 2 || input->ndim > 3;
     host_warn("%s: dim is not given, so it is taken to be %d for an input of shape %s; give it",
-              current_call->name, chosen, SHAPE_TEXT(input));
+              current_call->name, shown_dim(chosen), SHAPE_TEXT(input));
     return chosen;
 }
 

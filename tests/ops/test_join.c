@@ -81,3 +81,15 @@ TEST(joining_and_splitting_gradients)
     assert_gradients(stack, signed_values(2, 3), signed_values(2, 3));
     assert_gradients(some_parts_unused, signed_values(3, 5));
 }
+
+TEST(messages_count_tensors_and_dimensions_from_the_first_position)
+{
+    wk_tensor x = counting(2, 3), row = counting(3);
+    assert_ok(wk_set_first_position(1));
+    assert_failed(wk_stack(HANDLES(x, row), NULL), WK_ERROR_SHAPE, "tensor 2 has shape [3]");
+    assert_failed(wk_cat(HANDLES(wk_sum(x, NULL)), NULL), WK_ERROR_SHAPE, "tensor 1 has no");
+    assert_failed(wk_einsum("ij,ij", HANDLES(x, row)), WK_ERROR_SHAPE, "for operand 2");
+    assert_failed(wk_flatten(x, WITH(wk_flatten, 1, 0)), WK_ERROR_VALUE,
+                  "start_dim, 2, comes after end_dim, 1");
+    assert_ok(wk_set_first_position(0));
+}
