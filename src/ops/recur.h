@@ -34,6 +34,12 @@ static inline int64_t cell_count(const Rnn *rnn)
     return saturating_mul(rnn->layers, rnn->directions);
 }
 
+/* Of each direction's hidden state, after the projection if there is one. */
+static inline int64_t hidden_width(const Rnn *rnn)
+{
+    return size_of(rnn->params.at[1], 1);
+}
+
 Cell cell_at(const Rnn *rnn, int64_t index);
 
 /* The state [batch, size] after one step on `input` [batch, features]. */

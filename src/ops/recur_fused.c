@@ -38,16 +38,11 @@ static bool is_ragged(const Rnn *rnn)
     return rnn->batch_sizes.at[0] != rnn->batch_sizes.at[rnn->batch_sizes.count - 1];
 }
 
-static int64_t hidden_size(const Rnn *rnn)
-{
-    return size_of(rnn->params.at[1], 1);
-}
-
 /* Each cell's RECUR_STATE, from parts that are zero where they are NULL. */
 static Tensor *joined_states(const Rnn *rnn, Tensor *const *parts)
 {
     int64_t slots = state_slots(rnn->kind);
-    Ints shape = INTS(cell_count(rnn), slots, rnn->batch_sizes.at[0], hidden_size(rnn));
+    Ints shape = INTS(cell_count(rnn), slots, rnn->batch_sizes.at[0], hidden_width(rnn));
     const Tensor *like = rnn->params.at[0];
     Tensor *states =
         parts[0] && parts[slots - 1] ? tensor_new_as(like, shape) : zeros_as(like, shape);
@@ -80,9 +75,9 @@ static Walk begin_walk(Rnn rnn, Kernel kernel, Tensor *const *state_parts)
 }
 
 /* One direction's part of `rows`, which may be NULL. */
-static Tensor *columns_of(const Rnn *rnn, Tensor *rows, int64_t direction)
+static Tensor *direction_part(const Rnn *rnn, Tensor *rows, int64_t direction)
 {
-    int64_t size = hidden_size(rnn);
+    int64_t size = hidden_width(rnn);
     return rows && rnn->directions > 1 ? op_narrow(rows, 1, direction * size, size) : rows;
 }
 
@@ -97,8 +92,8 @@ static Layer layer_at(const Walk *walk, int64_t index, Tensor *input, Tensor *ou
                    input,
                    walk->batch_sizes,
                    op_select(walk->states, 0, index),
-                   columns_of(rnn, out, direction),
-                   columns_of(rnn, drops ? op_select(rnn->is_kept, 0, depth) : NULL, direction),
+                   direction_part(rnn, out, direction),
+                   direction_part(rnn, drops ? op_select(rnn->is_kept, 0, depth) : NULL, direction),
                    rnn->dropout};
 }
 
@@ -168,7 +163,7 @@ static bool device_has(Kernel kernel, const Rnn *rnn, const Tensor *rows)
 {
     Launch launch;
     launch_init(&launch, kernel, (int)rnn->kind, WK_FLOAT32);
-    launch_write(&launch, tensor_new_as(rows, INTS(0, 0, hidden_size(rnn))));
+    launch_write(&launch, tensor_new_as(rows, INTS(0, 0, hidden_width(rnn))));
     return launch_is_supported(&launch);
 }
 
@@ -205,7 +200,7 @@ static Tensor *stack_forward(const Walk *walk, Tensor *rows, List *saved)
     int64_t directions = walk->rnn.directions, mark = temporaries_mark();
     for (int64_t first = 0; first < cell_count(&walk->rnn); first += directions) {
         Tensor *out =
-            tensor_new_as(rows, INTS(size_of(rows, 0), directions * hidden_size(&walk->rnn)));
+            tensor_new_as(rows, INTS(size_of(rows, 0), directions * hidden_width(&walk->rnn)));
         for (int64_t index = first; index < first + directions; index++) {
             Layer layer = layer_at(walk, index, rows, out);
             layer_forward(&layer, saved != NULL);

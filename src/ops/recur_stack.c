@@ -3,19 +3,15 @@
  * the lowest layer's input, which may have any width, has products of its own. */
 #include "ops/recur_stack.h"
 
+#include "ops/dropout.h"
 #include "tensor/launch.h"
 
 enum { FEWEST_ROWS_OF_A_PART = 64, MOST_PARTS = 32 };
 
-static int64_t hidden_size(const Rnn *rnn)
-{
-    return size_of(rnn->params.at[1], 1);
-}
-
 bool suits_stack_kernel(const Rnn *rnn)
 {
     return rnn->directions == 1 && rnn->layers > 1 && rnn->layers <= MOST_STACK_LAYERS &&
-           hidden_size(rnn) <= MOST_STACK_UNITS && rnn->batch_sizes.count <= MOST_STACK_STEPS;
+           hidden_width(rnn) <= MOST_STACK_UNITS && rnn->batch_sizes.count <= MOST_STACK_STEPS;
 }
 
 /* `table` is [parts, layers, ...], and `rnn` has the parameters or their gradients. */
@@ -44,7 +40,7 @@ static void run_stack(Kernel kernel, const WholeStack *stack, Tensor *out, Tenso
     Launch launch;
     launch_init(&launch, kernel, (int)rnn->kind, WK_FLOAT32);
     launch.ints[0] = rnn->batch_sizes.count;
-    launch.reals[0] = rnn->dropout < 1 ? 1 / (1 - rnn->dropout) : 0;
+    launch.reals[0] = dropout_scale(rnn->dropout);
     launch_write(&launch, stack->states);
     (is_forward ? launch_write : launch_read)(&launch, out);
     (is_forward ? launch_write : launch_read)(&launch, dense(stack->trace));
@@ -58,7 +54,8 @@ Tensor *whole_stack_forward(WholeStack *stack, bool keeps_trace)
 {
     const Rnn *rnn = stack->rnn;
     Tensor *input = stack->input;
-    int64_t rows = size_of(input, 0), size = hidden_size(rnn), gates = gate_count(rnn->kind) * size;
+    int64_t rows = size_of(input, 0), size = hidden_width(rnn),
+            gates = gate_count(rnn->kind) * size;
     stack->table = tensor_new_as(input, INTS(rnn->layers, 2, gates, size + 1));
     move_parameters(TABLE_FILL, op_unsqueeze(stack->table, 0), rnn);
     if (keeps_trace)
@@ -76,7 +73,7 @@ Tensor *whole_stack_forward(WholeStack *stack, bool keeps_trace)
 static Tensor *grad_tables(const WholeStack *stack, Tensor *shares)
 {
     const Rnn *rnn = stack->rnn;
-    int64_t rows = size_of(shares, 1), height = size_of(shares, 2), size = hidden_size(rnn);
+    int64_t rows = size_of(shares, 1), height = size_of(shares, 2), size = hidden_width(rnn);
     int64_t gates = gate_count(rnn->kind) * size, width = 2 * (size + 1);
     int64_t parts = max_int(min_int(rows / FEWEST_ROWS_OF_A_PART, MOST_PARTS), 1);
     while (rows % parts != 0)
@@ -95,7 +92,7 @@ void whole_stack_backward(const WholeStack *stack, Tensor *grad, Tensor *grad_in
 {
     const Rnn *rnn = stack->rnn;
     Tensor *input = stack->input, *grad_weight = cell_at(grads, 0).weight_ih;
-    int64_t size = hidden_size(rnn);
+    int64_t size = hidden_width(rnn);
     Tensor *shares =
         tensor_new_as(input, INTS(rnn->layers, size_of(input, 0), grad_slots(rnn->kind) * size));
     run_stack(KERNEL_RECUR_STACK_BACKWARD, stack, grad, shares);

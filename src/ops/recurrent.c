@@ -189,7 +189,7 @@ static void check_stack_state(State state, const Rnn *rnn, const Tensor *input, 
 static Tensor *run_rows(Rnn rnn, Tensor *rows, Ints batch_sizes, State *states)
 {
     rnn.batch_sizes = batch_sizes;
-    int64_t width = rnn.directions * size_of(rnn.params.at[1], 1);
+    int64_t width = rnn.directions * hidden_width(&rnn);
     if (rnn.dropout > 0 && rnn.layers > 1)
         rnn.is_kept = dropout_mask(INTS(rnn.layers - 1, size_of(rows, 0), width), rnn.dropout,
                                    device_of(rows));
