@@ -42,7 +42,8 @@ bool take_device_failure(char *reason)
     wk_status status = current_call->failure.status;
     if (status != WK_ERROR_DEVICE && status != WK_ERROR_DEVICE_LOST)
         return false;
-    snprintf(reason, MESSAGE_SIZE, "%s", strstr(error_text(error_take()), ": ") + 2);
+    const char *message = error_text(error_take()), *colon = strstr(message, ": ");
+    snprintf(reason, MESSAGE_SIZE, "%s", colon ? colon + 2 : message);
     char *advice = strstr(reason, LOSS_ADVICE);
     if (advice)
         *advice = '\0';
