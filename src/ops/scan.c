@@ -122,7 +122,8 @@ Tensor *op_diff(Tensor *input, int64_t n, int64_t dim, Tensor *prepend, Tensor *
     if (append)
         input = op_cat(TENSORS(input, append), along);
     int64_t mark = temporaries_mark();
-    for (int64_t rounds = min_int(n, max_int(size_of(input, along), 1)); rounds > 0; rounds--) {
+    int64_t rounds = min_int(n, max_int(size_of(input, along), 1));
+    for (; rounds > 0 && !call_interrupted(); rounds--) {
         Tensor *earlier = first(input, along, -1), *later = without_first(input, along, 1);
         input = input->dtype == WK_BOOL ? op_logical_xor(later, earlier) : sub(later, earlier);
         input = temporaries_release_except(mark, input);

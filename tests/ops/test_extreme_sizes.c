@@ -32,6 +32,18 @@ TEST(work_on_expanded_tensors_can_be_interrupted)
     assert_true(info_of(target).version > version); /* part of it has been written */
 }
 
+TEST(endless_differences_stop_at_a_failure_or_an_interrupt)
+{
+    WK_OPTIONS(wk_diff, options);
+    options.n = ENDLESS;
+    wk_tensor empty = repeated(WK_FLOAT32, SIZES(0, ENDLESS));
+    assert_failed(wk_diff(repeated(WK_FLOAT32, SIZES(ENDLESS)), &options), WK_ERROR_MEMORY, "");
+    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = always}));
+    wk_status status = wk_status_of(wk_diff(empty, &options));
+    assert_ok(wk_set_host(NULL));
+    assert_int_equal(status, WK_ERROR_INTERRUPTED);
+}
+
 TEST(the_stride_of_a_dimension_of_size_one_may_be_anything)
 {
     wk_tensor input = wk_as_strided(counting(18), SIZES(2, 1, 9), SIZES(9, INT64_MAX, 1), NULL);
