@@ -141,8 +141,28 @@ SEXP element(SEXP list, const char *name);
 /* The name of the device that with_device has chosen for new tensors, or NULL. */
 SEXP default_device(void);
 
+/* memo.c */
+
+typedef struct Memo {
+    uint64_t *keys; /* 0 where a place is free; they last until the .Call ends */
+    SEXP objects;   /* a list, with NULL at those places */
+    R_xlen_t count;
+    PROTECT_INDEX protection;
+} Memo;
+
+/* Makes an empty one, which counts as one PROTECT. */
+void memo_begin(Memo *memo);
+
+/* R's NULL if it has no such key. */
+SEXP memo_find(const Memo *memo, uint64_t key);
+
+/* `key` is new and not 0, and `object` is protected. */
+void memo_add(Memo *memo, uint64_t key, SEXP object);
+
 /* values.c */
 
+/* These convert a shared list or string once, so the result shares it too. The first takes over
+ * `result`. The second gives a wrapper, for lists, tensors, raw vectors and scalars. */
 SEXP value_to_r(wk_value result);
 SEXP value_from_r(SEXP object);
 wk_value value_of(SEXP wrapper);

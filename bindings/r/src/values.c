@@ -9,7 +9,30 @@ wk_value value_of(SEXP wrapper)
     return (wk_value){bits_of(wrapper)};
 }
 
+/* Whether it can be large, so that a copy for each of its appearances could exhaust memory. */
+static bool is_worth_sharing(SEXP object)
+{
+    return TYPEOF(object) == VECSXP || TYPEOF(object) == STRSXP || TYPEOF(object) == RAWSXP;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): R_CheckStack makes a tree that is too deep an R error. */
+
+static SEXP take_value(wk_value result, Memo *memo);
+
+/* Takes over `item`. A value has one handle for as long as its container lives. */
+static SEXP item_to_r(wk_value item, Memo *memo)
+{
+    SEXP object = memo_find(memo, item.bits);
+    if (object != R_NilValue) {
+        wk_handle_release(item.bits);
+        return object;
+    }
+    object = PROTECT(take_value(item, memo));
+    if (is_worth_sharing(object))
+        memo_add(memo, item.bits, object);
+    UNPROTECT(1);
+    return object;
+}
 
 static SEXP key_text(wk_value key)
 {
@@ -21,11 +44,11 @@ static SEXP key_text(wk_value key)
     return text;
 }
 
-static SEXP container_to_r(wk_value value, const wk_value_info *info)
+static SEXP container_to_r(wk_value value, const wk_value_info *info, Memo *memo)
 {
     SEXP list = PROTECT(Rf_allocVector(VECSXP, info->length));
     for (int64_t i = 0; i < info->length; i++)
-        SET_VECTOR_ELT(list, i, value_to_r(wk_value_at(value, i)));
+        SET_VECTOR_ELT(list, i, item_to_r(wk_value_at(value, i), memo));
     if (info->kind >= WK_VALUE_DICT) {
         SEXP names = PROTECT(Rf_allocVector(STRSXP, info->length));
         for (int64_t i = 0; i < info->length; i++)
@@ -45,7 +68,7 @@ static SEXP bytes_to_r(const wk_value_info *info)
     return bytes;
 }
 
-static SEXP convert_to_r(wk_value value)
+static SEXP convert_to_r(wk_value value, Memo *memo)
 {
     wk_value_info info = {sizeof info};
     check(wk_value_describe(value, &info));
@@ -77,20 +100,28 @@ static SEXP convert_to_r(wk_value value)
     case WK_VALUE_BIG_INT:
         return bytes_to_r(&info);
     default:
-        return container_to_r(value, &info);
+        return container_to_r(value, &info, memo);
     }
 }
 
-/* Takes over `result`. */
-SEXP value_to_r(wk_value result)
+static SEXP take_value(wk_value result, Memo *memo)
 {
     SEXP wrapper = PROTECT(wrap_handle(result.bits));
     R_CheckStack();
     R_CheckUserInterrupt();
-    SEXP object = PROTECT(wrapper == R_NilValue ? wrapper : convert_to_r(result));
+    SEXP object = PROTECT(wrapper == R_NilValue ? wrapper : convert_to_r(result, memo));
     if (wrapper != R_NilValue)
         release_now(wrapper);
     UNPROTECT(2);
+    return object;
+}
+
+SEXP value_to_r(wk_value result)
+{
+    Memo memo;
+    memo_begin(&memo);
+    SEXP object = take_value(result, &memo);
+    UNPROTECT(1);
     return object;
 }
 
@@ -104,7 +135,23 @@ static SEXP key_from_r(SEXP name, bool may_be_number)
         (is_number ? wk_value_int(strtol(text, NULL, 10)) : wk_value_text(text)).bits);
 }
 
-static SEXP list_from_r(SEXP list, bool is_state)
+static SEXP convert_from_r(SEXP object, bool is_state, Memo *memo);
+
+/* The memo owns the wrapper of what is worth sharing. An address leaves its lowest bit free. */
+static SEXP item_from_r(SEXP object, bool is_state, Memo *memo)
+{
+    uint64_t key = (uintptr_t)object | is_state;
+    SEXP wrapper = memo_find(memo, key);
+    if (wrapper != R_NilValue)
+        return wrapper;
+    wrapper = PROTECT(convert_from_r(object, is_state, memo));
+    if (is_worth_sharing(object))
+        memo_add(memo, key, wrapper);
+    UNPROTECT(1);
+    return wrapper;
+}
+
+static SEXP list_from_r(SEXP list, bool is_state, Memo *memo)
 {
     R_CheckStack();
     SEXP names = Rf_getAttrib(list, R_NamesSymbol);
@@ -113,12 +160,13 @@ static SEXP list_from_r(SEXP list, bool is_state)
     for (R_xlen_t i = 0; i < XLENGTH(list); i++) {
         SEXP given = VECTOR_ELT(list, i);
         SEXP name = names == R_NilValue ? NULL : STRING_ELT(names, i);
-        bool holds_state = name && TYPEOF(given) == VECSXP && strcmp(CHAR(name), "state") == 0;
-        SEXP item = PROTECT(holds_state ? list_from_r(given, true) : value_from_r(given));
+        bool holds_state = name && strcmp(CHAR(name), "state") == 0;
+        SEXP item = PROTECT(item_from_r(given, holds_state, memo));
         SEXP key = PROTECT(name ? key_from_r(name, is_state) : R_NilValue);
         check(name ? wk_value_put(container, value_of(key), value_of(item))
                    : wk_value_append(container, value_of(item)));
-        release_now(item);
+        if (!is_worth_sharing(given))
+            release_now(item);
         UNPROTECT(2);
     }
     UNPROTECT(1);
@@ -142,14 +190,26 @@ static wk_value leaf_from_r(SEXP object)
     return TYPEOF(object) == LGLSXP ? wk_value_bool(number) : wk_value_int(number);
 }
 
-/* The wrapper of a value for lists, tensors, raw vectors and scalars. */
-SEXP value_from_r(SEXP object)
+static SEXP convert_from_r(SEXP object, bool is_state, Memo *memo)
 {
-    return TYPEOF(object) == VECSXP ? list_from_r(object, false)
+    return TYPEOF(object) == VECSXP ? list_from_r(object, is_state, memo)
                                     : wrap_handle(leaf_from_r(object).bits);
 }
 
 /* NOLINTEND(misc-no-recursion) */
+
+SEXP value_from_r(SEXP object)
+{
+    Memo memo;
+    memo_begin(&memo);
+    SEXP wrapper = convert_from_r(object, false, &memo);
+    for (R_xlen_t i = 0; i < Rf_xlength(memo.objects); i++) {
+        if (memo.keys[i])
+            release_now(VECTOR_ELT(memo.objects, i));
+    }
+    UNPROTECT(1);
+    return wrapper;
+}
 
 /* Without a path, it returns the file's bytes. */
 SEXP r_save(SEXP object, SEXP path)

@@ -16,6 +16,23 @@ test_that("objects come back from their files", {
   expect_true(torch_equal(classifier()$load_state_dict(load_state_dict(path))(x), model(x)))
 })
 
+test_that("shared lists and strings stay shared, in the file and after it", {
+  tree <- list(bytes = raw(1000), text = strrep("a", 1000))
+  for (level in 1:16) tree <- list(tree, state = tree)
+  wide <- rep(list(raw(1e5), strrep("b", 1e5)), 200)
+  bytes <- .Call(C_save, list(tree, wide), NULL)
+  expect_lt(length(bytes), 3e5)
+  torch_load(torch_serialize(list(1)))
+  megabytes <- function() sum(gc()[, 2])
+  before <- megabytes()
+  loaded <- torch_load(bytes)
+  expect_lt(megabytes() - before, 2)
+  expect_identical(loaded[[2]], wide)
+  expect_identical(loaded[[1]][[rep(1:2, 8)]], tree[[rep(1, 16)]])
+  loaded[[1]][[1]][[1]] <- "changed"
+  expect_type(loaded[[1]][[2]][[1]], "list")
+})
+
 test_that("a file that is missing or foreign says so", {
   path <- tempfile()
   expect_error(torch_load(path), class = "wick_file_error")
