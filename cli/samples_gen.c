@@ -3889,6 +3889,25 @@ static void call_radam0(Run *run)
         &options));
 }
 
+static void call_asgd0(Run *run)
+{
+    WK_OPTIONS(wk_asgd, options);
+    options.lr = 0.1;
+    options.weight_decay = 0.1;
+    note_optimizer(run, wk_asgd(
+        (const wk_tensor[]){reals(run, -2, 2, INTS(5, 7)), reals(run, -2, 2, INTS(3))}, 2,
+        &options));
+}
+
+static void call_rprop0(Run *run)
+{
+    WK_OPTIONS(wk_rprop, options);
+    options.lr = 0.1;
+    note_optimizer(run, wk_rprop(
+        (const wk_tensor[]){reals(run, -2, 2, INTS(5, 7)), reals(run, -2, 2, INTS(3))}, 2,
+        &options));
+}
+
 static void call_lbfgs0(Run *run)
 {
     WK_OPTIONS(wk_lbfgs, options);
@@ -4454,6 +4473,8 @@ const Sample samples[] = {
     {"adamax", call_adamax0},
     {"nadam", call_nadam0},
     {"radam", call_radam0},
+    {"asgd", call_asgd0},
+    {"rprop", call_rprop0},
     {"lbfgs", call_lbfgs0},
     {"zero_grad", call_zero_grad0},
     {0}

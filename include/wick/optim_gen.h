@@ -175,6 +175,38 @@ WK_API void wk_radam_options_init(wk_radam_options *options, int64_t size);
 WK_API wk_optimizer wk_radam(const wk_tensor *params, int64_t params_count,
     const wk_radam_options *options);
 
+typedef struct wk_asgd_options {
+    int64_t size;
+    double lr; /* 0.01 */
+    double lambd; /* 0.0001 */
+    double alpha; /* 0.75 */
+    double t0; /* 1000000.0 */
+    double weight_decay; /* 0.0 */
+    wk_bool maximize; /* false */
+} wk_asgd_options;
+WK_API void wk_asgd_options_init(wk_asgd_options *options, int64_t size);
+
+/* SGD with a decaying rate. The state "ax" is the mean of a parameter's values from step `t0`
+ * on. */
+WK_API wk_optimizer wk_asgd(const wk_tensor *params, int64_t params_count,
+    const wk_asgd_options *options);
+
+typedef struct wk_rprop_options {
+    int64_t size;
+    double lr; /* 0.01 */
+    const double *etas;
+    int64_t etas_count; /* (0.5, 1.2) */
+    const double *step_sizes;
+    int64_t step_sizes_count; /* (1e-06, 50.0) */
+    wk_bool maximize; /* false */
+} wk_rprop_options;
+WK_API void wk_rprop_options_init(wk_rprop_options *options, int64_t size);
+
+/* Resilient backpropagation: each element's step starts at `lr`, shrinks by the first of `etas`
+ * when its gradient turns, and grows by the second while that keeps its sign. */
+WK_API wk_optimizer wk_rprop(const wk_tensor *params, int64_t params_count,
+    const wk_rprop_options *options);
+
 typedef struct wk_lbfgs_options {
     int64_t size;
     double lr; /* 1.0 */
@@ -204,7 +236,7 @@ typedef struct wk_optimizer_get_options {
 } wk_optimizer_get_options;
 WK_API void wk_optimizer_get_options_init(wk_optimizer_get_options *options, int64_t size);
 
-/* A setting of one group, such as "lr". The `betas` are "beta1" and "beta2". */
+/* A setting of one group, such as "lr". A pair such as `betas` is "beta1" and "beta2". */
 WK_API WK_CHECKED wk_status wk_optimizer_get(wk_optimizer optimizer, const char *name,
     const wk_optimizer_get_options *options, double *result);
 

@@ -309,6 +309,69 @@ wk_optimizer wk_radam(const wk_tensor *params, int64_t params_count,
     return (wk_optimizer){leave_with(&call, result)};
 }
 
+static const wk_asgd_options asgd_defaults = {
+    sizeof(wk_asgd_options),
+    .lr = 0.01,
+    .lambd = 0.0001,
+    .alpha = 0.75,
+    .t0 = 1000000.0,
+    .weight_decay = 0.0,
+    .maximize = false};
+
+void wk_asgd_options_init(wk_asgd_options *options, int64_t size)
+{
+    give_defaults(options, size, &asgd_defaults);
+}
+
+wk_optimizer wk_asgd(const wk_tensor *params, int64_t params_count, const wk_asgd_options *options)
+{
+    Call call;
+    library_enter(&call, "asgd");
+    wk_asgd_options chosen = asgd_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors params_in = take_tensors(params, params_count, false, "params");
+    double lr_in = chosen.lr;
+    double lambd_in = chosen.lambd;
+    double alpha_in = chosen.alpha;
+    double t0_in = chosen.t0;
+    double weight_decay_in = chosen.weight_decay;
+    bool maximize_in = chosen.maximize != 0;
+    void *result = failed() ? NULL : op_asgd(params_in, lr_in, lambd_in, alpha_in, t0_in,
+        weight_decay_in, maximize_in);
+    return (wk_optimizer){leave_with(&call, result)};
+}
+
+static const wk_rprop_options rprop_defaults = {
+    sizeof(wk_rprop_options),
+    .lr = 0.01,
+    .etas = (const double[]){0.5, 1.2},
+    .etas_count = 2,
+    .step_sizes = (const double[]){1e-06, 50.0},
+    .step_sizes_count = 2,
+    .maximize = false};
+
+void wk_rprop_options_init(wk_rprop_options *options, int64_t size)
+{
+    give_defaults(options, size, &rprop_defaults);
+}
+
+wk_optimizer wk_rprop(const wk_tensor *params, int64_t params_count,
+    const wk_rprop_options *options)
+{
+    Call call;
+    library_enter(&call, "rprop");
+    wk_rprop_options chosen = rprop_defaults;
+    take_options(&chosen, sizeof chosen, options);
+    Tensors params_in = take_tensors(params, params_count, false, "params");
+    double lr_in = chosen.lr;
+    Reals etas_in = take_reals(chosen.etas, chosen.etas_count, "etas");
+    Reals step_sizes_in = take_reals(chosen.step_sizes, chosen.step_sizes_count, "step_sizes");
+    bool maximize_in = chosen.maximize != 0;
+    void *result = failed() ? NULL : op_rprop(params_in, lr_in, etas_in, step_sizes_in,
+        maximize_in);
+    return (wk_optimizer){leave_with(&call, result)};
+}
+
 static const wk_lbfgs_options lbfgs_defaults = {
     sizeof(wk_lbfgs_options),
     .lr = 1.0,

@@ -28,6 +28,9 @@ Optimizer *op_nadam(Tensors params, double lr, Reals betas, double eps, double w
     double momentum_decay, bool decoupled_weight_decay, bool maximize);
 Optimizer *op_radam(Tensors params, double lr, Reals betas, double eps, double weight_decay,
     bool decoupled_weight_decay, bool maximize);
+Optimizer *op_asgd(Tensors params, double lr, double lambd, double alpha, double t0,
+    double weight_decay, bool maximize);
+Optimizer *op_rprop(Tensors params, double lr, Reals etas, Reals step_sizes, bool maximize);
 Optimizer *op_lbfgs(Tensors params, double lr, int64_t max_iter, MaybeInt max_eval,
     double tolerance_grad, double tolerance_change, int64_t history_size, bool strong_wolfe,
     bool maximize);

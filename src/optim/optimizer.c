@@ -66,12 +66,16 @@ static Optimizer *optimizer_new(Tensors params, Rule rule)
     return optimizer;
 }
 
+static bool check_pair(Reals pair, const char *name)
+{
+    return pair.count == 2 ||
+           fail(WK_ERROR_VALUE, "%s has %" PRId64 " values, but it must have 2", name, pair.count);
+}
+
 static Optimizer *optimizer_with_betas(Tensors params, Reals betas, Rule rule)
 {
-    if (betas.count != 2) {
-        fail(WK_ERROR_VALUE, "betas has %" PRId64 " values, but it must have 2", betas.count);
+    if (!check_pair(betas, "betas"))
         return NULL;
-    }
     rule.momentum = betas.at[0];
     rule.smoothing = betas.at[1];
     return optimizer_new(params, rule);
@@ -141,6 +145,22 @@ Optimizer *op_radam(Tensors params, double lr, Reals betas, double eps, double w
 {
     return optimizer_with_betas(
         params, betas, (Rule){WK_RADAM, lr, weight_decay, eps, maximize, decoupled_weight_decay});
+}
+
+Optimizer *op_asgd(Tensors params, double lr, double lambd, double alpha, double t0,
+                   double weight_decay, bool maximize)
+{
+    return optimizer_new(params, (Rule){WK_ASGD, lr, weight_decay, .maximize = maximize,
+                                        .lambd = lambd, .power = alpha, .t0 = t0});
+}
+
+Optimizer *op_rprop(Tensors params, double lr, Reals etas, Reals step_sizes, bool maximize)
+{
+    if (!check_pair(etas, "etas") || !check_pair(step_sizes, "step_sizes"))
+        return NULL;
+    return optimizer_new(params, (Rule){WK_RPROP, lr, .maximize = maximize, .shrinkage = etas.at[0],
+                                        .growth = etas.at[1], .least_step = step_sizes.at[0],
+                                        .most_step = step_sizes.at[1]});
 }
 
 Optimizer *op_lbfgs(Tensors params, double lr, int64_t max_iter, MaybeInt max_eval,

@@ -263,12 +263,49 @@ static void radam(const Job *job)
     descend(job, corrected_rate(job));
 }
 
+/* As in PyTorch, a step leaves the rate and the average's weight for the next one. */
+static void asgd(const Job *job)
+{
+    Tensor *step = job->state[0], *rate = job->state[1], *weight = job->state[2];
+    Tensor *average = job->state[3];
+    SET(job->direction, ADD_SCALED, job->direction, job->parameter, K(job->rule->lambd));
+    descend(job, rate);
+    SET(average, LERP, average, job->parameter, weight);
+
+    SET(rate, ADDCMUL, K(1), job->lr, step, K(job->rule->lambd));
+    SET(rate, POW, rate, K(job->rule->power));
+    SET(rate, DIV, job->lr, rate);
+    SET(weight, SUB, step, K(job->rule->t0));
+    SET(weight, MAXIMUM, weight, K(1));
+    SET(weight, RECIPROCAL, weight);
+}
+
+/* An element whose gradient has turned rests for this step, and remembers a gradient of 0. */
+static void rprop(const Job *job)
+{
+    const Rule *rule = job->rule;
+    Tensor *previous = job->state[1], *size = job->state[2], *turned = previous;
+    SET(job->spare, MUL, job->direction, previous);
+    SET(job->spare, SIGN, job->spare);
+    SET(turned, LT, job->spare, K(0));
+
+    SET(job->spare, WHERE, job->spare, K(rule->growth), K(1));
+    SET(job->spare, WHERE, turned, K(rule->shrinkage), job->spare);
+    SET(job->spare, MUL, job->spare, size);
+    SET(size, CLAMP, job->spare, K(rule->least_step), K(rule->most_step));
+
+    SET(previous, WHERE, turned, K(0), job->direction);
+    SET(job->direction, SIGN, previous);
+    descend(job, size);
+}
+
 void plain_update(const Job *job)
 {
     static void (*const updates[])(const Job *) = {
         [WK_SGD] = sgd,         [WK_ADAM] = adam,         [WK_RMSPROP] = rmsprop,
         [WK_ADAGRAD] = adagrad, [WK_ADADELTA] = adadelta, [WK_ADAMAX] = adamax,
-        [WK_NADAM] = nadam,     [WK_RADAM] = radam};
+        [WK_NADAM] = nadam,     [WK_RADAM] = radam,       [WK_ASGD] = asgd,
+        [WK_RPROP] = rprop};
     if (job->rule->algorithm != WK_SGD)
         SET(job->state[0], ADD, job->state[0], K(1));
     take_gradient(job);

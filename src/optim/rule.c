@@ -9,7 +9,10 @@
 #define SETTING(field, range) NAMED(#field, field, range)
 #define COMMON SETTING(lr, FINITE), SETTING(weight_decay, NOT_NEGATIVE), SETTING(maximize, SWITCH)
 #define ADAPTIVE COMMON, SETTING(eps, NOT_NEGATIVE)
-#define BETAS NAMED("beta1", momentum, BELOW_ONE), NAMED("beta2", smoothing, BELOW_ONE)
+#define PAIR(stem, first, first_range, second, second_range) \
+    {stem "1", offsetof(Rule, first), RANGE_##first_range, stem "s", 0}, \
+    {stem "2", offsetof(Rule, second), RANGE_##second_range, stem "s", 1}
+#define BETAS PAIR("beta", momentum, BELOW_ONE, smoothing, BELOW_ONE)
 #define STEP {"step", SLOT_COUNTER}
 #define ONLY_WITH(field, name) {name, SLOT_ELEMENTS, offsetof(Rule, field)}
 #define FREE(name) {name, SLOT_FREE}
@@ -51,6 +54,15 @@ const Algorithm algorithms[ALGORITHM_COUNT] = {
          SETTING(strong_wolfe, SWITCH)},
         {FREE("func_evals"), FREE("n_iter"), FREE("t"), FREE("H_diag"), FREE("prev_loss"),
          FREE("d"), FREE("prev_flat_grad"), FREE("ro"), FREE("old_dirs"), FREE("old_stps")}},
+    [WK_ASGD] = {"ASGD",
+        {COMMON, SETTING(lambd, NOT_NEGATIVE), NAMED("alpha", power, NOT_NEGATIVE),
+         SETTING(t0, NUMBER)},
+        {STEP, {"eta", SLOT_COUNTER, .starts_at_lr = true}, {"mu", SLOT_PRODUCT}, {"ax"}}},
+    [WK_RPROP] = {"Rprop",
+        {SETTING(lr, FINITE), SETTING(maximize, SWITCH),
+         PAIR("eta", shrinkage, FRACTION, growth, ABOVE_ONE),
+         PAIR("step_size", least_step, NOT_NEGATIVE, most_step, NUMBER)},
+        {STEP, {"prev"}, {"step_size", .starts_at_lr = true}}},
 };
 /* clang-format on */
 
@@ -58,6 +70,8 @@ const Algorithm algorithms[ALGORITHM_COUNT] = {
 static const char *objection(Range range, double value)
 {
     switch (range) {
+    case RANGE_NUMBER:
+        return isnan(value) ? "a number" : NULL;
     case RANGE_FINITE:
         return isfinite(value) ? NULL : "finite";
     case RANGE_NOT_NEGATIVE:
@@ -66,6 +80,10 @@ static const char *objection(Range range, double value)
         return value >= 0 && value < 1 ? NULL : "at least 0 and below 1";
     case RANGE_UP_TO_ONE:
         return value >= 0 && value <= 1 ? NULL : "from 0 to 1";
+    case RANGE_FRACTION:
+        return value > 0 && value < 1 ? NULL : "above 0 and below 1";
+    case RANGE_ABOVE_ONE:
+        return value > 1 && isfinite(value) ? NULL : "finite and above 1";
     case RANGE_COUNT:
         return value >= 0 && value <= 0x1p53 && value == floor(value) ? NULL : "a count";
     default:
@@ -108,5 +126,8 @@ bool rule_check_new(const Rule *rule)
     if (rule->nesterov != 0 && (rule->momentum == 0 || rule->dampening != 0))
         fail(WK_ERROR_VALUE, "nesterov needs a momentum above 0 and no dampening, not %g and %g",
              rule->momentum, rule->dampening);
+    if (rule->least_step > rule->most_step)
+        fail(WK_ERROR_VALUE, "step_sizes is (%g, %g), but the smaller must come first",
+             rule->least_step, rule->most_step);
     return !failed();
 }

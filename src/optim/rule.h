@@ -6,7 +6,7 @@
 
 #include "tensor/tensor.h"
 
-enum { ALGORITHM_COUNT = WK_LBFGS + 1, MOST_SETTINGS = 8, MOST_SLOTS = 10 };
+enum { ALGORITHM_COUNT = WK_RPROP + 1, MOST_SETTINGS = 8, MOST_SLOTS = 10 };
 
 /* An algorithm with its settings. Those that it lacks are 0, and switches are 0 or 1. */
 typedef struct Rule {
@@ -16,14 +16,19 @@ typedef struct Rule {
     double smoothing; /* of squared gradients: beta2, alpha or rho */
     double dampening, nesterov, amsgrad, centered;
     double lr_decay, initial_accumulator_value, momentum_decay;
+    double lambd, power, t0;                         /* ASGD calls the power alpha */
+    double shrinkage, growth, least_step, most_step; /* Rprop's etas and step_sizes */
     double max_iter, max_eval, tolerance_grad, tolerance_change, history_size, strong_wolfe;
 } Rule;
 
 typedef enum Range {
+    RANGE_NUMBER,
     RANGE_FINITE,
     RANGE_NOT_NEGATIVE,
     RANGE_BELOW_ONE,
     RANGE_UP_TO_ONE,
+    RANGE_FRACTION,
+    RANGE_ABOVE_ONE,
     RANGE_COUNT,
     RANGE_SWITCH
 } Range;
@@ -32,6 +37,8 @@ typedef struct Setting {
     const char *name;
     size_t offset; /* in a Rule */
     Range range;
+    const char *pair; /* NULL, or the name under which it is saved with its neighbour */
+    int place;        /* in that pair */
 } Setting;
 
 typedef enum SlotKind {
@@ -45,7 +52,8 @@ typedef enum SlotKind {
 typedef struct Slot {
     const char *name;
     SlotKind kind;
-    size_t needs; /* the offset of a setting without which it is not used, or 0 */
+    size_t needs;      /* the offset of a setting without which it is not used, or 0 */
+    bool starts_at_lr; /* whatever its kind says */
 } Slot;
 
 /* Both lists end with a NULL name. */

@@ -1,31 +1,24 @@
 /* An optimizer's settings and state as a tree of values, laid out as in PyTorch:
  *
  *     {"state": {0: {"step": tensor, ...}, ...}, "param_groups": [{"lr": 0.1, "params": [0]}]} */
-#include <string.h>
-
 #include "optim/optimizer.h"
 #include "tensor/transfer.h"
 
-/* 0 and 1 for the two settings that are saved as the pair "betas", else -1. */
-static int beta_index(const Setting *setting)
-{
-    return strncmp(setting->name, "beta", 4) == 0 ? setting->name[4] - '1' : -1;
-}
-
 static Value *settings_value(const Rule *rule)
 {
-    Value *dict = value_new(WK_VALUE_DICT), *betas = value_new(WK_VALUE_TUPLE);
+    Value *dict = value_new(WK_VALUE_DICT), *pair = NULL;
     for (const Setting *setting = algorithms[rule->algorithm].settings; setting->name; setting++) {
         double number = rule_get(rule, setting->offset);
         Value *value = setting->range == RANGE_SWITCH ? value_integer(WK_VALUE_BOOL, number != 0)
                        : setting->range == RANGE_COUNT
                            ? value_integer(WK_VALUE_INT, (int64_t)number)
                            : value_real(number);
-        if (beta_index(setting) < 0) {
-            value_set(dict, setting->name, value);
+        if (setting->pair) {
+            pair = setting->place == 0 ? value_new(WK_VALUE_TUPLE) : pair;
+            value_append(pair, value);
+            value_set(dict, setting->pair, pair);
         } else {
-            value_append(betas, value);
-            value_set(dict, "betas", betas);
+            value_set(dict, setting->name, value);
         }
     }
     return dict;
@@ -97,9 +90,9 @@ static void read_settings(Rule *rule, const Value *dict)
 {
     for (const Setting *setting = algorithms[rule->algorithm].settings; setting->name; setting++) {
         const Value *value = value_get(dict, setting->name);
-        if (beta_index(setting) >= 0) {
-            const Value *betas = container_in(dict, "betas", WK_VALUE_TUPLE);
-            value = betas && betas->length == 2 ? value_at(betas, beta_index(setting)) : NULL;
+        if (setting->pair) {
+            const Value *pair = container_in(dict, setting->pair, WK_VALUE_TUPLE);
+            value = pair && pair->length == 2 ? value_at(pair, setting->place) : NULL;
         }
         if (value || setting->range != RANGE_SWITCH)
             rule_set(rule, setting, state_number(value, setting->name));

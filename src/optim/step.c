@@ -62,6 +62,8 @@ static Tensor *state_new(const Job *job, const Slot *slot, Tensor *old, DType dt
                                                 : tensor_new(NO_INTS, dtype, device);
     if (old)
         tensor_copy(state, old);
+    else if (slot->starts_at_lr)
+        run_copy(state, job->lr);
     else if (slot->kind != SLOT_ELEMENTS)
         run_copy(state, integer(slot->kind == SLOT_PRODUCT));
     else if (job->rule->dampening != 0)

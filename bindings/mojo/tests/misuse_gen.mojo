@@ -1651,6 +1651,12 @@ def _nadam(x: Tensor, n: Int, dead: Handle) raises:
 def _radam(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.radam(params=[x, x])
 
+def _asgd(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.asgd(params=[x, x])
+
+def _rprop(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.rprop(params=[x, x])
+
 def _lbfgs(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.lbfgs(params=[x, x], max_iter=n, max_eval=n, history_size=n)
 
@@ -2322,6 +2328,8 @@ def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:
     visit("adamax", True, _adamax)
     visit("nadam", True, _nadam)
     visit("radam", True, _radam)
+    visit("asgd", True, _asgd)
+    visit("rprop", True, _rprop)
     visit("lbfgs", True, _lbfgs)
     visit("optimizer_add_group", True, _optimizer_add_group)
     visit("optimizer_get", True, _optimizer_get)

@@ -550,6 +550,8 @@ from .ops_gen import (
     adamax,
     nadam,
     radam,
+    asgd,
+    rprop,
     lbfgs,
     optimizer_add_group,
     optimizer_get,

@@ -3326,6 +3326,18 @@ def radam(params: List[Tensor], lr: Float64 = 0.001, betas: Floats = [0.9, 0.999
     var result = external_call["wk_radam", Int](address(params), len(params), call.options([word(lr), address(betas), len(betas), word(eps), word(weight_decay), word(decoupled_weight_decay), word(maximize)]))
     return Optimizer(call.handle(result))
 
+def asgd(params: List[Tensor], lr: Float64 = 0.01, lambd: Float64 = 0.0001, alpha: Float64 = 0.75, t0: Float64 = 1000000.0, weight_decay: Float64 = 0.0, *, maximize: Bool = False) raises -> Optimizer:
+    """SGD with a decaying rate. The state "ax" is the mean of a parameter's values from step `t0` on."""
+    var call = Call()
+    var result = external_call["wk_asgd", Int](address(params), len(params), call.options([word(lr), word(lambd), word(alpha), word(t0), word(weight_decay), word(maximize)]))
+    return Optimizer(call.handle(result))
+
+def rprop(params: List[Tensor], lr: Float64 = 0.01, etas: Floats = [0.5, 1.2], step_sizes: Floats = [1e-06, 50.0], *, maximize: Bool = False) raises -> Optimizer:
+    """Resilient backpropagation: each element's step starts at `lr`, shrinks by the first of `etas` when its gradient turns, and grows by the second while that keeps its sign."""
+    var call = Call()
+    var result = external_call["wk_rprop", Int](address(params), len(params), call.options([word(lr), address(etas), len(etas), address(step_sizes), len(step_sizes), word(maximize)]))
+    return Optimizer(call.handle(result))
+
 def lbfgs(params: List[Tensor], lr: Float64 = 1.0, max_iter: Int = 20, max_eval: Optional[Int] = None, tolerance_grad: Float64 = 1e-07, tolerance_change: Float64 = 1e-09, history_size: Int = 100, strong_wolfe: Bool = False, *, maximize: Bool = False) raises -> Optimizer:
     """Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`."""
     var call = Call()
@@ -3340,7 +3352,7 @@ def optimizer_add_group(optimizer: Optimizer, params: List[Tensor]) raises -> In
     return call.got(0)
 
 def optimizer_get(optimizer: Optimizer, name: String, group: Int = 0) raises -> Float64:
-    """A setting of one group, such as "lr". The `betas` are "beta1" and "beta2"."""
+    """A setting of one group, such as "lr". A pair such as `betas` is "beta1" and "beta2"."""
     var call = Call()
     var result = external_call["wk_optimizer_get", Int](optimizer._bits(), call.text(name), call.options([word(group)]), call.out(0))
     call.check(result)

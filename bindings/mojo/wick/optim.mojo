@@ -11,6 +11,7 @@ from .ops_gen import (
     adam as Adam,
     adamax as Adamax,
     adamw as AdamW,
+    asgd as ASGD,
     constant_lr as ConstantLR,
     cosine_annealing_lr as CosineAnnealingLR,
     cosine_annealing_warm_restarts as CosineAnnealingWarmRestarts,
@@ -24,6 +25,7 @@ from .ops_gen import (
     radam as RAdam,
     reduce_lr_on_plateau as ReduceLROnPlateau,
     rmsprop as RMSprop,
+    rprop as Rprop,
     sgd as SGD,
     step_lr as StepLR,
 )

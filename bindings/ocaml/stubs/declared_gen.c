@@ -42,6 +42,7 @@ FUNCTION(argmax) { WK_OPTIONS(wk_argmax, o); if (in[1].is_given) { o.dim = in[1]
 FUNCTION(argmin) { WK_OPTIONS(wk_argmin, o); if (in[1].is_given) { o.dim = in[1].integer; o.has_dim = 1; } if (in[2].is_given) { o.keepdim = in[2].integer; } return GIVE(wk_argmin(AS(tensor, 0), &o)); }
 FUNCTION(argsort) { WK_OPTIONS(wk_argsort, o); if (in[1].is_given) { o.dim = in[1].integer; } if (in[2].is_given) { o.descending = in[2].integer; } return GIVE(wk_argsort(AS(tensor, 0), &o)); }
 FUNCTION(as_strided) { WK_OPTIONS(wk_as_strided, o); if (in[3].is_given) { o.storage_offset = in[3].integer; o.has_storage_offset = 1; } return GIVE(wk_as_strided(AS(tensor, 0), in[1].pointer, in[1].count, in[2].pointer, in[2].count, &o)); }
+FUNCTION(asgd) { WK_OPTIONS(wk_asgd, o); if (in[1].is_given) { o.lr = in[1].real; } if (in[2].is_given) { o.lambd = in[2].real; } if (in[3].is_given) { o.alpha = in[3].real; } if (in[4].is_given) { o.t0 = in[4].real; } if (in[5].is_given) { o.weight_decay = in[5].real; } if (in[6].is_given) { o.maximize = in[6].integer; } return GIVE(wk_asgd(in[0].pointer, in[0].count, &o)); }
 FUNCTION(asin) { return GIVE(wk_asin(AS(tensor, 0))); }
 FUNCTION(asin_) { return wk_asin_(AS(tensor, 0)); }
 FUNCTION(atan) { return GIVE(wk_atan(AS(tensor, 0))); }
@@ -467,6 +468,7 @@ FUNCTION(roll) { WK_OPTIONS(wk_roll, o); if (in[2].is_given) { o.dims = in[2].po
 FUNCTION(rot90) { WK_OPTIONS(wk_rot90, o); if (in[1].is_given) { o.k = in[1].integer; } if (in[2].is_given) { o.dims = in[2].pointer; o.dims_count = in[2].count; } return GIVE(wk_rot90(AS(tensor, 0), &o)); }
 FUNCTION(round) { WK_OPTIONS(wk_round, o); if (in[1].is_given) { o.decimals = in[1].integer; } return GIVE(wk_round(AS(tensor, 0), &o)); }
 FUNCTION(round_) { WK_OPTIONS(wk_round, o); if (in[1].is_given) { o.decimals = in[1].integer; } return wk_round_(AS(tensor, 0), &o); }
+FUNCTION(rprop) { WK_OPTIONS(wk_rprop, o); if (in[1].is_given) { o.lr = in[1].real; } if (in[2].is_given) { o.etas = in[2].pointer; o.etas_count = in[2].count; } if (in[3].is_given) { o.step_sizes = in[3].pointer; o.step_sizes_count = in[3].count; } if (in[4].is_given) { o.maximize = in[4].integer; } return GIVE(wk_rprop(in[0].pointer, in[0].count, &o)); }
 FUNCTION(rsqrt) { return GIVE(wk_rsqrt(AS(tensor, 0))); }
 FUNCTION(rsqrt_) { return wk_rsqrt_(AS(tensor, 0)); }
 FUNCTION(rsub) { WK_OPTIONS(wk_rsub, o); if (in[2].is_given) { o.alpha = AS(tensor, 2); } return GIVE(wk_rsub(AS(tensor, 0), AS(tensor, 1), &o)); }
@@ -632,6 +634,7 @@ const Entry declared_functions[] = {
     ENTRY(argmin),
     ENTRY(argsort),
     ENTRY(as_strided),
+    ENTRY(asgd),
     ENTRY(asin),
     ENTRY(asin_),
     ENTRY(atan),
@@ -1057,6 +1060,7 @@ const Entry declared_functions[] = {
     ENTRY(rot90),
     ENTRY(round),
     ENTRY(round_),
+    ENTRY(rprop),
     ENTRY(rsqrt),
     ENTRY(rsqrt_),
     ENTRY(rsub),
@@ -1184,4 +1188,4 @@ const Entry declared_functions[] = {
     ENTRY(zeros_like),
 };
 
-const size_t declared_function_count = 588;
+const size_t declared_function_count = 590;

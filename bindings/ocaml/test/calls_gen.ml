@@ -592,6 +592,8 @@ let all = [
   "Optim.adamax", false, (fun () -> ignore (Optim.adamax ?lr:(maybe float ()) ?betas:(maybe floats ()) ?eps:(maybe float ()) ?weight_decay:(maybe float ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.nadam", false, (fun () -> ignore (Optim.nadam ?lr:(maybe float ()) ?betas:(maybe floats ()) ?eps:(maybe float ()) ?weight_decay:(maybe float ()) ?momentum_decay:(maybe float ()) ?decoupled_weight_decay:(maybe bool ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.radam", false, (fun () -> ignore (Optim.radam ?lr:(maybe float ()) ?betas:(maybe floats ()) ?eps:(maybe float ()) ?weight_decay:(maybe float ()) ?decoupled_weight_decay:(maybe bool ()) ?maximize:(maybe bool ()) (tensors ())));
+  "Optim.asgd", false, (fun () -> ignore (Optim.asgd ?lr:(maybe float ()) ?lambd:(maybe float ()) ?alpha:(maybe float ()) ?t0:(maybe float ()) ?weight_decay:(maybe float ()) ?maximize:(maybe bool ()) (tensors ())));
+  "Optim.rprop", false, (fun () -> ignore (Optim.rprop ?lr:(maybe float ()) ?etas:(maybe floats ()) ?step_sizes:(maybe floats ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.lbfgs", false, (fun () -> ignore (Optim.lbfgs ?lr:(maybe float ()) ?max_iter:(maybe int ()) ?max_eval:(maybe int ()) ?tolerance_grad:(maybe float ()) ?tolerance_change:(maybe float ()) ?history_size:(maybe int ()) ?strong_wolfe:(maybe bool ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.optimizer_add_group", false, (fun () -> ignore (Optim.optimizer_add_group (optimizer ()) (tensors ())));
   "Optim.optimizer_get", false, (fun () -> ignore (Optim.optimizer_get ?group:(maybe int ()) (optimizer ()) ~name:(text ())));

@@ -1738,6 +1738,12 @@ module Optim : sig
   val radam : ?lr:float -> ?betas:float list -> ?eps:float -> ?weight_decay:float -> ?decoupled_weight_decay:bool -> ?maximize:bool -> tensor list -> optimizer
   (** Adam that holds back while its estimate of the variance is young. *)
 
+  val asgd : ?lr:float -> ?lambd:float -> ?alpha:float -> ?t0:float -> ?weight_decay:float -> ?maximize:bool -> tensor list -> optimizer
+  (** SGD with a decaying rate. The state "ax" is the mean of a parameter's values from step [t0] on. *)
+
+  val rprop : ?lr:float -> ?etas:float list -> ?step_sizes:float list -> ?maximize:bool -> tensor list -> optimizer
+  (** Resilient backpropagation: each element's step starts at [lr], shrinks by the first of [etas] when its gradient turns, and grows by the second while that keeps its sign. *)
+
   val lbfgs : ?lr:float -> ?max_iter:int -> ?max_eval:int -> ?tolerance_grad:float -> ?tolerance_change:float -> ?history_size:int -> ?strong_wolfe:bool -> ?maximize:bool -> tensor list -> optimizer
   (** Limited-memory BFGS, which needs [wk_optimizer_step_with]. [max_eval] defaults to 5/4 of [max_iter]. *)
 
@@ -1745,7 +1751,7 @@ module Optim : sig
   (** Adds a group with the settings that the optimizer was made with, and returns its number. *)
 
   val optimizer_get : ?group:int -> optimizer -> name:string -> float
-  (** A setting of one group, such as "lr". The [betas] are "beta1" and "beta2". *)
+  (** A setting of one group, such as "lr". A pair such as [betas] is "beta1" and "beta2". *)
 
   val optimizer_set : ?group:int -> optimizer -> name:string -> value:float -> unit
   (** Changes a setting of one group, or of all. *)

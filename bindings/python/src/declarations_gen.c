@@ -8055,6 +8055,46 @@ static wk_status radam_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
+static const Parameter asgd_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_asgd_options, lr)},
+    {"lambd", KIND_FLOAT, 0, OPTION(wk_asgd_options, lambd)},
+    {"alpha", KIND_FLOAT, 0, OPTION(wk_asgd_options, alpha)},
+    {"t0", KIND_FLOAT, 0, OPTION(wk_asgd_options, t0)},
+    {"weight_decay", KIND_FLOAT, 0, OPTION(wk_asgd_options, weight_decay)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_asgd_options, maximize)},
+};
+_Static_assert(sizeof(wk_asgd_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "asgd");
+static void asgd_defaults(Word *words)
+{
+    wk_asgd_options_init((wk_asgd_options *)&words[FIRST_OPTION], sizeof(wk_asgd_options));
+}
+static wk_status asgd_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_asgd(words[0].pointer, words[1].integer,
+        (wk_asgd_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
+static const Parameter rprop_parameters[] = {
+    {"params", KIND_TENSORS, IS_REQUIRED, 0},
+    {"lr", KIND_FLOAT, 0, OPTION(wk_rprop_options, lr)},
+    {"etas", KIND_FLOATS, 0, OPTION(wk_rprop_options, etas)},
+    {"step_sizes", KIND_FLOATS, 0, OPTION(wk_rprop_options, step_sizes)},
+    {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_rprop_options, maximize)},
+};
+_Static_assert(sizeof(wk_rprop_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "rprop");
+static void rprop_defaults(Word *words)
+{
+    wk_rprop_options_init((wk_rprop_options *)&words[FIRST_OPTION], sizeof(wk_rprop_options));
+}
+static wk_status rprop_call(Word *words UNUSED, Word *results UNUSED)
+{
+    results->bits = wk_rprop(words[0].pointer, words[1].integer,
+        (wk_rprop_options *)&words[FIRST_OPTION]).bits;
+    return WK_OK;
+}
+
 static const Parameter lbfgs_parameters[] = {
     {"params", KIND_TENSORS, IS_REQUIRED, 0},
     {"lr", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, lr)},
@@ -9180,6 +9220,8 @@ enum {
     AT_adamax,
     AT_nadam,
     AT_radam,
+    AT_asgd,
+    AT_rprop,
     AT_lbfgs,
     AT_optimizer_add_group,
     AT_optimizer_get,
@@ -10319,11 +10361,15 @@ const Declaration declarations[] = {
      nadam_parameters, 8, 0, KIND_HANDLE, false, false, false, false, {0}, nadam_defaults, nadam_call},
     {"radam", "(params: tensors, lr: float = 0.001, betas: floats = (0.9, 0.999), eps: float = 1e-08, weight_decay: float = 0.0, decoupled_weight_decay: bool = False, *, maximize: bool = False)\n    Adam that holds back while its estimate of the variance is young.",
      radam_parameters, 7, 0, KIND_HANDLE, false, false, false, false, {0}, radam_defaults, radam_call},
+    {"asgd", "(params: tensors, lr: float = 0.01, lambd: float = 0.0001, alpha: float = 0.75, t0: float = 1000000.0, weight_decay: float = 0.0, *, maximize: bool = False)\n    SGD with a decaying rate. The state \"ax\" is the mean of a parameter's values from step `t0` on.",
+     asgd_parameters, 7, 0, KIND_HANDLE, false, false, false, false, {0}, asgd_defaults, asgd_call},
+    {"rprop", "(params: tensors, lr: float = 0.01, etas: floats = (0.5, 1.2), step_sizes: floats = (1e-06, 50.0), *, maximize: bool = False)\n    Resilient backpropagation: each element's step starts at `lr`, shrinks by the first of `etas` when its gradient turns, and grows by the second while that keeps its sign.",
+     rprop_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, rprop_defaults, rprop_call},
     {"lbfgs", "(params: tensors, lr: float = 1.0, max_iter: int = 20, max_eval: int = None, tolerance_grad: float = 1e-07, tolerance_change: float = 1e-09, history_size: int = 100, strong_wolfe: bool = False, *, maximize: bool = False)\n    Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`.",
      lbfgs_parameters, 9, 0, KIND_HANDLE, false, false, false, false, {0}, lbfgs_defaults, lbfgs_call},
     {"optimizer_add_group", "(optimizer: optimizer, params: tensors)\n    Adds a group with the settings that the optimizer was made with, and returns its number.",
      optimizer_add_group_parameters, 2, 0, KIND_INT, false, false, false, false, {0}, NULL, optimizer_add_group_call},
-    {"optimizer_get", "(optimizer: optimizer, name: text, group: index = 0)\n    A setting of one group, such as \"lr\". The `betas` are \"beta1\" and \"beta2\".",
+    {"optimizer_get", "(optimizer: optimizer, name: text, group: index = 0)\n    A setting of one group, such as \"lr\". A pair such as `betas` is \"beta1\" and \"beta2\".",
      optimizer_get_parameters, 3, 0, KIND_FLOAT, false, false, false, false, {0}, optimizer_get_defaults, optimizer_get_call},
     {"optimizer_set", "(optimizer: optimizer, name: text, value: float, group: index = None)\n    Changes a setting of one group, or of all.",
      optimizer_set_parameters, 4, 0, KIND_NONE, false, false, false, false, {0}, optimizer_set_defaults, optimizer_set_call},
@@ -11676,6 +11722,8 @@ const Export exports[] = {
     {"adamax", NAMESPACE_ops, 1, {AT_adamax}},
     {"nadam", NAMESPACE_ops, 1, {AT_nadam}},
     {"radam", NAMESPACE_ops, 1, {AT_radam}},
+    {"asgd", NAMESPACE_ops, 1, {AT_asgd}},
+    {"rprop", NAMESPACE_ops, 1, {AT_rprop}},
     {"lbfgs", NAMESPACE_ops, 1, {AT_lbfgs}},
     {"optimizer_add_group", NAMESPACE_ops, 1, {AT_optimizer_add_group}},
     {"optimizer_get", NAMESPACE_ops, 1, {AT_optimizer_get}},

@@ -1,7 +1,7 @@
 /* An optimizer's step, straight from its `param_groups` and `state`. */
 #include "binding.h"
 
-enum { ALGORITHM_COUNT = WK_LBFGS + 1, MOST_NAMES = 16 };
+enum { ALGORITHM_COUNT = WK_RPROP + 1, MOST_NAMES = 16 };
 
 /* An algorithm's names as interned strings, which a dict finds quickly. */
 typedef struct Keys {
@@ -9,7 +9,7 @@ typedef struct Keys {
     int setting_count, state_count;
     struct SettingKey {
         PyObject *name;
-        int beta; /* its place in the pair "betas", from 1, or 0 */
+        int place; /* in a pair such as "betas", from 1, or 0 */
         bool is_lr;
     } settings[MOST_NAMES];
     PyObject *state[MOST_NAMES];
@@ -33,9 +33,11 @@ static const Keys *keys_of(long algorithm)
         return &known[algorithm];
     Keys keys = {PyUnicode_InternFromString("params")};
     for (const char *name; (name = wk_setting_name(algorithm, keys.setting_count));) {
-        int beta = strncmp(name, "beta", 4) == 0 ? name[4] - '0' : 0;
+        int stem = (int)strlen(name) - 1, place = strchr("12", name[stem]) ? name[stem] - '0' : 0;
+        char pair[32];
+        PyOS_snprintf(pair, sizeof pair, "%.*ss", stem, name);
         keys.settings[keys.setting_count++] = (struct SettingKey){
-            PyUnicode_InternFromString(beta ? "betas" : name), beta, strcmp(name, "lr") == 0};
+            PyUnicode_InternFromString(place ? pair : name), place, strcmp(name, "lr") == 0};
     }
     for (const char *name; (name = wk_state_name(algorithm, keys.state_count));)
         keys.state[keys.state_count++] = PyUnicode_InternFromString(name);
@@ -48,8 +50,8 @@ static const Keys *keys_of(long algorithm)
 static bool read_setting(PyObject *dict, const struct SettingKey *key, double *value, wk_tensor *lr)
 {
     PyObject *item = PyObject_GetItem(dict, key->name);
-    if (item && key->beta)
-        Py_SETREF(item, PySequence_GetItem(item, key->beta - 1));
+    if (item && key->place)
+        Py_SETREF(item, PySequence_GetItem(item, key->place - 1));
     if (!item)
         return false;
     if (PyBool_Check(item))

@@ -22,6 +22,10 @@ OPTIMIZERS = [
     ("NAdam", {"lr": 0.1, "weight_decay": 0.2, "decoupled_weight_decay": True}),
     ("RAdam", {"lr": 0.1, "betas": (0.9, 0.9999)}),
     ("RAdam", {"lr": 0.1, "betas": (0.5, 0.8)}),
+    ("ASGD", {"lr": 0.05, "lambd": 0.2, "alpha": 0.6, "t0": 2, "weight_decay": 0.1}),
+    ("ASGD", {"maximize": True}),
+    ("Rprop", {"lr": 0.3, "etas": (0.4, 1.5), "step_sizes": (0.05, 0.5)}),
+    ("Rprop", {"maximize": True}),
     ("LBFGS", {"lr": 0.1, "max_iter": 2, "history_size": 3}),
     ("LBFGS", {"max_iter": 1, "max_eval": 9, "line_search_fn": "strong_wolfe"}),
 ]
@@ -79,6 +83,22 @@ def test_state_dicts_go_both_ways(name, settings, source, target):
     train(first, before, 4)
     train(second, after, 4)
     assert_close(after, before, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [case for case in OPTIMIZERS if case[0] in ("ASGD", "Rprop")]
+)
+def test_state_starts_at_the_rate_and_follows_a_schedule(name, settings):
+    def run(library):
+        parameters = start(library)
+        optimizer = getattr(library.optim, name)(parameters, **settings)
+        schedule = library.optim.lr_scheduler.StepLR(optimizer, 2, 0.5)
+        for _ in range(7):
+            train(optimizer, parameters, 1)
+            schedule.step()
+        return [value for p in parameters for _, value in sorted(optimizer.state[p].items())]
+
+    assert_close(run(wick), run(torch), 1e-5)
 
 
 def test_loading_and_copying_share_nothing():
@@ -195,7 +215,12 @@ def test_an_exception_in_a_closure_arrives_as_itself():
         (lambda p: wick.optim.SGD([{"params": p}, {"params": p}]), ValueError, "more than one"),
         (lambda p: wick.optim.Adam([p], betas=(0.9,)), ValueError, "betas has 1"),
         (lambda p: wick.optim.Adam([p], differentiable=True), NotImplementedError, "differentiate"),
-        (lambda p: wick.optim.Rprop, AttributeError, "does not support"),
+        (lambda p: wick.optim.ASGD([p], lambd=-1), ValueError, "lambd is -1"),
+        (lambda p: wick.optim.Rprop([p], etas=(0.5,)), ValueError, "etas has 1"),
+        (lambda p: wick.optim.Rprop([p], etas=(0, 2)), ValueError, "eta1 is 0"),
+        (lambda p: wick.optim.Rprop([p], etas=(0.5, 1)), ValueError, "eta2 is 1"),
+        (lambda p: wick.optim.Rprop([p], step_sizes=(2, 1)), ValueError, "smaller must come"),
+        (lambda p: wick.optim.SparseAdam, AttributeError, "does not support"),
     ],
 )
 def test_bad_arguments_are_named(make, error, text):

@@ -88,7 +88,7 @@ learner_for <- function(ctx, job) {
   loss <- describe_loss(ctx$loss_fn)
   unseen <- if (!has_step) c("step_opt", if (loss$is_complete) "loss_fn") # by the trainer
   for (name in unseen) lockBinding(name, ctx)
-  handle <- if (all(length(ctx$optimizers) == 1, !has_step)) ctx$optimizers[[1]]$.handle
+  handle <- if (all(length(ctx$optimizers) == 1, !has_step)) stepping_handle(ctx$optimizers[[1]])
   hosts_optimizers <- all(is.null(handle), length(ctx$optimizers) > 0)
   is_known <- is.null(own_predict) && is_repeatable(model)
   handlers <- c(

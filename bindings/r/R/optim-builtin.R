@@ -8,8 +8,12 @@ as_groups <- function(params) {
   lapply(groups, function(group) replace(group, "params", list(as_tensor_list(group$params))))
 }
 
+# R's torch says `lambda` where wick and PyTorch say `lambd`.
+in_wicks_words <- function(names) sub("^lambda$", "lambd", names)
+
 settings_of <- function(handle) {
   lapply(.Call(C_state, "optimizer", handle)$param_groups, function(group) {
+    names(group) <- sub("^lambd$", "lambda", names(group))
     lapply(group[names(group) != "params"], unlist)
   })
 }
@@ -20,23 +24,45 @@ change_settings <- function(handle, group, settings) {
   for (name in setdiff(names(settings), "params")) {
     value <- settings[[name]]
     if (identical(value, current[[name]])) next
-    names <- if (name == "betas") c("beta1", "beta2") else name
+    names <- if (length(current[[name]]) == 2) paste0(sub("s$", "", name), 1:2) else name
     if (!(is.numeric(value) || is.logical(value)) || length(value) != length(names)) {
       refuse("value", "the setting `", name, "` cannot be ", describe_value(value))
     }
-    Map(operate, "optimizer_set", list(handle), names, as.double(value), group)
+    Map(operate, "optimizer_set", list(handle), in_wicks_words(names), as.double(value), group)
   }
+}
+
+# Reads and replaces one parameter's part of the `state_dict`.
+state_table_of <- function(optimizer) {
+  key <- function(param) {
+    identities <- lapply(grouped_parameters(optimizer$param_groups), function(x) {
+      .Call(C_identity, x)
+    })
+    place <- match(.Call(C_identity, param), unlist(identities))
+    if (is.na(place)) refuse("value", "`param` is not one of the optimizer's parameters")
+    as.character(place - 1L)
+  }
+  list(
+    get = function(param) optimizer$state_dict()$state[[key(param)]],
+    set = function(param, value) {
+      whole <- optimizer$state_dict()
+      whole$state[[key(param)]] <- value
+      optimizer$load_state_dict(whole)
+    }
+  )
 }
 
 builtin_optimizer <- new_class("torch_optimizer", NULL, list(
   initialize = function(algorithm, params, settings) {
     groups <- as_groups(params)
-    self$.handle <- operate_on(algorithm, c(list(groups[[1]]$params), settings))
+    arguments <- structure(settings, names = in_wicks_words(names(settings)))
+    self$.handle <- operate_on(algorithm, c(list(groups[[1]]$params), arguments))
     self$defaults <- settings
+    self$state <- state_table_of(self)
     private$params <- list(groups[[1]]$params)
     change_settings(self$.handle, 1, groups[[1]])
     for (group in groups[-1]) self$add_param_group(group)
-    class(self) <- c(paste0("optim_", algorithm), class(self))
+    class(self) <- c(setdiff(paste0("optim_", algorithm), class(self)), class(self))
   },
   add_param_group = function(param_group) {
     params <- as_tensor_list(param_group$params)
@@ -74,6 +100,11 @@ builtin_optimizer <- new_class("torch_optimizer", NULL, list(
   }
 ), environment())
 
+# The handle by which the trainer can step `optimizer`, unless a class of a user's steps otherwise.
+stepping_handle <- function(optimizer) {
+  if (identical(body(optimizer$step), body(member_of(builtin_optimizer, "step")))) optimizer$.handle
+}
+
 # An optimizer with the arguments of the caller.
 optimizer_from_caller <- function(algorithm, frame = parent.frame()) {
   names <- names(formals(sys.function(sys.parent())))[-1]
@@ -81,8 +112,8 @@ optimizer_from_caller <- function(algorithm, frame = parent.frame()) {
 }
 
 #' Whether `x` is an optimizer. Each has `$step(closure)`, `$zero_grad()`, `$param_groups`,
-#' `$add_param_group()`, `$state_dict()` and `$load_state_dict()`. Its `params` are a list of
-#' tensors, or of groups such as `list(params = ..., lr = 0.1)`.
+#' `$add_param_group()`, `$state$get(param)`, `$state_dict()` and `$load_state_dict()`. Its `params`
+#' are a list of tensors, or of groups such as `list(params = ..., lr = 0.1)`.
 is_optimizer <- function(x) inherits(x, "torch_optimizer")
 
 #' Stochastic gradient descent.
@@ -140,6 +171,22 @@ optim_nadam <- function(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, we
 optim_radam <- function(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0) {
   optimizer_from_caller("radam")
 }
+
+#' Averaged SGD. The mean of a parameter's values from step `t0` on is `ax` in its state.
+optim_asgd <- with_formals(new_class("optim_asgd", builtin_optimizer, list(
+  initialize = function(params, lr = 1e-2, lambda = 1e-4, alpha = 0.75, t0 = 1e6,
+                        weight_decay = 0) {
+    super$initialize("asgd", params, mget(c("lr", "lambda", "alpha", "t0", "weight_decay")))
+  }
+), NULL, NULL, environment()))
+
+#' Resilient backpropagation: each element's step grows by `etas[2]` while its gradient keeps its
+#' sign, and shrinks by `etas[1]` when that turns.
+optim_rprop <- with_formals(new_class("optim_rprop", builtin_optimizer, list(
+  initialize = function(params, lr = 1e-2, etas = c(0.5, 1.2), step_sizes = c(1e-6, 50)) {
+    super$initialize("rprop", params, mget(c("lr", "etas", "step_sizes")))
+  }
+), NULL, NULL, environment()))
 
 #' L-BFGS, whose `$step` needs a closure. `line_search_fn` may be "strong_wolfe".
 optim_lbfgs <- function(params, lr = 1, max_iter = 20, max_eval = NULL, tolerance_grad = 1e-7,

@@ -16,6 +16,8 @@
 \alias{optim_adamax}
 \alias{optim_nadam}
 \alias{optim_radam}
+\alias{optim_asgd}
+\alias{optim_rprop}
 \alias{optim_lbfgs}
 \alias{optimizer}
 \alias{optim_required}
@@ -24,8 +26,6 @@
 \alias{local_autocast}
 \alias{with_autocast}
 \alias{cuda_amp_grad_scaler}
-\alias{optim_asgd}
-\alias{optim_rprop}
 \alias{lr_step}
 \alias{lr_multi_step}
 \alias{lr_exponential}
@@ -38,7 +38,7 @@
 \title{Optimizers and schedules}
 \description{Dimensions, indices and class labels count from 1, and negative ones from the end. The texts of declared operations serve every language, so a position within one counts from 0.}
 \details{\describe{
-\item{\code{is_optimizer(x)}}{Whether \verb{x} is an optimizer. Each has \verb{$step(closure)}, \verb{$zero_grad()}, \verb{$param_groups}, \verb{$add_param_group()}, \verb{$state_dict()} and \verb{$load_state_dict()}. Its \verb{params} are a list of tensors, or of groups such as \verb{list(params = ..., lr = 0.1)}.}
+\item{\code{is_optimizer(x)}}{Whether \verb{x} is an optimizer. Each has \verb{$step(closure)}, \verb{$zero_grad()}, \verb{$param_groups}, \verb{$add_param_group()}, \verb{$state$get(param)}, \verb{$state_dict()} and \verb{$load_state_dict()}. Its \verb{params} are a list of tensors, or of groups such as \verb{list(params = ..., lr = 0.1)}.}
 \item{\code{optim_sgd(params, lr = 1e-3, momentum = 0, dampening = 0, weight_decay = 0, nesterov = FALSE)}}{Stochastic gradient descent.}
 \item{\code{optim_ignite_sgd(params, lr = 1e-3, momentum = 0, dampening = 0, weight_decay = 0, nesterov = FALSE)}}{Stochastic gradient descent.}
 \item{\code{optim_adam(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0, amsgrad = FALSE)}}{Adam.}
@@ -53,6 +53,8 @@
 \item{\code{optim_adamax(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0)}}{Adamax.}
 \item{\code{optim_nadam(params, lr = 2e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0, momentum_decay = 4e-3)}}{Adam with Nesterov's momentum.}
 \item{\code{optim_radam(params, lr = 1e-3, betas = c(0.9, 0.999), eps = 1e-8, weight_decay = 0)}}{Rectified Adam.}
+\item{\code{optim_asgd(params, lr = 1e-2, lambda = 1e-4, alpha = 0.75, t0 = 1e6, weight_decay = 0)}}{Averaged SGD. The mean of a parameter's values from step \verb{t0} on is \verb{ax} in its state.}
+\item{\code{optim_rprop(params, lr = 1e-2, etas = c(0.5, 1.2), step_sizes = c(1e-6, 50))}}{Resilient backpropagation: each element's step grows by \verb{etas[2]} while its gradient keeps its sign, and shrinks by \verb{etas[1]} when that turns.}
 \item{\code{optim_lbfgs(params, lr = 1, max_iter = 20, max_eval = NULL, tolerance_grad = 1e-7, tolerance_change = 1e-9, history_size = 100, line_search_fn = NULL)}}{L-BFGS, whose \verb{$step} needs a closure. \verb{line_search_fn} may be "strong_wolfe".}
 \item{\code{optimizer(name = NULL, inherit = NULL, ..., private = NULL, active = NULL, parent_env = parent.frame())}}{Defines a class of optimizers. Its \verb{initialize} calls \verb{super$initialize(params, defaults)}. Its \verb{step} goes through \verb{self$param_groups}, and keeps a list for each parameter with \verb{self$state$get(param)} and \verb{self$state$set(param, value)}. \verb{private$step_helper(closure, f)} calls \verb{f(group, param, g, p)} for each parameter that has a gradient.}
 \item{\code{optim_required()}}{The default of a setting that each group must be given.}
@@ -61,8 +63,6 @@
 \item{\code{local_autocast(device_type, dtype = NULL, enabled = TRUE, cache_enabled = NULL, ..., .env = parent.frame())}}{Does the same until the calling function returns.}
 \item{\code{with_autocast(code, device_type = "cpu", dtype = NULL, enabled = TRUE, cache_enabled = NULL)}}{Does it for \verb{code}.}
 \item{\code{cuda_amp_grad_scaler(init_scale = 2^16, growth_factor = 2, backoff_factor = 0.5, growth_interval = 2000, enabled = TRUE)}}{Scales the loss up on any device, and skips a step and scales less when a gradient overflows. It has \verb{$scale(loss)}, \verb{$unscale_(optimizer)}, \verb{$step(optimizer)}, \verb{$update()}, \verb{$get_scale()}, \verb{$state_dict()} and \verb{$load_state_dict()}.}
-\item{\code{optim_asgd(params, lr = 1e-2, lambda = 1e-4, alpha = 0.75, t0 = 1e6, weight_decay = 0)}}{Averaged SGD. The mean of a parameter's values from step \verb{t0} on is \verb{ax} in its state.}
-\item{\code{optim_rprop(params, lr = 1e-2, etas = c(0.5, 1.2), step_sizes = c(1e-6, 50))}}{Resilient backpropagation: each element's step grows by \verb{etas[2]} while its gradient keeps its sign, and shrinks by \verb{etas[1]} when that turns.}
 \item{\code{lr_step(optimizer, step_size, gamma = 0.1, last_epoch = -1)}}{Multiplies the rate by \verb{gamma} every \verb{step_size} epochs. Each schedule has \verb{$step()}, \verb{$get_last_lr()}, \verb{$state_dict()} and \verb{$load_state_dict()}.}
 \item{\code{lr_multi_step(optimizer, milestones, gamma = 0.1)}}{Multiplies it by \verb{gamma} at each of the epochs \verb{milestones}.}
 \item{\code{lr_exponential(optimizer, gamma)}}{Multiplies it by \verb{gamma} every epoch.}

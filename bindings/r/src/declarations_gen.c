@@ -551,6 +551,8 @@ DEFAULTS(adadelta) CALL(adadelta, HANDLE(wk_adadelta(words[0].pointer, words[1].
 DEFAULTS(adamax) CALL(adamax, HANDLE(wk_adamax(words[0].pointer, words[1].integer, OPTIONS)))
 DEFAULTS(nadam) CALL(nadam, HANDLE(wk_nadam(words[0].pointer, words[1].integer, OPTIONS)))
 DEFAULTS(radam) CALL(radam, HANDLE(wk_radam(words[0].pointer, words[1].integer, OPTIONS)))
+DEFAULTS(asgd) CALL(asgd, HANDLE(wk_asgd(words[0].pointer, words[1].integer, OPTIONS)))
+DEFAULTS(rprop) CALL(rprop, HANDLE(wk_rprop(words[0].pointer, words[1].integer, OPTIONS)))
 DEFAULTS(lbfgs) CALL(lbfgs, HANDLE(wk_lbfgs(words[0].pointer, words[1].integer, OPTIONS)))
 CALL(optimizer_add_group, wk_optimizer_add_group((wk_optimizer){words[0].bits}, words[1].pointer, words[2].integer, &results->integer))
 DEFAULTS(optimizer_get) CALL(optimizer_get, wk_optimizer_get((wk_optimizer){words[0].bits}, words[1].pointer, OPTIONS, &results->real))
@@ -632,6 +634,7 @@ const Declaration declarations[] = {
     {"argmin", argmin_call, argmin_defaults, KIND_INDICES, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"dim", KIND_POSITION, NULLABLE|FLAGGED, OPTION(argmin, dim)}, {"keepdim", KIND_BOOL, 0, OPTION(argmin, keepdim)}, {0}}},
     {"argsort", argsort_call, argsort_defaults, KIND_INDICES, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"dim", KIND_POSITION, 0, OPTION(argsort, dim)}, {"descending", KIND_BOOL, 0, OPTION(argsort, descending)}, {"stable", KIND_UNUSED, 0, 0}, {0}}},
     {"as_strided", as_strided_call, as_strided_defaults, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"size", KIND_INTS, REQUIRED, 1}, {"stride", KIND_INTS, REQUIRED, 3}, {"storage_offset", KIND_INT, NULLABLE|FLAGGED, OPTION(as_strided, storage_offset)}, {0}}},
+    {"asgd", asgd_call, asgd_defaults, KIND_HANDLE, {0}, (const Parameter[]){{"params", KIND_TENSORS, REQUIRED|RECEIVER, 0}, {"lr", KIND_FLOAT, 0, OPTION(asgd, lr)}, {"lambd", KIND_FLOAT, 0, OPTION(asgd, lambd)}, {"alpha", KIND_FLOAT, 0, OPTION(asgd, alpha)}, {"t0", KIND_FLOAT, 0, OPTION(asgd, t0)}, {"weight_decay", KIND_FLOAT, 0, OPTION(asgd, weight_decay)}, {"maximize", KIND_BOOL, 0, OPTION(asgd, maximize)}, {0}}},
     {"asin", asin_call, NULL, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {0}}},
     {"asin_", asin__call, NULL, KIND_SELF, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {0}}},
     {"atan", atan_call, NULL, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {0}}},
@@ -1057,6 +1060,7 @@ const Declaration declarations[] = {
     {"rot90", rot90_call, rot90_defaults, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"k", KIND_INT, 0, OPTION(rot90, k)}, {"dims", KIND_DIMS, 0, OPTION(rot90, dims)}, {0}}},
     {"round", round_call, round_defaults, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"decimals", KIND_INT, 0, OPTION(round, decimals)}, {0}}},
     {"round_", round__call, round_defaults, KIND_SELF, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"decimals", KIND_INT, 0, OPTION(round, decimals)}, {0}}},
+    {"rprop", rprop_call, rprop_defaults, KIND_HANDLE, {0}, (const Parameter[]){{"params", KIND_TENSORS, REQUIRED|RECEIVER, 0}, {"lr", KIND_FLOAT, 0, OPTION(rprop, lr)}, {"etas", KIND_FLOATS, 0, OPTION(rprop, etas)}, {"step_sizes", KIND_FLOATS, 0, OPTION(rprop, step_sizes)}, {"maximize", KIND_BOOL, 0, OPTION(rprop, maximize)}, {0}}},
     {"rsqrt", rsqrt_call, NULL, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {0}}},
     {"rsqrt_", rsqrt__call, NULL, KIND_SELF, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {0}}},
     {"rsub", rsub_call, rsub_defaults, KIND_TENSOR, {0}, (const Parameter[]){{"input", KIND_TENSOR, REQUIRED|RECEIVER, 0}, {"other", KIND_OPERAND, REQUIRED, 1}, {"alpha", KIND_NUMBER, NULLABLE, OPTION(rsub, alpha)}, {0}}},

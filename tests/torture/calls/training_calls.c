@@ -55,18 +55,19 @@ static int64_t count_names(const char *name_of(wk_algorithm, int64_t), wk_algori
 
 static double usual_setting(const char *name)
 {
-    static const char *const fractions[] = {"lr", "beta", "eps", "alpha", "rho", "tolerance"};
+    static const char *const fractions[] = {"lr",    "beta", "eta1",     "eps",
+                                            "alpha", "rho",  "tolerance"};
     for (int i = 0; i < COUNT_OF(fractions); i++) {
         if (strstr(name, fractions[i]))
             return 0.125;
     }
-    return strstr(name, "max_") || strstr(name, "history") ? 2 : one_in(4);
+    return strstr(name, "max_") || strstr(name, "history") || strchr(name, '2') ? 2 : one_in(4);
 }
 
 /* The second step finds the state that the first has left. */
 CALL(step_groups)
 {
-    wk_algorithm algorithm = draw_int("algorithm", below(WK_LBFGS + 1));
+    wk_algorithm algorithm = draw_int("algorithm", below(WK_RPROP + 1));
     int64_t setting_count = count_names(wk_setting_name, algorithm);
     double *settings = scratch(setting_count * (int64_t)sizeof *settings);
     for (int64_t i = 0; i < setting_count; i++) {

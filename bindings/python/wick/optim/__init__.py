@@ -3,6 +3,7 @@
 from wick import errors
 from wick.optim import lr_scheduler as lr_scheduler
 from wick.optim._algorithms import (
+    ASGD as ASGD,
     SGD as SGD,
     Adadelta as Adadelta,
     Adagrad as Adagrad,
@@ -12,6 +13,7 @@ from wick.optim._algorithms import (
     NAdam as NAdam,
     RAdam as RAdam,
     RMSprop as RMSprop,
+    Rprop as Rprop,
 )
 from wick.optim._lbfgs import LBFGS as LBFGS
 from wick.optim.optimizer import Optimizer as Optimizer

@@ -18,6 +18,7 @@ from wick.optim.optimizer import Optimizer, ParamsT
 
 # The constants of <wick/optim.h>.
 _SGD, _ADAM, _RMSPROP, _ADAGRAD, _ADADELTA, _ADAMAX, _NADAM, _RADAM, _LBFGS = range(9)
+_ASGD, _RPROP = range(9, 11)
 
 _WITHOUT_EFFECT = {"foreach", "fused", "capturable", "differentiable"}
 
@@ -32,8 +33,8 @@ class _BuiltIn(Optimizer):
         params = defaults.pop("params")
         if defaults["differentiable"]:
             raise NotImplementedError("wick cannot differentiate through an optimizer's step")
-        if "betas" in defaults:
-            defaults["betas"] = tuple(defaults["betas"])
+        for pair in defaults.keys() & {"betas", "etas", "step_sizes"}:
+            defaults[pair] = tuple(defaults[pair])
         Optimizer.__init__(self, params, defaults)
         settings = {name: defaults[name] for name in defaults.keys() - _WITHOUT_EFFECT}
         check(self._parameters(), **{name: _plain(value) for name, value in settings.items()})
@@ -53,7 +54,7 @@ class _BuiltIn(Optimizer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         for own in self.state.values():
-            for name in own.keys() & {"step", "mu_product"}:  # numbers in older checkpoints
+            for name in own.keys() & {"step", "mu_product", "eta", "mu"}:  # numbers in older files
                 if not isinstance(own[name], Tensor):
                     own[name] = tensor(float(own[name]))
 
@@ -265,3 +266,44 @@ class RAdam(_BuiltIn):
         differentiable: bool = False,
     ) -> None:
         self._start(ops.radam, locals())
+
+
+class ASGD(_BuiltIn):
+    """SGD with a decaying rate. The state "ax" is a parameter's mean from step `t0` on."""
+
+    _algorithm = _ASGD
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        lambd: float = 1e-4,
+        alpha: float = 0.75,
+        t0: float = 1e6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+        capturable: bool = False,
+    ) -> None:
+        self._start(ops.asgd, locals())
+
+
+class Rprop(_BuiltIn):
+    """Each element's step shrinks when its gradient turns, and grows while that keeps its sign."""
+
+    _algorithm = _RPROP
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        etas: tuple[float, float] = (0.5, 1.2),
+        step_sizes: tuple[float, float] = (1e-6, 50),
+        *,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        self._start(ops.rprop, locals())

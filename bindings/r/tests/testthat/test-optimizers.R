@@ -37,6 +37,23 @@ test_that("groups have settings of their own, which can be changed", {
   adam <- optim_adam(list(x))
   adam$param_groups[[1]]$betas <- c(0.5, 0.6)
   expect_equal(adam$param_groups[[1]]$betas, c(0.5, 0.6))
+  rprop <- optim_rprop(list(list(params = x, step_sizes = c(0.1, 2))))
+  rprop$param_groups[[1]]$etas <- c(0.25, 3)
+  expect_equal(rprop$param_groups[[1]][c("etas", "step_sizes")],
+               list(etas = c(0.25, 3), step_sizes = c(0.1, 2)))
+  asgd <- optim_asgd(list(list(params = x), list(params = y, lambda = 0.5)), lambda = 0.25)
+  expect_equal(vapply(asgd$param_groups, `[[`, 0, "lambda"), c(0.25, 0.5))
+})
+
+test_that("a parameter's state can be read and replaced", {
+  x <- torch_zeros(1, requires_grad = TRUE)
+  idle <- torch_zeros(1, requires_grad = TRUE)
+  rprop <- optim_rprop(list(idle, x), lr = 0.5)
+  descend(rprop, x, 1)
+  expect_null(rprop$state$get(idle))
+  rprop$state$set(x, replace(rprop$state$get(x), "step_size", list(torch_ones(1))))
+  expect_equal(descend(rprop, x, 1), 1.7, tolerance = 1e-6)
+  expect_error(rprop$state$get(torch_ones(1)), "not one of", class = "wick_value_error")
 })
 
 test_that("schedules set the rates", {
@@ -49,6 +66,8 @@ test_that("schedules set the rates", {
   }
   expect_equal(rates(lr_step, 2, 0.5), c(1, 1, 0.5, 0.5))
   expect_equal(rates(lr_step, 2, 0.5, optimizer = optim_asgd), c(1, 1, 0.5, 0.5))
+  own <- optimizer(initialize = function(params, lr) super$initialize(params, list(lr = lr)))
+  expect_equal(rates(lr_step, 2, 0.5, optimizer = own), c(1, 1, 0.5, 0.5))
   expect_equal(rates(lr_multi_step, c(1, 3)), c(1, 0.1, 0.1, 0.01))
   expect_equal(rates(lr_exponential, 0.5), 0.5^(0:3))
   expect_equal(rates(lr_cosine_annealing, 3), c(1, 0.75, 0.25, 0))
@@ -77,6 +96,28 @@ test_that("a user's optimizer trains as the built-in one does", {
   expect_equal(weights_of(fit_flowers(optimizer = own, callbacks = resume)),
                weights_of(fit_flowers(optimizer = function(...) optim_sgd(..., momentum = 0.5))),
                tolerance = 1e-5)
+})
+
+test_that("a user's optimizer can step with the helper", {
+  own <- optimizer(
+    initialize = function(params) super$initialize(params, list(lr = 0.25)),
+    step = function(closure = NULL) {
+      private$step_helper(closure, function(group, param, ...) param$sub_(group$lr * param$grad))
+    }
+  )
+  x <- torch_zeros(1, requires_grad = TRUE)
+  expect_equal(descend(own(list(x, torch_zeros(1, requires_grad = TRUE))), x, 2), 2.25)
+})
+
+test_that("the trainer calls the step of a class that inherits from a built-in one", {
+  steps <- 0
+  counted <- optimizer(inherit = optim_rprop, step = function() {
+    steps <<- steps + 1
+    super$step()
+  })
+  expect_equal(weights_of(fit_flowers(optimizer = counted)),
+               weights_of(fit_flowers(optimizer = optim_rprop)), tolerance = 1e-5)
+  expect_gt(steps, 0)
 })
 
 test_that("ASGD and Rprop reach the values that PyTorch's do", {
