@@ -3926,6 +3926,15 @@ static void call_zero_grad0(Run *run)
         1, &options));
 }
 
+static void call_unscale_gradients0(Run *run)
+{
+    wk_bool result = 0;
+    note_status(run, wk_unscale_gradients(
+        (const wk_tensor[]){with_grad(reals(run, -2, 2, INTS(5, 7))), with_grad(reals(run, -2, 2, INTS(3)))},
+        2, 0.5, &result));
+    note_tensor(run, wk_real((double)result));
+}
+
 const Sample samples[] = {
     {"relu", call_relu0},
     {"relu_", call_relu_0},
@@ -4477,5 +4486,6 @@ const Sample samples[] = {
     {"rprop", call_rprop0},
     {"lbfgs", call_lbfgs0},
     {"zero_grad", call_zero_grad0},
+    {"unscale_gradients", call_unscale_gradients0},
     {0}
 };

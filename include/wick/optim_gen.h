@@ -7,6 +7,20 @@
 
 #include <wick/optim.h>
 
+typedef int64_t wk_real_limit;
+enum {
+    WK_REAL_LIMIT_MAX,
+    WK_REAL_LIMIT_EPS,
+    WK_REAL_LIMIT_TINY,
+    WK_REAL_LIMIT_RESOLUTION
+};
+
+typedef int64_t wk_integer_limit;
+enum {
+    WK_INTEGER_LIMIT_MIN,
+    WK_INTEGER_LIMIT_MAX
+};
+
 typedef int64_t wk_cycle;
 enum {
     WK_CYCLE_TRIANGULAR,
@@ -266,6 +280,32 @@ WK_API void wk_zero_grad_options_init(wk_zero_grad_options *options, int64_t siz
 /* Drops the gradients of `parameters`, or fills them with 0. */
 WK_API WK_CHECKED wk_status wk_zero_grad(const wk_tensor *parameters, int64_t parameters_count,
     const wk_zero_grad_options *options);
+
+/* Precision */
+
+/* A floating-point dtype's largest value, its gap above 1, its smallest normal value, or the
+ * smallest power of ten that is no less than that gap. */
+WK_API WK_CHECKED wk_status wk_dtype_real_limit(wk_dtype dtype, wk_real_limit limit,
+    double *result);
+
+/* An integer dtype's lowest or highest value. */
+WK_API WK_CHECKED wk_status wk_dtype_integer_limit(wk_dtype dtype, wk_integer_limit limit,
+    int64_t *result);
+
+/* Divides the gradients by the loss's `scale`, and returns whether all are then finite. It waits
+ * for the device. */
+WK_API WK_CHECKED wk_status wk_unscale_gradients(const wk_tensor *parameters,
+    int64_t parameters_count, double scale, wk_bool *result);
+
+/* A gradient scaler's count after one more step. It returns to 0 at an overflow and at
+ * `growth_interval`. */
+WK_API WK_CHECKED wk_status wk_next_good_steps(int64_t good_steps, wk_bool overflowed,
+    double growth_interval, int64_t *result);
+
+/* Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows
+ * when the count is 0, if float32 can hold the result. */
+WK_API WK_CHECKED wk_status wk_next_loss_scale(double scale, int64_t good_steps,
+    wk_bool overflowed, double growth_factor, double backoff_factor, double *result);
 
 /* Schedules */
 

@@ -511,6 +511,69 @@ wk_status wk_zero_grad(const wk_tensor *parameters, int64_t parameters_count,
     return leave(&call);
 }
 
+wk_status wk_dtype_real_limit(wk_dtype dtype, wk_real_limit limit, double *result)
+{
+    Call call;
+    library_enter(&call, "dtype_real_limit");
+    DType dtype_in = take_dtype(dtype, "dtype");
+    int limit_in = take_choice(limit, 4, "limit");
+    if (take_pointer(result, "result"))
+        *result = op_dtype_real_limit(dtype_in, limit_in);
+    return leave(&call);
+}
+
+wk_status wk_dtype_integer_limit(wk_dtype dtype, wk_integer_limit limit, int64_t *result)
+{
+    Call call;
+    library_enter(&call, "dtype_integer_limit");
+    DType dtype_in = take_dtype(dtype, "dtype");
+    int limit_in = take_choice(limit, 2, "limit");
+    if (take_pointer(result, "result"))
+        *result = op_dtype_integer_limit(dtype_in, limit_in);
+    return leave(&call);
+}
+
+wk_status wk_unscale_gradients(const wk_tensor *parameters, int64_t parameters_count, double scale,
+    wk_bool *result)
+{
+    Call call;
+    library_enter(&call, "unscale_gradients");
+    Tensors parameters_in = take_tensors(parameters, parameters_count, false, "parameters");
+    double scale_in = scale;
+    if (take_pointer(result, "result"))
+        *result = op_unscale_gradients(parameters_in, scale_in);
+    return leave(&call);
+}
+
+wk_status wk_next_good_steps(int64_t good_steps, wk_bool overflowed, double growth_interval,
+    int64_t *result)
+{
+    Call call;
+    library_enter(&call, "next_good_steps");
+    int64_t good_steps_in = good_steps;
+    bool overflowed_in = overflowed != 0;
+    double growth_interval_in = growth_interval;
+    if (take_pointer(result, "result"))
+        *result = op_next_good_steps(good_steps_in, overflowed_in, growth_interval_in);
+    return leave(&call);
+}
+
+wk_status wk_next_loss_scale(double scale, int64_t good_steps, wk_bool overflowed,
+    double growth_factor, double backoff_factor, double *result)
+{
+    Call call;
+    library_enter(&call, "next_loss_scale");
+    double scale_in = scale;
+    int64_t good_steps_in = good_steps;
+    bool overflowed_in = overflowed != 0;
+    double growth_factor_in = growth_factor;
+    double backoff_factor_in = backoff_factor;
+    if (take_pointer(result, "result"))
+        *result = op_next_loss_scale(scale_in, good_steps_in, overflowed_in, growth_factor_in,
+            backoff_factor_in);
+    return leave(&call);
+}
+
 static const wk_step_lr_options step_lr_defaults = {
     sizeof(wk_step_lr_options),
     .gamma = 0.1};

@@ -41,6 +41,14 @@ void op_optimizer_step(Optimizer *optimizer);
 void op_optimizer_zero_grad(Optimizer *optimizer);
 void op_zero_grad(Tensors parameters, bool set_to_none);
 
+/* Precision */
+double op_dtype_real_limit(DType dtype, int limit);
+int64_t op_dtype_integer_limit(DType dtype, int limit);
+bool op_unscale_gradients(Tensors parameters, double scale);
+int64_t op_next_good_steps(int64_t good_steps, bool overflowed, double growth_interval);
+double op_next_loss_scale(double scale, int64_t good_steps, bool overflowed, double growth_factor,
+    double backoff_factor);
+
 /* Schedules */
 Schedule *op_step_lr(double step_size, double gamma);
 Schedule *op_multi_step_lr(Reals milestones, double gamma);

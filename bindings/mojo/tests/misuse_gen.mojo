@@ -1678,6 +1678,21 @@ def _optimizer_zero_grad(x: Tensor, n: Int, dead: Handle) raises:
 def _zero_grad(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.zero_grad(parameters=[x, x])
 
+def _dtype_real_limit(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.dtype_real_limit(dtype=DType.bool, limit="?")
+
+def _dtype_integer_limit(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.dtype_integer_limit(dtype=DType.bool, limit="?")
+
+def _unscale_gradients(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.unscale_gradients(parameters=[x, x], scale=Float64(n))
+
+def _next_good_steps(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.next_good_steps(good_steps=n, overflowed=True, growth_interval=Float64(n))
+
+def _next_loss_scale(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.next_loss_scale(scale=Float64(n), good_steps=n, overflowed=True, growth_factor=Float64(n), backoff_factor=Float64(n))
+
 def _step_lr(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.step_lr(step_size=Float64(n))
 
@@ -2337,6 +2352,11 @@ def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:
     visit("optimizer_step", True, _optimizer_step)
     visit("optimizer_zero_grad", True, _optimizer_zero_grad)
     visit("zero_grad", True, _zero_grad)
+    visit("dtype_real_limit", False, _dtype_real_limit)
+    visit("dtype_integer_limit", False, _dtype_integer_limit)
+    visit("unscale_gradients", True, _unscale_gradients)
+    visit("next_good_steps", False, _next_good_steps)
+    visit("next_loss_scale", False, _next_loss_scale)
     visit("step_lr", False, _step_lr)
     visit("multi_step_lr", False, _multi_step_lr)
     visit("exponential_lr", False, _exponential_lr)

@@ -3382,6 +3382,41 @@ def zero_grad(parameters: List[Tensor], set_to_none: Bool = True) raises:
     var result = external_call["wk_zero_grad", Int](address(parameters), len(parameters), call.options([word(set_to_none)]))
     call.check(result)
 
+def dtype_real_limit(dtype: DType, limit: String) raises -> Float64:
+    """A floating-point dtype's largest value, its gap above 1, its smallest normal value, or the smallest power of ten that is no less than that gap."""
+    var call = Call()
+    var result = external_call["wk_dtype_real_limit", Int](call.dtype(dtype), call.choice(limit, "limit", "max eps tiny resolution"), call.out(0))
+    call.check(result)
+    return call.got_real(0)
+
+def dtype_integer_limit(dtype: DType, limit: String) raises -> Int:
+    """An integer dtype's lowest or highest value."""
+    var call = Call()
+    var result = external_call["wk_dtype_integer_limit", Int](call.dtype(dtype), call.choice(limit, "limit", "min max"), call.out(0))
+    call.check(result)
+    return call.got(0)
+
+def unscale_gradients(parameters: List[Tensor], scale: Float64) raises -> Bool:
+    """Divides the gradients by the loss's `scale`, and returns whether all are then finite. It waits for the device."""
+    var call = Call()
+    var result = external_call["wk_unscale_gradients", Int](address(parameters), len(parameters), scale, call.out(0))
+    call.check(result)
+    return call.got(0) != 0
+
+def next_good_steps(good_steps: Int, overflowed: Bool, growth_interval: Float64) raises -> Int:
+    """A gradient scaler's count after one more step. It returns to 0 at an overflow and at `growth_interval`."""
+    var call = Call()
+    var result = external_call["wk_next_good_steps", Int](word(good_steps), word(overflowed), growth_interval, call.out(0))
+    call.check(result)
+    return call.got(0)
+
+def next_loss_scale(scale: Float64, good_steps: Int, overflowed: Bool, growth_factor: Float64, backoff_factor: Float64) raises -> Float64:
+    """Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result."""
+    var call = Call()
+    var result = external_call["wk_next_loss_scale", Int](scale, word(good_steps), word(overflowed), growth_factor, backoff_factor, call.out(0))
+    call.check(result)
+    return call.got_real(0)
+
 def step_lr(step_size: Float64, gamma: Float64 = 0.1) raises -> Schedule:
     """Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`."""
     var call = Call()

@@ -148,6 +148,8 @@ FUNCTION(dropout2d_) { WK_OPTIONS(wk_dropout2d, o); if (in[1].is_given) { o.p = 
 FUNCTION(dropout3d) { WK_OPTIONS(wk_dropout3d, o); if (in[1].is_given) { o.p = in[1].real; } if (in[2].is_given) { o.training = in[2].integer; } return GIVE(wk_dropout3d(AS(tensor, 0), &o)); }
 FUNCTION(dropout3d_) { WK_OPTIONS(wk_dropout3d, o); if (in[1].is_given) { o.p = in[1].real; } if (in[2].is_given) { o.training = in[2].integer; } return wk_dropout3d_(AS(tensor, 0), &o); }
 FUNCTION(dropout_) { WK_OPTIONS(wk_dropout, o); if (in[1].is_given) { o.p = in[1].real; } if (in[2].is_given) { o.training = in[2].integer; } return wk_dropout_(AS(tensor, 0), &o); }
+FUNCTION(dtype_integer_limit) { return wk_dtype_integer_limit(in[0].integer, in[1].integer, &out->integer); }
+FUNCTION(dtype_real_limit) { return wk_dtype_real_limit(in[0].integer, in[1].integer, &out->real); }
 FUNCTION(early_stopping) { WK_OPTIONS(wk_early_stopping, o); if (in[0].is_given) { o.monitor = in[0].pointer; } if (in[1].is_given) { o.patience = in[1].integer; } if (in[2].is_given) { o.min_delta = in[2].real; } if (in[3].is_given) { o.mode = in[3].integer; } if (in[4].is_given) { o.baseline = in[4].real; o.has_baseline = 1; } return GIVE(wk_early_stopping(&o)); }
 FUNCTION(einsum) { return GIVE(wk_einsum(in[0].pointer, in[1].pointer, in[1].count)); }
 FUNCTION(elu) { WK_OPTIONS(wk_elu, o); if (in[1].is_given) { o.alpha = in[1].real; } return GIVE(wk_elu(AS(tensor, 0), &o)); }
@@ -342,6 +344,8 @@ FUNCTION(new_empty) { WK_OPTIONS(wk_new_empty, o); if (in[2].is_given) { o.dtype
 FUNCTION(new_full) { WK_OPTIONS(wk_new_full, o); if (in[3].is_given) { o.dtype = in[3].integer; } if (in[4].is_given) { o.device = in[4].integer; } return GIVE(wk_new_full(AS(tensor, 0), in[1].pointer, in[1].count, AS(tensor, 2), &o)); }
 FUNCTION(new_ones) { WK_OPTIONS(wk_new_ones, o); if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_new_ones(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
 FUNCTION(new_zeros) { WK_OPTIONS(wk_new_zeros, o); if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_new_zeros(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
+FUNCTION(next_good_steps) { return wk_next_good_steps(in[0].integer, in[1].integer, in[2].real, &out->integer); }
+FUNCTION(next_loss_scale) { return wk_next_loss_scale(in[0].real, in[1].integer, in[2].integer, in[3].real, in[4].real, &out->real); }
 FUNCTION(nll_loss) { WK_OPTIONS(wk_nll_loss, o); if (in[2].is_given) { o.weight = AS(tensor, 2); } if (in[3].is_given) { o.ignore_index = in[3].integer; } if (in[4].is_given) { o.reduction = in[4].integer; } return GIVE(wk_nll_loss(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(nn_adaptive_avg_pool1d) { return GIVE(wk_nn_adaptive_avg_pool1d(in[0].pointer, in[0].count)); }
 FUNCTION(nn_adaptive_avg_pool2d) { return GIVE(wk_nn_adaptive_avg_pool2d(in[0].pointer, in[0].count)); }
@@ -575,6 +579,7 @@ FUNCTION(unflatten) { return GIVE(wk_unflatten(AS(tensor, 0), in[1].integer, in[
 FUNCTION(uniform_) { WK_OPTIONS(wk_uniform_, o); if (in[1].is_given) { o.from_ = in[1].real; } if (in[2].is_given) { o.to = in[2].real; } if (in[3].is_given) { o.generator = AS(generator, 3); } return wk_uniform_(AS(tensor, 0), &o); }
 FUNCTION(unique) { WK_OPTIONS(wk_unique, o); if (in[1].is_given) { o.return_inverse = in[1].integer; } if (in[2].is_given) { o.return_counts = in[2].integer; } if (in[3].is_given) { o.dim = in[3].integer; o.has_dim = 1; } return wk_unique(AS(tensor, 0), &o, &out->tensors[0], &out->tensors[1], &out->tensors[2]); }
 FUNCTION(unique_consecutive) { WK_OPTIONS(wk_unique_consecutive, o); if (in[1].is_given) { o.return_inverse = in[1].integer; } if (in[2].is_given) { o.return_counts = in[2].integer; } if (in[3].is_given) { o.dim = in[3].integer; o.has_dim = 1; } return wk_unique_consecutive(AS(tensor, 0), &o, &out->tensors[0], &out->tensors[1], &out->tensors[2]); }
+FUNCTION(unscale_gradients) { return wk_unscale_gradients(in[0].pointer, in[0].count, in[1].real, &out->integer); }
 FUNCTION(unsqueeze) { return GIVE(wk_unsqueeze(AS(tensor, 0), in[1].integer)); }
 FUNCTION(unsqueeze_) { return wk_unsqueeze_(AS(tensor, 0), in[1].integer); }
 FUNCTION(var) { WK_OPTIONS(wk_var, o); if (in[1].is_given) { o.dim = in[1].pointer; o.dim_count = in[1].count; } if (in[2].is_given) { o.unbiased = in[2].integer; o.has_unbiased = 1; } if (in[3].is_given) { o.keepdim = in[3].integer; } if (in[4].is_given) { o.correction = in[4].real; o.has_correction = 1; } return GIVE(wk_var(AS(tensor, 0), &o)); }
@@ -740,6 +745,8 @@ const Entry declared_functions[] = {
     ENTRY(dropout3d),
     ENTRY(dropout3d_),
     ENTRY(dropout_),
+    ENTRY(dtype_integer_limit),
+    ENTRY(dtype_real_limit),
     ENTRY(early_stopping),
     ENTRY(einsum),
     ENTRY(elu),
@@ -934,6 +941,8 @@ const Entry declared_functions[] = {
     ENTRY(new_full),
     ENTRY(new_ones),
     ENTRY(new_zeros),
+    ENTRY(next_good_steps),
+    ENTRY(next_loss_scale),
     ENTRY(nll_loss),
     ENTRY(nn_adaptive_avg_pool1d),
     ENTRY(nn_adaptive_avg_pool2d),
@@ -1167,6 +1176,7 @@ const Entry declared_functions[] = {
     ENTRY(uniform_),
     ENTRY(unique),
     ENTRY(unique_consecutive),
+    ENTRY(unscale_gradients),
     ENTRY(unsqueeze),
     ENTRY(unsqueeze_),
     ENTRY(var),
@@ -1188,4 +1198,4 @@ const Entry declared_functions[] = {
     ENTRY(zeros_like),
 };
 
-const size_t declared_function_count = 590;
+const size_t declared_function_count = 595;

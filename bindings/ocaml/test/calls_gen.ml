@@ -601,6 +601,11 @@ let all = [
   "Optim.optimizer_step", false, (fun () -> ignore (Optim.optimizer_step (optimizer ())));
   "Optim.optimizer_zero_grad", false, (fun () -> ignore (Optim.optimizer_zero_grad (optimizer ())));
   "Optim.zero_grad", false, (fun () -> ignore (Optim.zero_grad ?set_to_none:(maybe bool ()) (tensors ())));
+  "Optim.dtype_real_limit", false, (fun () -> ignore (Optim.dtype_real_limit ~dtype:(kind ()) ~limit:((one_of [ `Max; `Eps; `Tiny; `Resolution ]) ())));
+  "Optim.dtype_integer_limit", false, (fun () -> ignore (Optim.dtype_integer_limit ~dtype:(kind ()) ~limit:((one_of [ `Min; `Max ]) ())));
+  "Optim.unscale_gradients", false, (fun () -> ignore (Optim.unscale_gradients (tensors ()) ~scale:(float ())));
+  "Optim.next_good_steps", false, (fun () -> ignore (Optim.next_good_steps ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_interval:(float ())));
+  "Optim.next_loss_scale", false, (fun () -> ignore (Optim.next_loss_scale ~scale:(float ()) ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_factor:(float ()) ~backoff_factor:(float ())));
   "Optim.step_lr", false, (fun () -> ignore (Optim.step_lr ?gamma:(maybe float ()) ~step_size:(float ()) ()));
   "Optim.multi_step_lr", false, (fun () -> ignore (Optim.multi_step_lr ?gamma:(maybe float ()) ~milestones:(floats ()) ()));
   "Optim.exponential_lr", false, (fun () -> ignore (Optim.exponential_lr ~gamma:(float ())));

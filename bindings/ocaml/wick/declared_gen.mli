@@ -1765,6 +1765,21 @@ module Optim : sig
   val zero_grad : ?set_to_none:bool -> tensor list -> unit
   (** Drops the gradients of [parameters], or fills them with 0. *)
 
+  val dtype_real_limit : dtype:Kind.packed -> limit:[ `Max | `Eps | `Tiny | `Resolution ] -> float
+  (** A floating-point dtype's largest value, its gap above 1, its smallest normal value, or the smallest power of ten that is no less than that gap. *)
+
+  val dtype_integer_limit : dtype:Kind.packed -> limit:[ `Min | `Max ] -> int
+  (** An integer dtype's lowest or highest value. *)
+
+  val unscale_gradients : tensor list -> scale:float -> bool
+  (** Divides the gradients by the loss's [scale], and returns whether all are then finite. It waits for the device. *)
+
+  val next_good_steps : good_steps:int -> overflowed:bool -> growth_interval:float -> int
+  (** A gradient scaler's count after one more step. It returns to 0 at an overflow and at [growth_interval]. *)
+
+  val next_loss_scale : scale:float -> good_steps:int -> overflowed:bool -> growth_factor:float -> backoff_factor:float -> float
+  (** Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result. *)
+
   val step_lr : ?gamma:float -> step_size:float -> unit -> schedule
   (** Multiplies the rate by [gamma] every [step_size] epochs. An epoch is one [schedule_step]. *)
 

@@ -8195,6 +8195,58 @@ static wk_status zero_grad_call(Word *words UNUSED, Word *results UNUSED)
         (wk_zero_grad_options *)&words[FIRST_OPTION]);
 }
 
+static const Parameter dtype_real_limit_parameters[] = {
+    {"dtype", KIND_DTYPE, IS_REQUIRED, 0},
+    {"limit", KIND_ENUM, IS_REQUIRED, 1, "max eps tiny resolution"},
+};
+static wk_status dtype_real_limit_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_dtype_real_limit(words[0].integer, words[1].integer, &results->real);
+}
+
+static const Parameter dtype_integer_limit_parameters[] = {
+    {"dtype", KIND_DTYPE, IS_REQUIRED, 0},
+    {"limit", KIND_ENUM, IS_REQUIRED, 1, "min max"},
+};
+static wk_status dtype_integer_limit_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_dtype_integer_limit(words[0].integer, words[1].integer, &results->integer);
+}
+
+static const Parameter unscale_gradients_parameters[] = {
+    {"parameters", KIND_TENSORS, IS_REQUIRED, 0},
+    {"scale", KIND_FLOAT, IS_REQUIRED, 2},
+};
+static wk_status unscale_gradients_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_unscale_gradients(words[0].pointer, words[1].integer, words[2].real,
+        &results->integer);
+}
+
+static const Parameter next_good_steps_parameters[] = {
+    {"good_steps", KIND_INT, IS_REQUIRED, 0},
+    {"overflowed", KIND_BOOL, IS_REQUIRED, 1},
+    {"growth_interval", KIND_FLOAT, IS_REQUIRED, 2},
+};
+static wk_status next_good_steps_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_next_good_steps(words[0].integer, words[1].integer, words[2].real,
+        &results->integer);
+}
+
+static const Parameter next_loss_scale_parameters[] = {
+    {"scale", KIND_FLOAT, IS_REQUIRED, 0},
+    {"good_steps", KIND_INT, IS_REQUIRED, 1},
+    {"overflowed", KIND_BOOL, IS_REQUIRED, 2},
+    {"growth_factor", KIND_FLOAT, IS_REQUIRED, 3},
+    {"backoff_factor", KIND_FLOAT, IS_REQUIRED, 4},
+};
+static wk_status next_loss_scale_call(Word *words UNUSED, Word *results UNUSED)
+{
+    return wk_next_loss_scale(words[0].real, words[1].integer, words[2].integer, words[3].real,
+        words[4].real, &results->real);
+}
+
 static const Parameter step_lr_parameters[] = {
     {"step_size", KIND_FLOAT, IS_REQUIRED, 0},
     {"gamma", KIND_FLOAT, 0, OPTION(wk_step_lr_options, gamma)},
@@ -9229,6 +9281,11 @@ enum {
     AT_optimizer_step,
     AT_optimizer_zero_grad,
     AT_zero_grad,
+    AT_dtype_real_limit,
+    AT_dtype_integer_limit,
+    AT_unscale_gradients,
+    AT_next_good_steps,
+    AT_next_loss_scale,
     AT_step_lr,
     AT_multi_step_lr,
     AT_exponential_lr,
@@ -10379,6 +10436,16 @@ const Declaration declarations[] = {
      optimizer_zero_grad_parameters, 1, 0, KIND_NONE, false, false, false, false, {0}, NULL, optimizer_zero_grad_call},
     {"zero_grad", "(parameters: tensors, set_to_none: bool = True)\n    Drops the gradients of `parameters`, or fills them with 0.",
      zero_grad_parameters, 2, 0, KIND_NONE, false, false, false, false, {0}, zero_grad_defaults, zero_grad_call},
+    {"dtype_real_limit", "(dtype: dtype, limit: max|eps|tiny|resolution)\n    A floating-point dtype's largest value, its gap above 1, its smallest normal value, or the smallest power of ten that is no less than that gap.",
+     dtype_real_limit_parameters, 2, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, dtype_real_limit_call},
+    {"dtype_integer_limit", "(dtype: dtype, limit: min|max)\n    An integer dtype's lowest or highest value.",
+     dtype_integer_limit_parameters, 2, 0, KIND_INT, false, false, false, false, {0}, NULL, dtype_integer_limit_call},
+    {"unscale_gradients", "(parameters: tensors, scale: float)\n    Divides the gradients by the loss's `scale`, and returns whether all are then finite. It waits for the device.",
+     unscale_gradients_parameters, 2, 0, KIND_BOOL, false, false, false, false, {0}, NULL, unscale_gradients_call},
+    {"next_good_steps", "(good_steps: int, overflowed: bool, growth_interval: float)\n    A gradient scaler's count after one more step. It returns to 0 at an overflow and at `growth_interval`.",
+     next_good_steps_parameters, 3, 0, KIND_INT, false, false, false, false, {0}, NULL, next_good_steps_call},
+    {"next_loss_scale", "(scale: float, good_steps: int, overflowed: bool, growth_factor: float, backoff_factor: float)\n    Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result.",
+     next_loss_scale_parameters, 5, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, next_loss_scale_call},
     {"step_lr", "(step_size: float, gamma: float = 0.1)\n    Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`.",
      step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, step_lr_defaults, step_lr_call},
     {"multi_step_lr", "(milestones: floats, gamma: float = 0.1)\n    Multiplies the rate by `gamma` at each of the epochs `milestones`.",
@@ -11731,6 +11798,11 @@ const Export exports[] = {
     {"optimizer_step", NAMESPACE_ops, 1, {AT_optimizer_step}},
     {"optimizer_zero_grad", NAMESPACE_ops, 1, {AT_optimizer_zero_grad}},
     {"zero_grad", NAMESPACE_ops, 1, {AT_zero_grad}},
+    {"dtype_real_limit", NAMESPACE_ops, 1, {AT_dtype_real_limit}},
+    {"dtype_integer_limit", NAMESPACE_ops, 1, {AT_dtype_integer_limit}},
+    {"unscale_gradients", NAMESPACE_ops, 1, {AT_unscale_gradients}},
+    {"next_good_steps", NAMESPACE_ops, 1, {AT_next_good_steps}},
+    {"next_loss_scale", NAMESPACE_ops, 1, {AT_next_loss_scale}},
     {"step_lr", NAMESPACE_ops, 1, {AT_step_lr}},
     {"multi_step_lr", NAMESPACE_ops, 1, {AT_multi_step_lr}},
     {"exponential_lr", NAMESPACE_ops, 1, {AT_exponential_lr}},

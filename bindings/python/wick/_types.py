@@ -78,16 +78,14 @@ class finfo:
 
     def __init__(self, type: dtype | builtins.type[float] | None = None) -> None:
         chosen = float64 if type is float else type or _C.get_default_dtype()
-        formats = {float16: (10, 15), bfloat16: (7, 127), float32: (23, 127), float64: (52, 1023)}
-        if not isinstance(chosen, dtype) or chosen not in formats:
-            raise DTypeError(f"finfo needs a floating-point dtype, not {chosen}; use iinfo")
-        mantissa, exponent = formats[chosen]
+        if not isinstance(chosen, dtype):
+            raise DTypeError(f"finfo needs a dtype, not {chosen}")
         self.dtype, self.bits = chosen._name, 8 * chosen.itemsize
-        self.eps = 2.0**-mantissa
-        self.max = (2 - self.eps) * 2.0**exponent
+        self.eps = _C.ops.dtype_real_limit(chosen, "eps")
+        self.max = _C.ops.dtype_real_limit(chosen, "max")
         self.min = -self.max
-        self.tiny = self.smallest_normal = 2.0 ** (1 - exponent)
-        self.resolution = 10.0 ** -int(mantissa * math.log10(2))
+        self.tiny = self.smallest_normal = _C.ops.dtype_real_limit(chosen, "tiny")
+        self.resolution = _C.ops.dtype_real_limit(chosen, "resolution")
 
     def __repr__(self) -> str:
         return f"finfo(min={self.min:g}, max={self.max:g}, eps={self.eps:g}, dtype={self.dtype})"
@@ -98,11 +96,11 @@ class iinfo:
 
     def __init__(self, type: dtype | builtins.type[int]) -> None:
         chosen = int64 if type is int else type
-        if not isinstance(chosen, dtype) or chosen.is_floating_point or chosen is bool_:
-            raise DTypeError(f"iinfo needs an integer dtype, not {chosen}")
+        if not isinstance(chosen, dtype):
+            raise DTypeError(f"iinfo needs a dtype, not {chosen}")
         self.dtype, self.bits = chosen._name, 8 * chosen.itemsize
-        self.max: int = (1 << self.bits - chosen.is_signed) - 1
-        self.min = -self.max - 1 if chosen.is_signed else 0
+        self.max = _C.ops.dtype_integer_limit(chosen, "max")
+        self.min = _C.ops.dtype_integer_limit(chosen, "min")
 
     def __repr__(self) -> str:
         return f"iinfo(min={self.min}, max={self.max}, dtype={self.dtype})"

@@ -6,6 +6,7 @@ from typing import Any
 
 import wick
 from wick import _C, Tensor, _types
+from wick._C import ops
 from wick.autograd.grad_mode import _Switch
 from wick.errors import StateError
 
@@ -76,9 +77,8 @@ class GradScaler:
             return
         if id(optimizer) in self._overflowed:
             raise StateError("unscale_ was already called for this optimizer since the last update")
-        parameters = (p for group in optimizer.param_groups for p in group["params"])
-        grads = [p.grad.detach().div_(self.get_scale()) for p in parameters if p.grad is not None]
-        self._overflowed[id(optimizer)] = not all(grad.isfinite().all() for grad in grads)
+        parameters = [p for group in optimizer.param_groups for p in group["params"]]
+        self._overflowed[id(optimizer)] = not ops.unscale_gradients(parameters, self.get_scale())
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         if id(optimizer) not in self._overflowed:
@@ -90,15 +90,11 @@ class GradScaler:
             return
         state, overflowed = self._state, any(self._overflowed.values())
         self._overflowed.clear()
-        state["_growth_tracker"] = 0 if overflowed else state["_growth_tracker"] + 1
-        if new_scale is not None:
-            state["scale"] = float(new_scale)
-        elif overflowed:
-            state["scale"] *= state["backoff_factor"]
-        elif state["_growth_tracker"] >= state["growth_interval"]:
-            state["_growth_tracker"] = 0
-            if state["scale"] * state["growth_factor"] <= wick.finfo(wick.float32).max:
-                state["scale"] *= state["growth_factor"]
+        count = ops.next_good_steps(state["_growth_tracker"], overflowed, state["growth_interval"])
+        if new_scale is None:
+            factors = state["growth_factor"], state["backoff_factor"]
+            new_scale = ops.next_loss_scale(state["scale"], count, overflowed, *factors)
+        state.update(scale=float(new_scale), _growth_tracker=count)
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._state) if self._enabled else {}

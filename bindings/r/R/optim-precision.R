@@ -46,9 +46,9 @@ cuda_amp_grad_scaler <- new_class("grad_scaler", NULL, list(
     if (!is.null(private$record_of(optimizer))) {
       refuse("state", "`unscale_` was already called for this optimizer since the last `update`")
     }
-    grads <- tensors_in(lapply(grouped_parameters(optimizer$param_groups), function(x) x$grad))
-    unscale <- function(grad) grad$detach()$div_(self$get_scale())$isfinite()$all()$item()
-    record <- list(optimizer = optimizer, overflowed = !all(vapply(grads, unscale, TRUE)))
+    params <- grouped_parameters(optimizer$param_groups)
+    are_finite <- operate("unscale_gradients", params, self$get_scale())
+    record <- list(optimizer = optimizer, overflowed = !are_finite)
     private$unscaled <- c(private$unscaled, list(record))
   },
   step = function(optimizer, ...) {
@@ -57,14 +57,10 @@ cuda_amp_grad_scaler <- new_class("grad_scaler", NULL, list(
   },
   update = function(new_scale = NULL) {
     overflowed <- any(vapply(private$unscaled, `[[`, TRUE, "overflowed"))
-    good_steps <- if (overflowed) 0 else (private$state$good_steps + 1) %% private$growth_interval
-    scale <- private$state$scale
-    grown <- if (good_steps == 0) scale * private$growth_factor else scale
-    if (overflowed) {
-      scale <- scale * private$backoff_factor
-    } else if (grown <= torch_finfo(torch_float32())$max) {
-      scale <- grown
-    }
+    good_steps <- operate("next_good_steps", private$state$good_steps, overflowed,
+                          private$growth_interval)
+    scale <- operate("next_loss_scale", private$state$scale, good_steps, overflowed,
+                     private$growth_factor, private$backoff_factor)
     private$state <- list(scale = as.double(new_scale %||% scale), good_steps = good_steps)
     private$unscaled <- NULL
   },

@@ -55,22 +55,15 @@ bytes_of <- function(dtype) .Call(C_dtype_size, dtype)
 
 #' The `bits`, `max`, `min`, `eps` and `tiny` of a floating-point dtype.
 torch_finfo <- function(dtype) {
-  bits <- 8 * bytes_of(dtype)
-  fraction_bits <- switch(as.character(dtype), Half = 10, BFloat16 = 7, Float = 23, Double = 52,
-                          refuse("type", "`dtype` must be a floating-point dtype"))
-  exponent <- 2^(bits - fraction_bits - 2) - 1
-  largest <- (2 - 2^-fraction_bits) * 2^exponent
-  list(bits = bits, max = largest, min = -largest, eps = 2^-fraction_bits, tiny = 2^(1 - exponent))
+  limit <- function(name) operate("dtype_real_limit", dtype, name)
+  list(bits = 8 * bytes_of(dtype), max = limit("max"), min = -limit("max"), eps = limit("eps"),
+       tiny = limit("tiny"))
 }
 
 #' The `bits`, `max` and `min` of an integer dtype. For int64, `max` is rounded down to a double.
 torch_iinfo <- function(dtype) {
-  bits <- 8 * bytes_of(dtype)
-  if (dtype$is_floating_point || dtype == torch_bool()) {
-    refuse("type", "`dtype` must be an integer dtype")
-  }
-  least <- if (dtype == torch_uint8()) 0 else -2^(bits - 1)
-  list(bits = bits, max = least + 2^bits - max(1, 2^(bits - 54)), min = least)
+  limit <- function(name) operate("dtype_integer_limit", dtype, name)
+  list(bits = 8 * bytes_of(dtype), max = min(limit("max"), 2^63 - 1024), min = limit("min"))
 }
 
 #' For the arguments `layout` and `memory_format`, which are unused.
