@@ -112,8 +112,10 @@ static void share_product(Tensor **saved, Tensor *old, Tensor *values, const Sel
                           Tensors indices)
 {
     Tensor *product = without_zeros(old), *zeros = cast(op_logical_not(old), WK_INT64);
-    write_selection(product, selection, indices, COMBINE_MULTIPLY, without_zeros(values));
-    write_selection(zeros, selection, indices, COMBINE_ADD, cast(op_logical_not(values), WK_INT64));
+    run_scatter(COMBINE_MULTIPLY, arranged(product, selection), without_zeros(values), indices,
+                selection->fault);
+    run_scatter(COMBINE_ADD, arranged(zeros, selection), cast(op_logical_not(values), WK_INT64),
+                indices, selection->fault);
     saved[OLD_SHARE] = other_factors(old, product, zeros);
     saved[VALUES_SHARE] = other_factors(values, read_selection(product, selection, indices),
                                         read_selection(zeros, selection, indices));

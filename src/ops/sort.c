@@ -1,4 +1,5 @@
 /* Sorting, and the values that stand at given places in the order. */
+#include <float.h>
 #include <math.h>
 
 #include "base/position.h"
@@ -183,8 +184,9 @@ Tensor *op_quantile(Tensor *input, Tensor *q, MaybeInt dim, bool keepdim, int in
     Reduced reduced = reduced_of(input, optional_dim(&dim), keepdim);
     Tensor *lines = dim.is_present && input->ndim > 0 ? op_movedim(input, INTS(dim.value), INTS(-1))
                                                       : op_reshape(input, INTS(-1));
-    Tensor *fractions = op_to(op_reshape(q, INTS(q->numel)), device_of(input),
-                              dtype_for_arithmetic(input->dtype), false);
+    bool outgrows_float32 = size_of(lines, -1) > INT64_C(1) << FLT_MANT_DIG;
+    DType rank_dtype = outgrows_float32 ? WK_FLOAT64 : dtype_for_arithmetic(input->dtype);
+    Tensor *fractions = op_to(op_reshape(q, INTS(q->numel)), device_of(input), rank_dtype, false);
     Tensor *has_nan = op_any(op_isnan(lines), INTS(-1), true); /* which is then sorted last */
     Tensor *ranks = mul(op_where(has_nan, integer(1), fractions), integer(size_of(lines, -1) - 1));
     Tensor *values = at_ranks(lines, ranks, interpolation);

@@ -55,3 +55,10 @@ def test_two_results_cannot_share_their_out():
     out = wick.empty(())
     with pytest.raises(ValueError, match="one tensor twice"):
         wick.aminmax(wick.ones(2), out=(out, out))
+
+
+def test_a_quantile_of_more_elements_than_float32_counts_finds_its_place():
+    values = wick.zeros(2**24 + 2)
+    values[5] = 8
+    assert wick.quantile(values, 1.0).item() == 8
+    assert wick.quantile(values, 1 - 0.5 / (2**24 + 1)).item() == pytest.approx(4, abs=1e-3)

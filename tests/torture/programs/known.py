@@ -1,4 +1,4 @@
-"""Where wick departs from PyTorch on purpose. docs/python.md lists each case."""
+"""Where wick departs from PyTorch on purpose. docs/from-pytorch.md lists each case."""
 
 import re
 
