@@ -6,7 +6,8 @@ function(wick_add_objects target)
   add_library(${target} OBJECT ${ARGN})
   target_include_directories(${target} PRIVATE include src)
   target_link_libraries(${target} PRIVATE wick_dependencies)
-  set(wick_objects ${wick_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+  # A precompiled header counts among the objects, but cannot be linked.
+  set(wick_objects ${wick_objects} "$<FILTER:$<TARGET_OBJECTS:${target}>,EXCLUDE,gch$>" PARENT_SCOPE)
   set(wick_object_targets ${wick_object_targets} ${target} PARENT_SCOPE)
 endfunction()
 
