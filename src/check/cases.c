@@ -72,8 +72,11 @@ static void map_case(Trial *trial)
         return;
     Shape shape = small_shape(trial);
     Tensor *inputs[MAX_FORMULA_INPUTS];
-    inputs[0] = input(trial, shape_ints(&shape));
-    inputs[1] = input(trial, INTS(shape.at[1], 1));
+    /* Beyond erfinv's domain its step has poles, where right devices differ by any amount. */
+    Range range =
+        trial->variant == FORMULA_ERFINV_STEP ? (Range){0.25, 0.9, true} : ordinary(trial);
+    inputs[0] = trial_input(trial, shape_ints(&shape), trial->dtype, range);
+    inputs[1] = trial_input(trial, INTS(shape.at[1], 1), trial->dtype, range);
     inputs[2] = dtype_is_float(trial->dtype) ? real(0.75) : integer(3);
     inputs[3] = input(trial, INTS(shape.at[2]));
     Tensor *out = trial_output(trial, shape_ints(&shape), trial->dtype);

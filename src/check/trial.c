@@ -1,6 +1,7 @@
 /* Making a trial's tensors, and judging its results. */
 #include "check/trial.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "check/fences.h"
@@ -84,14 +85,15 @@ static void compare(const Trial *trial, Tensor *result, const Tensor *expected)
     double tolerance = ULPS_PER_ROUNDING * sqrt((double)trial->roundings) *
                            dtype_epsilon(dtype_for_arithmetic(dtype)) +
                        (trial->roundings > 0 ? dtype_epsilon(dtype) : 0);
+    int digits = dtype == WK_FLOAT64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
     const Tensor *got = tensor_contiguous(result, dtype, &cpu_device);
     for (int64_t i = 0; i < expected->numel && !failed(); i++) {
         const char *a = got->storage->data + i * dtype_size(dtype);
         const char *b = expected->storage->data + i * dtype_size(dtype);
         if (!elements_match(a, b, dtype, tolerance, trial->unit))
-            fail(WK_ERROR_DEVICE, "%s (variant %d) of %s gave %.9g where the cpu gives %.9g",
-                 trial->name, trial->variant, dtype_name(trial->dtype), element_as_real(a, dtype),
-                 element_as_real(b, dtype));
+            fail(WK_ERROR_DEVICE, "%s (variant %d) of %s gave %.*g where the cpu gives %.*g",
+                 trial->name, trial->variant, dtype_name(trial->dtype), digits,
+                 element_as_real(a, dtype), digits, element_as_real(b, dtype));
     }
 }
 

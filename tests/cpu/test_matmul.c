@@ -299,11 +299,14 @@ INTERNAL_TEST(matmul_is_interrupted_only_while_its_output_is_fresh)
            *b = repeated(1, INTS(1000, 50), INTS(0, 1));
     Tensor *fresh = tensor_new_as(a, INTS(200, 50)),
            *used = repeated(7, INTS(200, 50), INTS(50, 1));
+    int threads = pool_thread_count();
+    pool_set_thread_count(1); /* helpers might finish it all before the caller has polled */
     host_hooks.interrupted = always;
     current_call->next_poll = 1;
     run_matmul(used, a, b, used);
     run_matmul(fresh, a, b, NULL);
     host_hooks.interrupted = NULL;
+    pool_set_thread_count(threads);
     assert_call_failed(WK_ERROR_INTERRUPTED, "interrupted");
     for (int64_t i = 0; i < used->numel; i++)
         assert_near(value_at(used, i), 1007, 0);
