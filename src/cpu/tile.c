@@ -75,9 +75,9 @@ void convert_elements(void *to, DType to_dtype, const void *from, DType from_dty
     }
 }
 
-static Tile packed_like(const Tile *tile, DType dtype, const void *data)
+static Tile packed_like(const Tile *tile, DType dtype, void *data)
 {
-    return (Tile){(char *)data, dtype, tile->rows, tile->columns, tile->columns, 1};
+    return (Tile){data, dtype, tile->rows, tile->columns, tile->columns, 1};
 }
 
 /* Returns whether they have rows that can be converted where they lie, and then does that. */
@@ -110,7 +110,7 @@ void tile_read(const Tile *tile, DType dtype, void *packed)
 
 void tile_write(const Tile *tile, DType dtype, const void *packed)
 {
-    Tile from = packed_like(tile, dtype, packed);
+    Tile from = packed_like(tile, dtype, (void *)packed);
     if (tile->dtype == dtype) {
         if (from.data != tile->data)
             tile_copy(tile, &from);

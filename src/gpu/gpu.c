@@ -172,7 +172,8 @@ void gpu_register(SelfTest test)
 
 bool gpu_is_rehearsing(Device *device)
 {
-    return gpu_of(device)->session->channel.is_rehearsing;
+    const Session *session = gpu_of(device)->session;
+    return session && session->channel.is_rehearsing;
 }
 
 int gpu_count(wk_device kind)
