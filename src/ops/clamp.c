@@ -53,6 +53,16 @@ static Tensor *bounded(const Pointwise *operation, Tensor *into, Tensors inputs)
     return pointwise(operation, into, inputs);
 }
 
+/* Elsewhere a negative number stands for the uint8 that it wraps to, but here that would be no
+ * bound at all. */
+static void check_upper_bound(const Tensor *input, Tensor *max)
+{
+    if (input->dtype == WK_UINT8 && max->is_number && !dtype_is_float(max->dtype) &&
+        tensor_item(max) < 0)
+        fail(WK_ERROR_VALUE, "max is %g, but no uint8 is that small; convert the input first",
+             tensor_item(max));
+}
+
 static void one_bound_backward(const Backward *step, Comparison *wins, Comparison *loses)
 {
     Tensor *input = step->saved[0], *bound = step->saved[1];
@@ -89,6 +99,7 @@ Tensor *op_clamp_max_into(Tensor *into, Tensor *input, Tensor *max)
                                         ANY_DTYPE,
                                         clamp_max_backward,
                                         {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
+    check_upper_bound(input, max);
     return bounded(&operation, into, TENSORS(input, max));
 }
 
@@ -126,8 +137,10 @@ Tensor *op_clamp_into(Tensor *into, Tensor *input, Tensor *min, Tensor *max)
     enum { ALL = NEEDS_A | NEEDS_B | NEEDS_C };
     static const Pointwise operation = {
         "clamp", FORMULA_CLAMP, ANY_DTYPE, clamp_backward, {ALL, ALL, ALL}};
-    if (min && max)
+    if (min && max) {
+        check_upper_bound(input, max);
         return bounded(&operation, into, TENSORS(input, min, max));
+    }
     if (!min && !max)
         return fail_tensor(WK_ERROR_VALUE, "there is no bound; give min, max or both");
     return min ? op_clamp_min_into(into, input, min) : op_clamp_max_into(into, input, max);

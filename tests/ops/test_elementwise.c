@@ -484,6 +484,8 @@ TEST(elementwise_refusals)
     assert_failed(wk_clamp(x, NULL), WK_ERROR_VALUE, "give min, max or both");
     assert_failed(wk_clamp_min(values_as(WK_UINT8, INTS(1), 1), wk_integer(300)), WK_ERROR_VALUE,
                   "300");
+    assert_failed(wk_clamp_max(values_as(WK_UINT8, INTS(1), 1), wk_integer(-1)), WK_ERROR_VALUE,
+                  "no uint8 is that small");
     assert_failed(wk_prelu(x, floats(INTS(2), 1, 2)), WK_ERROR_SHAPE,
                   "2 slopes but input [2, 3] has 3");
     assert_failed(wk_lerp(x, whole, wk_real(0.5)), WK_ERROR_TYPE, "end is int64");

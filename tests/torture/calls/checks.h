@@ -5,7 +5,7 @@
 #include "caller.h"
 
 /* Every byte that wick allocates starts as this. */
-enum { UNSET_BYTE = 0xA5 };
+enum { UNSET_BYTE = 0xF1 }; /* as a float -2.4e30, which no argument is likely to lead to */
 
 /* Puts an argument in the journal, and notes what it is like. Returns `bits`. */
 uint64_t watch(const char *name, uint64_t bits);

@@ -211,7 +211,10 @@ static bool run_idx(Bytes input)
     wk_tensor unpacked = wk_load_idx("packed");
     if (!use_array(unpacked))
         return false;
-    require_equal(wk_value_tensor(wk_load_idx(file_of(input))), wk_value_tensor(unpacked));
+    /* An empty array's header can also be the beginning of a safetensors file, and is taken for
+     * that. */
+    if (input.size < 9 || memcmp((const char *)input.data + 4, "\0\0\0\0{", 5) != 0)
+        require_equal(wk_value_tensor(wk_load_idx(file_of(input))), wk_value_tensor(unpacked));
     return true;
 }
 
