@@ -22,11 +22,10 @@
 #endif
 
 /* Classes step by 64 bytes up to 512, then by an eighth of each power of two. */
-enum { STEPS = 8, LARGEST_POWER = 48 };
+enum { STEPS = 8 };
 _Static_assert(MEMORY_CLASS_COUNT == STEPS * (LARGEST_POWER - 8) + 1, "one for each capacity");
 
 #define MEBIBYTE (INT64_C(1) << 20)
-#define LARGEST_REQUEST (INT64_C(1) << LARGEST_POWER)
 
 /* A block this large is cached only once its size has come up again: most are data sets. */
 #define HUGE_BLOCK (16 * MEBIBYTE)

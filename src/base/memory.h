@@ -21,7 +21,11 @@ void memory_free(void *block);
  * zeroing the rest. On failure it is unchanged. */
 bool memory_grow(void *array, int64_t *capacity, int64_t needed, int64_t item_size);
 
-/* The class that caches requests of `bytes`, up to 2^48, and the capacity of its blocks. */
+/* The size classes end here. */
+enum { LARGEST_POWER = 48 };
+#define LARGEST_REQUEST (INT64_C(1) << LARGEST_POWER)
+
+/* The class that caches requests of `bytes`, up to that, and the capacity of its blocks. */
 enum { MEMORY_CLASS_COUNT = 321 };
 int memory_size_class(int64_t bytes, int64_t *capacity);
 

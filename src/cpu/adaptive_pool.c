@@ -9,7 +9,7 @@
 #include "cpu/simd/fold.h"
 #include "cpu/simd/sheets.h"
 
-enum { TASK_FLOATS = 16 << 10, LINE_FLOATS = 16 };
+enum { TASK_FLOATS = 16 << 10 };
 
 typedef struct Extent {
     int64_t first, count;

@@ -5,6 +5,8 @@
 
 #include "base/common.h"
 
+enum { LINE_FLOATS = 16 }; /* of the cache */
+
 #if defined(__x86_64__)
 typedef enum Isa { ISA_BASELINE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
 #define ISA_VARIANTS(name, prefix) prefix name##_baseline, prefix name##_avx2, prefix name##_avx512

@@ -5,7 +5,6 @@
 #include "base/object.h"
 
 enum {
-    LINE_FLOATS = 16,
     PATCH_FLOATS = 48 << 10,
     FEWEST_CELLS = 64, /* that repay fetching a brick */
     MOST_CELLS = 384,

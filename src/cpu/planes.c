@@ -14,7 +14,7 @@
 #include "cpu/simd/sheets.h"
 
 enum { PATCH_FLOATS = 10 << 10, TASK_PIXELS = 32 << 10, PIXELS_PER_NS = 3, TAPS_PER_NS = 24 };
-enum { LINE_FLOATS = 16, MOST_PREFETCHED = 512 };
+enum { MOST_PREFETCHED = 512 };
 
 typedef struct Planes {
     Cells cells;

@@ -6,9 +6,6 @@
 /* The cache may always hold this much, and otherwise as much as was ever in use at once. */
 enum { CACHE_ALLOWANCE = 64 << 20 };
 
-/* The size classes end here, whatever a driver claims to allow. */
-#define LARGEST_BLOCK (INT64_C(1) << 48)
-
 static void push(Block **list, Block *block)
 {
     block->next = *list;
@@ -90,7 +87,7 @@ static Block *take_from_driver(Session *session, int size_class, int64_t capacit
 Block *allocator_take(Session *session, int64_t bytes)
 {
     const DeviceFacts *facts = &session->facts;
-    int64_t largest = min_int(facts->largest_buffer, LARGEST_BLOCK);
+    int64_t largest = min_int(facts->largest_buffer, LARGEST_REQUEST);
     Block *block = NULL;
     if (channel_check(&session->channel) && bytes <= largest) {
         int64_t capacity;

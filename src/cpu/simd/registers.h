@@ -2,6 +2,7 @@
 #ifndef WICK_CPU_SIMD_REGISTERS_H
 #define WICK_CPU_SIMD_REGISTERS_H
 
+#include "cpu/isa.h"
 #include "cpu/simd/vector.h"
 
 /* A tile of a product takes three quarters of the registers, of which there are 32 or 16. */
@@ -33,8 +34,6 @@ INLINE Floats vector_accumulate(Floats sum, Floats a, Floats b)
     return vector_fma(a, b, sum);
 #endif
 }
-
-enum { LINE_FLOATS = 16 }; /* of the cache */
 
 INLINE void prefetch_address(uintptr_t address)
 {
