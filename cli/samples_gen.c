@@ -3547,9 +3547,9 @@ static void call_diagonal0(Run *run)
     note_tensor(run, wk_diagonal(reals(run, -2, 2, INTS(5, 7)), &options));
 }
 
-static void call_windows0(Run *run)
+static void call_unfold0(Run *run)
 {
-    note_tensor(run, wk_windows(reals(run, -2, 2, INTS(5, 7)), 1, 3, 2));
+    note_tensor(run, wk_unfold(reals(run, -2, 2, INTS(5, 7)), 1, 3, 2));
 }
 
 static void call_as_strided0(Run *run)
@@ -4442,7 +4442,7 @@ const Sample samples[] = {
     {"narrow", call_narrow0},
     {"select", call_select0},
     {"diagonal", call_diagonal0},
-    {"windows", call_windows0},
+    {"unfold", call_unfold0},
     {"as_strided", call_as_strided0},
     {"conv3d", call_conv3d0},
     {"conv3d_padded", call_conv3d_padded0},

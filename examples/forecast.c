@@ -26,7 +26,7 @@ static wk_tensor make_runs(void)
     for (int month = 0; month < LENGTH; month++)
         series[month] = (float)(sin(month * M_PI / 6) + 0.4 * sin(month * 0.21));
     wk_tensor values = wk_from_data(series, (int64_t[]){LENGTH}, 1, WK_FLOAT32, WK_CPU);
-    return wk_unsqueeze(wk_windows(values, 0, HISTORY + 1, 1), 2);
+    return wk_unsqueeze(wk_unfold(values, 0, HISTORY + 1, 1), 2);
 }
 
 static wk_tensor loss_on(Forecaster model, wk_tensor runs)

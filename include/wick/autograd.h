@@ -36,11 +36,11 @@ WK_API WK_CHECKED wk_status wk_grad_fn_name(wk_tensor tensor, const char **name)
 WK_API WK_CHECKED wk_status wk_backward(wk_tensor loss);
 
 typedef struct wk_grad_options {
-    int64_t size;             /* set this to sizeof(wk_grad_options), and the rest to zero */
-    const wk_tensor *weights; /* the gradient of each output; one that is absent counts as 1 */
-    wk_bool retain_graph;     /* keep what was saved, for another pass */
-    wk_bool create_graph;     /* record this pass, for higher derivatives */
-    wk_bool allow_unused;     /* wk_grad gives WK_NONE for an input that no output depends on */
+    int64_t size;                  /* set this to sizeof(wk_grad_options), and the rest to zero */
+    const wk_tensor *grad_outputs; /* one for each output; one that is absent counts as 1 */
+    wk_bool retain_graph;          /* keep what was saved, for another pass */
+    wk_bool create_graph;          /* record this pass, for higher derivatives */
+    wk_bool allow_unused; /* wk_grad gives WK_NONE for an input that no output depends on */
 } wk_grad_options;
 
 /* wk_backward for any outputs. If there are `inputs`, only their gradients are added to. */

@@ -7,26 +7,40 @@
 
 #include <wick/nn.h>
 
-typedef int64_t wk_gain;
+typedef int64_t wk_nonlinearity;
 enum {
-    WK_GAIN_LINEAR,
-    WK_GAIN_CONV1D,
-    WK_GAIN_CONV2D,
-    WK_GAIN_CONV3D,
-    WK_GAIN_CONV_TRANSPOSE1D,
-    WK_GAIN_CONV_TRANSPOSE2D,
-    WK_GAIN_CONV_TRANSPOSE3D,
-    WK_GAIN_SIGMOID,
-    WK_GAIN_TANH,
-    WK_GAIN_RELU,
-    WK_GAIN_LEAKY_RELU,
-    WK_GAIN_SELU
+    WK_NONLINEARITY_LINEAR,
+    WK_NONLINEARITY_CONV1D,
+    WK_NONLINEARITY_CONV2D,
+    WK_NONLINEARITY_CONV3D,
+    WK_NONLINEARITY_CONV_TRANSPOSE1D,
+    WK_NONLINEARITY_CONV_TRANSPOSE2D,
+    WK_NONLINEARITY_CONV_TRANSPOSE3D,
+    WK_NONLINEARITY_SIGMOID,
+    WK_NONLINEARITY_TANH,
+    WK_NONLINEARITY_RELU,
+    WK_NONLINEARITY_LEAKY_RELU,
+    WK_NONLINEARITY_SELU
 };
 
-typedef int64_t wk_preserve;
+typedef int64_t wk_fan_mode;
 enum {
-    WK_PRESERVE_FAN_IN,
-    WK_PRESERVE_FAN_OUT
+    WK_FAN_MODE_FAN_IN,
+    WK_FAN_MODE_FAN_OUT
+};
+
+typedef int64_t wk_padding_mode;
+enum {
+    WK_PADDING_MODE_ZEROS,
+    WK_PADDING_MODE_REFLECT,
+    WK_PADDING_MODE_REPLICATE,
+    WK_PADDING_MODE_CIRCULAR
+};
+
+typedef int64_t wk_rnn_nonlinearity;
+enum {
+    WK_RNN_NONLINEARITY_TANH,
+    WK_RNN_NONLINEARITY_RELU
 };
 
 /* Activations and dropout as modules */
@@ -182,7 +196,7 @@ typedef struct wk_init_calculate_gain_options {
 WK_API void wk_init_calculate_gain_options_init(wk_init_calculate_gain_options *options, int64_t size);
 
 /* The factor that keeps a signal's size through `nonlinearity`. `param` is a leaky ReLU's slope. */
-WK_API WK_CHECKED wk_status wk_init_calculate_gain(wk_gain nonlinearity,
+WK_API WK_CHECKED wk_status wk_init_calculate_gain(wk_nonlinearity nonlinearity,
     const wk_init_calculate_gain_options *options, double *result);
 
 typedef struct wk_init_uniform__options {
@@ -261,8 +275,8 @@ WK_API WK_CHECKED wk_status wk_init_xavier_normal_(wk_tensor tensor,
 typedef struct wk_init_kaiming_uniform__options {
     int64_t size;
     double a; /* 0.0 */
-    wk_preserve mode; /* fan_in */
-    wk_gain nonlinearity; /* leaky_relu */
+    wk_fan_mode mode; /* fan_in */
+    wk_nonlinearity nonlinearity; /* leaky_relu */
     wk_generator generator;
 } wk_init_kaiming_uniform__options;
 WK_API void wk_init_kaiming_uniform__options_init(wk_init_kaiming_uniform__options *options, int64_t size);
@@ -274,8 +288,8 @@ WK_API WK_CHECKED wk_status wk_init_kaiming_uniform_(wk_tensor tensor,
 typedef struct wk_init_kaiming_normal__options {
     int64_t size;
     double a; /* 0.0 */
-    wk_preserve mode; /* fan_in */
-    wk_gain nonlinearity; /* leaky_relu */
+    wk_fan_mode mode; /* fan_in */
+    wk_nonlinearity nonlinearity; /* leaky_relu */
     wk_generator generator;
 } wk_init_kaiming_normal__options;
 WK_API void wk_init_kaiming_normal__options_init(wk_init_kaiming_normal__options *options, int64_t size);
@@ -336,7 +350,7 @@ typedef struct wk_nn_conv1d_options {
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */
     wk_bool bias; /* true */
-    wk_pad_mode padding_mode; /* constant */
+    wk_padding_mode padding_mode; /* zeros */
     wk_device device;
     wk_dtype dtype;
 } wk_nn_conv1d_options;
@@ -356,7 +370,7 @@ typedef struct wk_nn_conv2d_options {
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */
     wk_bool bias; /* true */
-    wk_pad_mode padding_mode; /* constant */
+    wk_padding_mode padding_mode; /* zeros */
     wk_device device;
     wk_dtype dtype;
 } wk_nn_conv2d_options;
@@ -376,7 +390,7 @@ typedef struct wk_nn_conv3d_options {
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */
     wk_bool bias; /* true */
-    wk_pad_mode padding_mode; /* constant */
+    wk_padding_mode padding_mode; /* zeros */
     wk_device device;
     wk_dtype dtype;
 } wk_nn_conv3d_options;
@@ -708,7 +722,7 @@ WK_API wk_module wk_nn_flatten(const wk_nn_flatten_options *options);
 typedef struct wk_nn_rnn_options {
     int64_t size;
     int64_t num_layers; /* 1 */
-    wk_gain nonlinearity; /* tanh */
+    wk_rnn_nonlinearity nonlinearity; /* tanh */
     wk_bool bias; /* true */
     wk_bool batch_first; /* false */
     double dropout; /* 0.0 */
@@ -759,7 +773,7 @@ WK_API wk_module wk_nn_lstm(int64_t input_size, int64_t hidden_size,
 typedef struct wk_nn_rnn_cell_options {
     int64_t size;
     wk_bool bias; /* true */
-    wk_gain nonlinearity; /* tanh */
+    wk_rnn_nonlinearity nonlinearity; /* tanh */
     wk_device device;
     wk_dtype dtype;
 } wk_nn_rnn_cell_options;

@@ -20,10 +20,10 @@ enum {
     WK_ROUNDING_FLOOR
 };
 
-typedef int64_t wk_margin;
+typedef int64_t wk_conv_padding;
 enum {
-    WK_MARGIN_VALID,
-    WK_MARGIN_SAME
+    WK_CONV_PADDING_VALID,
+    WK_CONV_PADDING_SAME
 };
 
 typedef int64_t wk_side;
@@ -594,7 +594,7 @@ typedef struct wk_conv1d_padded_options {
     wk_tensor bias;
     const int64_t *stride;
     int64_t stride_count; /* 1 */
-    wk_margin padding; /* same */
+    wk_conv_padding padding; /* same */
     const int64_t *dilation;
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */
@@ -610,7 +610,7 @@ typedef struct wk_conv2d_padded_options {
     wk_tensor bias;
     const int64_t *stride;
     int64_t stride_count; /* 1 */
-    wk_margin padding; /* same */
+    wk_conv_padding padding; /* same */
     const int64_t *dilation;
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */
@@ -2293,13 +2293,13 @@ WK_API wk_tensor wk_randperm(int64_t n, const wk_randperm_options *options);
 
 typedef struct wk_uniform__options {
     int64_t size;
-    double from_; /* 0.0 */
+    double from; /* 0.0 */
     double to; /* 1.0 */
     wk_generator generator;
 } wk_uniform__options;
 WK_API void wk_uniform__options_init(wk_uniform__options *options, int64_t size);
 
-/* Fills `input` with uniform draws from [from_, to). */
+/* Fills `input` with uniform draws from [from, to). */
 WK_API WK_CHECKED wk_status wk_uniform_(wk_tensor input, const wk_uniform__options *options);
 
 typedef struct wk_normal__options {
@@ -2346,14 +2346,14 @@ WK_API WK_CHECKED wk_status wk_random_below_(wk_tensor input, int64_t to,
 
 typedef struct wk_random__options {
     int64_t size;
-    int64_t from_; /* 0 */
+    int64_t from; /* 0 */
     wk_bool has_to;
     int64_t to;
     wk_generator generator;
 } wk_random__options;
 WK_API void wk_random__options_init(wk_random__options *options, int64_t size);
 
-/* Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly. */
+/* Fills `input` with integers from [from, to), or up to the last that its dtype holds exactly. */
 WK_API WK_CHECKED wk_status wk_random_(wk_tensor input, const wk_random__options *options);
 
 typedef struct wk_normal_of_size_options {
@@ -2553,7 +2553,8 @@ typedef struct wk_lstm_cell_options {
 WK_API void wk_lstm_cell_options_init(wk_lstm_cell_options *options, int64_t size);
 
 /* One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for
- * zeros, or `h` and `c`. The gates are in the order input, forget, cell, output. */
+ * zeros, or `h` and `c`. The gates are in the order input, forget, cell, output. Messages call
+ * `w_ih` and the rest what layers do: "weight_ih", "weight_hh", "bias_ih" and "bias_hh". */
 WK_API WK_CHECKED wk_status wk_lstm_cell(wk_tensor input, const wk_tensor *hx, int64_t hx_count,
     wk_tensor w_ih, wk_tensor w_hh, const wk_lstm_cell_options *options, wk_tensor *h_out,
     wk_tensor *c_out);
@@ -3352,7 +3353,7 @@ WK_API void wk_diagonal_options_init(wk_diagonal_options *options, int64_t size)
 WK_API wk_tensor wk_diagonal(wk_tensor input, const wk_diagonal_options *options);
 
 /* A view of windows of `size` positions, `step` apart, whose contents are a new last dimension. */
-WK_API wk_tensor wk_windows(wk_tensor input, int64_t dimension, int64_t size, int64_t step);
+WK_API wk_tensor wk_unfold(wk_tensor input, int64_t dimension, int64_t size, int64_t step);
 
 typedef struct wk_as_strided_options {
     int64_t size;
@@ -3388,7 +3389,7 @@ typedef struct wk_conv3d_padded_options {
     wk_tensor bias;
     const int64_t *stride;
     int64_t stride_count; /* 1 */
-    wk_margin padding; /* same */
+    wk_conv_padding padding; /* same */
     const int64_t *dilation;
     int64_t dilation_count; /* 1 */
     int64_t groups; /* 1 */

@@ -56,9 +56,9 @@ enum {
 };
 
 /* The names of an algorithm's settings, and of a parameter's state, or NULL past the last. They are
- * PyTorch's, except for "strong_wolfe", and that a pair such as "betas" is two settings, "beta1"
- * and "beta2"; no other name ends in 1 or 2. L-BFGS keeps all its state with the first parameter,
- * with each list of vectors as a matrix. */
+ * PyTorch's, except that "line_search_fn" is the switch "strong_wolfe", and that a pair such as
+ * "betas" is two settings, "beta1" and "beta2"; no other name ends in 1 or 2. L-BFGS keeps all its
+ * state with the first parameter, with each list of vectors as a matrix. */
 WK_API const char *wk_setting_name(wk_algorithm algorithm, int64_t index);
 WK_API const char *wk_state_name(wk_algorithm algorithm, int64_t index);
 

@@ -7,6 +7,12 @@
 
 #include <wick/optim.h>
 
+typedef int64_t wk_line_search;
+enum {
+    WK_LINE_SEARCH_NONE,
+    WK_LINE_SEARCH_STRONG_WOLFE
+};
+
 typedef int64_t wk_real_limit;
 enum {
     WK_REAL_LIMIT_MAX,
@@ -21,29 +27,29 @@ enum {
     WK_INTEGER_LIMIT_MAX
 };
 
-typedef int64_t wk_cycle;
+typedef int64_t wk_cyclic_mode;
 enum {
-    WK_CYCLE_TRIANGULAR,
-    WK_CYCLE_TRIANGULAR2,
-    WK_CYCLE_EXP_RANGE
+    WK_CYCLIC_MODE_TRIANGULAR,
+    WK_CYCLIC_MODE_TRIANGULAR2,
+    WK_CYCLIC_MODE_EXP_RANGE
 };
 
-typedef int64_t wk_anneal;
+typedef int64_t wk_anneal_strategy;
 enum {
-    WK_ANNEAL_COS,
-    WK_ANNEAL_LINEAR
+    WK_ANNEAL_STRATEGY_COS,
+    WK_ANNEAL_STRATEGY_LINEAR
 };
 
-typedef int64_t wk_goal;
+typedef int64_t wk_plateau_mode;
 enum {
-    WK_GOAL_MIN,
-    WK_GOAL_MAX
+    WK_PLATEAU_MODE_MIN,
+    WK_PLATEAU_MODE_MAX
 };
 
-typedef int64_t wk_improvement;
+typedef int64_t wk_threshold_mode;
 enum {
-    WK_IMPROVEMENT_REL,
-    WK_IMPROVEMENT_ABS
+    WK_THRESHOLD_MODE_REL,
+    WK_THRESHOLD_MODE_ABS
 };
 
 /* Optimizers */
@@ -230,13 +236,13 @@ typedef struct wk_lbfgs_options {
     double tolerance_grad; /* 1e-07 */
     double tolerance_change; /* 1e-09 */
     int64_t history_size; /* 100 */
-    wk_bool strong_wolfe; /* false */
+    wk_line_search line_search_fn; /* none */
     wk_bool maximize; /* false */
 } wk_lbfgs_options;
 WK_API void wk_lbfgs_options_init(wk_lbfgs_options *options, int64_t size);
 
 /* Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of
- * `max_iter`. */
+ * `max_iter`. Among its settings, `line_search_fn` is the switch "strong_wolfe". */
 WK_API wk_optimizer wk_lbfgs(const wk_tensor *params, int64_t params_count,
     const wk_lbfgs_options *options);
 
@@ -299,12 +305,12 @@ WK_API WK_CHECKED wk_status wk_unscale_gradients(const wk_tensor *parameters,
 
 /* A gradient scaler's count after one more step. It returns to 0 at an overflow and at
  * `growth_interval`. */
-WK_API WK_CHECKED wk_status wk_next_good_steps(int64_t good_steps, wk_bool overflowed,
+WK_API WK_CHECKED wk_status wk_grad_scaler_good_steps(int64_t good_steps, wk_bool overflowed,
     double growth_interval, int64_t *result);
 
 /* Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows
  * when the count is 0, if float32 can hold the result. */
-WK_API WK_CHECKED wk_status wk_next_loss_scale(double scale, int64_t good_steps,
+WK_API WK_CHECKED wk_status wk_grad_scaler_scale(double scale, int64_t good_steps,
     wk_bool overflowed, double growth_factor, double backoff_factor, double *result);
 
 /* Schedules */
@@ -388,7 +394,7 @@ typedef struct wk_cyclic_lr_options {
     double step_size_up; /* 2000.0 */
     wk_bool has_step_size_down;
     double step_size_down;
-    wk_cycle mode; /* triangular */
+    wk_cyclic_mode mode; /* triangular */
     double gamma; /* 1.0 */
     wk_bool cycle_momentum; /* true */
     double base_momentum; /* 0.8 */
@@ -403,7 +409,7 @@ WK_API wk_schedule wk_cyclic_lr(double base_lr, double max_lr, const wk_cyclic_l
 typedef struct wk_one_cycle_lr_options {
     int64_t size;
     double pct_start; /* 0.3 */
-    wk_anneal anneal_strategy; /* cos */
+    wk_anneal_strategy anneal_strategy; /* cos */
     wk_bool cycle_momentum; /* true */
     double base_momentum; /* 0.85 */
     double max_momentum; /* 0.95 */
@@ -419,11 +425,11 @@ WK_API wk_schedule wk_one_cycle_lr(double max_lr, int64_t total_steps,
 
 typedef struct wk_reduce_lr_on_plateau_options {
     int64_t size;
-    wk_goal mode; /* min */
+    wk_plateau_mode mode; /* min */
     double factor; /* 0.1 */
     int64_t patience; /* 10 */
     double threshold; /* 0.0001 */
-    wk_improvement threshold_mode; /* rel */
+    wk_threshold_mode threshold_mode; /* rel */
     int64_t cooldown; /* 0 */
     double min_lr; /* 0.0 */
     double eps; /* 1e-08 */

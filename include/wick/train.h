@@ -216,7 +216,8 @@ WK_API wk_list wk_predict(const wk_learner *learner, const wk_data *data,
 /* Trains for `steps` updates, or until the loss explodes, while the learning rate grows from
  * `first_lr` to `last_lr` by a constant factor. Then it puts the model and the optimizer back as
  * they were. Returns a dict: the lists "lr", "loss" and "smoothed_loss", and a "suggestion", which
- * is none if the loss never fell. */
+ * is none if the loss never fell. The built-in schedules, monitors and logs among the callbacks sit
+ * out. */
 WK_API wk_value wk_find_lr(const wk_learner *learner, const wk_data *data, double first_lr,
                            double last_lr, int64_t steps, const wk_fit_options *options);
 

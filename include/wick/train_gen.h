@@ -7,11 +7,11 @@
 
 #include <wick/train.h>
 
-typedef int64_t wk_direction;
+typedef int64_t wk_monitor_mode;
 enum {
-    WK_DIRECTION_AUTO,
-    WK_DIRECTION_MIN,
-    WK_DIRECTION_MAX
+    WK_MONITOR_MODE_AUTO,
+    WK_MONITOR_MODE_MIN,
+    WK_MONITOR_MODE_MAX
 };
 
 typedef int64_t wk_period;
@@ -50,7 +50,7 @@ typedef struct wk_early_stopping_options {
     const char *monitor;
     int64_t patience; /* 0 */
     double min_delta; /* 0.0 */
-    wk_direction mode; /* auto */
+    wk_monitor_mode mode; /* auto */
     wk_bool has_baseline;
     double baseline;
 } wk_early_stopping_options;
@@ -64,7 +64,7 @@ typedef struct wk_keep_best_model_options {
     int64_t size;
     const char *monitor;
     double min_delta; /* 0.0 */
-    wk_direction mode; /* auto */
+    wk_monitor_mode mode; /* auto */
 } wk_keep_best_model_options;
 WK_API void wk_keep_best_model_options_init(wk_keep_best_model_options *options, int64_t size);
 

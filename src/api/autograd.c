@@ -96,8 +96,8 @@ static Pass take_pass(const wk_tensor *outputs, int64_t output_count, const wk_t
                  .allow_unused = options.allow_unused};
     pass.outputs = take_tensors(outputs, output_count, false, "outputs");
     pass.inputs = take_tensors(inputs, input_count, false, "inputs");
-    if (options.weights)
-        pass.weights = take_tensors(options.weights, output_count, true, "weights");
+    if (options.grad_outputs)
+        pass.weights = take_tensors(options.grad_outputs, output_count, true, "grad_outputs");
     return pass;
 }
 

@@ -317,7 +317,7 @@ void wk_init_calculate_gain_options_init(wk_init_calculate_gain_options *options
     give_defaults(options, size, &init_calculate_gain_defaults);
 }
 
-wk_status wk_init_calculate_gain(wk_gain nonlinearity,
+wk_status wk_init_calculate_gain(wk_nonlinearity nonlinearity,
     const wk_init_calculate_gain_options *options, double *result)
 {
     Call call;
@@ -505,8 +505,8 @@ wk_status wk_init_xavier_normal_(wk_tensor tensor, const wk_init_xavier_normal__
 static const wk_init_kaiming_uniform__options init_kaiming_uniform__defaults = {
     sizeof(wk_init_kaiming_uniform__options),
     .a = 0.0,
-    .mode = WK_PRESERVE_FAN_IN,
-    .nonlinearity = WK_GAIN_LEAKY_RELU,
+    .mode = WK_FAN_MODE_FAN_IN,
+    .nonlinearity = WK_NONLINEARITY_LEAKY_RELU,
     .generator = {WK_ABSENT}};
 
 void wk_init_kaiming_uniform__options_init(wk_init_kaiming_uniform__options *options, int64_t size)
@@ -534,8 +534,8 @@ wk_status wk_init_kaiming_uniform_(wk_tensor tensor,
 static const wk_init_kaiming_normal__options init_kaiming_normal__defaults = {
     sizeof(wk_init_kaiming_normal__options),
     .a = 0.0,
-    .mode = WK_PRESERVE_FAN_IN,
-    .nonlinearity = WK_GAIN_LEAKY_RELU,
+    .mode = WK_FAN_MODE_FAN_IN,
+    .nonlinearity = WK_NONLINEARITY_LEAKY_RELU,
     .generator = {WK_ABSENT}};
 
 void wk_init_kaiming_normal__options_init(wk_init_kaiming_normal__options *options, int64_t size)
@@ -657,7 +657,7 @@ static const wk_nn_conv1d_options nn_conv1d_defaults = {
     .dilation_count = 1,
     .groups = 1,
     .bias = true,
-    .padding_mode = WK_PAD_MODE_CONSTANT};
+    .padding_mode = WK_PADDING_MODE_ZEROS};
 
 void wk_nn_conv1d_options_init(wk_nn_conv1d_options *options, int64_t size)
 {
@@ -698,7 +698,7 @@ static const wk_nn_conv2d_options nn_conv2d_defaults = {
     .dilation_count = 1,
     .groups = 1,
     .bias = true,
-    .padding_mode = WK_PAD_MODE_CONSTANT};
+    .padding_mode = WK_PADDING_MODE_ZEROS};
 
 void wk_nn_conv2d_options_init(wk_nn_conv2d_options *options, int64_t size)
 {
@@ -739,7 +739,7 @@ static const wk_nn_conv3d_options nn_conv3d_defaults = {
     .dilation_count = 1,
     .groups = 1,
     .bias = true,
-    .padding_mode = WK_PAD_MODE_CONSTANT};
+    .padding_mode = WK_PADDING_MODE_ZEROS};
 
 void wk_nn_conv3d_options_init(wk_nn_conv3d_options *options, int64_t size)
 {
@@ -1420,7 +1420,7 @@ wk_module wk_nn_flatten(const wk_nn_flatten_options *options)
 static const wk_nn_rnn_options nn_rnn_defaults = {
     sizeof(wk_nn_rnn_options),
     .num_layers = 1,
-    .nonlinearity = WK_GAIN_TANH,
+    .nonlinearity = WK_RNN_NONLINEARITY_TANH,
     .bias = true,
     .batch_first = false,
     .dropout = 0.0,
@@ -1440,7 +1440,7 @@ wk_module wk_nn_rnn(int64_t input_size, int64_t hidden_size, const wk_nn_rnn_opt
     int64_t input_size_in = input_size;
     int64_t hidden_size_in = hidden_size;
     int64_t num_layers_in = chosen.num_layers;
-    int nonlinearity_in = take_choice(chosen.nonlinearity, 12, "nonlinearity");
+    int nonlinearity_in = take_choice(chosen.nonlinearity, 2, "nonlinearity");
     bool bias_in = chosen.bias != 0;
     bool batch_first_in = chosen.batch_first != 0;
     double dropout_in = chosen.dropout;
@@ -1524,7 +1524,7 @@ wk_module wk_nn_lstm(int64_t input_size, int64_t hidden_size, const wk_nn_lstm_o
 static const wk_nn_rnn_cell_options nn_rnn_cell_defaults = {
     sizeof(wk_nn_rnn_cell_options),
     .bias = true,
-    .nonlinearity = WK_GAIN_TANH};
+    .nonlinearity = WK_RNN_NONLINEARITY_TANH};
 
 void wk_nn_rnn_cell_options_init(wk_nn_rnn_cell_options *options, int64_t size)
 {
@@ -1541,7 +1541,7 @@ wk_module wk_nn_rnn_cell(int64_t input_size, int64_t hidden_size,
     int64_t input_size_in = input_size;
     int64_t hidden_size_in = hidden_size;
     bool bias_in = chosen.bias != 0;
-    int nonlinearity_in = take_choice(chosen.nonlinearity, 12, "nonlinearity");
+    int nonlinearity_in = take_choice(chosen.nonlinearity, 2, "nonlinearity");
     Device *device_in = take_optional_device(chosen.device);
     DType dtype_in = take_optional_dtype(chosen.dtype, "dtype");
     void *result = failed() ? NULL : op_nn_rnn_cell(input_size_in, hidden_size_in, bias_in,

@@ -1281,7 +1281,7 @@ static const wk_conv1d_padded_options conv1d_padded_defaults = {
     .bias = {WK_ABSENT},
     .stride = (const int64_t[]){1},
     .stride_count = 1,
-    .padding = WK_MARGIN_SAME,
+    .padding = WK_CONV_PADDING_SAME,
     .dilation = (const int64_t[]){1},
     .dilation_count = 1,
     .groups = 1};
@@ -1315,7 +1315,7 @@ static const wk_conv2d_padded_options conv2d_padded_defaults = {
     .bias = {WK_ABSENT},
     .stride = (const int64_t[]){1},
     .stride_count = 1,
-    .padding = WK_MARGIN_SAME,
+    .padding = WK_CONV_PADDING_SAME,
     .dilation = (const int64_t[]){1},
     .dilation_count = 1,
     .groups = 1};
@@ -5324,7 +5324,7 @@ wk_tensor wk_randperm(int64_t n, const wk_randperm_options *options)
 
 static const wk_uniform__options uniform__defaults = {
     sizeof(wk_uniform__options),
-    .from_ = 0.0,
+    .from = 0.0,
     .to = 1.0,
     .generator = {WK_ABSENT}};
 
@@ -5340,11 +5340,11 @@ wk_status wk_uniform_(wk_tensor input, const wk_uniform__options *options)
     wk_uniform__options chosen = uniform__defaults;
     take_options(&chosen, sizeof chosen, options);
     Tensor *input_in = take_tensor(input, "input");
-    double from__in = chosen.from_;
+    double from_in = chosen.from;
     double to_in = chosen.to;
     Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
     if (!failed())
-        op_uniform_(input_in, from__in, to_in, generator_in);
+        op_uniform_(input_in, from_in, to_in, generator_in);
     return leave(&call);
 }
 
@@ -5447,7 +5447,7 @@ wk_status wk_random_below_(wk_tensor input, int64_t to, const wk_random_below__o
 
 static const wk_random__options random__defaults = {
     sizeof(wk_random__options),
-    .from_ = 0,
+    .from = 0,
     .generator = {WK_ABSENT}};
 
 void wk_random__options_init(wk_random__options *options, int64_t size)
@@ -5462,11 +5462,11 @@ wk_status wk_random_(wk_tensor input, const wk_random__options *options)
     wk_random__options chosen = random__defaults;
     take_options(&chosen, sizeof chosen, options);
     Tensor *input_in = take_tensor(input, "input");
-    int64_t from__in = chosen.from_;
+    int64_t from_in = chosen.from;
     MaybeInt to_in = {chosen.has_to != 0, chosen.to};
     Generator *generator_in = take_optional_object(chosen.generator.bits, &generator_type, "generator");
     if (!failed())
-        op_random_(input_in, from__in, to_in, generator_in);
+        op_random_(input_in, from_in, to_in, generator_in);
     return leave(&call);
 }
 
@@ -7717,7 +7717,7 @@ wk_tensor wk_diagonal(wk_tensor input, const wk_diagonal_options *options)
     return (wk_tensor){leave_with(&call, result)};
 }
 
-wk_tensor wk_windows(wk_tensor input, int64_t dimension, int64_t size, int64_t step)
+wk_tensor wk_unfold(wk_tensor input, int64_t dimension, int64_t size, int64_t step)
 {
     Call call;
     library_enter(&call, "unfold");
@@ -7725,7 +7725,7 @@ wk_tensor wk_windows(wk_tensor input, int64_t dimension, int64_t size, int64_t s
     int64_t dimension_in = dimension;
     int64_t size_in = size;
     int64_t step_in = step;
-    void *result = failed() ? NULL : op_windows(input_in, dimension_in, size_in, step_in);
+    void *result = failed() ? NULL : op_unfold(input_in, dimension_in, size_in, step_in);
     return (wk_tensor){leave_with(&call, result)};
 }
 
@@ -7791,7 +7791,7 @@ static const wk_conv3d_padded_options conv3d_padded_defaults = {
     .bias = {WK_ABSENT},
     .stride = (const int64_t[]){1},
     .stride_count = 1,
-    .padding = WK_MARGIN_SAME,
+    .padding = WK_CONV_PADDING_SAME,
     .dilation = (const int64_t[]){1},
     .dilation_count = 1,
     .groups = 1};

@@ -379,7 +379,7 @@ static const wk_lbfgs_options lbfgs_defaults = {
     .tolerance_grad = 1e-07,
     .tolerance_change = 1e-09,
     .history_size = 100,
-    .strong_wolfe = false,
+    .line_search_fn = WK_LINE_SEARCH_NONE,
     .maximize = false};
 
 void wk_lbfgs_options_init(wk_lbfgs_options *options, int64_t size)
@@ -401,10 +401,10 @@ wk_optimizer wk_lbfgs(const wk_tensor *params, int64_t params_count,
     double tolerance_grad_in = chosen.tolerance_grad;
     double tolerance_change_in = chosen.tolerance_change;
     int64_t history_size_in = chosen.history_size;
-    bool strong_wolfe_in = chosen.strong_wolfe != 0;
+    int line_search_fn_in = take_choice(chosen.line_search_fn, 2, "line_search_fn");
     bool maximize_in = chosen.maximize != 0;
     void *result = failed() ? NULL : op_lbfgs(params_in, lr_in, max_iter_in, max_eval_in,
-        tolerance_grad_in, tolerance_change_in, history_size_in, strong_wolfe_in, maximize_in);
+        tolerance_grad_in, tolerance_change_in, history_size_in, line_search_fn_in, maximize_in);
     return (wk_optimizer){leave_with(&call, result)};
 }
 
@@ -545,31 +545,31 @@ wk_status wk_unscale_gradients(const wk_tensor *parameters, int64_t parameters_c
     return leave(&call);
 }
 
-wk_status wk_next_good_steps(int64_t good_steps, wk_bool overflowed, double growth_interval,
+wk_status wk_grad_scaler_good_steps(int64_t good_steps, wk_bool overflowed, double growth_interval,
     int64_t *result)
 {
     Call call;
-    library_enter(&call, "next_good_steps");
+    library_enter(&call, "grad_scaler_good_steps");
     int64_t good_steps_in = good_steps;
     bool overflowed_in = overflowed != 0;
     double growth_interval_in = growth_interval;
     if (take_pointer(result, "result"))
-        *result = op_next_good_steps(good_steps_in, overflowed_in, growth_interval_in);
+        *result = op_grad_scaler_good_steps(good_steps_in, overflowed_in, growth_interval_in);
     return leave(&call);
 }
 
-wk_status wk_next_loss_scale(double scale, int64_t good_steps, wk_bool overflowed,
+wk_status wk_grad_scaler_scale(double scale, int64_t good_steps, wk_bool overflowed,
     double growth_factor, double backoff_factor, double *result)
 {
     Call call;
-    library_enter(&call, "next_loss_scale");
+    library_enter(&call, "grad_scaler_scale");
     double scale_in = scale;
     int64_t good_steps_in = good_steps;
     bool overflowed_in = overflowed != 0;
     double growth_factor_in = growth_factor;
     double backoff_factor_in = backoff_factor;
     if (take_pointer(result, "result"))
-        *result = op_next_loss_scale(scale_in, good_steps_in, overflowed_in, growth_factor_in,
+        *result = op_grad_scaler_scale(scale_in, good_steps_in, overflowed_in, growth_factor_in,
             backoff_factor_in);
     return leave(&call);
 }
@@ -743,7 +743,7 @@ wk_schedule wk_cosine_annealing_warm_restarts(int64_t T_0,
 static const wk_cyclic_lr_options cyclic_lr_defaults = {
     sizeof(wk_cyclic_lr_options),
     .step_size_up = 2000.0,
-    .mode = WK_CYCLE_TRIANGULAR,
+    .mode = WK_CYCLIC_MODE_TRIANGULAR,
     .gamma = 1.0,
     .cycle_momentum = true,
     .base_momentum = 0.8,
@@ -777,7 +777,7 @@ wk_schedule wk_cyclic_lr(double base_lr, double max_lr, const wk_cyclic_lr_optio
 static const wk_one_cycle_lr_options one_cycle_lr_defaults = {
     sizeof(wk_one_cycle_lr_options),
     .pct_start = 0.3,
-    .anneal_strategy = WK_ANNEAL_COS,
+    .anneal_strategy = WK_ANNEAL_STRATEGY_COS,
     .cycle_momentum = true,
     .base_momentum = 0.85,
     .max_momentum = 0.95,
@@ -815,11 +815,11 @@ wk_schedule wk_one_cycle_lr(double max_lr, int64_t total_steps,
 
 static const wk_reduce_lr_on_plateau_options reduce_lr_on_plateau_defaults = {
     sizeof(wk_reduce_lr_on_plateau_options),
-    .mode = WK_GOAL_MIN,
+    .mode = WK_PLATEAU_MODE_MIN,
     .factor = 0.1,
     .patience = 10,
     .threshold = 0.0001,
-    .threshold_mode = WK_IMPROVEMENT_REL,
+    .threshold_mode = WK_THRESHOLD_MODE_REL,
     .cooldown = 0,
     .min_lr = 0.0,
     .eps = 1e-08};

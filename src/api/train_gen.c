@@ -32,7 +32,7 @@ static const wk_early_stopping_options early_stopping_defaults = {
     sizeof(wk_early_stopping_options),
     .patience = 0,
     .min_delta = 0.0,
-    .mode = WK_DIRECTION_AUTO};
+    .mode = WK_MONITOR_MODE_AUTO};
 
 void wk_early_stopping_options_init(wk_early_stopping_options *options, int64_t size)
 {
@@ -58,7 +58,7 @@ wk_callback wk_early_stopping(const wk_early_stopping_options *options)
 static const wk_keep_best_model_options keep_best_model_defaults = {
     sizeof(wk_keep_best_model_options),
     .min_delta = 0.0,
-    .mode = WK_DIRECTION_AUTO};
+    .mode = WK_MONITOR_MODE_AUTO};
 
 void wk_keep_best_model_options_init(wk_keep_best_model_options *options, int64_t size)
 {

@@ -8,13 +8,13 @@ double op_init_calculate_gain(int nonlinearity, MaybeReal param)
 {
     double slope = param.is_present ? param.value : 0.01;
     switch (nonlinearity) {
-    case WK_GAIN_TANH:
+    case WK_NONLINEARITY_TANH:
         return 5.0 / 3;
-    case WK_GAIN_RELU:
+    case WK_NONLINEARITY_RELU:
         return sqrt(2);
-    case WK_GAIN_LEAKY_RELU:
+    case WK_NONLINEARITY_LEAKY_RELU:
         return sqrt(2 / (1 + slope * slope));
-    case WK_GAIN_SELU:
+    case WK_NONLINEARITY_SELU:
         return 0.75;
     default:
         return 1;
@@ -115,13 +115,13 @@ static double fan(const Tensor *weight, int mode)
         fail(WK_ERROR_VALUE,
              "a tensor of shape %s has no fan in and fan out, which need at least 2 dimensions",
              SHAPE_TEXT(weight));
-    int64_t others = size_of(weight, mode == WK_PRESERVE_FAN_IN ? 0 : 1);
+    int64_t others = size_of(weight, mode == WK_FAN_MODE_FAN_IN ? 0 : 1);
     return weight->numel > 0 ? (double)weight->numel / (double)others : 1;
 }
 
 static double xavier_std(const Tensor *weight, double gain)
 {
-    return gain * sqrt(2 / (fan(weight, WK_PRESERVE_FAN_IN) + fan(weight, WK_PRESERVE_FAN_OUT)));
+    return gain * sqrt(2 / (fan(weight, WK_FAN_MODE_FAN_IN) + fan(weight, WK_FAN_MODE_FAN_OUT)));
 }
 
 static double kaiming_std(const Tensor *weight, double slope, int mode, int nonlinearity)

@@ -94,11 +94,14 @@ static Tensor *convolution_forward(const Module *module, Tensor *input, Tensor *
     const Convolution *settings = SETTINGS(Convolution, module);
     int axes = settings->stride.ndim;
     Ints padding = shape_ints(&settings->padding), none = INTS(0);
-    if (settings->padding_mode != WK_PAD_MODE_CONSTANT) {
+    if (settings->padding_mode != WK_PADDING_MODE_ZEROS) {
+        static const int pad_modes[] = {[WK_PADDING_MODE_REFLECT] = WK_PAD_MODE_REFLECT,
+                                        [WK_PADDING_MODE_REPLICATE] = WK_PAD_MODE_REPLICATE,
+                                        [WK_PADDING_MODE_CIRCULAR] = WK_PAD_MODE_CIRCULAR};
         Shape margins = {0};
         for (int64_t axis = padding.count - 1; axis >= 0; axis--)
             shape_extend(&margins, INTS(padding.at[axis], padding.at[axis]));
-        input = op_pad(input, shape_ints(&margins), settings->padding_mode, NULL);
+        input = op_pad(input, shape_ints(&margins), pad_modes[settings->padding_mode], NULL);
         padding = none;
     }
     return (axes == 1   ? op_conv1d
@@ -188,7 +191,7 @@ Module *op_nn_conv_transpose1d(int64_t in_channels, int64_t out_channels, Ints k
 {
     return convolution_new(&(ConvolutionOptions){
         1, in_channels, out_channels, groups, kernel_size, stride, padding, dilation,
-        output_padding, WK_PAD_MODE_CONSTANT, bias, (Placement){device, dtype}});
+        output_padding, WK_PADDING_MODE_ZEROS, bias, (Placement){device, dtype}});
 }
 
 Module *op_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
@@ -197,7 +200,7 @@ Module *op_nn_conv_transpose2d(int64_t in_channels, int64_t out_channels, Ints k
 {
     return convolution_new(&(ConvolutionOptions){
         2, in_channels, out_channels, groups, kernel_size, stride, padding, dilation,
-        output_padding, WK_PAD_MODE_CONSTANT, bias, (Placement){device, dtype}});
+        output_padding, WK_PADDING_MODE_ZEROS, bias, (Placement){device, dtype}});
 }
 
 Module *op_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels, Ints kernel_size,
@@ -206,7 +209,7 @@ Module *op_nn_conv_transpose3d(int64_t in_channels, int64_t out_channels, Ints k
 {
     return convolution_new(&(ConvolutionOptions){
         3, in_channels, out_channels, groups, kernel_size, stride, padding, dilation,
-        output_padding, WK_PAD_MODE_CONSTANT, bias, (Placement){device, dtype}});
+        output_padding, WK_PADDING_MODE_ZEROS, bias, (Placement){device, dtype}});
 }
 
 typedef struct Embedding {

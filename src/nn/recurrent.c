@@ -28,9 +28,7 @@ void op_reset_recurrent(Tensors parameters, int64_t hidden_size)
 
 static Unit plain_unit(int nonlinearity)
 {
-    if (nonlinearity != WK_GAIN_TANH && nonlinearity != WK_GAIN_RELU)
-        fail(WK_ERROR_VALUE, "nonlinearity must be tanh or relu");
-    return nonlinearity == WK_GAIN_TANH ? UNIT_TANH : UNIT_RELU;
+    return nonlinearity == WK_RNN_NONLINEARITY_TANH ? UNIT_TANH : UNIT_RELU;
 }
 
 /* Adds the parameters of one direction of one layer, whose names end with `suffix`. */

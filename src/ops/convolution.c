@@ -95,14 +95,14 @@ Tensor *op_conv1d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints strid
                          Ints dilation, int64_t groups)
 {
     return convolution_of((Arguments){1, input, weight, bias, stride, INTS(0), dilation, groups},
-                          padding == WK_MARGIN_SAME);
+                          padding == WK_CONV_PADDING_SAME);
 }
 
 Tensor *op_conv2d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
                          Ints dilation, int64_t groups)
 {
     return convolution_of((Arguments){2, input, weight, bias, stride, INTS(0), dilation, groups},
-                          padding == WK_MARGIN_SAME);
+                          padding == WK_CONV_PADDING_SAME);
 }
 
 /* Finds the image in which the window has the positions of `responses`. */

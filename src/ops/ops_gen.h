@@ -1146,12 +1146,12 @@ Tensor *op_randint_like(Tensor *input, int64_t low, int64_t high, Generator *gen
 Tensor *op_randint_like_below(Tensor *input, int64_t high, Generator *generator, DType dtype,
     Device *device);
 Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device);
-Tensor *op_uniform_(Tensor *input, double from_, double to, Generator *generator);
+Tensor *op_uniform_(Tensor *input, double from, double to, Generator *generator);
 Tensor *op_normal_(Tensor *input, double mean, double std, Generator *generator);
 Tensor *op_exponential_(Tensor *input, double lambd, Generator *generator);
 Tensor *op_bernoulli_(Tensor *input, Tensor *p, Generator *generator);
 Tensor *op_random_below_(Tensor *input, int64_t to, Generator *generator);
-Tensor *op_random_(Tensor *input, int64_t from_, MaybeInt to, Generator *generator);
+Tensor *op_random_(Tensor *input, int64_t from, MaybeInt to, Generator *generator);
 Tensor *op_normal_of_size(double mean, double std, Ints size, Generator *generator, DType dtype,
     Device *device);
 Tensor *op_normal(Tensor *mean, Tensor *std, Generator *generator);
@@ -1502,7 +1502,7 @@ Tensor *op_slice(Tensor *input, int64_t dim, MaybeInt start, MaybeInt end, int64
 Tensor *op_narrow(Tensor *input, int64_t dim, int64_t start, int64_t length);
 Tensor *op_select(Tensor *input, int64_t dim, int64_t index);
 Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
-Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step);
+Tensor *op_unfold(Tensor *input, int64_t dimension, int64_t size, int64_t step);
 Tensor *op_as_strided(Tensor *input, Ints size, Ints stride, MaybeInt storage_offset);
 
 /* Convolution and pooling of volumes */

@@ -29,15 +29,15 @@ static void check_continuous(const Tensor *out)
              DTYPE_TEXT(out));
 }
 
-Tensor *op_uniform_(Tensor *input, double from_, double to, Generator *generator)
+Tensor *op_uniform_(Tensor *input, double from, double to, Generator *generator)
 {
     check_continuous(input);
     if (!failed() &&
-        !(from_ <= to && fmax(fmax(-from_, to), to - from_) <= dtype_largest(input->dtype)))
+        !(from <= to && fmax(fmax(-from, to), to - from) <= dtype_largest(input->dtype)))
         fail(WK_ERROR_VALUE,
              "the range is from %g to %g, but it must not fall, and it and its width must fit %s",
-             from_, to, DTYPE_TEXT(input));
-    return draw_into(input, DRAW_UNIFORM, generator, real(from_), real(to));
+             from, to, DTYPE_TEXT(input));
+    return draw_into(input, DRAW_UNIFORM, generator, real(from), real(to));
 }
 
 Tensor *op_rand(Ints size, Generator *generator, DType dtype, Device *device)
@@ -142,16 +142,16 @@ static void check_integers_fit(int64_t lowest, int64_t highest, DType dtype)
              lowest, highest, dtype_name(dtype), bottom, top);
 }
 
-Tensor *op_random_(Tensor *input, int64_t from_, MaybeInt to, Generator *generator)
+Tensor *op_random_(Tensor *input, int64_t from, MaybeInt to, Generator *generator)
 {
-    if (to.is_present && to.value <= from_)
+    if (to.is_present && to.value <= from)
         return fail_tensor(WK_ERROR_VALUE,
                            "there is no integer from %" PRId64 " up to %" PRId64
                            ", which is left out; raise the upper bound",
-                           from_, to.value);
-    int64_t last = to.is_present ? to.value - 1 : max_int(from_, highest_exact(input->dtype));
-    check_integers_fit(from_, last, input->dtype);
-    return draw_into(input, DRAW_INTEGER, generator, integer(from_),
+                           from, to.value);
+    int64_t last = to.is_present ? to.value - 1 : max_int(from, highest_exact(input->dtype));
+    check_integers_fit(from, last, input->dtype);
+    return draw_into(input, DRAW_INTEGER, generator, integer(from),
                      integer((int64_t)((uint64_t)last + 1)));
 }
 

@@ -339,13 +339,13 @@ static void windows_backward(const Backward *step)
     const Range *window = step->settings;
     Tensor *grad = zeros_as(step->grad, input_shape(step, 0));
     Tensor *positions = tensor_positions(grad->shape[window->dim], device_of(grad));
-    Tensor *covered = op_ravel(op_windows(positions, 0, window->length, window->step));
+    Tensor *covered = op_ravel(op_unfold(positions, 0, window->length, window->step));
     Tensor *paired = op_movedim(step->grad, INTS(-1), INTS(window->dim + 1));
     step->input_grads[0] = op_index_add_(grad, window->dim, covered,
                                          op_flatten(paired, window->dim, window->dim + 1), NULL);
 }
 
-Tensor *op_windows(Tensor *input, int64_t dimension, int64_t size, int64_t step)
+Tensor *op_unfold(Tensor *input, int64_t dimension, int64_t size, int64_t step)
 {
     Range window = {dim_wrap(dimension, input->ndim), 0, size, step};
     int64_t available = input->shape[window.dim], stride = input->strides[window.dim];

@@ -76,7 +76,7 @@ Tensor *op_conv3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints
     int64_t margin = depth.window.padding[1];
     if (margin > 0)
         volumes = op_pad(volumes, INTS(0, 0, 0, 0, margin, margin), WK_PAD_MODE_CONSTANT, NULL);
-    Tensor *spans = op_windows(volumes, 2, sliding_span(&depth, 1), depth.window.stride[1]);
+    Tensor *spans = op_unfold(volumes, 2, sliding_span(&depth, 1), depth.window.stride[1]);
     Tensor *taps = op_slice(spans, -1, NO_INT, NO_INT, depth.window.dilation[1]);
     Tensor *images = op_flatten(op_permute(taps, INTS(0, 2, 1, 5, 3, 4)), 2, 3);
     Tensor *out = op_conv2d(op_flatten(images, 0, 1), op_flatten(weight, 1, 2), bias,
@@ -89,7 +89,7 @@ Tensor *op_conv3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints
 Tensor *op_conv3d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
                          Ints dilation, int64_t groups)
 {
-    if (padding == WK_MARGIN_VALID || weight->ndim != 5 || input->ndim < 4 || input->ndim > 5)
+    if (padding == WK_CONV_PADDING_VALID || weight->ndim != 5 || input->ndim < 4 || input->ndim > 5)
         return op_conv3d(input, weight, bias, stride, INTS(0), dilation, groups);
     if (ints_product(stride) != 1)
         fail(WK_ERROR_VALUE,

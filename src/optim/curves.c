@@ -214,9 +214,9 @@ static double cyclic_height(const Cyclic *cyclic, double epoch)
 {
     double period = cyclic->up + cyclic->down, at = fmod(epoch, period);
     double height = at <= cyclic->up ? at / cyclic->up : (period - at) / cyclic->down;
-    if (cyclic->mode == WK_CYCLE_TRIANGULAR2)
+    if (cyclic->mode == WK_CYCLIC_MODE_TRIANGULAR2)
         return height * exp2(-floor(epoch / period));
-    return cyclic->mode == WK_CYCLE_EXP_RANGE ? height * pow(cyclic->gamma, epoch) : height;
+    return cyclic->mode == WK_CYCLIC_MODE_EXP_RANGE ? height * pow(cyclic->gamma, epoch) : height;
 }
 
 static double cyclic_rate(const Schedule *schedule, double epoch, double base UNUSED)
@@ -300,7 +300,7 @@ Schedule *op_one_cycle_lr(double max_lr, int64_t total_steps, double pct_start, 
                       {0, peak, 2 * peak},
                       {first, max_lr, first},
                       {max_momentum, base_momentum, max_momentum, max_momentum},
-                      anneal_strategy == WK_ANNEAL_COS ? along_cosine : along_line};
+                      anneal_strategy == WK_ANNEAL_STRATEGY_COS ? along_cosine : along_line};
     cycle.epochs[cycle.phases] = total - 1;
     cycle.rates[cycle.phases] = first / positive(final_div_factor, "final_div_factor");
     return with_momentum(schedule_new(&curve, &cycle, sizeof cycle), cycle_momentum);
@@ -345,14 +345,14 @@ Schedule *op_reduce_lr_on_plateau(int mode, double factor, int64_t patience, dou
 {
     static const Curve curve = {.next_rate = plateau_next, .observe = plateau_observe};
     require(factor >= 0 && factor < 1, "factor", factor, "at least 0 and below 1");
-    Plateau plateau = {mode == WK_GOAL_MIN ? 1 : -1,
+    Plateau plateau = {mode == WK_PLATEAU_MODE_MIN ? 1 : -1,
                        factor,
                        not_negative((double)patience, "patience"),
                        threshold,
                        not_negative((double)cooldown, "cooldown"),
                        min_lr,
                        eps,
-                       threshold_mode == WK_IMPROVEMENT_REL};
+                       threshold_mode == WK_THRESHOLD_MODE_REL};
     Schedule *schedule = schedule_new(&curve, &plateau, sizeof plateau);
     if (schedule)
         schedule->progress.best = plateau.sign * INFINITY;

@@ -32,7 +32,7 @@ Optimizer *op_asgd(Tensors params, double lr, double lambd, double alpha, double
     double weight_decay, bool maximize);
 Optimizer *op_rprop(Tensors params, double lr, Reals etas, Reals step_sizes, bool maximize);
 Optimizer *op_lbfgs(Tensors params, double lr, int64_t max_iter, MaybeInt max_eval,
-    double tolerance_grad, double tolerance_change, int64_t history_size, bool strong_wolfe,
+    double tolerance_grad, double tolerance_change, int64_t history_size, int line_search_fn,
     bool maximize);
 int64_t op_optimizer_add_group(Optimizer *optimizer, Tensors params);
 double op_optimizer_get(Optimizer *optimizer, const char *name, int64_t group);
@@ -45,9 +45,9 @@ void op_zero_grad(Tensors parameters, bool set_to_none);
 double op_dtype_real_limit(DType dtype, int limit);
 int64_t op_dtype_integer_limit(DType dtype, int limit);
 bool op_unscale_gradients(Tensors parameters, double scale);
-int64_t op_next_good_steps(int64_t good_steps, bool overflowed, double growth_interval);
-double op_next_loss_scale(double scale, int64_t good_steps, bool overflowed, double growth_factor,
-    double backoff_factor);
+int64_t op_grad_scaler_good_steps(int64_t good_steps, bool overflowed, double growth_interval);
+double op_grad_scaler_scale(double scale, int64_t good_steps, bool overflowed,
+    double growth_factor, double backoff_factor);
 
 /* Schedules */
 Schedule *op_step_lr(double step_size, double gamma);

@@ -165,14 +165,14 @@ Optimizer *op_rprop(Tensors params, double lr, Reals etas, Reals step_sizes, boo
 
 Optimizer *op_lbfgs(Tensors params, double lr, int64_t max_iter, MaybeInt max_eval,
                     double tolerance_grad, double tolerance_change, int64_t history_size,
-                    bool strong_wolfe, bool maximize)
+                    int line_search_fn, bool maximize)
 {
     int64_t evaluations = max_eval.is_present ? max_eval.value : saturating_mul(max_iter, 5) / 4;
     return optimizer_new(
         params, (Rule){WK_LBFGS, lr, .maximize = maximize, .max_iter = (double)max_iter,
                        .max_eval = (double)evaluations, .tolerance_grad = tolerance_grad,
                        .tolerance_change = tolerance_change, .history_size = (double)history_size,
-                       .strong_wolfe = strong_wolfe});
+                       .strong_wolfe = line_search_fn == WK_LINE_SEARCH_STRONG_WOLFE});
 }
 
 static bool check_group(const Optimizer *optimizer, int64_t group)

@@ -48,7 +48,7 @@ bool op_unscale_gradients(Tensors parameters, double scale)
     return are_finite;
 }
 
-int64_t op_next_good_steps(int64_t good_steps, bool overflowed, double growth_interval)
+int64_t op_grad_scaler_good_steps(int64_t good_steps, bool overflowed, double growth_interval)
 {
     if (good_steps < 0) {
         fail(WK_ERROR_VALUE, "good_steps is %" PRId64 ", but it must be at least 0", good_steps);
@@ -58,8 +58,8 @@ int64_t op_next_good_steps(int64_t good_steps, bool overflowed, double growth_in
     return overflowed || (double)next >= growth_interval ? 0 : next;
 }
 
-double op_next_loss_scale(double scale, int64_t good_steps, bool overflowed, double growth_factor,
-                          double backoff_factor)
+double op_grad_scaler_scale(double scale, int64_t good_steps, bool overflowed, double growth_factor,
+                            double backoff_factor)
 {
     if (overflowed)
         return scale * backoff_factor;

@@ -137,12 +137,12 @@ int metric_direction(const Trainer *trainer, const char *name)
 {
     size_t prefix = strlen("train_");
     if (strncmp(name, "train_", prefix) != 0 && strncmp(name, "valid_", prefix) != 0)
-        return WK_DIRECTION_AUTO;
+        return WK_MONITOR_MODE_AUTO;
     for (int64_t i = 0; i < trainer->callback_count; i++) {
         const Callback *metric = trainer->callbacks[i];
         if (callback_wants(metric, WK_EVENT_MEASURE) && !metric->function &&
             strcmp(metric->name->text, name + prefix) == 0)
-            return kind_of(metric) <= AUROC ? WK_DIRECTION_MAX : WK_DIRECTION_MIN;
+            return kind_of(metric) <= AUROC ? WK_MONITOR_MODE_MAX : WK_MONITOR_MODE_MIN;
     }
-    return strcmp(name + prefix, "loss") == 0 ? WK_DIRECTION_MIN : WK_DIRECTION_AUTO;
+    return strcmp(name + prefix, "loss") == 0 ? WK_MONITOR_MODE_MIN : WK_MONITOR_MODE_AUTO;
 }

@@ -36,13 +36,14 @@ static void start_monitor(Callback *callback, const Trainer *trainer)
     const char *name = watched_name(callback, trainer);
     if (!trainer_has_host_listener(trainer, PUBLIC_EVENTS & ~WK_EVENT_MEASURE))
         history_find(trainer->history, name); /* nobody can log it later */
-    int mode = monitor->mode == WK_DIRECTION_AUTO ? metric_direction(trainer, name) : monitor->mode;
-    if (mode == WK_DIRECTION_AUTO)
+    int mode =
+        monitor->mode == WK_MONITOR_MODE_AUTO ? metric_direction(trainer, name) : monitor->mode;
+    if (mode == WK_MONITOR_MODE_AUTO)
         fail(WK_ERROR_VALUE,
              "%s cannot tell whether \"%s\" should fall or rise; if that is the metric's name, set "
              "mode to min or max",
              callback->name->text, name);
-    monitor->sign = mode == WK_DIRECTION_MIN ? 1 : -1;
+    monitor->sign = mode == WK_MONITOR_MODE_MIN ? 1 : -1;
     monitor->best = monitor->baseline;
     monitor->best_epoch = 0;
     object_assign(&callback->held, NULL);

@@ -35,8 +35,8 @@ TEST(xavier_and_kaiming_follow_the_fans)
     assert_ok(wk_init_kaiming_uniform_(weight, NULL));
     assert_moments(weight, 0, sqrt(2.0 / 120));
     WK_OPTIONS(wk_init_kaiming_normal_, options);
-    options.mode = WK_PRESERVE_FAN_OUT;
-    options.nonlinearity = WK_GAIN_TANH;
+    options.mode = WK_FAN_MODE_FAN_OUT;
+    options.nonlinearity = WK_NONLINEARITY_TANH;
     assert_ok(wk_init_kaiming_normal_(weight, &options));
     assert_moments(weight, 0, 5.0 / 3 / sqrt(300));
 }

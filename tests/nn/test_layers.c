@@ -51,7 +51,7 @@ TEST(convolutions_pass_on_their_settings)
     SET_LIST(made, padding, 1, 2);
     made.groups = 2;
     made.bias = 0;
-    made.padding_mode = WK_PAD_MODE_REFLECT;
+    made.padding_mode = WK_PADDING_MODE_REFLECT;
     wk_module layer = wk_nn_conv2d(4, 6, SIZES(3, 2), &made);
     assert_true(wk_module_tensor(layer, "bias").bits == WK_ABSENT);
     WK_OPTIONS(wk_pad, padding);

@@ -124,7 +124,7 @@ TEST(a_refused_draw_changes_nothing)
 {
     wk_tensor x = floats(INTS(2), 1, 2);
     WK_OPTIONS(wk_uniform_, uniform);
-    uniform.from_ = 3;
+    uniform.from = 3;
     assert_error(wk_uniform_(x, &uniform), WK_ERROR_VALUE, "from 3 to 1");
     WK_OPTIONS(wk_normal_, normal);
     normal.std = -1;

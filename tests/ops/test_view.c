@@ -93,12 +93,12 @@ TEST(views_stay_inside_their_tensor)
     assert_failed(wk_select(scalar, 0, 0), WK_ERROR_INDEX, "the tensor has none");
     assert_failed(wk_narrow(x, 1, 2, INT64_MAX), WK_ERROR_INDEX, "do not lie within");
     assert_failed(wk_slice(x, 0, WITH(wk_slice, .step = -1)), WK_ERROR_VALUE, "use flip");
-    assert_failed(wk_windows(x, 1, 4, 1), WK_ERROR_VALUE, "size is 4");
+    assert_failed(wk_unfold(x, 1, 4, 1), WK_ERROR_VALUE, "size is 4");
     assert_failed(wk_diagonal(x, WITH(wk_diagonal, 0, 1, -1)), WK_ERROR_VALUE, "appears twice");
     assert_failed(wk_as_strided(x, SIZES(2, 3), SIZES(4, 1), NULL), WK_ERROR_SHAPE, "does not fit");
     assert_shape(wk_diagonal(x, WITH(wk_diagonal, INT64_MIN, 0, 1)), 0);
     assert_shape(wk_diagonal(x, WITH(wk_diagonal, INT64_MAX, 0, 1)), 0);
-    assert_same(wk_windows(x, 1, 2, INT64_MAX), floats(INTS(2, 1, 2), 0, 1, 3, 4));
+    assert_same(wk_unfold(x, 1, 2, INT64_MAX), floats(INTS(2, 1, 2), 0, 1, 3, 4));
     assert_same(wk_slice(x, 1, WITH(wk_slice, true, INT64_MIN, true, INT64_MAX, INT64_MAX)),
                 floats(INTS(2, 1), 0, 3));
 }
@@ -141,7 +141,7 @@ TEST(resizing_keeps_what_the_memory_held)
 FUNCTION(copying_reshape, wk_reshape(wk_permute(x[0], SIZES(2, 0, 1)), SIZES(-1, 3)))
 FUNCTION(ranges, wk_select(wk_slice(x[0], 2, WITH(wk_slice, true, 1, .step = 2)), 0, -1))
 FUNCTION(diagonal, wk_diagonal(x[0], WITH(wk_diagonal, -1, 2, 1)))
-FUNCTION(windows_of_expanded, wk_windows(wk_expand(x[0], SIZES(2, 2, 3, 4)), 3, 2, 1))
+FUNCTION(windows_of_expanded, wk_unfold(wk_expand(x[0], SIZES(2, 2, 3, 4)), 3, 2, 1))
 FUNCTION(overlapping, wk_as_strided(wk_contiguous(wk_clone(x[0])), SIZES(3, 4), SIZES(2, 1), NULL))
 
 FUNCTION(grid, wk_list_at(wk_meshgrid(x, 2, WITH(wk_meshgrid, WK_GRID_INDEXING_XY)), 0))

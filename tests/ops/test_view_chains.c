@@ -92,7 +92,7 @@ static wk_tensor windows_step(wk_tensor view, int dim, int64_t size, Mapping *ma
     int64_t length = min_int(2, size), step = random_int(1, 3);
     add_dim(mapping, length, dim, 1);
     add_dim(mapping, (size - length) / step + 1, dim, step);
-    return wk_movedim(wk_windows(view, dim, length, step), SIZES(-1), SIZES(dim));
+    return wk_movedim(wk_unfold(view, dim, length, step), SIZES(-1), SIZES(dim));
 }
 
 static void replace_dim(Chain *chain, int dim, Step *step)

@@ -30,7 +30,7 @@ static Valley valley_at(double x, double y, int64_t iterations)
     WK_OPTIONS(wk_lbfgs, options);
     options.max_iter = iterations;
     options.history_size = 3;
-    options.strong_wolfe = 1;
+    options.line_search_fn = WK_LINE_SEARCH_STRONG_WOLFE;
     valley.optimizer = wk_lbfgs(HANDLES(valley.x, valley.y), &options);
     return valley;
 }

@@ -49,9 +49,10 @@ TEST(the_scale_shrinks_at_an_overflow_and_grows_within_float32)
     double scale = 0x1p126;
     int64_t good_steps = 0;
     for (int i = 0; i < COUNT_OF(steps); i++) {
-        assert_ok(wk_next_good_steps(good_steps, steps[i].overflowed, 2, &good_steps));
-        assert_ok(wk_next_loss_scale(scale, good_steps, steps[i].overflowed, 4, 0.5, &scale));
+        assert_ok(wk_grad_scaler_good_steps(good_steps, steps[i].overflowed, 2, &good_steps));
+        assert_ok(wk_grad_scaler_scale(scale, good_steps, steps[i].overflowed, 4, 0.5, &scale));
         assert_true(scale == steps[i].scale);
     }
-    assert_error(wk_next_good_steps(-1, 0, 2, &good_steps), WK_ERROR_VALUE, "good_steps is -1");
+    assert_error(wk_grad_scaler_good_steps(-1, 0, 2, &good_steps), WK_ERROR_VALUE,
+                 "good_steps is -1");
 }

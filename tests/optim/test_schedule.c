@@ -44,7 +44,7 @@ TEST(each_curve_gives_its_rates)
     assert_rates(wk_cosine_annealing_warm_restarts(3, NULL), 1, 0.75, 0.25, 1, 0.75);
     WK_OPTIONS(wk_cyclic_lr, cyclic);
     cyclic.step_size_up = 2;
-    cyclic.mode = WK_CYCLE_TRIANGULAR2;
+    cyclic.mode = WK_CYCLIC_MODE_TRIANGULAR2;
     assert_rates(wk_cyclic_lr(1, 5, &cyclic), 1, 3, 5, 3, 1, 2, 3, 2, 1);
 }
 

@@ -99,6 +99,9 @@ class Layer(Base):
     def __init__(self, <size|width>): ...
     def <kept|more>(self): ...
 class Orphan<(Base)|>: ...
+class Given:
+    def __init__(self, <a|b>): "Only wick makes these."
+def elsewhere(module=__import__("<os|re>")): ...
 """,
         "sample.removed sample.renamed sample.default sample.required sample.inserted "
         "sample.by_keyword sample.lost_default sample.before_rest sample.Base.method "
@@ -111,7 +114,8 @@ grown = function(a, <|b = 1, >c = 2) 0
 dots = function(a, ..., <|b = 1, >c = 2) 0
 print.thing = function(<x|object>, ...) 0
 layer = structure(function(...) 0, definition = list(classes = "layer", members = list(
-  initialize = function(<size|width>) 0, <reset|clear> = function() 0)))
+  initialize = function(<size|width>) 0, <reset|clear> = function() 0,
+  on_<begin|end> = function() 0)))
 tensor_fields = list(<shape|sizes> = function(x) 0)
 tensor_methods = list(item = function(x<|, digits = 1>) 0, to = function(x, <device|place>) 0)
 #<hidden, |>default, grown, dots, layer#sum(dim = <1|2>)""",
@@ -136,6 +140,7 @@ def result() -> <Int|Float64>: return 1
 struct Layer:
     var <size|width>: Int
     def run(self, <a|b>: Int): pass
+    def adopt(self, _<a|b>: Int): pass
 """,
         "sample.hidden sample.result sample.Layer.size sample.Layer.run",
     ),

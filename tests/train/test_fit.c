@@ -298,7 +298,7 @@ TEST(early_stopping_and_the_best_model_follow_a_logged_metric)
     WK_OPTIONS(wk_early_stopping, stopping);
     WK_OPTIONS(wk_keep_best_model, keeping);
     stopping.monitor = keeping.monitor = "=a \"score\"";
-    stopping.mode = keeping.mode = WK_DIRECTION_MAX;
+    stopping.mode = keeping.mode = WK_MONITOR_MODE_MAX;
     stopping.patience = 2;
     stopping.min_delta = 0.5;
     job.options.epochs = 6;

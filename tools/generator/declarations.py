@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -41,6 +42,7 @@ NAMESPACES = (
 FLAGS = {
     "inplace",
     "pointwise",
+    "functional_",
     "factory",
     "compact",
     "moves",
@@ -79,6 +81,10 @@ class Parameter:
     @property
     def is_option(self) -> bool:
         return self.default is not REQUIRED
+
+    @property
+    def python_name(self) -> str:
+        return self.name + "_" * keyword.iskeyword(self.name)
 
 
 @dataclass(frozen=True)
@@ -157,7 +163,8 @@ def read_parameter(
     if kind != written and kind not in {"tensor", "operand", "tensors"}:
         raise ValueError(f"{node.arg} cannot be `| None`; give it the default None")
     nullable = value is None or kind != written
-    return Parameter(node.arg, "enum" if enum else kind, value, keyword_only, nullable, enum)
+    name = node.arg.removesuffix("_")  # which only keeps it from being a keyword
+    return Parameter(name, "enum" if enum else kind, value, keyword_only, nullable, enum)
 
 
 def read_operation(paragraph: str, enums: dict[str, Enum]) -> Operation:
@@ -195,7 +202,7 @@ def read_operation(paragraph: str, enums: dict[str, Enum]) -> Operation:
 
 def in_place_form(operation: Operation) -> Operation:
     first, *rest = operation.parameters
-    namespaces = operation.flags & {"method", "functional"}
+    namespaces = {flag.rstrip("_") for flag in operation.flags & {"method", "functional_"}}
     return replace(
         operation,
         name=f"{operation.name}_",

@@ -10,7 +10,7 @@ from .declarations import INTEGERS, LISTS, OBJECTS, TENSORS, Group, Operation, P
 from .mojo_header import restate
 from .text import NOTICE
 
-RESERVED = {"var", "from", "ref"}
+RESERVED = {"var", "ref"}
 HANDLES = {kind: kind.title() for kind in OBJECTS} | dict.fromkeys(TENSORS, "Tensor")
 SCALARS = {"float": "Float64", "bool": "Bool"} | dict.fromkeys(INTEGERS, "Int")
 SEQUENCES = {"floats": "Floats", "tensors": "List[Tensor]", "modules": "List[Module]"}
@@ -70,9 +70,7 @@ def signature(operation: Operation, receiver: Parameter | None) -> str:
         if parameter.keyword_only and "*" not in parts:
             parts.append("*")
         kind = TYPES[parameter.type]
-        part = (
-            f"{quoted(parameter.name)}: {f'Optional[{kind}]' if is_optional(parameter) else kind}"
-        )
+        part = f"{quoted(parameter.python_name)}: {f'Optional[{kind}]' if is_optional(parameter) else kind}"
         parts.append(f"{part} = {default_of(parameter)}" if parameter.is_option else part)
     if operation.fields:
         result = f"Tuple[{', '.join('Tensor' for _ in operation.fields)}]"
@@ -84,7 +82,7 @@ def signature(operation: Operation, receiver: Parameter | None) -> str:
 
 def words(parameter: Parameter) -> list[str]:
     """Its members in C. Each is 64 bits, so an options struct is a list of them."""
-    kind, name = parameter.type, quoted(parameter.name)
+    kind, name = parameter.type, quoted(parameter.python_name)
     if kind in HANDLES:
         return [f"{name}._bits()"]
     if kind in SEQUENCES:
@@ -131,7 +129,7 @@ def definition(operation: Operation, receiver: Parameter | None, lines: list[str
 def method(operation: Operation) -> str:
     receiver = operation.parameters[operation.receiver]
     arguments = [
-        f"{quoted(p.name)}={'self._tensor()' if p is receiver else quoted(p.name)}"
+        f"{quoted(p.python_name)}={'self._tensor()' if p is receiver else quoted(p.python_name)}"
         for p in operation.c_parameters
     ]
     line = f"return ops_gen.{function_name(operation)}({', '.join(arguments)})"
@@ -150,7 +148,7 @@ def misuse(operation: Operation) -> str:
     values |= {kind: f"{kind.title()}(dead)" for kind in OBJECTS}
     numeric = [p for p in operation.options if p.type in INTEGERS | LISTS]
     given = [*operation.required, *numeric]
-    arguments = ", ".join(f"{quoted(p.name)}={values[p.type]}" for p in given)
+    arguments = ", ".join(f"{quoted(p.python_name)}={values[p.type]}" for p in given)
     return (
         f"def _{operation.name}(x: Tensor, n: Int, dead: Handle) raises:\n"
         f"    _ = wick.{function_name(operation)}({arguments})\n\n"

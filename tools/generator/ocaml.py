@@ -68,7 +68,7 @@ def ordered(operation: Operation) -> list[Parameter | None]:
 
 def label(parameter: Parameter) -> str:
     mark = "?" if parameter.is_option else "~"
-    return "" if is_unlabelled(parameter) else mark + identifier(parameter.name.rstrip("_"))
+    return "" if is_unlabelled(parameter) else mark + identifier(parameter.name)
 
 
 def may_be_none(parameter: Parameter) -> bool:

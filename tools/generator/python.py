@@ -53,7 +53,7 @@ def parameter_row(operation: Operation, parameter: Parameter) -> str:
         word = f"OPTION({operation.options_type}, {parameter.name})"
     else:
         word = str(required_words(operation)[parameter.name])
-    fields = [f'"{parameter.name}"', kind(parameter.type), " | ".join(flags) or "0", word]
+    fields = [f'"{parameter.python_name}"', kind(parameter.type), " | ".join(flags) or "0", word]
     if parameter.enum:
         fields.append(f'"{" ".join(parameter.enum.members)}"')
     elif parameter.type == "unsupported":
@@ -107,7 +107,7 @@ def signature(operation: Operation) -> str:
             parts.append("*")
         shown = "|".join(parameter.enum.members) if parameter.enum else parameter.type
         default = f" = {parameter.default!r}" if parameter.is_option else ""
-        parts.append(f"{parameter.name}: {shown}{default}")
+        parts.append(f"{parameter.python_name}: {shown}{default}")
     return f"({', '.join(parts)})"
 
 

@@ -27,11 +27,19 @@ KINDS = {
     "index": "position",
     **dict.fromkeys(OBJECTS, "handle"),
 }
-RENAMED = {"from_": "from", "as_tuple": "as_list"}
+RENAMED = {
+    **{(name, "as_tuple"): "as_list" for name in ("nonzero", "nonzero_by_dim")},
+    ("einsum", "operands"): "tensors",
+    ("multi_head_attention_forward", "average_attn_weights"): "avg_weights",
+    ("one_hot", "input"): "tensor",
+    ("vector_norm", "x"): "A",
+}
 FACTORY_EXTRAS = (
     Parameter("requires_grad", "requires_grad", False, True),
     *(Parameter(name, "unused", None, True) for name in ("layout", "pin_memory", "memory_format")),
 )
+# The order of a factory's last arguments in R's torch, and then those that it lacks.
+FACTORY_ORDER = "dtype layout device requires_grad memory_format pin_memory generator".split()
 
 # Where R's torch counts otherwise than the declared type says. "" is the result.
 COUNTING = {
@@ -50,7 +58,15 @@ HAND_WRITTEN = {"torch_arange"}
 def parameters_of(operation: Operation) -> list[Parameter]:
     """Those that R has, which lacks what Python keeps only for old programs."""
     kept = [p for p in operation.parameters if p.type != "legacy" and not p.name.startswith("_")]
-    return [*kept, *FACTORY_EXTRAS] if "factory" in operation.flags else kept
+    if "factory" not in operation.flags:
+        return kept
+    named = {p.name: p for p in (*kept, *FACTORY_EXTRAS)}
+    last = [named.pop(name) for name in FACTORY_ORDER if name in named]
+    return [*named.values(), *last]
+
+
+def name_of(operation: Operation, parameter: Parameter) -> str:
+    return RENAMED.get((operation.name, parameter.name), parameter.name)
 
 
 def spreads(operation: Operation, parameter: Parameter) -> bool:
@@ -78,7 +94,7 @@ def parameter_row(operation: Operation, parameter: Parameter) -> str:
     else:
         word = str(required_words(operation)[parameter.name])
     fields = [
-        json.dumps(RENAMED.get(parameter.name, parameter.name)),
+        json.dumps(name_of(operation, parameter)),
         kind(operation, parameter.name, parameter.type),
         "|".join(flag for flag, holds in flags.items() if holds) or "0",
         word,
@@ -139,9 +155,12 @@ def literal(value: object, type_name: str) -> str:
 
 def formals(operation: Operation, namespace: str) -> list[Parameter]:
     """R's torch calls the first tensor of most `torch_` functions `self`."""
-    has_self = namespace == "function" and not operation.name.endswith("_like")
-    names = {**RENAMED, "input": "self"} if has_self else RENAMED
-    listed = [replace(p, name=names.get(p.name, p.name)) for p in parameters_of(operation)]
+    keeps_input = operation.name.endswith("_like") or operation.name.startswith("conv_transpose")
+    has_self = namespace == "function" and not keeps_input
+    listed = [
+        replace(p, name="self" if has_self and p.name == "input" else name_of(operation, p))
+        for p in parameters_of(operation)
+    ]
     if namespace == "method":
         del listed[operation.receiver]
     return listed

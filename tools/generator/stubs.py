@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import keyword
 from pathlib import Path
 
 from .declarations import INTEGERS, LISTS, OBJECTS, Operation, Parameter
@@ -73,11 +72,7 @@ def signatures(operation: Operation, is_method: bool) -> list[str]:
     named = [p for p in parameters if p.keyword_only]
 
     def written(chosen: list[Parameter]) -> list[str]:
-        names = [p.name + "_" * keyword.iskeyword(p.name) for p in chosen]
-        return [
-            f"{name}: {annotation(p)}{' = ...' * p.is_option}"
-            for name, p in zip(names, chosen, strict=True)
-        ]
+        return [f"{p.python_name}: {annotation(p)}{' = ...' * p.is_option}" for p in chosen]
 
     keywords = written(named)
     if operation.result in ("tensor", "indices", "tuple") and not is_method:

@@ -16,12 +16,13 @@ show <- function(name, value, hidden = 0) {
 }
 
 # A class takes the arguments of the nearest `initialize`. Its members go by their own class's name.
+# Only the trainer calls a callback's hooks, so which of them it has is not promised.
 show_class <- function(name, definition) {
   initialize <- NULL
   while (!is.null(definition)) {
     members <- c(definition$members, lapply(definition$active, is.null))
     if (is.null(initialize)) initialize <- members$initialize
-    for (member in grep("^(initialize$|[.])", names(members), value = TRUE, invert = TRUE)) {
+    for (member in grep("^(initialize$|on_|[.])", names(members), value = TRUE, invert = TRUE)) {
       show(paste0(definition$classes[[1]], "$", member), members[[member]])
     }
     definition <- definition$parent

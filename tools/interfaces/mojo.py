@@ -12,6 +12,7 @@ from typing import Any
 Node = dict[str, Any]
 
 IMPORT = re.compile(r"^from \.(\w*) import (\([^)]*\)|.*)", re.MULTILINE)
+PRIVATE_ARGUMENT = re.compile(r": Handle\b|\b_\w+:")
 
 
 def contents(node: Node) -> dict[str, Node]:
@@ -26,7 +27,8 @@ def signature(overload: Node) -> str:
 
 def describe(name: str, node: Node) -> Iterator[str]:
     if "overloads" in node:
-        yield from (name + signature(overload) for overload in node["overloads"])
+        texts = map(signature, node["overloads"])
+        yield from (name + text for text in texts if not PRIVATE_ARGUMENT.search(text))
     else:
         yield f"{name}: {node['type']}" if node.get("kind") == "field" else name
     for trait in node.get("parentTraits", []):
@@ -45,7 +47,7 @@ def read(package: Path) -> Iterator[str]:
         names = dict(modules[module])
         text = (package / f"{module}.mojo").read_text(encoding="utf-8")
         for home, listed in IMPORT.findall(text):
-            if module != "__init__" and not home.endswith("_gen"):
+            if module != "__init__" and home != "ops_gen":
                 continue
             for name, alias in re.findall(r"(\w+|\*)(?: as (\w+))?", listed):
                 if not home:

@@ -17,6 +17,7 @@ Stubs = dict[tuple[str, str], list[str]]  # the arguments of each overload, by m
 
 # Methods that no caller depends on by name, or that only some versions of Python add.
 MACHINERY = re.compile(r"__(annotate\w*|\w*buffer|getnewargs|init\w*|new|reduce\w*|replace|repr)__")
+PRIVATE_CONSTRUCTOR = "Only wick makes these."  # the docstring of one that is not promised
 
 
 def read_stubs(package: ModuleType) -> Stubs:
@@ -37,6 +38,8 @@ def signatures(value: Any, stubs: Stubs) -> list[str]:
         written = (vars(base).get(m) for base in value.__mro__ for m in ("__init__", "__new__"))
         functions = (getattr(one, "__func__", one) for one in written)
         constructor = next(filter(inspect.isfunction, functions), None)
+        if constructor and constructor.__doc__ == PRIVATE_CONSTRUCTOR:
+            return [""]
         return signatures(constructor.__get__(value), stubs) if constructor else ["()"]
     if not inspect.isfunction(value) and not inspect.ismethod(value):
         module = str(getattr(value, "__module__", "")).partition("._C.")[2]
@@ -50,7 +53,8 @@ def signatures(value: Any, stubs: Stubs) -> list[str]:
 
 
 def shown(default: object) -> object:
-    return ... if " at 0x" in repr(default) else default
+    """Without an address or a path, which differ from run to run and machine to machine."""
+    return ... if " at 0x" in repr(default) or inspect.ismodule(default) else default
 
 
 def exports(module: ModuleType) -> list[str]:

@@ -1369,8 +1369,8 @@ def _select(x: Tensor, n: Int, dead: Handle) raises:
 def _diagonal(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.diagonal(input=x, offset=n, dim1=n, dim2=n)
 
-def _windows(x: Tensor, n: Int, dead: Handle) raises:
-    _ = wick.windows(input=x, dimension=n, size=n, step=n)
+def _unfold(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.unfold(input=x, dimension=n, size=n, step=n)
 
 def _as_strided(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.as_strided(input=x, size=[n, n], stride=[n, n], storage_offset=n)
@@ -1687,11 +1687,11 @@ def _dtype_integer_limit(x: Tensor, n: Int, dead: Handle) raises:
 def _unscale_gradients(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.unscale_gradients(parameters=[x, x], scale=Float64(n))
 
-def _next_good_steps(x: Tensor, n: Int, dead: Handle) raises:
-    _ = wick.next_good_steps(good_steps=n, overflowed=True, growth_interval=Float64(n))
+def _grad_scaler_good_steps(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.grad_scaler_good_steps(good_steps=n, overflowed=True, growth_interval=Float64(n))
 
-def _next_loss_scale(x: Tensor, n: Int, dead: Handle) raises:
-    _ = wick.next_loss_scale(scale=Float64(n), good_steps=n, overflowed=True, growth_factor=Float64(n), backoff_factor=Float64(n))
+def _grad_scaler_scale(x: Tensor, n: Int, dead: Handle) raises:
+    _ = wick.grad_scaler_scale(scale=Float64(n), good_steps=n, overflowed=True, growth_factor=Float64(n), backoff_factor=Float64(n))
 
 def _step_lr(x: Tensor, n: Int, dead: Handle) raises:
     _ = wick.step_lr(step_size=Float64(n))
@@ -2249,7 +2249,7 @@ def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:
     visit("narrow", True, _narrow)
     visit("select", True, _select)
     visit("diagonal", True, _diagonal)
-    visit("windows", True, _windows)
+    visit("unfold", True, _unfold)
     visit("as_strided", True, _as_strided)
     visit("conv3d", True, _conv3d)
     visit("conv3d_padded", True, _conv3d_padded)
@@ -2355,8 +2355,8 @@ def for_each(visit: def(StaticString, Bool, Misuse) thin raises -> None) raises:
     visit("dtype_real_limit", False, _dtype_real_limit)
     visit("dtype_integer_limit", False, _dtype_integer_limit)
     visit("unscale_gradients", True, _unscale_gradients)
-    visit("next_good_steps", False, _next_good_steps)
-    visit("next_loss_scale", False, _next_loss_scale)
+    visit("grad_scaler_good_steps", False, _grad_scaler_good_steps)
+    visit("grad_scaler_scale", False, _grad_scaler_scale)
     visit("step_lr", False, _step_lr)
     visit("multi_step_lr", False, _multi_step_lr)
     visit("exponential_lr", False, _exponential_lr)

@@ -806,7 +806,7 @@ trait Methods:
         return ops_gen.addmv_(input=self._tensor(), mat=mat, vec=vec, beta=beta, alpha=alpha)
 
     def uniform_(self, from_: Float64 = 0.0, to: Float64 = 1.0, *, generator: Generator = Generator()) raises:
-        """Fills `input` with uniform draws from [from_, to)."""
+        """Fills `input` with uniform draws from [from, to)."""
         return ops_gen.uniform_(input=self._tensor(), from_=from_, to=to, generator=generator)
 
     def normal_(self, mean: Float64 = 0.0, std: Float64 = 1.0, *, generator: Generator = Generator()) raises:
@@ -826,7 +826,7 @@ trait Methods:
         return ops_gen.random_below_(input=self._tensor(), to=to, generator=generator)
 
     def random_(self, from_: Int = 0, to: Optional[Int] = None, *, generator: Generator = Generator()) raises:
-        """Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly."""
+        """Fills `input` with integers from [from, to), or up to the last that its dtype holds exactly."""
         return ops_gen.random_(input=self._tensor(), from_=from_, to=to, generator=generator)
 
     def bernoulli(self, p: Optional[Float64] = None, *, generator: Generator = Generator()) raises -> Tensor:
@@ -1225,9 +1225,9 @@ trait Methods:
         """A view of a diagonal of two dimensions, as the last one. A positive `offset` is above the main."""
         return ops_gen.diagonal(input=self._tensor(), offset=offset, dim1=dim1, dim2=dim2)
 
-    def windows(self, dimension: Int, size: Int, step: Int) raises -> Tensor:
+    def unfold(self, dimension: Int, size: Int, step: Int) raises -> Tensor:
         """A view of windows of `size` positions, `step` apart, whose contents are a new last dimension."""
-        return ops_gen.windows(input=self._tensor(), dimension=dimension, size=size, step=step)
+        return ops_gen.unfold(input=self._tensor(), dimension=dimension, size=size, step=step)
 
     def as_strided(self, size: Ints, stride: Ints, storage_offset: Optional[Int] = None) raises -> Tensor:
         """Any view of the memory of `input` that lies inside it."""

@@ -1945,7 +1945,7 @@ def randperm(n: Int, *, generator: Generator = Generator(), dtype: Optional[DTyp
     return Tensor(call.handle(result))
 
 def uniform_(input: Tensor, from_: Float64 = 0.0, to: Float64 = 1.0, *, generator: Generator = Generator()) raises:
-    """Fills `input` with uniform draws from [from_, to)."""
+    """Fills `input` with uniform draws from [from, to)."""
     var call = Call()
     var result = external_call["wk_uniform_", Int](input._bits(), call.options([word(from_), word(to), generator._bits()]))
     call.check(result)
@@ -1975,7 +1975,7 @@ def random_below_(input: Tensor, to: Int, *, generator: Generator = Generator())
     call.check(result)
 
 def random_(input: Tensor, from_: Int = 0, to: Optional[Int] = None, *, generator: Generator = Generator()) raises:
-    """Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly."""
+    """Fills `input` with integers from [from, to), or up to the last that its dtype holds exactly."""
     var call = Call()
     var result = external_call["wk_random_", Int](input._bits(), call.options([word(from_), word(Bool(to)), word(to.or_else(Int())), generator._bits()]))
     call.check(result)
@@ -2087,7 +2087,7 @@ def rnn_relu(input: Tensor, hx: Tensor, params: List[Tensor], has_biases: Bool =
     return (Tensor(call.take(0)), Tensor(call.take(1)))
 
 def lstm_cell(input: Tensor, hx: List[Tensor], w_ih: Tensor, w_hh: Tensor, b_ih: Tensor = Tensor(), b_hh: Tensor = Tensor()) raises -> Tuple[Tensor, Tensor]:
-    """One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h` and `c`. The gates are in the order input, forget, cell, output."""
+    """One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h` and `c`. The gates are in the order input, forget, cell, output. Messages call `w_ih` and the rest what layers do: "weight_ih", "weight_hh", "bias_ih" and "bias_hh"."""
     var call = Call()
     var result = external_call["wk_lstm_cell", Int](input._bits(), address(hx), len(hx), w_ih._bits(), w_hh._bits(), call.options([b_ih._bits(), b_hh._bits()]), call.out(0), call.out(1))
     call.check(result)
@@ -2759,10 +2759,10 @@ def diagonal(input: Tensor, offset: Int = 0, dim1: Int = 0, dim2: Int = 1) raise
     var result = external_call["wk_diagonal", Int](input._bits(), call.options([word(offset), word(dim1), word(dim2)]))
     return Tensor(call.handle(result))
 
-def windows(input: Tensor, dimension: Int, size: Int, step: Int) raises -> Tensor:
+def unfold(input: Tensor, dimension: Int, size: Int, step: Int) raises -> Tensor:
     """A view of windows of `size` positions, `step` apart, whose contents are a new last dimension."""
     var call = Call()
-    var result = external_call["wk_windows", Int](input._bits(), word(dimension), word(size), word(step))
+    var result = external_call["wk_unfold", Int](input._bits(), word(dimension), word(size), word(step))
     return Tensor(call.handle(result))
 
 def as_strided(input: Tensor, size: Ints, stride: Ints, storage_offset: Optional[Int] = None) raises -> Tensor:
@@ -3038,22 +3038,22 @@ def reset_bilinear(weight: Tensor, bias: Tensor) raises:
     var result = external_call["wk_reset_bilinear", Int](weight._bits(), bias._bits())
     call.check(result)
 
-def nn_conv1d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "constant", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
+def nn_conv1d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "zeros", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """`conv1d` with a "weight" and a "bias"."""
     var call = Call()
-    var result = external_call["wk_nn_conv1d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "constant reflect replicate circular"), call.device(device), call.dtype(dtype)]))
+    var result = external_call["wk_nn_conv1d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "zeros reflect replicate circular"), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
-def nn_conv2d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "constant", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
+def nn_conv2d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "zeros", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """`conv2d` with a "weight" and a "bias"."""
     var call = Call()
-    var result = external_call["wk_nn_conv2d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "constant reflect replicate circular"), call.device(device), call.dtype(dtype)]))
+    var result = external_call["wk_nn_conv2d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "zeros reflect replicate circular"), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
-def nn_conv3d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "constant", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
+def nn_conv3d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: Int = 1, bias: Bool = True, padding_mode: String = "zeros", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """`conv3d` with a "weight" and a "bias"."""
     var call = Call()
-    var result = external_call["wk_nn_conv3d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "constant reflect replicate circular"), call.device(device), call.dtype(dtype)]))
+    var result = external_call["wk_nn_conv3d", Int](word(in_channels), word(out_channels), address(kernel_size), len(kernel_size), call.options([address(stride), len(stride), address(padding), len(padding), address(dilation), len(dilation), word(groups), word(bias), call.choice(padding_mode, "padding_mode", "zeros reflect replicate circular"), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
 def nn_conv_transpose1d(in_channels: Int, out_channels: Int, kernel_size: Ints, stride: Ints = 1, padding: Ints = 0, output_padding: Ints = 0, groups: Int = 1, bias: Bool = True, dilation: Ints = 1, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
@@ -3233,7 +3233,7 @@ def nn_flatten(start_dim: Int = 1, end_dim: Int = -1) raises -> Module:
 def nn_rnn(input_size: Int, hidden_size: Int, num_layers: Int = 1, nonlinearity: String = "tanh", bias: Bool = True, batch_first: Bool = False, dropout: Float64 = 0.0, bidirectional: Bool = False, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """`rnn_tanh` or `rnn_relu`, from (input, h_0) to (output, h_n). Its parameters are in the order that those take, with names such as "weight_ih_l0" and "bias_hh_l1_reverse"."""
     var call = Call()
-    var result = external_call["wk_nn_rnn", Int](word(input_size), word(hidden_size), call.options([word(num_layers), call.choice(nonlinearity, "nonlinearity", "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"), word(bias), word(batch_first), word(dropout), word(bidirectional), call.device(device), call.dtype(dtype)]))
+    var result = external_call["wk_nn_rnn", Int](word(input_size), word(hidden_size), call.options([word(num_layers), call.choice(nonlinearity, "nonlinearity", "tanh relu"), word(bias), word(batch_first), word(dropout), word(bidirectional), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
 def nn_gru(input_size: Int, hidden_size: Int, num_layers: Int = 1, bias: Bool = True, batch_first: Bool = False, dropout: Float64 = 0.0, bidirectional: Bool = False, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
@@ -3251,7 +3251,7 @@ def nn_lstm(input_size: Int, hidden_size: Int, num_layers: Int = 1, bias: Bool =
 def nn_rnn_cell(input_size: Int, hidden_size: Int, bias: Bool = True, nonlinearity: String = "tanh", device: String = String(), dtype: Optional[DType] = None) raises -> Module:
     """One step from (input, h) to h, with "weight_ih", "weight_hh", "bias_ih" and "bias_hh"."""
     var call = Call()
-    var result = external_call["wk_nn_rnn_cell", Int](word(input_size), word(hidden_size), call.options([word(bias), call.choice(nonlinearity, "nonlinearity", "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"), call.device(device), call.dtype(dtype)]))
+    var result = external_call["wk_nn_rnn_cell", Int](word(input_size), word(hidden_size), call.options([word(bias), call.choice(nonlinearity, "nonlinearity", "tanh relu"), call.device(device), call.dtype(dtype)]))
     return Module(call.handle(result))
 
 def nn_gru_cell(input_size: Int, hidden_size: Int, bias: Bool = True, device: String = String(), dtype: Optional[DType] = None) raises -> Module:
@@ -3338,10 +3338,10 @@ def rprop(params: List[Tensor], lr: Float64 = 0.01, etas: Floats = [0.5, 1.2], s
     var result = external_call["wk_rprop", Int](address(params), len(params), call.options([word(lr), address(etas), len(etas), address(step_sizes), len(step_sizes), word(maximize)]))
     return Optimizer(call.handle(result))
 
-def lbfgs(params: List[Tensor], lr: Float64 = 1.0, max_iter: Int = 20, max_eval: Optional[Int] = None, tolerance_grad: Float64 = 1e-07, tolerance_change: Float64 = 1e-09, history_size: Int = 100, strong_wolfe: Bool = False, *, maximize: Bool = False) raises -> Optimizer:
-    """Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`."""
+def lbfgs(params: List[Tensor], lr: Float64 = 1.0, max_iter: Int = 20, max_eval: Optional[Int] = None, tolerance_grad: Float64 = 1e-07, tolerance_change: Float64 = 1e-09, history_size: Int = 100, line_search_fn: String = "none", *, maximize: Bool = False) raises -> Optimizer:
+    """Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`. Among its settings, `line_search_fn` is the switch "strong_wolfe"."""
     var call = Call()
-    var result = external_call["wk_lbfgs", Int](address(params), len(params), call.options([word(lr), word(max_iter), word(Bool(max_eval)), word(max_eval.or_else(Int())), word(tolerance_grad), word(tolerance_change), word(history_size), word(strong_wolfe), word(maximize)]))
+    var result = external_call["wk_lbfgs", Int](address(params), len(params), call.options([word(lr), word(max_iter), word(Bool(max_eval)), word(max_eval.or_else(Int())), word(tolerance_grad), word(tolerance_change), word(history_size), call.choice(line_search_fn, "line_search_fn", "none strong_wolfe"), word(maximize)]))
     return Optimizer(call.handle(result))
 
 def optimizer_add_group(optimizer: Optimizer, params: List[Tensor]) raises -> Int:
@@ -3403,17 +3403,17 @@ def unscale_gradients(parameters: List[Tensor], scale: Float64) raises -> Bool:
     call.check(result)
     return call.got(0) != 0
 
-def next_good_steps(good_steps: Int, overflowed: Bool, growth_interval: Float64) raises -> Int:
+def grad_scaler_good_steps(good_steps: Int, overflowed: Bool, growth_interval: Float64) raises -> Int:
     """A gradient scaler's count after one more step. It returns to 0 at an overflow and at `growth_interval`."""
     var call = Call()
-    var result = external_call["wk_next_good_steps", Int](word(good_steps), word(overflowed), growth_interval, call.out(0))
+    var result = external_call["wk_grad_scaler_good_steps", Int](word(good_steps), word(overflowed), growth_interval, call.out(0))
     call.check(result)
     return call.got(0)
 
-def next_loss_scale(scale: Float64, good_steps: Int, overflowed: Bool, growth_factor: Float64, backoff_factor: Float64) raises -> Float64:
+def grad_scaler_scale(scale: Float64, good_steps: Int, overflowed: Bool, growth_factor: Float64, backoff_factor: Float64) raises -> Float64:
     """Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result."""
     var call = Call()
-    var result = external_call["wk_next_loss_scale", Int](scale, word(good_steps), word(overflowed), growth_factor, backoff_factor, call.out(0))
+    var result = external_call["wk_grad_scaler_scale", Int](scale, word(good_steps), word(overflowed), growth_factor, backoff_factor, call.out(0))
     call.check(result)
     return call.got_real(0)
 

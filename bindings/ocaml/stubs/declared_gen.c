@@ -200,6 +200,8 @@ FUNCTION(ge) { return GIVE(wk_ge(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(ge_) { return wk_ge_(AS(tensor, 0), AS(tensor, 1)); }
 FUNCTION(gelu) { WK_OPTIONS(wk_gelu, o); if (in[1].is_given) { o.approximate = in[1].integer; } return GIVE(wk_gelu(AS(tensor, 0), &o)); }
 FUNCTION(glu) { WK_OPTIONS(wk_glu, o); if (in[1].is_given) { o.dim = in[1].integer; } return GIVE(wk_glu(AS(tensor, 0), &o)); }
+FUNCTION(grad_scaler_good_steps) { return wk_grad_scaler_good_steps(in[0].integer, in[1].integer, in[2].real, &out->integer); }
+FUNCTION(grad_scaler_scale) { return wk_grad_scaler_scale(in[0].real, in[1].integer, in[2].integer, in[3].real, in[4].real, &out->real); }
 FUNCTION(group_norm) { WK_OPTIONS(wk_group_norm, o); if (in[2].is_given) { o.weight = AS(tensor, 2); } if (in[3].is_given) { o.bias = AS(tensor, 3); } if (in[4].is_given) { o.eps = in[4].real; } return GIVE(wk_group_norm(AS(tensor, 0), in[1].integer, &o)); }
 FUNCTION(gru) { WK_OPTIONS(wk_gru, o); if (in[3].is_given) { o.has_biases = in[3].integer; } if (in[4].is_given) { o.num_layers = in[4].integer; } if (in[5].is_given) { o.dropout = in[5].real; } if (in[6].is_given) { o.train = in[6].integer; } if (in[7].is_given) { o.bidirectional = in[7].integer; } if (in[8].is_given) { o.batch_first = in[8].integer; } if (in[9].is_given) { o.batch_sizes = AS(tensor, 9); } if (in[10].is_given) { o.sorted_indices = AS(tensor, 10); } return wk_gru(AS(tensor, 0), AS(tensor, 1), in[2].pointer, in[2].count, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(gru_cell) { WK_OPTIONS(wk_gru_cell, o); if (in[4].is_given) { o.b_ih = AS(tensor, 4); } if (in[5].is_given) { o.b_hh = AS(tensor, 5); } return GIVE(wk_gru_cell(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2), AS(tensor, 3), &o)); }
@@ -252,7 +254,7 @@ FUNCTION(kron) { return GIVE(wk_kron(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(kthvalue) { WK_OPTIONS(wk_kthvalue, o); if (in[2].is_given) { o.dim = in[2].integer; } if (in[3].is_given) { o.keepdim = in[3].integer; } return wk_kthvalue(AS(tensor, 0), in[1].integer, &o, &out->tensors[0], &out->tensors[1]); }
 FUNCTION(l1_loss) { WK_OPTIONS(wk_l1_loss, o); if (in[2].is_given) { o.reduction = in[2].integer; } if (in[3].is_given) { o.weight = AS(tensor, 3); } return GIVE(wk_l1_loss(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(layer_norm) { WK_OPTIONS(wk_layer_norm, o); if (in[2].is_given) { o.weight = AS(tensor, 2); } if (in[3].is_given) { o.bias = AS(tensor, 3); } if (in[4].is_given) { o.eps = in[4].real; } return GIVE(wk_layer_norm(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
-FUNCTION(lbfgs) { WK_OPTIONS(wk_lbfgs, o); if (in[1].is_given) { o.lr = in[1].real; } if (in[2].is_given) { o.max_iter = in[2].integer; } if (in[3].is_given) { o.max_eval = in[3].integer; o.has_max_eval = 1; } if (in[4].is_given) { o.tolerance_grad = in[4].real; } if (in[5].is_given) { o.tolerance_change = in[5].real; } if (in[6].is_given) { o.history_size = in[6].integer; } if (in[7].is_given) { o.strong_wolfe = in[7].integer; } if (in[8].is_given) { o.maximize = in[8].integer; } return GIVE(wk_lbfgs(in[0].pointer, in[0].count, &o)); }
+FUNCTION(lbfgs) { WK_OPTIONS(wk_lbfgs, o); if (in[1].is_given) { o.lr = in[1].real; } if (in[2].is_given) { o.max_iter = in[2].integer; } if (in[3].is_given) { o.max_eval = in[3].integer; o.has_max_eval = 1; } if (in[4].is_given) { o.tolerance_grad = in[4].real; } if (in[5].is_given) { o.tolerance_change = in[5].real; } if (in[6].is_given) { o.history_size = in[6].integer; } if (in[7].is_given) { o.line_search_fn = in[7].integer; } if (in[8].is_given) { o.maximize = in[8].integer; } return GIVE(wk_lbfgs(in[0].pointer, in[0].count, &o)); }
 FUNCTION(le) { return GIVE(wk_le(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(le_) { return wk_le_(AS(tensor, 0), AS(tensor, 1)); }
 FUNCTION(leaky_relu) { WK_OPTIONS(wk_leaky_relu, o); if (in[1].is_given) { o.negative_slope = in[1].real; } return GIVE(wk_leaky_relu(AS(tensor, 0), &o)); }
@@ -344,8 +346,6 @@ FUNCTION(new_empty) { WK_OPTIONS(wk_new_empty, o); if (in[2].is_given) { o.dtype
 FUNCTION(new_full) { WK_OPTIONS(wk_new_full, o); if (in[3].is_given) { o.dtype = in[3].integer; } if (in[4].is_given) { o.device = in[4].integer; } return GIVE(wk_new_full(AS(tensor, 0), in[1].pointer, in[1].count, AS(tensor, 2), &o)); }
 FUNCTION(new_ones) { WK_OPTIONS(wk_new_ones, o); if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_new_ones(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
 FUNCTION(new_zeros) { WK_OPTIONS(wk_new_zeros, o); if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_new_zeros(AS(tensor, 0), in[1].pointer, in[1].count, &o)); }
-FUNCTION(next_good_steps) { return wk_next_good_steps(in[0].integer, in[1].integer, in[2].real, &out->integer); }
-FUNCTION(next_loss_scale) { return wk_next_loss_scale(in[0].real, in[1].integer, in[2].integer, in[3].real, in[4].real, &out->real); }
 FUNCTION(nll_loss) { WK_OPTIONS(wk_nll_loss, o); if (in[2].is_given) { o.weight = AS(tensor, 2); } if (in[3].is_given) { o.ignore_index = in[3].integer; } if (in[4].is_given) { o.reduction = in[4].integer; } return GIVE(wk_nll_loss(AS(tensor, 0), AS(tensor, 1), &o)); }
 FUNCTION(nn_adaptive_avg_pool1d) { return GIVE(wk_nn_adaptive_avg_pool1d(in[0].pointer, in[0].count)); }
 FUNCTION(nn_adaptive_avg_pool2d) { return GIVE(wk_nn_adaptive_avg_pool2d(in[0].pointer, in[0].count)); }
@@ -435,7 +435,7 @@ FUNCTION(randint_like) { WK_OPTIONS(wk_randint_like, o); if (in[3].is_given) { o
 FUNCTION(randint_like_below) { WK_OPTIONS(wk_randint_like_below, o); if (in[2].is_given) { o.generator = AS(generator, 2); } if (in[3].is_given) { o.dtype = in[3].integer; } if (in[4].is_given) { o.device = in[4].integer; } return GIVE(wk_randint_like_below(AS(tensor, 0), in[1].integer, &o)); }
 FUNCTION(randn) { WK_OPTIONS(wk_randn, o); if (in[1].is_given) { o.generator = AS(generator, 1); } if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_randn(in[0].pointer, in[0].count, &o)); }
 FUNCTION(randn_like) { WK_OPTIONS(wk_randn_like, o); if (in[1].is_given) { o.generator = AS(generator, 1); } if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_randn_like(AS(tensor, 0), &o)); }
-FUNCTION(random_) { WK_OPTIONS(wk_random_, o); if (in[1].is_given) { o.from_ = in[1].integer; } if (in[2].is_given) { o.to = in[2].integer; o.has_to = 1; } if (in[3].is_given) { o.generator = AS(generator, 3); } return wk_random_(AS(tensor, 0), &o); }
+FUNCTION(random_) { WK_OPTIONS(wk_random_, o); if (in[1].is_given) { o.from = in[1].integer; } if (in[2].is_given) { o.to = in[2].integer; o.has_to = 1; } if (in[3].is_given) { o.generator = AS(generator, 3); } return wk_random_(AS(tensor, 0), &o); }
 FUNCTION(random_below_) { WK_OPTIONS(wk_random_below_, o); if (in[2].is_given) { o.generator = AS(generator, 2); } return wk_random_below_(AS(tensor, 0), in[1].integer, &o); }
 FUNCTION(randperm) { WK_OPTIONS(wk_randperm, o); if (in[1].is_given) { o.generator = AS(generator, 1); } if (in[2].is_given) { o.dtype = in[2].integer; } if (in[3].is_given) { o.device = in[3].integer; } return GIVE(wk_randperm(in[0].integer, &o)); }
 FUNCTION(ravel) { return GIVE(wk_ravel(AS(tensor, 0))); }
@@ -576,7 +576,8 @@ FUNCTION(trunc) { return GIVE(wk_trunc(AS(tensor, 0))); }
 FUNCTION(trunc_) { return wk_trunc_(AS(tensor, 0)); }
 FUNCTION(unbind) { WK_OPTIONS(wk_unbind, o); if (in[1].is_given) { o.dim = in[1].integer; } return GIVE(wk_unbind(AS(tensor, 0), &o)); }
 FUNCTION(unflatten) { return GIVE(wk_unflatten(AS(tensor, 0), in[1].integer, in[2].pointer, in[2].count)); }
-FUNCTION(uniform_) { WK_OPTIONS(wk_uniform_, o); if (in[1].is_given) { o.from_ = in[1].real; } if (in[2].is_given) { o.to = in[2].real; } if (in[3].is_given) { o.generator = AS(generator, 3); } return wk_uniform_(AS(tensor, 0), &o); }
+FUNCTION(unfold) { return GIVE(wk_unfold(AS(tensor, 0), in[1].integer, in[2].integer, in[3].integer)); }
+FUNCTION(uniform_) { WK_OPTIONS(wk_uniform_, o); if (in[1].is_given) { o.from = in[1].real; } if (in[2].is_given) { o.to = in[2].real; } if (in[3].is_given) { o.generator = AS(generator, 3); } return wk_uniform_(AS(tensor, 0), &o); }
 FUNCTION(unique) { WK_OPTIONS(wk_unique, o); if (in[1].is_given) { o.return_inverse = in[1].integer; } if (in[2].is_given) { o.return_counts = in[2].integer; } if (in[3].is_given) { o.dim = in[3].integer; o.has_dim = 1; } return wk_unique(AS(tensor, 0), &o, &out->tensors[0], &out->tensors[1], &out->tensors[2]); }
 FUNCTION(unique_consecutive) { WK_OPTIONS(wk_unique_consecutive, o); if (in[1].is_given) { o.return_inverse = in[1].integer; } if (in[2].is_given) { o.return_counts = in[2].integer; } if (in[3].is_given) { o.dim = in[3].integer; o.has_dim = 1; } return wk_unique_consecutive(AS(tensor, 0), &o, &out->tensors[0], &out->tensors[1], &out->tensors[2]); }
 FUNCTION(unscale_gradients) { return wk_unscale_gradients(in[0].pointer, in[0].count, in[1].real, &out->integer); }
@@ -592,7 +593,6 @@ FUNCTION(view_as) { return GIVE(wk_view_as(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(view_dtype) { return GIVE(wk_view_dtype(AS(tensor, 0), in[1].integer)); }
 FUNCTION(vstack) { return GIVE(wk_vstack(in[0].pointer, in[0].count)); }
 FUNCTION(where) { return GIVE(wk_where(AS(tensor, 0), AS(tensor, 1), AS(tensor, 2))); }
-FUNCTION(windows) { return GIVE(wk_windows(AS(tensor, 0), in[1].integer, in[2].integer, in[3].integer)); }
 FUNCTION(xlogy) { return GIVE(wk_xlogy(AS(tensor, 0), AS(tensor, 1))); }
 FUNCTION(xlogy_) { return wk_xlogy_(AS(tensor, 0), AS(tensor, 1)); }
 FUNCTION(zero_) { return wk_zero_(AS(tensor, 0)); }
@@ -797,6 +797,8 @@ const Entry declared_functions[] = {
     ENTRY(ge_),
     ENTRY(gelu),
     ENTRY(glu),
+    ENTRY(grad_scaler_good_steps),
+    ENTRY(grad_scaler_scale),
     ENTRY(group_norm),
     ENTRY(gru),
     ENTRY(gru_cell),
@@ -941,8 +943,6 @@ const Entry declared_functions[] = {
     ENTRY(new_full),
     ENTRY(new_ones),
     ENTRY(new_zeros),
-    ENTRY(next_good_steps),
-    ENTRY(next_loss_scale),
     ENTRY(nll_loss),
     ENTRY(nn_adaptive_avg_pool1d),
     ENTRY(nn_adaptive_avg_pool2d),
@@ -1173,6 +1173,7 @@ const Entry declared_functions[] = {
     ENTRY(trunc_),
     ENTRY(unbind),
     ENTRY(unflatten),
+    ENTRY(unfold),
     ENTRY(uniform_),
     ENTRY(unique),
     ENTRY(unique_consecutive),
@@ -1189,7 +1190,6 @@ const Entry declared_functions[] = {
     ENTRY(view_dtype),
     ENTRY(vstack),
     ENTRY(where),
-    ENTRY(windows),
     ENTRY(xlogy),
     ENTRY(xlogy_),
     ENTRY(zero_),

@@ -498,7 +498,7 @@ let all = [
   "Ops.narrow", true, (fun () -> ignore (Ops.narrow (tensor ()) ~dim:(int ()) ~start:(int ()) ~length:(int ())));
   "Ops.select", true, (fun () -> ignore (Ops.select (tensor ()) ~dim:(int ()) ~index:(int ())));
   "Ops.diagonal", true, (fun () -> ignore (Ops.diagonal ?offset:(maybe int ()) ?dim1:(maybe int ()) ?dim2:(maybe int ()) (tensor ())));
-  "Ops.windows", true, (fun () -> ignore (Ops.windows (tensor ()) ~dimension:(int ()) ~size:(int ()) ~step:(int ())));
+  "Ops.unfold", true, (fun () -> ignore (Ops.unfold (tensor ()) ~dimension:(int ()) ~size:(int ()) ~step:(int ())));
   "Ops.as_strided", true, (fun () -> ignore (Ops.as_strided ?storage_offset:(maybe int ()) (tensor ()) ~size:(ints ()) ~stride:(ints ())));
   "Ops.conv3d", true, (fun () -> ignore (Ops.conv3d ?bias:(maybe tensor ()) ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) (tensor ()) ~weight:(tensor ())));
   "Ops.conv3d_padded", true, (fun () -> ignore (Ops.conv3d_padded ?bias:(maybe tensor ()) ?stride:(maybe ints ()) ?padding:(maybe (one_of [ `Valid; `Same ]) ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) (tensor ()) ~weight:(tensor ())));
@@ -544,9 +544,9 @@ let all = [
   "Nn.linear", false, (fun () -> ignore (Nn.linear ?bias:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_features:(int ()) ~out_features:(int ()) ()));
   "Nn.bilinear", false, (fun () -> ignore (Nn.bilinear ?bias:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in1_features:(int ()) ~in2_features:(int ()) ~out_features:(int ()) ()));
   "Nn.reset_bilinear", true, (fun () -> ignore (Nn.reset_bilinear ~weight:(tensor ()) ~bias:(maybe tensor ())));
-  "Nn.conv1d", false, (fun () -> ignore (Nn.conv1d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
-  "Nn.conv2d", false, (fun () -> ignore (Nn.conv2d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
-  "Nn.conv3d", false, (fun () -> ignore (Nn.conv3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Constant; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
+  "Nn.conv1d", false, (fun () -> ignore (Nn.conv1d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Zeros; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
+  "Nn.conv2d", false, (fun () -> ignore (Nn.conv2d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Zeros; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
+  "Nn.conv3d", false, (fun () -> ignore (Nn.conv3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?dilation:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?padding_mode:(maybe (one_of [ `Zeros; `Reflect; `Replicate; `Circular ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv_transpose1d", false, (fun () -> ignore (Nn.conv_transpose1d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv_transpose2d", false, (fun () -> ignore (Nn.conv_transpose2d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
   "Nn.conv_transpose3d", false, (fun () -> ignore (Nn.conv_transpose3d ?stride:(maybe ints ()) ?padding:(maybe ints ()) ?output_padding:(maybe ints ()) ?groups:(maybe int ()) ?bias:(maybe bool ()) ?dilation:(maybe ints ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~in_channels:(int ()) ~out_channels:(int ()) ~kernel_size:(ints ()) ()));
@@ -576,10 +576,10 @@ let all = [
   "Nn.adaptive_avg_pool1d", false, (fun () -> ignore (Nn.adaptive_avg_pool1d ~output_size:(ints ())));
   "Nn.adaptive_avg_pool2d", false, (fun () -> ignore (Nn.adaptive_avg_pool2d ~output_size:(ints ())));
   "Nn.flatten", false, (fun () -> ignore (Nn.flatten ?start_dim:(maybe int ()) ?end_dim:(maybe int ()) ()));
-  "Nn.rnn", false, (fun () -> ignore (Nn.rnn ?num_layers:(maybe int ()) ?nonlinearity:(maybe (one_of [ `Linear; `Conv1d; `Conv2d; `Conv3d; `Conv_transpose1d; `Conv_transpose2d; `Conv_transpose3d; `Sigmoid; `Tanh; `Relu; `Leaky_relu; `Selu ]) ()) ?bias:(maybe bool ()) ?batch_first:(maybe bool ()) ?dropout:(maybe float ()) ?bidirectional:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
+  "Nn.rnn", false, (fun () -> ignore (Nn.rnn ?num_layers:(maybe int ()) ?nonlinearity:(maybe (one_of [ `Tanh; `Relu ]) ()) ?bias:(maybe bool ()) ?batch_first:(maybe bool ()) ?dropout:(maybe float ()) ?bidirectional:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
   "Nn.gru", false, (fun () -> ignore (Nn.gru ?num_layers:(maybe int ()) ?bias:(maybe bool ()) ?batch_first:(maybe bool ()) ?dropout:(maybe float ()) ?bidirectional:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
   "Nn.lstm", false, (fun () -> ignore (Nn.lstm ?num_layers:(maybe int ()) ?bias:(maybe bool ()) ?batch_first:(maybe bool ()) ?dropout:(maybe float ()) ?bidirectional:(maybe bool ()) ?proj_size:(maybe int ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
-  "Nn.rnn_cell", false, (fun () -> ignore (Nn.rnn_cell ?bias:(maybe bool ()) ?nonlinearity:(maybe (one_of [ `Linear; `Conv1d; `Conv2d; `Conv3d; `Conv_transpose1d; `Conv_transpose2d; `Conv_transpose3d; `Sigmoid; `Tanh; `Relu; `Leaky_relu; `Selu ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
+  "Nn.rnn_cell", false, (fun () -> ignore (Nn.rnn_cell ?bias:(maybe bool ()) ?nonlinearity:(maybe (one_of [ `Tanh; `Relu ]) ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
   "Nn.gru_cell", false, (fun () -> ignore (Nn.gru_cell ?bias:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
   "Nn.lstm_cell", false, (fun () -> ignore (Nn.lstm_cell ?bias:(maybe bool ()) ?device:(maybe device ()) ?dtype:(maybe kind ()) ~input_size:(int ()) ~hidden_size:(int ()) ()));
   "Nn.reset_recurrent", false, (fun () -> ignore (Nn.reset_recurrent (tensors ()) ~hidden_size:(int ())));
@@ -594,7 +594,7 @@ let all = [
   "Optim.radam", false, (fun () -> ignore (Optim.radam ?lr:(maybe float ()) ?betas:(maybe floats ()) ?eps:(maybe float ()) ?weight_decay:(maybe float ()) ?decoupled_weight_decay:(maybe bool ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.asgd", false, (fun () -> ignore (Optim.asgd ?lr:(maybe float ()) ?lambd:(maybe float ()) ?alpha:(maybe float ()) ?t0:(maybe float ()) ?weight_decay:(maybe float ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.rprop", false, (fun () -> ignore (Optim.rprop ?lr:(maybe float ()) ?etas:(maybe floats ()) ?step_sizes:(maybe floats ()) ?maximize:(maybe bool ()) (tensors ())));
-  "Optim.lbfgs", false, (fun () -> ignore (Optim.lbfgs ?lr:(maybe float ()) ?max_iter:(maybe int ()) ?max_eval:(maybe int ()) ?tolerance_grad:(maybe float ()) ?tolerance_change:(maybe float ()) ?history_size:(maybe int ()) ?strong_wolfe:(maybe bool ()) ?maximize:(maybe bool ()) (tensors ())));
+  "Optim.lbfgs", false, (fun () -> ignore (Optim.lbfgs ?lr:(maybe float ()) ?max_iter:(maybe int ()) ?max_eval:(maybe int ()) ?tolerance_grad:(maybe float ()) ?tolerance_change:(maybe float ()) ?history_size:(maybe int ()) ?line_search_fn:(maybe (one_of [ `None; `Strong_wolfe ]) ()) ?maximize:(maybe bool ()) (tensors ())));
   "Optim.optimizer_add_group", false, (fun () -> ignore (Optim.optimizer_add_group (optimizer ()) (tensors ())));
   "Optim.optimizer_get", false, (fun () -> ignore (Optim.optimizer_get ?group:(maybe int ()) (optimizer ()) ~name:(text ())));
   "Optim.optimizer_set", false, (fun () -> ignore (Optim.optimizer_set ?group:(maybe int ()) (optimizer ()) ~name:(text ()) ~value:(float ())));
@@ -604,8 +604,8 @@ let all = [
   "Optim.dtype_real_limit", false, (fun () -> ignore (Optim.dtype_real_limit ~dtype:(kind ()) ~limit:((one_of [ `Max; `Eps; `Tiny; `Resolution ]) ())));
   "Optim.dtype_integer_limit", false, (fun () -> ignore (Optim.dtype_integer_limit ~dtype:(kind ()) ~limit:((one_of [ `Min; `Max ]) ())));
   "Optim.unscale_gradients", false, (fun () -> ignore (Optim.unscale_gradients (tensors ()) ~scale:(float ())));
-  "Optim.next_good_steps", false, (fun () -> ignore (Optim.next_good_steps ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_interval:(float ())));
-  "Optim.next_loss_scale", false, (fun () -> ignore (Optim.next_loss_scale ~scale:(float ()) ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_factor:(float ()) ~backoff_factor:(float ())));
+  "Optim.grad_scaler_good_steps", false, (fun () -> ignore (Optim.grad_scaler_good_steps ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_interval:(float ())));
+  "Optim.grad_scaler_scale", false, (fun () -> ignore (Optim.grad_scaler_scale ~scale:(float ()) ~good_steps:(int ()) ~overflowed:(bool ()) ~growth_factor:(float ()) ~backoff_factor:(float ())));
   "Optim.step_lr", false, (fun () -> ignore (Optim.step_lr ?gamma:(maybe float ()) ~step_size:(float ()) ()));
   "Optim.multi_step_lr", false, (fun () -> ignore (Optim.multi_step_lr ?gamma:(maybe float ()) ~milestones:(floats ()) ()));
   "Optim.exponential_lr", false, (fun () -> ignore (Optim.exponential_lr ~gamma:(float ())));

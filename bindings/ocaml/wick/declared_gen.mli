@@ -1036,7 +1036,7 @@ module Ops : sig
   (** The positions up to [n] in a random order, by default as int64. *)
 
   val uniform_ : ?from:float -> ?to_:float -> ?generator:generator -> tensor -> tensor
-  (** Fills [input] with uniform draws from [from_, to). *)
+  (** Fills [input] with uniform draws from [from, to). *)
 
   val normal_ : ?mean:float -> ?std:float -> ?generator:generator -> tensor -> tensor
   (** Fills [input] with normal draws. *)
@@ -1051,7 +1051,7 @@ module Ops : sig
   (** Fills [input] with integers from [0, to). *)
 
   val random_ : ?from:int -> ?to_:int -> ?generator:generator -> tensor -> tensor
-  (** Fills [input] with integers from [from_, to), or up to the last that its dtype holds exactly. *)
+  (** Fills [input] with integers from [from, to), or up to the last that its dtype holds exactly. *)
 
   val normal_of_size : ?generator:generator -> ?dtype:Kind.packed -> ?device:Device.t -> mean:float -> std:float -> size:int list -> unit -> tensor
   (** Normal draws with one mean and standard deviation. *)
@@ -1105,7 +1105,7 @@ module Ops : sig
   (** The same with [relu]. *)
 
   val lstm_cell : ?b_ih:tensor -> ?b_hh:tensor -> tensor -> hx:tensor list -> w_ih:tensor -> w_hh:tensor -> tensor * tensor
-  (** One step of an LSTM on [[batch, features]], where the batch is optional. [hx] is empty for zeros, or [h] and [c]. The gates are in the order input, forget, cell, output. *)
+  (** One step of an LSTM on [[batch, features]], where the batch is optional. [hx] is empty for zeros, or [h] and [c]. The gates are in the order input, forget, cell, output. Messages call [w_ih] and the rest what layers do: "weight_ih", "weight_hh", "bias_ih" and "bias_hh". *)
 
   val gru_cell : ?b_ih:tensor -> ?b_hh:tensor -> tensor -> hx:tensor option -> w_ih:tensor -> w_hh:tensor -> tensor
   (** One step of a GRU. The gates are in the order reset, update, new. *)
@@ -1446,7 +1446,7 @@ module Ops : sig
   val diagonal : ?offset:int -> ?dim1:int -> ?dim2:int -> tensor -> tensor
   (** A view of a diagonal of two dimensions, as the last one. A positive [offset] is above the main. *)
 
-  val windows : tensor -> dimension:int -> size:int -> step:int -> tensor
+  val unfold : tensor -> dimension:int -> size:int -> step:int -> tensor
   (** A view of windows of [size] positions, [step] apart, whose contents are a new last dimension. *)
 
   val as_strided : ?storage_offset:int -> tensor -> size:int list -> stride:int list -> tensor
@@ -1589,13 +1589,13 @@ module Nn : sig
   val reset_bilinear : weight:tensor -> bias:tensor option -> unit
   (** Initialises the tensors of a bilinear layer: uniform within [1 / sqrt(in1_features)]. *)
 
-  val conv1d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Constant | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
+  val conv1d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Zeros | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv1d] with a "weight" and a "bias". *)
 
-  val conv2d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Constant | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
+  val conv2d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Zeros | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv2d] with a "weight" and a "bias". *)
 
-  val conv3d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Constant | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
+  val conv3d : ?stride:int list -> ?padding:int list -> ?dilation:int list -> ?groups:int -> ?bias:bool -> ?padding_mode:[ `Zeros | `Reflect | `Replicate | `Circular ] -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
   (** [conv3d] with a "weight" and a "bias". *)
 
   val conv_transpose1d : ?stride:int list -> ?padding:int list -> ?output_padding:int list -> ?groups:int -> ?bias:bool -> ?dilation:int list -> ?device:Device.t -> ?dtype:Kind.packed -> in_channels:int -> out_channels:int -> kernel_size:int list -> unit -> module_
@@ -1685,7 +1685,7 @@ module Nn : sig
   val flatten : ?start_dim:int -> ?end_dim:int -> unit -> module_
   (** [flatten] as a module, which by default keeps the batch. *)
 
-  val rnn : ?num_layers:int -> ?nonlinearity:[ `Linear | `Conv1d | `Conv2d | `Conv3d | `Conv_transpose1d | `Conv_transpose2d | `Conv_transpose3d | `Sigmoid | `Tanh | `Relu | `Leaky_relu | `Selu ] -> ?bias:bool -> ?batch_first:bool -> ?dropout:float -> ?bidirectional:bool -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
+  val rnn : ?num_layers:int -> ?nonlinearity:[ `Tanh | `Relu ] -> ?bias:bool -> ?batch_first:bool -> ?dropout:float -> ?bidirectional:bool -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
   (** [rnn_tanh] or [rnn_relu], from (input, h_0) to (output, h_n). Its parameters are in the order that those take, with names such as "weight_ih_l0" and "bias_hh_l1_reverse". *)
 
   val gru : ?num_layers:int -> ?bias:bool -> ?batch_first:bool -> ?dropout:float -> ?bidirectional:bool -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
@@ -1694,7 +1694,7 @@ module Nn : sig
   val lstm : ?num_layers:int -> ?bias:bool -> ?batch_first:bool -> ?dropout:float -> ?bidirectional:bool -> ?proj_size:int -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
   (** [lstm], from (input, h_0, c_0) to (output, h_n, c_n), with parameters as in [nn_rnn]. *)
 
-  val rnn_cell : ?bias:bool -> ?nonlinearity:[ `Linear | `Conv1d | `Conv2d | `Conv3d | `Conv_transpose1d | `Conv_transpose2d | `Conv_transpose3d | `Sigmoid | `Tanh | `Relu | `Leaky_relu | `Selu ] -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
+  val rnn_cell : ?bias:bool -> ?nonlinearity:[ `Tanh | `Relu ] -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
   (** One step from (input, h) to h, with "weight_ih", "weight_hh", "bias_ih" and "bias_hh". *)
 
   val gru_cell : ?bias:bool -> ?device:Device.t -> ?dtype:Kind.packed -> input_size:int -> hidden_size:int -> unit -> module_
@@ -1744,8 +1744,8 @@ module Optim : sig
   val rprop : ?lr:float -> ?etas:float list -> ?step_sizes:float list -> ?maximize:bool -> tensor list -> optimizer
   (** Resilient backpropagation: each element's step starts at [lr], shrinks by the first of [etas] when its gradient turns, and grows by the second while that keeps its sign. *)
 
-  val lbfgs : ?lr:float -> ?max_iter:int -> ?max_eval:int -> ?tolerance_grad:float -> ?tolerance_change:float -> ?history_size:int -> ?strong_wolfe:bool -> ?maximize:bool -> tensor list -> optimizer
-  (** Limited-memory BFGS, which needs [wk_optimizer_step_with]. [max_eval] defaults to 5/4 of [max_iter]. *)
+  val lbfgs : ?lr:float -> ?max_iter:int -> ?max_eval:int -> ?tolerance_grad:float -> ?tolerance_change:float -> ?history_size:int -> ?line_search_fn:[ `None | `Strong_wolfe ] -> ?maximize:bool -> tensor list -> optimizer
+  (** Limited-memory BFGS, which needs [wk_optimizer_step_with]. [max_eval] defaults to 5/4 of [max_iter]. Among its settings, [line_search_fn] is the switch "strong_wolfe". *)
 
   val optimizer_add_group : optimizer -> tensor list -> int
   (** Adds a group with the settings that the optimizer was made with, and returns its number. *)
@@ -1774,10 +1774,10 @@ module Optim : sig
   val unscale_gradients : tensor list -> scale:float -> bool
   (** Divides the gradients by the loss's [scale], and returns whether all are then finite. It waits for the device. *)
 
-  val next_good_steps : good_steps:int -> overflowed:bool -> growth_interval:float -> int
+  val grad_scaler_good_steps : good_steps:int -> overflowed:bool -> growth_interval:float -> int
   (** A gradient scaler's count after one more step. It returns to 0 at an overflow and at [growth_interval]. *)
 
-  val next_loss_scale : scale:float -> good_steps:int -> overflowed:bool -> growth_factor:float -> backoff_factor:float -> float
+  val grad_scaler_scale : scale:float -> good_steps:int -> overflowed:bool -> growth_factor:float -> backoff_factor:float -> float
   (** Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result. *)
 
   val step_lr : ?gamma:float -> step_size:float -> unit -> schedule

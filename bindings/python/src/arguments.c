@@ -74,6 +74,10 @@ static int find_keyword(const Declaration *declaration, const char *name)
                                               {"keepdims", "keepdim"},
                                               {"x", "input"},
                                               {"a", "input"},
+                                              {"axis0", "dim0"},
+                                              {"axis1", "dim1"},
+                                              {"from", "from_"},
+                                              {"train", "training"},
                                               {"split_size_or_sections", "split_size"},
                                               {"split_size_or_sections", "split_sizes"},
                                               {"split_size", "split_sizes"}};

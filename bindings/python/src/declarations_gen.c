@@ -4493,7 +4493,7 @@ static wk_status randperm_call(Word *words UNUSED, Word *results UNUSED)
 
 static const Parameter uniform__parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
-    {"from_", KIND_FLOAT, 0, OPTION(wk_uniform__options, from_)},
+    {"from_", KIND_FLOAT, 0, OPTION(wk_uniform__options, from)},
     {"to", KIND_FLOAT, 0, OPTION(wk_uniform__options, to)},
     {"generator", KIND_HANDLE, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_uniform__options, generator)},
 };
@@ -4578,7 +4578,7 @@ static wk_status random_below__call(Word *words UNUSED, Word *results UNUSED)
 
 static const Parameter random__parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
-    {"from_", KIND_INT, 0, OPTION(wk_random__options, from_)},
+    {"from_", KIND_INT, 0, OPTION(wk_random__options, from)},
     {"to", KIND_INT, IS_NULLABLE, OPTION(wk_random__options, to)},
     {"generator", KIND_HANDLE, IS_KEYWORD_ONLY | IS_NULLABLE, OPTION(wk_random__options, generator)},
 };
@@ -6432,15 +6432,15 @@ static wk_status diagonal_call(Word *words UNUSED, Word *results UNUSED)
     return WK_OK;
 }
 
-static const Parameter windows_parameters[] = {
+static const Parameter unfold_parameters[] = {
     {"input", KIND_TENSOR, IS_REQUIRED, 0},
     {"dimension", KIND_INT, IS_REQUIRED, 1},
     {"size", KIND_INT, IS_REQUIRED, 2},
     {"step", KIND_INT, IS_REQUIRED, 3},
 };
-static wk_status windows_call(Word *words UNUSED, Word *results UNUSED)
+static wk_status unfold_call(Word *words UNUSED, Word *results UNUSED)
 {
-    results->bits = wk_windows((wk_tensor){words[0].bits},
+    results->bits = wk_unfold((wk_tensor){words[0].bits},
         words[1].integer, words[2].integer, words[3].integer).bits;
     return WK_OK;
 }
@@ -7162,7 +7162,7 @@ static const Parameter nn_conv1d_parameters[] = {
     {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv1d_options, dilation)},
     {"groups", KIND_INT, 0, OPTION(wk_nn_conv1d_options, groups)},
     {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv1d_options, bias)},
-    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv1d_options, padding_mode), "constant reflect replicate circular"},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv1d_options, padding_mode), "zeros reflect replicate circular"},
     {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv1d_options, device)},
     {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv1d_options, dtype)},
 };
@@ -7189,7 +7189,7 @@ static const Parameter nn_conv2d_parameters[] = {
     {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv2d_options, dilation)},
     {"groups", KIND_INT, 0, OPTION(wk_nn_conv2d_options, groups)},
     {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv2d_options, bias)},
-    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv2d_options, padding_mode), "constant reflect replicate circular"},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv2d_options, padding_mode), "zeros reflect replicate circular"},
     {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv2d_options, device)},
     {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv2d_options, dtype)},
 };
@@ -7216,7 +7216,7 @@ static const Parameter nn_conv3d_parameters[] = {
     {"dilation", KIND_INTS, 0, OPTION(wk_nn_conv3d_options, dilation)},
     {"groups", KIND_INT, 0, OPTION(wk_nn_conv3d_options, groups)},
     {"bias", KIND_BOOL, 0, OPTION(wk_nn_conv3d_options, bias)},
-    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv3d_options, padding_mode), "constant reflect replicate circular"},
+    {"padding_mode", KIND_ENUM, 0, OPTION(wk_nn_conv3d_options, padding_mode), "zeros reflect replicate circular"},
     {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_conv3d_options, device)},
     {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_conv3d_options, dtype)},
 };
@@ -7724,7 +7724,7 @@ static const Parameter nn_rnn_parameters[] = {
     {"input_size", KIND_INT, IS_REQUIRED, 0},
     {"hidden_size", KIND_INT, IS_REQUIRED, 1},
     {"num_layers", KIND_INT, 0, OPTION(wk_nn_rnn_options, num_layers)},
-    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_options, nonlinearity), "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"},
+    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_options, nonlinearity), "tanh relu"},
     {"bias", KIND_BOOL, 0, OPTION(wk_nn_rnn_options, bias)},
     {"batch_first", KIND_BOOL, 0, OPTION(wk_nn_rnn_options, batch_first)},
     {"dropout", KIND_FLOAT, 0, OPTION(wk_nn_rnn_options, dropout)},
@@ -7796,7 +7796,7 @@ static const Parameter nn_rnn_cell_parameters[] = {
     {"input_size", KIND_INT, IS_REQUIRED, 0},
     {"hidden_size", KIND_INT, IS_REQUIRED, 1},
     {"bias", KIND_BOOL, 0, OPTION(wk_nn_rnn_cell_options, bias)},
-    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_cell_options, nonlinearity), "linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d sigmoid tanh relu leaky_relu selu"},
+    {"nonlinearity", KIND_ENUM, 0, OPTION(wk_nn_rnn_cell_options, nonlinearity), "tanh relu"},
     {"device", KIND_DEVICE, IS_NULLABLE, OPTION(wk_nn_rnn_cell_options, device)},
     {"dtype", KIND_DTYPE, IS_NULLABLE, OPTION(wk_nn_rnn_cell_options, dtype)},
 };
@@ -8103,7 +8103,7 @@ static const Parameter lbfgs_parameters[] = {
     {"tolerance_grad", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, tolerance_grad)},
     {"tolerance_change", KIND_FLOAT, 0, OPTION(wk_lbfgs_options, tolerance_change)},
     {"history_size", KIND_INT, 0, OPTION(wk_lbfgs_options, history_size)},
-    {"strong_wolfe", KIND_BOOL, 0, OPTION(wk_lbfgs_options, strong_wolfe)},
+    {"line_search_fn", KIND_ENUM, 0, OPTION(wk_lbfgs_options, line_search_fn), "none strong_wolfe"},
     {"maximize", KIND_BOOL, IS_KEYWORD_ONLY, OPTION(wk_lbfgs_options, maximize)},
 };
 _Static_assert(sizeof(wk_lbfgs_options) <= (WORD_COUNT - FIRST_OPTION) * sizeof(Word), "lbfgs");
@@ -8223,28 +8223,28 @@ static wk_status unscale_gradients_call(Word *words UNUSED, Word *results UNUSED
         &results->integer);
 }
 
-static const Parameter next_good_steps_parameters[] = {
+static const Parameter grad_scaler_good_steps_parameters[] = {
     {"good_steps", KIND_INT, IS_REQUIRED, 0},
     {"overflowed", KIND_BOOL, IS_REQUIRED, 1},
     {"growth_interval", KIND_FLOAT, IS_REQUIRED, 2},
 };
-static wk_status next_good_steps_call(Word *words UNUSED, Word *results UNUSED)
+static wk_status grad_scaler_good_steps_call(Word *words UNUSED, Word *results UNUSED)
 {
-    return wk_next_good_steps(words[0].integer, words[1].integer, words[2].real,
+    return wk_grad_scaler_good_steps(words[0].integer, words[1].integer, words[2].real,
         &results->integer);
 }
 
-static const Parameter next_loss_scale_parameters[] = {
+static const Parameter grad_scaler_scale_parameters[] = {
     {"scale", KIND_FLOAT, IS_REQUIRED, 0},
     {"good_steps", KIND_INT, IS_REQUIRED, 1},
     {"overflowed", KIND_BOOL, IS_REQUIRED, 2},
     {"growth_factor", KIND_FLOAT, IS_REQUIRED, 3},
     {"backoff_factor", KIND_FLOAT, IS_REQUIRED, 4},
 };
-static wk_status next_loss_scale_call(Word *words UNUSED, Word *results UNUSED)
+static wk_status grad_scaler_scale_call(Word *words UNUSED, Word *results UNUSED)
 {
-    return wk_next_loss_scale(words[0].real, words[1].integer, words[2].integer, words[3].real,
-        words[4].real, &results->real);
+    return wk_grad_scaler_scale(words[0].real, words[1].integer, words[2].integer,
+        words[3].real, words[4].real, &results->real);
 }
 
 static const Parameter step_lr_parameters[] = {
@@ -9178,7 +9178,7 @@ enum {
     AT_narrow,
     AT_select,
     AT_diagonal,
-    AT_windows,
+    AT_unfold,
     AT_as_strided,
     AT_conv3d,
     AT_conv3d_padded,
@@ -9284,8 +9284,8 @@ enum {
     AT_dtype_real_limit,
     AT_dtype_integer_limit,
     AT_unscale_gradients,
-    AT_next_good_steps,
-    AT_next_loss_scale,
+    AT_grad_scaler_good_steps,
+    AT_grad_scaler_scale,
     AT_step_lr,
     AT_multi_step_lr,
     AT_exponential_lr,
@@ -9964,7 +9964,7 @@ const Declaration declarations[] = {
      randint_like_below_parameters, 5, 0, KIND_TENSOR, true, false, false, false, {0}, randint_like_below_defaults, randint_like_below_call},
     {"randperm", "(n: int, *, generator: generator = None, dtype: dtype = None, device: device = None)\n    The positions up to `n` in a random order, by default as int64.",
      randperm_parameters, 4, 0, KIND_TENSOR, true, false, false, false, {0}, randperm_defaults, randperm_call},
-    {"uniform_", "(input: tensor, from_: float = 0.0, to: float = 1.0, *, generator: generator = None)\n    Fills `input` with uniform draws from [from_, to).",
+    {"uniform_", "(input: tensor, from_: float = 0.0, to: float = 1.0, *, generator: generator = None)\n    Fills `input` with uniform draws from [from, to).",
      uniform__parameters, 4, 0, KIND_SELF, false, false, false, false, {0}, uniform__defaults, uniform__call},
     {"normal_", "(input: tensor, mean: float = 0.0, std: float = 1.0, *, generator: generator = None)\n    Fills `input` with normal draws.",
      normal__parameters, 4, 0, KIND_SELF, false, false, false, false, {0}, normal__defaults, normal__call},
@@ -9974,7 +9974,7 @@ const Declaration declarations[] = {
      bernoulli__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, bernoulli__defaults, bernoulli__call},
     {"random_below_", "(input: tensor, to: int, *, generator: generator = None)\n    Fills `input` with integers from [0, to).",
      random_below__parameters, 3, 0, KIND_SELF, false, false, false, false, {0}, random_below__defaults, random_below__call},
-    {"random_", "(input: tensor, from_: int = 0, to: int = None, *, generator: generator = None)\n    Fills `input` with integers from [from_, to), or up to the last that its dtype holds exactly.",
+    {"random_", "(input: tensor, from_: int = 0, to: int = None, *, generator: generator = None)\n    Fills `input` with integers from [from, to), or up to the last that its dtype holds exactly.",
      random__parameters, 4, 0, KIND_SELF, false, false, false, false, {0}, random__defaults, random__call},
     {"normal_of_size", "(mean: float, std: float, size: shape, *, generator: generator = None, dtype: dtype = None, device: device = None)\n    Normal draws with one mean and standard deviation.",
      normal_of_size_parameters, 6, 0, KIND_TENSOR, true, false, false, false, {0}, normal_of_size_defaults, normal_of_size_call},
@@ -10010,7 +10010,7 @@ const Declaration declarations[] = {
      rnn_tanh_parameters, 11, 0, KIND_TUPLE, false, false, false, false, {"output", "h_n"}, rnn_tanh_defaults, rnn_tanh_call},
     {"rnn_relu", "(input: tensor, hx: tensor, params: tensors, has_biases: bool = True, num_layers: int = 1, dropout: float = 0.0, train: bool = False, bidirectional: bool = False, batch_first: bool = False, *, batch_sizes: tensor = None, sorted_indices: indices = None)\n    The same with `relu`.",
      rnn_relu_parameters, 11, 0, KIND_TUPLE, false, false, false, false, {"output", "h_n"}, rnn_relu_defaults, rnn_relu_call},
-    {"lstm_cell", "(input: tensor, hx: tensors, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h` and `c`. The gates are in the order input, forget, cell, output.",
+    {"lstm_cell", "(input: tensor, hx: tensors, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    One step of an LSTM on `[batch, features]`, where the batch is optional. `hx` is empty for zeros, or `h` and `c`. The gates are in the order input, forget, cell, output. Messages call `w_ih` and the rest what layers do: \"weight_ih\", \"weight_hh\", \"bias_ih\" and \"bias_hh\".",
      lstm_cell_parameters, 6, 0, KIND_TUPLE, false, false, false, false, {"h", "c"}, lstm_cell_defaults, lstm_cell_call},
     {"gru_cell", "(input: tensor, hx: tensor, w_ih: tensor, w_hh: tensor, b_ih: tensor = None, b_hh: tensor = None)\n    One step of a GRU. The gates are in the order reset, update, new.",
      gru_cell_parameters, 6, 0, KIND_TENSOR, false, false, false, false, {0}, gru_cell_defaults, gru_cell_call},
@@ -10230,8 +10230,8 @@ const Declaration declarations[] = {
      select_parameters, 3, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, select_call},
     {"diagonal", "(input: tensor, offset: int = 0, dim1: dim = 0, dim2: dim = 1)\n    A view of a diagonal of two dimensions, as the last one. A positive `offset` is above the main.",
      diagonal_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, diagonal_defaults, diagonal_call},
-    {"windows", "(input: tensor, dimension: dim, size: int, step: int)\n    A view of windows of `size` positions, `step` apart, whose contents are a new last dimension.",
-     windows_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, windows_call},
+    {"unfold", "(input: tensor, dimension: dim, size: int, step: int)\n    A view of windows of `size` positions, `step` apart, whose contents are a new last dimension.",
+     unfold_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, NULL, unfold_call},
     {"as_strided", "(input: tensor, size: shape, stride: ints, storage_offset: int = None)\n    Any view of the memory of `input` that lies inside it.",
      as_strided_parameters, 4, 0, KIND_TENSOR, false, false, false, false, {0}, as_strided_defaults, as_strided_call},
     {"conv3d", "(input: tensor, weight: tensor, bias: tensor = None, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1)\n    `conv1d` over depth, height and width. Each list has one value, or one for each.",
@@ -10322,11 +10322,11 @@ const Declaration declarations[] = {
      nn_bilinear_parameters, 6, 0, KIND_HANDLE, false, false, false, false, {0}, nn_bilinear_defaults, nn_bilinear_call},
     {"reset_bilinear", "(weight: tensor, bias: tensor)\n    Initialises the tensors of a bilinear layer: uniform within `1 / sqrt(in1_features)`.",
      reset_bilinear_parameters, 2, 0, KIND_NONE, false, false, false, false, {0}, NULL, reset_bilinear_call},
-    {"nn_conv1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv1d` with a \"weight\" and a \"bias\".",
+    {"nn_conv1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: zeros|reflect|replicate|circular = 'zeros', device: device = None, dtype: dtype = None)\n    `conv1d` with a \"weight\" and a \"bias\".",
      nn_conv1d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv1d_defaults, nn_conv1d_call},
-    {"nn_conv2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv2d` with a \"weight\" and a \"bias\".",
+    {"nn_conv2d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: zeros|reflect|replicate|circular = 'zeros', device: device = None, dtype: dtype = None)\n    `conv2d` with a \"weight\" and a \"bias\".",
      nn_conv2d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv2d_defaults, nn_conv2d_call},
-    {"nn_conv3d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: constant|reflect|replicate|circular = 'constant', device: device = None, dtype: dtype = None)\n    `conv3d` with a \"weight\" and a \"bias\".",
+    {"nn_conv3d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, dilation: ints = 1, groups: int = 1, bias: bool = True, padding_mode: zeros|reflect|replicate|circular = 'zeros', device: device = None, dtype: dtype = None)\n    `conv3d` with a \"weight\" and a \"bias\".",
      nn_conv3d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv3d_defaults, nn_conv3d_call},
     {"nn_conv_transpose1d", "(in_channels: int, out_channels: int, kernel_size: ints, stride: ints = 1, padding: ints = 0, output_padding: ints = 0, groups: int = 1, bias: bool = True, dilation: ints = 1, device: device = None, dtype: dtype = None)\n    `conv_transpose1d` with a \"weight\" and a \"bias\".",
      nn_conv_transpose1d_parameters, 11, 0, KIND_HANDLE, false, false, false, false, {0}, nn_conv_transpose1d_defaults, nn_conv_transpose1d_call},
@@ -10386,13 +10386,13 @@ const Declaration declarations[] = {
      nn_adaptive_avg_pool2d_parameters, 1, 0, KIND_HANDLE, false, false, false, false, {0}, NULL, nn_adaptive_avg_pool2d_call},
     {"nn_flatten", "(start_dim: dim = 1, end_dim: dim = -1)\n    `flatten` as a module, which by default keeps the batch.",
      nn_flatten_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, nn_flatten_defaults, nn_flatten_call},
-    {"nn_rnn", "(input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: linear|conv1d|conv2d|conv3d|conv_transpose1d|conv_transpose2d|conv_transpose3d|sigmoid|tanh|relu|leaky_relu|selu = 'tanh', bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, device: device = None, dtype: dtype = None)\n    `rnn_tanh` or `rnn_relu`, from (input, h_0) to (output, h_n). Its parameters are in the order that those take, with names such as \"weight_ih_l0\" and \"bias_hh_l1_reverse\".",
+    {"nn_rnn", "(input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: tanh|relu = 'tanh', bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, device: device = None, dtype: dtype = None)\n    `rnn_tanh` or `rnn_relu`, from (input, h_0) to (output, h_n). Its parameters are in the order that those take, with names such as \"weight_ih_l0\" and \"bias_hh_l1_reverse\".",
      nn_rnn_parameters, 10, 0, KIND_HANDLE, false, false, false, false, {0}, nn_rnn_defaults, nn_rnn_call},
     {"nn_gru", "(input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, device: device = None, dtype: dtype = None)\n    `gru`, in the manner of `nn_rnn`.",
      nn_gru_parameters, 9, 0, KIND_HANDLE, false, false, false, false, {0}, nn_gru_defaults, nn_gru_call},
     {"nn_lstm", "(input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True, batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, proj_size: int = 0, device: device = None, dtype: dtype = None)\n    `lstm`, from (input, h_0, c_0) to (output, h_n, c_n), with parameters as in `nn_rnn`.",
      nn_lstm_parameters, 10, 0, KIND_HANDLE, false, false, false, false, {0}, nn_lstm_defaults, nn_lstm_call},
-    {"nn_rnn_cell", "(input_size: int, hidden_size: int, bias: bool = True, nonlinearity: linear|conv1d|conv2d|conv3d|conv_transpose1d|conv_transpose2d|conv_transpose3d|sigmoid|tanh|relu|leaky_relu|selu = 'tanh', device: device = None, dtype: dtype = None)\n    One step from (input, h) to h, with \"weight_ih\", \"weight_hh\", \"bias_ih\" and \"bias_hh\".",
+    {"nn_rnn_cell", "(input_size: int, hidden_size: int, bias: bool = True, nonlinearity: tanh|relu = 'tanh', device: device = None, dtype: dtype = None)\n    One step from (input, h) to h, with \"weight_ih\", \"weight_hh\", \"bias_ih\" and \"bias_hh\".",
      nn_rnn_cell_parameters, 6, 0, KIND_HANDLE, false, false, false, false, {0}, nn_rnn_cell_defaults, nn_rnn_cell_call},
     {"nn_gru_cell", "(input_size: int, hidden_size: int, bias: bool = True, device: device = None, dtype: dtype = None)\n    `gru_cell`, in the manner of `nn_rnn_cell`.",
      nn_gru_cell_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, nn_gru_cell_defaults, nn_gru_cell_call},
@@ -10422,7 +10422,7 @@ const Declaration declarations[] = {
      asgd_parameters, 7, 0, KIND_HANDLE, false, false, false, false, {0}, asgd_defaults, asgd_call},
     {"rprop", "(params: tensors, lr: float = 0.01, etas: floats = (0.5, 1.2), step_sizes: floats = (1e-06, 50.0), *, maximize: bool = False)\n    Resilient backpropagation: each element's step starts at `lr`, shrinks by the first of `etas` when its gradient turns, and grows by the second while that keeps its sign.",
      rprop_parameters, 5, 0, KIND_HANDLE, false, false, false, false, {0}, rprop_defaults, rprop_call},
-    {"lbfgs", "(params: tensors, lr: float = 1.0, max_iter: int = 20, max_eval: int = None, tolerance_grad: float = 1e-07, tolerance_change: float = 1e-09, history_size: int = 100, strong_wolfe: bool = False, *, maximize: bool = False)\n    Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`.",
+    {"lbfgs", "(params: tensors, lr: float = 1.0, max_iter: int = 20, max_eval: int = None, tolerance_grad: float = 1e-07, tolerance_change: float = 1e-09, history_size: int = 100, line_search_fn: none|strong_wolfe = 'none', *, maximize: bool = False)\n    Limited-memory BFGS, which needs `wk_optimizer_step_with`. `max_eval` defaults to 5/4 of `max_iter`. Among its settings, `line_search_fn` is the switch \"strong_wolfe\".",
      lbfgs_parameters, 9, 0, KIND_HANDLE, false, false, false, false, {0}, lbfgs_defaults, lbfgs_call},
     {"optimizer_add_group", "(optimizer: optimizer, params: tensors)\n    Adds a group with the settings that the optimizer was made with, and returns its number.",
      optimizer_add_group_parameters, 2, 0, KIND_INT, false, false, false, false, {0}, NULL, optimizer_add_group_call},
@@ -10442,10 +10442,10 @@ const Declaration declarations[] = {
      dtype_integer_limit_parameters, 2, 0, KIND_INT, false, false, false, false, {0}, NULL, dtype_integer_limit_call},
     {"unscale_gradients", "(parameters: tensors, scale: float)\n    Divides the gradients by the loss's `scale`, and returns whether all are then finite. It waits for the device.",
      unscale_gradients_parameters, 2, 0, KIND_BOOL, false, false, false, false, {0}, NULL, unscale_gradients_call},
-    {"next_good_steps", "(good_steps: int, overflowed: bool, growth_interval: float)\n    A gradient scaler's count after one more step. It returns to 0 at an overflow and at `growth_interval`.",
-     next_good_steps_parameters, 3, 0, KIND_INT, false, false, false, false, {0}, NULL, next_good_steps_call},
-    {"next_loss_scale", "(scale: float, good_steps: int, overflowed: bool, growth_factor: float, backoff_factor: float)\n    Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result.",
-     next_loss_scale_parameters, 5, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, next_loss_scale_call},
+    {"grad_scaler_good_steps", "(good_steps: int, overflowed: bool, growth_interval: float)\n    A gradient scaler's count after one more step. It returns to 0 at an overflow and at `growth_interval`.",
+     grad_scaler_good_steps_parameters, 3, 0, KIND_INT, false, false, false, false, {0}, NULL, grad_scaler_good_steps_call},
+    {"grad_scaler_scale", "(scale: float, good_steps: int, overflowed: bool, growth_factor: float, backoff_factor: float)\n    Its scale after that step, given the new count. It shrinks at an overflow, and otherwise grows when the count is 0, if float32 can hold the result.",
+     grad_scaler_scale_parameters, 5, 0, KIND_FLOAT, false, false, false, false, {0}, NULL, grad_scaler_scale_call},
     {"step_lr", "(step_size: float, gamma: float = 0.1)\n    Multiplies the rate by `gamma` every `step_size` epochs. An epoch is one `schedule_step`.",
      step_lr_parameters, 2, 0, KIND_HANDLE, false, false, false, false, {0}, step_lr_defaults, step_lr_call},
     {"multi_step_lr", "(milestones: floats, gamma: float = 0.1)\n    Multiplies the rate by `gamma` at each of the epochs `milestones`.",
@@ -10530,14 +10530,12 @@ const Export exports[] = {
     {"sigmoid", NAMESPACE_functional, 1, {AT_sigmoid}},
     {"sigmoid_", NAMESPACE_ops, 1, {AT_sigmoid_}},
     {"sigmoid_", NAMESPACE_method, 1, {AT_sigmoid_}},
-    {"sigmoid_", NAMESPACE_functional, 1, {AT_sigmoid_}},
     {"tanh", NAMESPACE_ops, 1, {AT_tanh}},
     {"tanh", NAMESPACE_function, 1, {AT_tanh}},
     {"tanh", NAMESPACE_method, 1, {AT_tanh}},
     {"tanh", NAMESPACE_functional, 1, {AT_tanh}},
     {"tanh_", NAMESPACE_ops, 1, {AT_tanh_}},
     {"tanh_", NAMESPACE_method, 1, {AT_tanh_}},
-    {"tanh_", NAMESPACE_functional, 1, {AT_tanh_}},
     {"leaky_relu", NAMESPACE_ops, 1, {AT_leaky_relu}},
     {"leaky_relu", NAMESPACE_functional, 1, {AT_leaky_relu}},
     {"leaky_relu_", NAMESPACE_ops, 1, {AT_leaky_relu_}},
@@ -10565,11 +10563,9 @@ const Export exports[] = {
     {"silu", NAMESPACE_ops, 1, {AT_silu}},
     {"silu", NAMESPACE_functional, 1, {AT_silu}},
     {"silu_", NAMESPACE_ops, 1, {AT_silu_}},
-    {"silu_", NAMESPACE_functional, 1, {AT_silu_}},
     {"mish", NAMESPACE_ops, 1, {AT_mish}},
     {"mish", NAMESPACE_functional, 1, {AT_mish}},
     {"mish_", NAMESPACE_ops, 1, {AT_mish_}},
-    {"mish_", NAMESPACE_functional, 1, {AT_mish_}},
     {"softplus", NAMESPACE_ops, 1, {AT_softplus}},
     {"softplus", NAMESPACE_functional, 1, {AT_softplus}},
     {"logsigmoid", NAMESPACE_ops, 1, {AT_logsigmoid}},
@@ -10922,19 +10918,15 @@ const Export exports[] = {
     {"dropout", NAMESPACE_function, 1, {AT_dropout}},
     {"dropout", NAMESPACE_functional, 1, {AT_dropout}},
     {"dropout_", NAMESPACE_ops, 1, {AT_dropout_}},
-    {"dropout_", NAMESPACE_functional, 1, {AT_dropout_}},
     {"dropout1d", NAMESPACE_ops, 1, {AT_dropout1d}},
     {"dropout1d", NAMESPACE_functional, 1, {AT_dropout1d}},
     {"dropout1d_", NAMESPACE_ops, 1, {AT_dropout1d_}},
-    {"dropout1d_", NAMESPACE_functional, 1, {AT_dropout1d_}},
     {"dropout2d", NAMESPACE_ops, 1, {AT_dropout2d}},
     {"dropout2d", NAMESPACE_functional, 1, {AT_dropout2d}},
     {"dropout2d_", NAMESPACE_ops, 1, {AT_dropout2d_}},
-    {"dropout2d_", NAMESPACE_functional, 1, {AT_dropout2d_}},
     {"dropout3d", NAMESPACE_ops, 1, {AT_dropout3d}},
     {"dropout3d", NAMESPACE_functional, 1, {AT_dropout3d}},
     {"dropout3d_", NAMESPACE_ops, 1, {AT_dropout3d_}},
-    {"dropout3d_", NAMESPACE_functional, 1, {AT_dropout3d_}},
     {"einsum", NAMESPACE_ops, 1, {AT_einsum}},
     {"einsum", NAMESPACE_function, 1, {AT_einsum}},
     {"exp", NAMESPACE_ops, 1, {AT_exp}},
@@ -11089,15 +11081,12 @@ const Export exports[] = {
     {"relu6", NAMESPACE_ops, 1, {AT_relu6}},
     {"relu6", NAMESPACE_functional, 1, {AT_relu6}},
     {"relu6_", NAMESPACE_ops, 1, {AT_relu6_}},
-    {"relu6_", NAMESPACE_functional, 1, {AT_relu6_}},
     {"hardsigmoid", NAMESPACE_ops, 1, {AT_hardsigmoid}},
     {"hardsigmoid", NAMESPACE_functional, 1, {AT_hardsigmoid}},
     {"hardsigmoid_", NAMESPACE_ops, 1, {AT_hardsigmoid_}},
-    {"hardsigmoid_", NAMESPACE_functional, 1, {AT_hardsigmoid_}},
     {"hardswish", NAMESPACE_ops, 1, {AT_hardswish}},
     {"hardswish", NAMESPACE_functional, 1, {AT_hardswish}},
     {"hardswish_", NAMESPACE_ops, 1, {AT_hardswish_}},
-    {"hardswish_", NAMESPACE_functional, 1, {AT_hardswish_}},
     {"threshold", NAMESPACE_ops, 1, {AT_threshold}},
     {"threshold", NAMESPACE_function, 1, {AT_threshold}},
     {"threshold", NAMESPACE_functional, 1, {AT_threshold}},
@@ -11666,8 +11655,8 @@ const Export exports[] = {
     {"diagonal", NAMESPACE_ops, 1, {AT_diagonal}},
     {"diagonal", NAMESPACE_function, 1, {AT_diagonal}},
     {"diagonal", NAMESPACE_method, 1, {AT_diagonal}},
-    {"windows", NAMESPACE_ops, 1, {AT_windows}},
-    {"unfold", NAMESPACE_method, 1, {AT_windows}},
+    {"unfold", NAMESPACE_ops, 1, {AT_unfold}},
+    {"unfold", NAMESPACE_method, 1, {AT_unfold}},
     {"as_strided", NAMESPACE_ops, 1, {AT_as_strided}},
     {"as_strided", NAMESPACE_function, 1, {AT_as_strided}},
     {"as_strided", NAMESPACE_method, 1, {AT_as_strided}},
@@ -11801,8 +11790,8 @@ const Export exports[] = {
     {"dtype_real_limit", NAMESPACE_ops, 1, {AT_dtype_real_limit}},
     {"dtype_integer_limit", NAMESPACE_ops, 1, {AT_dtype_integer_limit}},
     {"unscale_gradients", NAMESPACE_ops, 1, {AT_unscale_gradients}},
-    {"next_good_steps", NAMESPACE_ops, 1, {AT_next_good_steps}},
-    {"next_loss_scale", NAMESPACE_ops, 1, {AT_next_loss_scale}},
+    {"grad_scaler_good_steps", NAMESPACE_ops, 1, {AT_grad_scaler_good_steps}},
+    {"grad_scaler_scale", NAMESPACE_ops, 1, {AT_grad_scaler_scale}},
     {"step_lr", NAMESPACE_ops, 1, {AT_step_lr}},
     {"multi_step_lr", NAMESPACE_ops, 1, {AT_multi_step_lr}},
     {"exponential_lr", NAMESPACE_ops, 1, {AT_exponential_lr}},

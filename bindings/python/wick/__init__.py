@@ -81,9 +81,17 @@ BFloat16Tensor = _creation.legacy_type(bfloat16)
 FloatTensor = _creation.legacy_type(float32)
 DoubleTensor = _creation.legacy_type(float64)
 
-numel = Tensor.numel
-is_floating_point = Tensor.is_floating_point
-is_complex = Tensor.is_complex
+
+def numel(input: Tensor) -> builtins.int:
+    return input.numel()
+
+
+def is_floating_point(input: Tensor) -> builtins.bool:
+    return input.is_floating_point()
+
+
+def is_complex(input: Tensor) -> builtins.bool:
+    return input.is_complex()
 
 
 def is_tensor(obj: object) -> builtins.bool:

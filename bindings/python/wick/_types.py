@@ -19,6 +19,7 @@ class _Constant:
     """A value that exists once, under its name in the package."""
 
     def __init__(self, name: str) -> None:
+        """Only wick makes these."""
         self._name = name
 
     def __repr__(self) -> str:
@@ -35,6 +36,7 @@ class dtype(_Constant):
     is_complex = False
 
     def __init__(self, name: str, itemsize: int, legacy_name: str) -> None:
+        """Only wick makes these."""
         super().__init__(name)
         self._legacy_name = legacy_name
         self.itemsize = itemsize
@@ -170,7 +172,7 @@ class Size(tuple[int, ...]):
     __module__ = "wick"
     __slots__ = ()
 
-    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
+    def __new__(cls, sizes: Iterable[SupportsIndex] = (), /) -> Size:
         return super().__new__(cls, map(operator.index, sizes))
 
     def numel(self) -> int:

@@ -10,6 +10,8 @@ from wick._C import ops
 from wick.autograd.grad_mode import _Switch
 from wick.errors import StateError
 
+__all__ = ["GradScaler", "autocast"]
+
 
 def _is_absent(device_type: str) -> bool:
     """As in PyTorch, asking for a kind of device that the machine lacks switches nothing on."""
@@ -90,10 +92,12 @@ class GradScaler:
             return
         state, overflowed = self._state, any(self._overflowed.values())
         self._overflowed.clear()
-        count = ops.next_good_steps(state["_growth_tracker"], overflowed, state["growth_interval"])
+        count = ops.grad_scaler_good_steps(
+            state["_growth_tracker"], overflowed, state["growth_interval"]
+        )
         if new_scale is None:
             factors = state["growth_factor"], state["backoff_factor"]
-            new_scale = ops.next_loss_scale(state["scale"], count, overflowed, *factors)
+            new_scale = ops.grad_scaler_scale(state["scale"], count, overflowed, *factors)
         state.update(scale=float(new_scale), _growth_tracker=count)
 
     def state_dict(self) -> dict[str, Any]:

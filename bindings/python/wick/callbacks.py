@@ -24,6 +24,7 @@ class Context:
     """A run as its callbacks see it. Epochs and batches count from 1."""
 
     def __init__(self, trainer: Handle, learner: Learner) -> None:
+        """Only wick makes these."""
         self._trainer, self._learner = trainer, learner
         self.model: Module = learner.model
         self.optimizer: Optimizer = learner.optimizer

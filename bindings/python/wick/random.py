@@ -78,7 +78,7 @@ class fork_rng:
     """A context after which the process-wide generator is back where it was."""
 
     def __init__(
-        self, devices: Any = None, enabled: bool = True, device_type: str = "cuda"
+        self, devices: Any = None, enabled: bool = True, *, device_type: str = "cuda"
     ) -> None:
         self._enabled = enabled
 

@@ -39,17 +39,19 @@ luz_callback_mixed_precision <- luz_callback("mixed_precision",
 
 #' Adds the seconds of the "fit" and of each "epoch", "train" and "valid" to `$records$profile`.
 luz_callback_profile <- luz_callback("profile",
-  starts = list(),
-  start = function(name) self$starts[[name]] <- proc.time()[["elapsed"]],
-  finish = function(name) ctx$log("profile", name, proc.time()[["elapsed"]] - self$starts[[name]]),
-  on_fit_begin = function() self$start("fit"),
-  on_fit_end = function() self$finish("fit"),
-  on_epoch_begin = function() self$start("epoch"),
-  on_epoch_end = function() self$finish("epoch"),
-  on_train_begin = function() self$start("train"),
-  on_train_end = function() self$finish("train"),
-  on_valid_begin = function() self$start("valid"),
-  on_valid_end = function() self$finish("valid")
+  .starts = list(),
+  .start = function(name) self$.starts[[name]] <- proc.time()[["elapsed"]],
+  .finish = function(name) {
+    ctx$log("profile", name, proc.time()[["elapsed"]] - self$.starts[[name]])
+  },
+  on_fit_begin = function() self$.start("fit"),
+  on_fit_end = function() self$.finish("fit"),
+  on_epoch_begin = function() self$.start("epoch"),
+  on_epoch_end = function() self$.finish("epoch"),
+  on_train_begin = function() self$.start("train"),
+  on_train_end = function() self$.finish("train"),
+  on_valid_begin = function() self$.start("valid"),
+  on_valid_end = function() self$.finish("valid")
 )
 
 #' These add nothing, since the trainer always does their work.

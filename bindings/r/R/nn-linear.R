@@ -40,10 +40,7 @@ convolution_layer <- function(dims, initialize) {
 initialize_convolution <- function(in_channels, out_channels, kernel_size, stride = 1, padding = 0,
                                    dilation = 1, groups = 1, bias = TRUE, padding_mode = "zeros") {
   arguments <- keep_arguments(self)
-  if (identical(padding_mode, "zeros")) {
-    arguments$padding_mode <- NULL
-    if (is.character(padding)) arguments$padding <- NULL
-  }
+  if (identical(padding_mode, "zeros") && is.character(padding)) arguments[["padding"]] <- NULL
   adopt_tensors(self, self$.constructor, arguments)
 }
 

@@ -90,7 +90,7 @@ nn_multihead_attention <- builtin_module("nn_multihead_attention",
       self$bias_k, self$bias_v, self$add_zero_attn, self$dropout, self$out_proj$weight,
       self$out_proj$bias, self$training, key_padding_mask, need_weights, attn_mask,
       is.null(self$in_proj_weight), self$q_proj_weight, self$k_proj_weight, self$v_proj_weight,
-      average_attn_weights = avg_weights, batch_first = self$batch_first
+      avg_weights = avg_weights, batch_first = self$batch_first
     )
   }
 )

@@ -191,12 +191,9 @@ optim_rprop <- with_formals(new_class("optim_rprop", builtin_optimizer, list(
 #' L-BFGS, whose `$step` needs a closure. `line_search_fn` may be "strong_wolfe".
 optim_lbfgs <- function(params, lr = 1, max_iter = 20, max_eval = NULL, tolerance_grad = 1e-7,
                         tolerance_change = 1e-9, history_size = 100, line_search_fn = NULL) {
-  if (!is.null(line_search_fn) && !identical(line_search_fn, "strong_wolfe")) {
-    refuse("value", "`line_search_fn` must be NULL or \"strong_wolfe\"")
-  }
   builtin_optimizer("lbfgs", params, list(
     lr = lr, max_iter = max_iter, max_eval = max_eval, tolerance_grad = tolerance_grad,
     tolerance_change = tolerance_change, history_size = history_size,
-    strong_wolfe = !is.null(line_search_fn)
+    line_search_fn = line_search_fn %||% "none"
   ))
 }

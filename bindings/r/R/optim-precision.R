@@ -57,9 +57,9 @@ cuda_amp_grad_scaler <- new_class("grad_scaler", NULL, list(
   },
   update = function(new_scale = NULL) {
     overflowed <- any(vapply(private$unscaled, `[[`, TRUE, "overflowed"))
-    good_steps <- operate("next_good_steps", private$state$good_steps, overflowed,
+    good_steps <- operate("grad_scaler_good_steps", private$state$good_steps, overflowed,
                           private$growth_interval)
-    scale <- operate("next_loss_scale", private$state$scale, good_steps, overflowed,
+    scale <- operate("grad_scaler_scale", private$state$scale, good_steps, overflowed,
                      private$growth_factor, private$backoff_factor)
     private$state <- list(scale = as.double(new_scale %||% scale), good_steps = good_steps)
     private$unscaled <- NULL

@@ -129,11 +129,11 @@ lr_lambda <- lr_scheduler("lr_lambda",
     self$lr_lambdas <- c(lr_lambda)
     super$initialize(optimizer, last_epoch)
   },
-  factors = function() vapply(self$lr_lambdas, function(lambda) lambda(self$last_epoch), 0),
-  get_lr = function() self$base_lrs * self$factors()
+  .factors = function() vapply(self$lr_lambdas, function(lambda) lambda(self$last_epoch), 0),
+  get_lr = function() self$base_lrs * self$.factors()
 )
 
 #' Scales the current rate in the same manner, and takes the same arguments.
 lr_multiplicative <- lr_scheduler("lr_multiplicative", lr_lambda,
-  get_lr = function() rates_of(self$optimizer) * if (self$last_epoch > 0) self$factors() else 1
+  get_lr = function() rates_of(self$optimizer) * if (self$last_epoch > 0) self$.factors() else 1
 )

@@ -4,9 +4,7 @@
 \alias{nnf_relu}
 \alias{nnf_relu_}
 \alias{nnf_sigmoid}
-\alias{nnf_sigmoid_}
 \alias{nnf_tanh}
-\alias{nnf_tanh_}
 \alias{nnf_leaky_relu}
 \alias{nnf_leaky_relu_}
 \alias{nnf_prelu}
@@ -18,9 +16,7 @@
 \alias{nnf_celu_}
 \alias{nnf_gelu}
 \alias{nnf_silu}
-\alias{nnf_silu_}
 \alias{nnf_mish}
-\alias{nnf_mish_}
 \alias{nnf_softplus}
 \alias{nnf_logsigmoid}
 \alias{nnf_softsign}
@@ -42,23 +38,16 @@
 \alias{nnf_cosine_embedding_loss}
 \alias{nnf_triplet_margin_loss}
 \alias{nnf_dropout}
-\alias{nnf_dropout_}
 \alias{nnf_dropout1d}
-\alias{nnf_dropout1d_}
 \alias{nnf_dropout2d}
-\alias{nnf_dropout2d_}
 \alias{nnf_dropout3d}
-\alias{nnf_dropout3d_}
 \alias{nnf_embedding}
 \alias{nnf_one_hot}
 \alias{nnf_hardtanh}
 \alias{nnf_hardtanh_}
 \alias{nnf_relu6}
-\alias{nnf_relu6_}
 \alias{nnf_hardsigmoid}
-\alias{nnf_hardsigmoid_}
 \alias{nnf_hardswish}
-\alias{nnf_hardswish_}
 \alias{nnf_threshold}
 \alias{nnf_threshold_}
 \alias{nnf_hardshrink}
@@ -122,9 +111,7 @@
 \item{\code{nnf_relu(input, inplace = FALSE)}}{\verb{max(input, 0)}.}
 \item{\code{nnf_relu_(input)}}{\verb{relu}, written into \verb{input}.}
 \item{\code{nnf_sigmoid(input)}}{\verb{1 / (1 + exp(-input))}.}
-\item{\code{nnf_sigmoid_(input)}}{\verb{sigmoid}, written into \verb{input}.}
 \item{\code{nnf_tanh(input)}}{The hyperbolic tangent.}
-\item{\code{nnf_tanh_(input)}}{\verb{tanh}, written into \verb{input}.}
 \item{\code{nnf_leaky_relu(input, negative_slope = 0.01, inplace = FALSE)}}{\verb{input} where it is positive, and \verb{negative_slope * input} elsewhere.}
 \item{\code{nnf_leaky_relu_(input, negative_slope = 0.01)}}{\verb{leaky_relu}, written into \verb{input}.}
 \item{\code{nnf_prelu(input, weight)}}{\verb{leaky_relu} with a learned slope: one, or one for each position of dimension 1.}
@@ -136,16 +123,14 @@
 \item{\code{nnf_celu_(input, alpha = 1)}}{\verb{celu}, written into \verb{input}.}
 \item{\code{nnf_gelu(input, approximate = "none")}}{\verb{input} times the standard normal distribution function, or an approximation of that by \verb{tanh}.}
 \item{\code{nnf_silu(input, inplace = FALSE)}}{\verb{input * sigmoid(input)}.}
-\item{\code{nnf_silu_(input)}}{\verb{silu}, written into \verb{input}.}
 \item{\code{nnf_mish(input, inplace = FALSE)}}{\verb{input * tanh(softplus(input))}.}
-\item{\code{nnf_mish_(input)}}{\verb{mish}, written into \verb{input}.}
 \item{\code{nnf_softplus(input, beta = 1, threshold = 20)}}{\verb{log(1 + exp(beta * input)) / beta}, and \verb{input} itself where \verb{beta * input > threshold}.}
 \item{\code{nnf_logsigmoid(input)}}{\verb{log(sigmoid(input))}, without overflow.}
 \item{\code{nnf_softsign(input)}}{\verb{input / (1 + abs(input))}.}
 \item{\code{nnf_tanhshrink(input)}}{\verb{input - tanh(input)}.}
 \item{\code{nnf_glu(input, dim = -1)}}{The first half of \verb{input} along \verb{dim}, times the sigmoid of the second.}
 \item{\code{nnf_scaled_dot_product_attention(query, key, value, attn_mask = NULL, dropout_p = 0, is_causal = FALSE, scale = NULL, enable_gqa = FALSE)}}{\verb{softmax(query @ key.T * scale + attn_mask) @ value} over the last two dimensions. A bool mask is true where attention is allowed, and a query that may attend to nothing gives zeros. With \verb{enable_gqa}, each head of \verb{key} and \verb{value}, in dimension -3, serves a group of query heads.}
-\item{\code{nnf_multi_head_attention_forward(query, key, value, embed_dim_to_check, num_heads, in_proj_weight, in_proj_bias, bias_k, bias_v, add_zero_attn, dropout_p, out_proj_weight, out_proj_bias, training = TRUE, key_padding_mask = NULL, need_weights = TRUE, attn_mask = NULL, use_separate_proj_weight = FALSE, q_proj_weight = NULL, k_proj_weight = NULL, v_proj_weight = NULL, static_k = NULL, static_v = NULL, average_attn_weights = TRUE, is_causal = FALSE, batch_first = FALSE)}}{The whole attention layer on \verb{[length, batch, features]}, where the batch is optional. Here a bool mask is true where attention is forbidden. \verb{is_causal} hides later keys if there is no \verb{attn_mask}, and otherwise only describes it. \verb{need_weights} never changes \verb{output}.}
+\item{\code{nnf_multi_head_attention_forward(query, key, value, embed_dim_to_check, num_heads, in_proj_weight, in_proj_bias, bias_k, bias_v, add_zero_attn, dropout_p, out_proj_weight, out_proj_bias, training = TRUE, key_padding_mask = NULL, need_weights = TRUE, attn_mask = NULL, use_separate_proj_weight = FALSE, q_proj_weight = NULL, k_proj_weight = NULL, v_proj_weight = NULL, static_k = NULL, static_v = NULL, avg_weights = TRUE, is_causal = FALSE, batch_first = FALSE)}}{The whole attention layer on \verb{[length, batch, features]}, where the batch is optional. Here a bool mask is true where attention is forbidden. \verb{is_causal} hides later keys if there is no \verb{attn_mask}, and otherwise only describes it. \verb{need_weights} never changes \verb{output}.}
 \item{\code{nnf_bilinear(input1, input2, weight, bias = NULL)}}{\verb{input1 @ weight[k] @ input2 + bias[k]} for each output feature \verb{k}.}
 \item{\code{nnf_conv1d(input, weight, bias = NULL, stride = 1, padding = 0, dilation = 1, groups = 1)}}{Correlates \verb{[batch, channels, length]} with \verb{weight} \verb{[out_channels, channels / groups, kernel]}. The batch is optional, here as in all convolution and pooling.}
 \item{\code{nnf_conv1d(input, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv1d} with no padding (\verb{valid}), or with as much as keeps the length (\verb{same}).}
@@ -162,23 +147,16 @@
 \item{\code{nnf_cosine_embedding_loss(input1, input2, target, margin = 0, reduction = "mean")}}{One less the cosine of two rows where \verb{target} is 1, and its excess over \verb{margin} where it is -1.}
 \item{\code{nnf_triplet_margin_loss(anchor, positive, negative, margin = 1, p = 2, eps = 1e-06, swap = FALSE, reduction = "mean")}}{By how much \verb{negative} fails to be \verb{margin} further from \verb{anchor} than \verb{positive} is. With \verb{swap}, its distance from \verb{positive} counts if that is smaller.}
 \item{\code{nnf_dropout(input, p = 0.5, training = TRUE, inplace = FALSE)}}{While training, zeroes each element with probability \verb{p} and divides the rest by \verb{1 - p}.}
-\item{\code{nnf_dropout_(input, p = 0.5, training = TRUE)}}{\verb{dropout}, written into \verb{input}.}
 \item{\code{nnf_dropout1d(input, p = 0.5, training = TRUE, inplace = FALSE)}}{\verb{dropout} of whole channels of \verb{[batch, channels, length]}, where the batch is optional.}
-\item{\code{nnf_dropout1d_(input, p = 0.5, training = TRUE)}}{\verb{dropout1d}, written into \verb{input}.}
 \item{\code{nnf_dropout2d(input, p = 0.5, training = TRUE, inplace = FALSE)}}{\verb{dropout} of whole channels of \verb{[batch, channels, ...]}.}
-\item{\code{nnf_dropout2d_(input, p = 0.5, training = TRUE)}}{\verb{dropout2d}, written into \verb{input}.}
 \item{\code{nnf_dropout3d(input, p = 0.5, training = TRUE, inplace = FALSE)}}{\verb{dropout} of whole channels of \verb{[batch, channels, depth, height, width]}; the batch is optional.}
-\item{\code{nnf_dropout3d_(input, p = 0.5, training = TRUE)}}{\verb{dropout3d}, written into \verb{input}.}
 \item{\code{nnf_embedding(input, weight, padding_idx = NULL, max_norm = NULL, norm_type = 2, scale_grad_by_freq = FALSE, sparse = FALSE)}}{The rows of \verb{weight} at \verb{input}. The row \verb{padding_idx} gets no gradient, and the gradient is always dense. Rows that are looked up and longer than \verb{max_norm} are first shortened in place.}
-\item{\code{nnf_one_hot(input, num_classes = -1)}}{int64 zeros with a new last dimension that has a 1 at each label; -1 takes the largest plus 1.}
+\item{\code{nnf_one_hot(tensor, num_classes = -1)}}{int64 zeros with a new last dimension that has a 1 at each label; -1 takes the largest plus 1.}
 \item{\code{nnf_hardtanh(input, min_val = -1, max_val = 1, inplace = FALSE)}}{\verb{clamp} between two numbers, which are cut to integers if \verb{input} has those.}
 \item{\code{nnf_hardtanh_(input, min_val = -1, max_val = 1)}}{\verb{hardtanh}, written into \verb{input}.}
 \item{\code{nnf_relu6(input, inplace = FALSE)}}{\verb{hardtanh} between 0 and 6.}
-\item{\code{nnf_relu6_(input)}}{\verb{relu6}, written into \verb{input}.}
 \item{\code{nnf_hardsigmoid(input, inplace = FALSE)}}{\verb{relu6(input + 3) / 6}.}
-\item{\code{nnf_hardsigmoid_(input)}}{\verb{hardsigmoid}, written into \verb{input}.}
 \item{\code{nnf_hardswish(input, inplace = FALSE)}}{\verb{input * hardsigmoid(input)}.}
-\item{\code{nnf_hardswish_(input)}}{\verb{hardswish}, written into \verb{input}.}
 \item{\code{nnf_threshold(input, threshold, value, inplace = FALSE)}}{\verb{value} where \verb{input <= threshold}, and \verb{input} elsewhere.}
 \item{\code{nnf_threshold_(input, threshold, value)}}{\verb{threshold}, written into \verb{input}.}
 \item{\code{nnf_hardshrink(input, lambd = 0.5)}}{0 where \verb{abs(input) <= lambd}, and \verb{input} elsewhere.}

@@ -106,10 +106,10 @@
 \item{\code{x$unique(sorted = TRUE, return_inverse = FALSE, return_counts = FALSE, dim = NULL)}}{The distinct values, or slices along \verb{dim}, in rising order; which of them each of the input's is; and how often each occurs. The first of equal ones gets the gradient.}
 \item{\code{x$unique_consecutive(return_inverse = FALSE, return_counts = FALSE, dim = NULL)}}{\verb{unique} without sorting, so that only equal neighbours merge.}
 \item{\code{x$bincount(weights = NULL, minlength = 0)}}{How often each integer from 0 occurs in a list, or the sum of its \verb{weights}.}
-\item{\code{x$new_empty(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{empty}, by default with the dtype and device of \verb{input}.}
-\item{\code{x$new_zeros(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{zeros}, by default with the dtype and device of \verb{input}.}
-\item{\code{x$new_ones(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{ones}, by default with the dtype and device of \verb{input}.}
-\item{\code{x$new_full(size, fill_value, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{full}, by default with the dtype and device of \verb{input}.}
+\item{\code{x$new_empty(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{empty}, by default with the dtype and device of \verb{input}.}
+\item{\code{x$new_zeros(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{zeros}, by default with the dtype and device of \verb{input}.}
+\item{\code{x$new_ones(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{ones}, by default with the dtype and device of \verb{input}.}
+\item{\code{x$new_full(size, fill_value, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{full}, by default with the dtype and device of \verb{input}.}
 \item{\code{x$view_as(other)}}{\verb{view} with the shape of \verb{other}.}
 \item{\code{x$reshape_as(other)}}{\verb{reshape} to the shape of \verb{other}.}
 \item{\code{x$flatten(start_dim = 1, end_dim = -1)}}{Merges the dimensions from \verb{start_dim} to \verb{end_dim} into one; a view where possible.}
@@ -232,12 +232,12 @@
 \item{\code{x$baddbmm_(batch1, batch2, beta = NULL, alpha = NULL)}}{\verb{baddbmm}, written into \verb{input}.}
 \item{\code{x$addmv(mat, vec, beta = NULL, alpha = NULL)}}{The same with \verb{mv(mat, vec)}.}
 \item{\code{x$addmv_(mat, vec, beta = NULL, alpha = NULL)}}{\verb{addmv}, written into \verb{input}.}
-\item{\code{x$uniform_(from = 0, to = 1, generator = NULL)}}{Fills \verb{input} with uniform draws from [from_, to).}
+\item{\code{x$uniform_(from = 0, to = 1, generator = NULL)}}{Fills \verb{input} with uniform draws from [from, to).}
 \item{\code{x$normal_(mean = 0, std = 1, generator = NULL)}}{Fills \verb{input} with normal draws.}
 \item{\code{x$exponential_(lambd = 1, generator = NULL)}}{Fills \verb{input} with exponential draws of rate \verb{lambd}, which are never 0.}
 \item{\code{x$bernoulli_(p = NULL, generator = NULL)}}{Fills \verb{input} with ones, each with probability \verb{p} or a half, and zeros.}
 \item{\code{x$random_(to, generator = NULL)}}{Fills \verb{input} with integers from [0, to).}
-\item{\code{x$random_(from = 0, to = NULL, generator = NULL)}}{Fills \verb{input} with integers from [from_, to), or up to the last that its dtype holds exactly.}
+\item{\code{x$random_(from = 0, to = NULL, generator = NULL)}}{Fills \verb{input} with integers from [from, to), or up to the last that its dtype holds exactly.}
 \item{\code{x$bernoulli(p = NULL, generator = NULL)}}{Ones with the probabilities in \verb{input}, or else \verb{p}, and zeros. Its gradient is zero.}
 \item{\code{x$multinomial(num_samples, replacement = FALSE, generator = NULL)}}{Draws positions from a list of weights, or from each row of them. Without \verb{replacement}, those of weight 0 come only after all the others.}
 \item{\code{x$repeat(repeats)}}{Copies of \verb{input} side by side, \verb{repeats} along each dimension; more of them add leading ones.}

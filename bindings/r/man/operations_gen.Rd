@@ -342,8 +342,8 @@
 \item{\code{torch_conv1d(self, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv1d} with no padding (\verb{valid}), or with as much as keeps the length (\verb{same}).}
 \item{\code{torch_conv2d(self, weight, bias = NULL, stride = 1, padding = 0, dilation = 1, groups = 1)}}{\verb{conv1d} over height and width. Each list has one value, or one for each.}
 \item{\code{torch_conv2d(self, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv2d} with no padding (\verb{valid}), or with as much as keeps the size (\verb{same}).}
-\item{\code{torch_conv_transpose1d(self, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{The gradient of \verb{conv1d} for its input, with \verb{weight} \verb{[channels, out_channels / groups, kernel]}. \verb{output_padding} lengthens the result at its end.}
-\item{\code{torch_conv_transpose2d(self, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over height and width.}
+\item{\code{torch_conv_transpose1d(input, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{The gradient of \verb{conv1d} for its input, with \verb{weight} \verb{[channels, out_channels / groups, kernel]}. \verb{output_padding} lengthens the result at its end.}
+\item{\code{torch_conv_transpose2d(input, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over height and width.}
 \item{\code{torch_detach(self)}}{A view of the same memory through which no gradient flows.}
 \item{\code{torch_detach_(self)}}{Cuts \verb{input} off from what computed it.}
 \item{\code{torch_fill_(self, value)}}{Sets every element to \verb{value}.}
@@ -354,17 +354,17 @@
 \item{\code{torch_searchsorted(sorted_sequence, self, out_int32 = FALSE, right = FALSE, side = "none", sorter = NULL)}}{Where each value would go in the last dimension of \verb{sorted_sequence}: before equal ones, or on the right of them. \verb{sorter} gives the order of a sequence that is not sorted.}
 \item{\code{torch_bucketize(self, boundaries, out_int32 = FALSE, right = FALSE)}}{\verb{searchsorted} in one list of boundaries.}
 \item{\code{torch_isin(elements, test_elements, assume_unique = FALSE, invert = FALSE)}}{Whether each of \verb{elements} is among \verb{test_elements}, or with \verb{invert}, is not.}
-\item{\code{torch_empty(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{A tensor whose values are whatever its memory held.}
-\item{\code{torch_zeros(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{A tensor of zeros.}
-\item{\code{torch_ones(size, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{A tensor of ones.}
-\item{\code{torch_full(size, fill_value, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{A tensor in which every element is \verb{fill_value}, whose kind decides the default dtype.}
-\item{\code{torch_empty_like(input, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{empty} with the shape and memory order of \verb{input}, and by default its dtype and device.}
-\item{\code{torch_zeros_like(input, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Zeros, laid out as by \verb{empty_like}.}
-\item{\code{torch_ones_like(input, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Ones, laid out as by \verb{empty_like}.}
-\item{\code{torch_full_like(input, fill_value, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{fill_value} everywhere, laid out as by \verb{empty_like}.}
-\item{\code{torch_eye(n, m = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{A matrix of \verb{n} rows and \verb{m} or \verb{n} columns, with ones on the diagonal and zeros elsewhere.}
-\item{\code{torch_linspace(start, end, steps, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{steps} evenly spaced values from \verb{start} to \verb{end}, both included.}
-\item{\code{torch_logspace(start, end, steps, base = 10, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{base} to the powers that \verb{linspace} gives.}
+\item{\code{torch_empty(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{A tensor whose values are whatever its memory held.}
+\item{\code{torch_zeros(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{A tensor of zeros.}
+\item{\code{torch_ones(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{A tensor of ones.}
+\item{\code{torch_full(size, fill_value, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{A tensor in which every element is \verb{fill_value}, whose kind decides the default dtype.}
+\item{\code{torch_empty_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{empty} with the shape and memory order of \verb{input}, and by default its dtype and device.}
+\item{\code{torch_zeros_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{Zeros, laid out as by \verb{empty_like}.}
+\item{\code{torch_ones_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{Ones, laid out as by \verb{empty_like}.}
+\item{\code{torch_full_like(input, fill_value, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{fill_value} everywhere, laid out as by \verb{empty_like}.}
+\item{\code{torch_eye(n, m = NULL, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{A matrix of \verb{n} rows and \verb{m} or \verb{n} columns, with ones on the diagonal and zeros elsewhere.}
+\item{\code{torch_linspace(start, end, steps, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{steps} evenly spaced values from \verb{start} to \verb{end}, both included.}
+\item{\code{torch_logspace(start, end, steps, base = 10, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{base} to the powers that \verb{linspace} gives.}
 \item{\code{torch_flatten(self, start_dim = 1, end_dim = -1)}}{Merges the dimensions from \verb{start_dim} to \verb{end_dim} into one; a view where possible.}
 \item{\code{torch_ravel(self)}}{All elements as a contiguous vector.}
 \item{\code{torch_unflatten(self, dim, sizes)}}{A view with \verb{dim} divided into dimensions of \verb{sizes}, of which one may be -1.}
@@ -379,7 +379,7 @@
 \item{\code{torch_cosine_similarity(x1, x2, dim = 2, eps = 1e-08)}}{The inner product along \verb{dim} of the two, broadcast and normalized.}
 \item{\code{torch_pairwise_distance(x1, x2, p = 2, eps = 1e-06, keepdim = FALSE)}}{The \verb{p}-norm of \verb{x1 - x2 + eps} along the last dimension.}
 \item{\code{torch_dropout(self, p = 0.5, training = TRUE, inplace = FALSE)}}{While training, zeroes each element with probability \verb{p} and divides the rest by \verb{1 - p}.}
-\item{\code{torch_einsum(equation, operands)}}{Multiplies the operands and sums over the labels that the output lacks, as in \verb{"bij,bjk->bik"}. A label may repeat and broadcast, and \verb{...} stands for further dimensions. Operands are contracted from left to right.}
+\item{\code{torch_einsum(equation, tensors)}}{Multiplies the operands and sums over the labels that the output lacks, as in \verb{"bij,bjk->bik"}. A label may repeat and broadcast, and \verb{...} stands for further dimensions. Operands are contracted from left to right.}
 \item{\code{torch_exp(self)}}{e to the power of each element.}
 \item{\code{torch_log(self)}}{The natural logarithm.}
 \item{\code{torch_sqrt(self)}}{The square root.}
@@ -465,16 +465,16 @@
 \item{\code{torch_addmm(self, mat1, mat2, beta = NULL, alpha = NULL)}}{\verb{beta * input + alpha * mm(mat1, mat2)}. If \verb{beta} is 0, \verb{input} is ignored even where it is NaN.}
 \item{\code{torch_baddbmm(self, batch1, batch2, beta = NULL, alpha = NULL)}}{The same with \verb{bmm(batch1, batch2)}.}
 \item{\code{torch_addmv(self, mat, vec, beta = NULL, alpha = NULL)}}{The same with \verb{mv(mat, vec)}.}
-\item{\code{torch_rand(size, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Uniform draws from [0, 1).}
-\item{\code{torch_randn(size, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Draws from the standard normal distribution.}
-\item{\code{torch_randint(low, high, size, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Integers drawn evenly from [low, high), by default as int64.}
-\item{\code{torch_randint(high, size, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{randint} from 0.}
-\item{\code{torch_rand_like(input, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{rand}, laid out as by \verb{empty_like}.}
-\item{\code{torch_randn_like(input, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{randn}, laid out as by \verb{empty_like}.}
-\item{\code{torch_randint_like(input, low, high, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{randint}, laid out as by \verb{empty_like}.}
-\item{\code{torch_randint_like(self, high, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{\verb{randint_like} from 0.}
-\item{\code{torch_randperm(n, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{The positions up to \verb{n} in a random order, by default as int64.}
-\item{\code{torch_normal(mean, std, size, generator = NULL, dtype = NULL, device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{Normal draws with one mean and standard deviation.}
+\item{\code{torch_rand(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Uniform draws from [0, 1).}
+\item{\code{torch_randn(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Draws from the standard normal distribution.}
+\item{\code{torch_randint(low, high, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Integers drawn evenly from [low, high), by default as int64.}
+\item{\code{torch_randint(high, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint} from 0.}
+\item{\code{torch_rand_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{rand}, laid out as by \verb{empty_like}.}
+\item{\code{torch_randn_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randn}, laid out as by \verb{empty_like}.}
+\item{\code{torch_randint_like(input, low, high, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint}, laid out as by \verb{empty_like}.}
+\item{\code{torch_randint_like(self, high, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint_like} from 0.}
+\item{\code{torch_randperm(n, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{The positions up to \verb{n} in a random order, by default as int64.}
+\item{\code{torch_normal(mean, std, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Normal draws with one mean and standard deviation.}
 \item{\code{torch_normal(mean, std = NULL, generator = NULL)}}{A normal draw for each mean and standard deviation, which is 1 by default. Its gradient is zero.}
 \item{\code{torch_bernoulli(self, p = NULL, generator = NULL)}}{Ones with the probabilities in \verb{input}, or else \verb{p}, and zeros. Its gradient is zero.}
 \item{\code{torch_multinomial(self, num_samples, replacement = FALSE, generator = NULL)}}{Draws positions from a list of weights, or from each row of them. Without \verb{replacement}, those of weight 0 come only after all the others.}
@@ -490,7 +490,7 @@
 \item{\code{torch_gru(self, hx, params, has_biases = TRUE, num_layers = 1, dropout = 0, train = FALSE, bidirectional = FALSE, batch_first = FALSE, batch_sizes = NULL, sorted_indices = NULL)}}{A stack of GRU layers, with the arguments of \verb{lstm} but one state and no projection.}
 \item{\code{torch_rnn_tanh(self, hx, params, has_biases = TRUE, num_layers = 1, dropout = 0, train = FALSE, bidirectional = FALSE, batch_first = FALSE, batch_sizes = NULL, sorted_indices = NULL)}}{A stack of plain recurrent layers with \verb{tanh}, and the arguments of \verb{gru}.}
 \item{\code{torch_rnn_relu(self, hx, params, has_biases = TRUE, num_layers = 1, dropout = 0, train = FALSE, bidirectional = FALSE, batch_first = FALSE, batch_sizes = NULL, sorted_indices = NULL)}}{The same with \verb{relu}.}
-\item{\code{torch_lstm_cell(self, hx, w_ih, w_hh, b_ih = NULL, b_hh = NULL)}}{One step of an LSTM on \verb{[batch, features]}, where the batch is optional. \verb{hx} is empty for zeros, or \verb{h} and \verb{c}. The gates are in the order input, forget, cell, output.}
+\item{\code{torch_lstm_cell(self, hx, w_ih, w_hh, b_ih = NULL, b_hh = NULL)}}{One step of an LSTM on \verb{[batch, features]}, where the batch is optional. \verb{hx} is empty for zeros, or \verb{h} and \verb{c}. The gates are in the order input, forget, cell, output. Messages call \verb{w_ih} and the rest what layers do: "weight_ih", "weight_hh", "bias_ih" and "bias_hh".}
 \item{\code{torch_gru_cell(self, hx, w_ih, w_hh, b_ih = NULL, b_hh = NULL)}}{One step of a GRU. The gates are in the order reset, update, new.}
 \item{\code{torch_rnn_tanh_cell(self, hx, w_ih, w_hh, b_ih = NULL, b_hh = NULL)}}{\verb{tanh(linear(input, w_ih, b_ih) + linear(hx, w_hh, b_hh))}.}
 \item{\code{torch_rnn_relu_cell(self, hx, w_ih, w_hh, b_ih = NULL, b_hh = NULL)}}{The same with \verb{relu}.}
@@ -529,8 +529,8 @@
 \item{\code{torch_index_put(self, indices, values, accumulate = FALSE)}}{\verb{input} with \verb{values} written or added at \verb{indices}: positions or masks for its leading dimensions, of which an absent one takes its dimension whole.}
 \item{\code{torch_tril(self, diagonal = 0)}}{Matrices with zeros above a diagonal; a positive one lies above the main.}
 \item{\code{torch_triu(self, diagonal = 0)}}{Matrices with zeros below a diagonal.}
-\item{\code{torch_tril_indices(row, col, offset = 0, dtype = torch_int64(), device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{The rows and the columns of the elements that \verb{tril} keeps, as a matrix of two rows.}
-\item{\code{torch_triu_indices(row, col, offset = 0, dtype = torch_int64(), device = NULL, requires_grad = FALSE, layout = NULL, pin_memory = NULL, memory_format = NULL)}}{The same for \verb{triu}.}
+\item{\code{torch_tril_indices(row, col, offset = 0, dtype = torch_int64(), layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The rows and the columns of the elements that \verb{tril} keeps, as a matrix of two rows.}
+\item{\code{torch_triu_indices(row, col, offset = 0, dtype = torch_int64(), layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The same for \verb{triu}.}
 \item{\code{torch_diag_embed(self, offset = 0, dim1 = -2, dim2 = -1)}}{Square matrices over \verb{dim1} and \verb{dim2}, with the last dimension of \verb{input} on a diagonal.}
 \item{\code{torch_diag(self, diagonal = 0)}}{The matrix with a vector on a diagonal, or a copy of a matrix's diagonal.}
 \item{\code{torch_trace(self)}}{The sum of a matrix's main diagonal.}
@@ -573,9 +573,9 @@
 \item{\code{torch_as_strided(self, size, stride, storage_offset = NULL)}}{Any view of the memory of \verb{input} that lies inside it.}
 \item{\code{torch_conv3d(self, weight, bias = NULL, stride = 1, padding = 0, dilation = 1, groups = 1)}}{\verb{conv1d} over depth, height and width. Each list has one value, or one for each.}
 \item{\code{torch_conv3d(self, weight, bias = NULL, stride = 1, padding = "same", dilation = 1, groups = 1)}}{\verb{conv3d} with no padding (\verb{valid}), or with as much as keeps the size (\verb{same}).}
-\item{\code{torch_conv_transpose3d(self, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over depth, height and width.}
+\item{\code{torch_conv_transpose3d(input, weight, bias = NULL, stride = 1, padding = 0, output_padding = 0, groups = 1, dilation = 1)}}{\verb{conv_transpose1d} over depth, height and width.}
 \item{\code{torch_max_pool3d(self, kernel_size, stride = NULL, padding = 0, dilation = 1, ceil_mode = FALSE, return_indices = FALSE)}}{\verb{max_pool1d} over depth, height and width. An index counts a channel's elements plane by plane.}
-\item{\code{linalg_vector_norm(x, ord = 2, dim = NULL, keepdim = FALSE, dtype = NULL)}}{\verb{sum(abs(x) ** ord) ** (1 / ord)} along \verb{dim}, or over all elements. An infinite \verb{ord} gives the extreme magnitude, and 0 counts the elements that are not zero.}
+\item{\code{linalg_vector_norm(A, ord = 2, dim = NULL, keepdim = FALSE, dtype = NULL)}}{\verb{sum(abs(x) ** ord) ** (1 / ord)} along \verb{dim}, or over all elements. An infinite \verb{ord} gives the extreme magnitude, and 0 counts the elements that are not zero.}
 \item{\code{linalg_norm(A, ord = NULL, dim = NULL, keepdim = FALSE, dtype = NULL)}}{\verb{vector_norm} along one dimension, and over two the matrix norm of order ±1 or ±infinity. With no \verb{ord}, the root of the sum of squares.}
 \item{\code{linalg_norm(A, ord, dim = NULL, keepdim = FALSE, dtype = NULL)}}{The Frobenius norm over two dimensions. The nuclear norm is refused.}
 }}

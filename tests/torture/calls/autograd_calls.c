@@ -25,7 +25,7 @@ static const wk_tensor *draw_outputs(int64_t *count, const wk_grad_options **pas
     for (int64_t i = 0; i < *count; i++) {
         outputs[i] = i > 0 || strays() ? draw_tensor("outputs", RECENT)
                                        : (wk_tensor){watch("outputs", pool_latest(HANDLE_TENSOR))};
-        weights[i] = draw_like("weights", outputs[i]);
+        weights[i] = draw_like("grad_outputs", outputs[i]);
     }
     wk_grad_options options = {sizeof options, strays() ? NULL : weights};
     options.retain_graph = draw_int("retain_graph", one_in(2));

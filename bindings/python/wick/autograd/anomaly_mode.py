@@ -5,6 +5,8 @@ from __future__ import annotations
 from wick import _C
 from wick._types import MODE_DETECT_ANOMALY
 
+__all__ = ["detect_anomaly", "set_detect_anomaly"]
+
 
 def is_anomaly_enabled() -> bool:
     return bool(_C.get_mode(MODE_DETECT_ANOMALY))

@@ -138,13 +138,13 @@ class _NotDifferentiable(Function):
         raise StateError("a function marked once_differentiable cannot be differentiated twice")
 
 
-def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
     """Marks a `backward` that autograd cannot follow, so that a second derivative is an error."""
 
-    @functools.wraps(backward)
+    @functools.wraps(fn)
     def guarded(ctx: Any, *grads: Any) -> Any:
         with no_grad():
-            result = backward(ctx, *grads)
+            result = fn(ctx, *grads)
         results = result if isinstance(result, tuple) else (result,)
         return _NotDifferentiable.apply(len(results), *results, *grads, *ctx.saved_tensors)
 

@@ -13,6 +13,8 @@ from wick._types import MODE_GRAD
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+__all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IS_GENERATOR = 0x20  # a code object's flag; `inspect`, which names it, is slow to import
 

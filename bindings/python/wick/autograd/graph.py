@@ -13,6 +13,7 @@ class Node:
     """A tensor's `grad_fn`. It has a name, and does not lead to the rest of the graph."""
 
     def __init__(self, operation: str) -> None:
+        """Only wick makes these."""
         self._operation = operation
 
     def name(self) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from wick import _C
 from wick.errors import ArgumentError
 
+__all__ = ["is_built", "matmul"]
+
 
 class _Matmul:
     @property

@@ -8,7 +8,8 @@ from functools import cached_property
 import wick
 from wick import Tensor
 from wick._C import ops
-from wick.distributions.distribution import Distribution, broadcast_all, clamp_probs
+from wick.distributions.distribution import Distribution
+from wick.distributions.utils import broadcast_all, clamp_probs
 
 
 class Bernoulli(Distribution):

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import wick
 from wick import Tensor
-from wick.distributions.distribution import Distribution, clamp_probs
+from wick.distributions.distribution import Distribution
+from wick.distributions.utils import clamp_probs
 
 
 class Categorical(Distribution):

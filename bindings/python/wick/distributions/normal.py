@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 import wick
 from wick import Tensor
-from wick.distributions.distribution import Distribution, broadcast_all
+from wick.distributions.distribution import Distribution
+from wick.distributions.utils import broadcast_all
 
 _LOG_SQRT_2_PI = 0.5 * math.log(2 * math.pi)
 

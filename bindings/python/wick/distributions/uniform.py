@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import wick
 from wick import Tensor
-from wick.distributions.distribution import Distribution, broadcast_all
+from wick.distributions.distribution import Distribution
+from wick.distributions.utils import broadcast_all
 
 
 class Uniform(Distribution):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
-
 from wick._tensor import Tensor
 from wick.errors import StateError
 from wick.utils.hooks import RemovableHandle
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 
     Hooks = OrderedDict[int, "Hook"]
 
-_keys = count()
 _TABLES = (
     "_forward_pre_hooks",
     "_forward_hooks",
@@ -40,10 +37,10 @@ class Hook:
 
 
 def add(hooks: Hooks, hook: Hook, prepend: bool = False) -> RemovableHandle:
-    key = next(key for key in _keys if key not in hooks)  # a loaded module has another run's keys
-    hooks[key] = hook
-    hooks.move_to_end(key, last=not prepend)
-    return RemovableHandle(hooks, key)
+    handle = RemovableHandle(hooks)
+    hooks[handle.id] = hook
+    hooks.move_to_end(handle.id, last=not prepend)
+    return handle
 
 
 def adopt_saved(state: dict[str, Any]) -> bool:

@@ -96,6 +96,9 @@ class Sequential(_ModuleSequence):
     def _sliced(self, members: list[tuple[str, Module]]) -> Self:
         return type(self)(OrderedDict(members))
 
+    def extend(self, sequential: Iterable[Module]) -> Self:
+        return super().extend(sequential)
+
     def __add__(self, other: Sequential) -> Sequential:
         if not isinstance(other, Sequential):
             raise ValueError(f"only a Sequential can be added, not a {type(other).__name__}")

@@ -66,8 +66,8 @@ class RMSNorm(Layer):
     def reset_parameters(self) -> None:
         ops.reset_norm(self.weight)
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
 
 
 class GroupNorm(Layer):

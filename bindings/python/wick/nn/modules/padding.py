@@ -16,23 +16,24 @@ class _PadNd(Module):
     _shown = "{padding}"
     _dims: int
     _mode: str
-    value: float | None = None
 
     def __init__(self, padding: Sizes) -> None:
         super().__init__()
         self.padding = _ntuple(2 * self._dims)(padding)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.pad(input, self.padding, self._mode, self.value)
+        return F.pad(input, self.padding, self._mode)
 
 
 class _ConstantPadNd(_PadNd):
     _shown = "padding={padding}, value={value}"
-    _mode = "constant"
 
     def __init__(self, padding: Sizes, value: float) -> None:
         super().__init__(padding)
         self.value = value
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.pad(input, self.padding, value=self.value)
 
 
 class _ZeroPadNd(_ConstantPadNd):

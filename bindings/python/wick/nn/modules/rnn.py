@@ -152,8 +152,6 @@ class LSTM(RNNBase):
 class RNNCellBase(_Recurrent):
     """One step of a recurrent layer. The state defaults to zeros."""
 
-    nonlinearity = "tanh"
-
     def _adopt_cell(self, layer: Handle) -> None:
         for name in _CELL_WEIGHTS:
             self.register_parameter(name, None)
@@ -163,9 +161,7 @@ class RNNCellBase(_Recurrent):
         return self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
 
     def extra_repr(self) -> str:
-        return (
-            f"{self.input_size}, {self.hidden_size}{self._changed(bias=True, nonlinearity='tanh')}"
-        )
+        return f"{self.input_size}, {self.hidden_size}{self._changed(bias=True)}"
 
 
 class RNNCell(RNNCellBase):
@@ -186,6 +182,9 @@ class RNNCell(RNNCellBase):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         step = ops.rnn_tanh_cell if self.nonlinearity == "tanh" else ops.rnn_relu_cell
         return step(input, hx, *self._weights())
+
+    def extra_repr(self) -> str:
+        return super().extra_repr() + self._changed(nonlinearity="tanh")
 
 
 class GRUCell(RNNCellBase):
