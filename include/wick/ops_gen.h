@@ -3366,7 +3366,7 @@ WK_API void wk_as_strided_options_init(wk_as_strided_options *options, int64_t s
 WK_API wk_tensor wk_as_strided(wk_tensor input, const int64_t *size, int64_t size_count,
     const int64_t *stride, int64_t stride_count, const wk_as_strided_options *options);
 
-/* Convolution and pooling of volumes */
+/* Convolution of volumes */
 
 typedef struct wk_conv3d_options {
     int64_t size;
@@ -3418,6 +3418,8 @@ WK_API void wk_conv_transpose3d_options_init(wk_conv_transpose3d_options *option
 /* `conv_transpose1d` over depth, height and width. */
 WK_API wk_tensor wk_conv_transpose3d(wk_tensor input, wk_tensor weight,
     const wk_conv_transpose3d_options *options);
+
+/* Pooling of volumes */
 
 typedef struct wk_max_pool3d_options {
     int64_t size;

@@ -1505,13 +1505,15 @@ Tensor *op_diagonal(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2);
 Tensor *op_unfold(Tensor *input, int64_t dimension, int64_t size, int64_t step);
 Tensor *op_as_strided(Tensor *input, Ints size, Ints stride, MaybeInt storage_offset);
 
-/* Convolution and pooling of volumes */
+/* Convolution of volumes */
 Tensor *op_conv3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, Ints padding,
     Ints dilation, int64_t groups);
 Tensor *op_conv3d_padded(Tensor *input, Tensor *weight, Tensor *bias, Ints stride, int padding,
     Ints dilation, int64_t groups);
 Tensor *op_conv_transpose3d(Tensor *input, Tensor *weight, Tensor *bias, Ints stride,
     Ints padding, Ints output_padding, int64_t groups, Ints dilation);
+
+/* Pooling of volumes */
 Results op_max_pool3d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, Ints dilation,
     bool ceil_mode, bool return_indices);
 Tensor *op_avg_pool3d(Tensor *input, Ints kernel_size, Ints stride, Ints padding, bool ceil_mode,
