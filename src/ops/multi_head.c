@@ -17,6 +17,17 @@ typedef struct Role {
     Tensor *ready; /* heads that stand in for the projection */
 } Role;
 
+/* The layer as the user gave it. The tensors but `out_weight` may be NULL. */
+typedef struct Layer {
+    Sizes sizes;
+    Role roles[ROLES];
+    Tensor *packed, *bias; /* of all three projections; `packed` stands for the roles' weights */
+    Tensor *out_weight, *out_bias;
+    Tensor *pair_mask, *key_mask;
+    bool adds_zero_key, is_causal;
+    double dropout;
+} Layer;
+
 static const struct {
     const char *input, *weight, *extra, *ready;
 } names[ROLES] = {{"query", "q_proj_weight"},
@@ -29,12 +40,12 @@ static int64_t length_of(const Role *role, const Sizes *sizes)
                        : size_of(role->input, sizes->is_batched && sizes->batch_first);
 }
 
-/* Checks the role numbered `index`. A `packed` weight stands for those of all three. */
-static void check_role(const Role *roles, int index, const Tensor *packed, const Sizes *sizes)
+static void check_role(const Layer *layer, int index)
 {
-    const Role *role = &roles[index];
-    const Tensor *input = role->input, *query = roles[QUERY].input;
-    int64_t features = packed || index == QUERY ? sizes->features : size_of(role->weight, 1);
+    const Sizes *sizes = &layer->sizes;
+    const Role *role = &layer->roles[index];
+    const Tensor *input = role->input, *query = layer->roles[QUERY].input;
+    int64_t features = layer->packed || index == QUERY ? sizes->features : size_of(role->weight, 1);
     if (input->ndim != query->ndim || size_of(input, -1) != features ||
         (sizes->is_batched && size_of(input, !sizes->batch_first) != sizes->batch))
         fail(WK_ERROR_SHAPE,
@@ -55,15 +66,16 @@ static void check_role(const Role *roles, int index, const Tensor *packed, const
     check_same_dtype(query, "query", role->ready, names[index].ready);
 }
 
-static bool check_roles(const Role *roles, const Tensor *packed, const Tensor *bias,
-                        const Sizes *sizes)
+static bool check_roles(const Layer *layer)
 {
+    const Sizes *sizes = &layer->sizes;
+    const Role *roles = layer->roles;
     if (sizes->heads < 1 || sizes->features < 1 || sizes->features % sizes->heads != 0)
         return fail(WK_ERROR_VALUE,
                     "embed_dim is %" PRId64 " and num_heads %" PRId64 ", but both must be positive "
                     "and the second must divide the first",
                     sizes->features, sizes->heads);
-    if (!packed && !(roles[QUERY].weight && roles[KEY].weight && roles[VALUE].weight))
+    if (!layer->packed && !(roles[QUERY].weight && roles[KEY].weight && roles[VALUE].weight))
         return fail(WK_ERROR_VALUE, "give in_proj_weight, or with use_separate_proj_weight all of "
                                     "q_proj_weight, k_proj_weight and v_proj_weight");
     if (!roles[KEY].extra != !roles[VALUE].extra ||
@@ -73,20 +85,33 @@ static bool check_roles(const Role *roles, const Tensor *packed, const Tensor *b
     int64_t all = saturating_mul(ROLES, sizes->features);
     check_float(roles[QUERY].input, "query");
     check_ndim(roles[QUERY].input, 2, 3, "query");
-    check_sizes(packed, "in_proj_weight", INTS(all, sizes->features), "3 * embed_dim, embed_dim");
-    check_sizes(bias, "in_proj_bias", INTS(all), "3 * embed_dim");
+    check_sizes(layer->packed, "in_proj_weight", INTS(all, sizes->features),
+                "3 * embed_dim, embed_dim");
+    check_sizes(layer->bias, "in_proj_bias", INTS(all), "3 * embed_dim");
     for (int index = 0; index < ROLES; index++)
-        check_role(roles, index, packed, sizes);
+        check_role(layer, index);
     if (length_of(&roles[KEY], sizes) != length_of(&roles[VALUE], sizes))
         fail(WK_ERROR_SHAPE, "key has length %" PRId64 " but value %" PRId64 "; they must be equal",
              length_of(&roles[KEY], sizes), length_of(&roles[VALUE], sizes));
     return !failed();
 }
 
-/* The three inputs projected. Self-attention takes one product for all. */
-static List *project(const Role *roles, Tensor *packed, Tensor *bias)
+static void check_output_projection(const Layer *layer)
 {
-    Tensor *query = roles[QUERY].input;
+    const Tensor *query = layer->roles[QUERY].input;
+    int64_t rows = size_of(layer->out_weight, 0);
+    check_same_dtype(query, "query", layer->out_weight, "out_proj_weight");
+    check_sizes(layer->out_weight, "out_proj_weight", INTS(rows, layer->sizes.features),
+                "any size, embed_dim");
+    check_same_dtype(query, "query", layer->out_bias, "out_proj_bias");
+    check_sizes(layer->out_bias, "out_proj_bias", INTS(rows), "the rows of out_proj_weight");
+}
+
+/* The three inputs projected. Self-attention takes one product for all. */
+static List *project(const Layer *layer)
+{
+    const Role *roles = layer->roles;
+    Tensor *query = roles[QUERY].input, *packed = layer->packed, *bias = layer->bias;
     if (packed && query == roles[KEY].input && query == roles[VALUE].input)
         return op_chunk(op_linear(query, packed, bias), ROLES, -1);
     List *weights = packed ? op_chunk(packed, ROLES, 0) : NULL;
@@ -142,9 +167,12 @@ static Tensor *additive(Tensor *mask)
 }
 
 /* Checks the masks, and gives their sum in a shape that broadcasts to the scores, or NULL. */
-static Tensor *take_masks(Tensor *by_pair, Tensor *by_key, const Role *roles, const Sizes *sizes)
+static Tensor *take_masks(const Layer *layer, Tensor *by_pair)
 {
-    int64_t queries = length_of(&roles[QUERY], sizes), keys = length_of(&roles[KEY], sizes);
+    const Sizes *sizes = &layer->sizes;
+    Tensor *by_key = layer->key_mask;
+    int64_t queries = length_of(&layer->roles[QUERY], sizes);
+    int64_t keys = length_of(&layer->roles[KEY], sizes);
     check_mask_dtype(by_pair, "attn_mask");
     check_mask_dtype(by_key, "key_padding_mask");
     check_sizes(by_key, "key_padding_mask",
@@ -164,6 +192,46 @@ static Tensor *take_masks(Tensor *by_pair, Tensor *by_key, const Role *roles, co
     return by_pair && by_key ? add(by_pair, by_key) : by_pair ? by_pair : by_key;
 }
 
+/* The attention between the heads of a checked layer. */
+static Attention attention_of(const Layer *layer)
+{
+    const Sizes *sizes = &layer->sizes;
+    const Role *roles = layer->roles;
+    int64_t added_keys = (roles[KEY].extra != NULL) + layer->adds_zero_key;
+    Tensor *by_pair = layer->pair_mask, *heads[ROLES];
+    if (layer->is_causal && !by_pair && added_keys > 0) /* every query sees the added keys */
+        by_pair = op_logical_not(causal_mask(length_of(&roles[QUERY], sizes),
+                                             length_of(&roles[KEY], sizes),
+                                             device_of(roles[QUERY].input)));
+    Tensor *mask = take_masks(layer, by_pair);
+    List *projected = project(layer);
+    for (int index = 0; index < ROLES; index++)
+        heads[index] = extended(heads_of(&roles[index], list_at(projected, index), sizes), -2,
+                                index != QUERY && layer->adds_zero_key);
+    return (Attention){heads[QUERY],
+                       heads[KEY],
+                       heads[VALUE],
+                       .mask = mask ? extended(mask, -1, added_keys) : NULL,
+                       .is_causal = layer->is_causal && !by_pair,
+                       .scale = 1 / sqrt((double)size_of(heads[QUERY], -1)),
+                       .dropout = layer->dropout};
+}
+
+static Results run_layer(const Layer *layer, bool wants_weights, bool averages_weights)
+{
+    check_output_projection(layer);
+    if (!check_roles(layer))
+        return results_failed();
+    Attention attention = attention_of(layer);
+    Results attended = attend(&attention, wants_weights);
+    Tensor *joined = join_heads(attended.at[0], &layer->sizes), *weights = attended.at[1];
+    if (weights && averages_weights)
+        weights = op_mean(weights, INTS(1), false, 0);
+    if (weights && !layer->sizes.is_batched)
+        weights = op_squeeze(weights, INTS(0));
+    return RESULTS(op_linear(joined, layer->out_weight, layer->out_bias), weights);
+}
+
 Results op_multi_head_attention_forward(
     Tensor *query, Tensor *key, Tensor *value, int64_t embed_dim_to_check, int64_t num_heads,
     Tensor *in_proj_weight, Tensor *in_proj_bias, Tensor *bias_k, Tensor *bias_v,
@@ -173,45 +241,23 @@ Results op_multi_head_attention_forward(
     Tensor *v_proj_weight, Tensor *static_k, Tensor *static_v, bool average_attn_weights,
     bool is_causal, bool batch_first)
 {
-    bool is_batched = query->ndim == 3;
-    Sizes sizes = {is_batched ? query->shape[!batch_first] : 1, num_heads, embed_dim_to_check,
-                   is_batched, batch_first};
-    Tensor *packed = use_separate_proj_weight ? NULL : in_proj_weight;
-    Role roles[ROLES] = {
-        {query, use_separate_proj_weight ? q_proj_weight : NULL},
-        {key, use_separate_proj_weight ? k_proj_weight : NULL, bias_k, static_k},
-        {value, use_separate_proj_weight ? v_proj_weight : NULL, bias_v, static_v}};
     check_probability(dropout_p, "dropout_p");
-    check_same_dtype(query, "query", out_proj_weight, "out_proj_weight");
-    check_sizes(out_proj_weight, "out_proj_weight",
-                INTS(size_of(out_proj_weight, 0), sizes.features), "any size, embed_dim");
-    check_same_dtype(query, "query", out_proj_bias, "out_proj_bias");
-    check_sizes(out_proj_bias, "out_proj_bias", INTS(size_of(out_proj_weight, 0)),
-                "the rows of out_proj_weight");
-    if (!check_roles(roles, packed, in_proj_bias, &sizes))
-        return results_failed();
-
-    int64_t added_keys = (bias_k != NULL) + add_zero_attn;
-    if (is_causal && !attn_mask && added_keys > 0) /* every query sees the added keys */
-        attn_mask = op_logical_not(causal_mask(length_of(&roles[QUERY], &sizes),
-                                               length_of(&roles[KEY], &sizes), device_of(query)));
-    Tensor *mask = take_masks(attn_mask, key_padding_mask, roles, &sizes), *heads[ROLES];
-    List *projected = project(roles, packed, in_proj_bias);
-    for (int index = 0; index < ROLES; index++)
-        heads[index] = extended(heads_of(&roles[index], list_at(projected, index), &sizes), -2,
-                                index != QUERY && add_zero_attn);
-    Attention attention = {heads[QUERY],
-                           heads[KEY],
-                           heads[VALUE],
-                           .mask = mask ? extended(mask, -1, added_keys) : NULL,
-                           .is_causal = is_causal && !attn_mask,
-                           .scale = 1 / sqrt((double)size_of(heads[QUERY], -1)),
-                           .dropout = training ? dropout_p : 0};
-    Results attended = attend(&attention, need_weights);
-
-    Tensor *weights = attended.at[1];
-    if (weights && average_attn_weights)
-        weights = op_mean(weights, INTS(1), false, 0);
-    return RESULTS(op_linear(join_heads(attended.at[0], &sizes), out_proj_weight, out_proj_bias),
-                   weights && !is_batched ? op_squeeze(weights, INTS(0)) : weights);
+    bool is_batched = query->ndim == 3, is_separate = use_separate_proj_weight;
+    Layer layer = {
+        .sizes = {is_batched ? query->shape[!batch_first] : 1, num_heads, embed_dim_to_check,
+                  is_batched, batch_first},
+        .roles = {{query, is_separate ? q_proj_weight : NULL},
+                  {key, is_separate ? k_proj_weight : NULL, bias_k, static_k},
+                  {value, is_separate ? v_proj_weight : NULL, bias_v, static_v}},
+        .packed = is_separate ? NULL : in_proj_weight,
+        .bias = in_proj_bias,
+        .out_weight = out_proj_weight,
+        .out_bias = out_proj_bias,
+        .pair_mask = attn_mask,
+        .key_mask = key_padding_mask,
+        .adds_zero_key = add_zero_attn,
+        .is_causal = is_causal,
+        .dropout = training ? dropout_p : 0,
+    };
+    return run_layer(&layer, need_weights, average_attn_weights);
 }
