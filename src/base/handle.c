@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+_Static_assert(WK_ABSENT >> 56 == HANDLE_ABSENT, "no kind of object may begin as WK_ABSENT does");
+
 enum { LAST_GENERATION = (1 << 24) - 1 };
 
 typedef struct Slot {
