@@ -30,6 +30,7 @@ Tensor *op_cross(Tensor *input, Tensor *other, MaybeInt dim)
                            "shapes %s and %s must have as many dimensions, and size 3 in the one "
                            "that holds the vectors",
                            SHAPE_TEXT(input), SHAPE_TEXT(other));
+    check_same_dtype(input, "input", other, "other");
     Ints back = INTS(-1), along = INTS(at);
     return op_roll(
         sub(mul(input, op_roll(other, back, along)), mul(op_roll(input, back, along), other)), back,

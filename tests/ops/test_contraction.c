@@ -80,6 +80,7 @@ TEST(outer_kron_and_cross)
                 floats(INTS(1, 3), -1, 5, -3));
     assert_failed(wk_outer(pair, counting(2, 2)), WK_ERROR_SHAPE, "vec2 has shape [2, 2]");
     assert_failed(wk_cross(pair, pair, NULL), WK_ERROR_SHAPE, "size 3");
+    assert_failed(wk_cross(counting(3), signed_values(3), NULL), WK_ERROR_TYPE, "other is float64");
 }
 
 TEST(cdist_has_no_gradient_where_points_coincide)
