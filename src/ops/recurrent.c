@@ -204,9 +204,10 @@ static Results run_packed(const Rnn *rnn, const Layers *layers, Tensor *data, St
         return results_failed();
     check_stack_state(state, rnn, data, INTS(cell_count(rnn), batch_sizes.at[0]));
     Tensor *order = layers->sorted_indices;
-    check_sizes(order, "sorted_indices", INTS(batch_sizes.at[0]), "one for each sequence");
-    if (order)
+    if (order) {
+        take_order(order, "sorted_indices", batch_sizes.at[0]);
         state = MAP_STATE(op_index_select, state, 1, order);
+    }
     Tensor *output = run_rows(*rnn, data, batch_sizes, &state);
     if (order) {
         Tensor *inverse = op_argsort(order, 0, false);

@@ -4,25 +4,32 @@
 
 #include "base/position.h"
 
-/* Reads a list of positive integers that is not empty, or fails and gives an empty one. */
-static Ints take_counts(Tensor *tensor, const char *name)
+/* Reads a list of integers that is not empty, or fails and gives an empty one. */
+static Ints take_list(Tensor *tensor, const char *name)
 {
     if (dtype_category(tensor->dtype) != 1)
         fail(WK_ERROR_TYPE, "%s is %s; convert it to int64", name, DTYPE_TEXT(tensor));
     if (tensor->ndim != 1 || tensor->numel == 0)
         fail(WK_ERROR_SHAPE, "%s has shape %s, but it must be a list of one or more values", name,
              SHAPE_TEXT(tensor));
-    int64_t *counts = temporary_array(tensor->numel, sizeof *counts);
-    if (counts)
-        tensor_to_data(tensor, counts, WK_INT64);
-    for (int64_t i = 0; i < tensor->numel && !failed(); i++) {
-        if (counts[i] < 1)
+    int64_t *values = temporary_array(tensor->numel, sizeof *values);
+    if (values)
+        tensor_to_data(tensor, values, WK_INT64);
+    return (Ints){values, failed() ? 0 : tensor->numel};
+}
+
+/* The same for one of positive integers. */
+static Ints take_counts(Tensor *tensor, const char *name)
+{
+    Ints counts = take_list(tensor, name);
+    for (int64_t i = 0; i < counts.count; i++) {
+        if (counts.at[i] < 1)
             fail(WK_ERROR_VALUE,
                  "%s has %" PRId64 " at position %" PRId64 ", but each must be at least 1; leave "
                  "out empty sequences",
-                 name, counts[i], shown_index(i));
+                 name, counts.at[i], shown_index(i));
     }
-    return (Ints){counts, failed() ? 0 : tensor->numel};
+    return failed() ? NO_INTS : counts;
 }
 
 static bool ever_rises(Ints counts)
@@ -46,6 +53,27 @@ Ints take_batch_sizes(Tensor *batch_sizes, const Tensor *data)
              "which has shape %s; make both with pack_padded_sequence",
              INTS_TEXT(sizes), SHAPE_TEXT(data));
     return sizes;
+}
+
+Ints take_order(Tensor *order, const char *name, int64_t batch)
+{
+    if (!check_sizes(order, name, INTS(batch), "one for each sequence"))
+        return NO_INTS;
+    Ints places = take_list(order, name);
+    bool *is_taken = temporary_array(batch, sizeof *is_taken);
+    for (int64_t i = 0; i < places.count && !failed(); i++) {
+        int64_t place = places.at[i];
+        bool is_inside = place >= 0 && place < batch;
+        if (is_inside && !is_taken[place])
+            is_taken[place] = true;
+        else
+            fail(WK_ERROR_VALUE,
+                 "%s has %" PRId64 "%s, but it must have each of %d to %" PRId64 " once; take it "
+                 "from pack_padded_sequence",
+                 name, shown_index(place), is_inside ? " twice" : "", first_position,
+                 shown_index(batch - 1));
+    }
+    return failed() ? NO_INTS : places;
 }
 
 static Tensor *list_on_cpu(Ints values)
@@ -145,10 +173,10 @@ Results op_pad_packed_sequence(Tensor *data, Tensor *batch_sizes, Tensor *unsort
              steps, counts.count);
     if (failed())
         return results_failed();
-    Tensor *places = tensor_positions(counts.at[0], &cpu_device);
-    check_sizes(unsorted_indices, "unsorted_indices", shape_of(places), "one for each sequence");
-    if (unsorted_indices)
-        places = op_index_select(places, 0, op_to(unsorted_indices, &cpu_device, 0, false));
+    Tensor *places =
+        unsorted_indices
+            ? list_on_cpu(take_order(unsorted_indices, "unsorted_indices", counts.at[0]))
+            : tensor_positions(counts.at[0], &cpu_device);
     Tensor *sizes = zeros_as(places, INTS(steps, 1));
     op_copy_(op_narrow(op_squeeze(sizes, INTS(1)), 0, 0, counts.count), list_on_cpu(counts));
     Tensor *is_live = op_lt(places, sizes);

@@ -8,4 +8,8 @@
  * counts are positive, never rise and add up. The list lasts until the call ends. */
 Ints take_batch_sizes(Tensor *batch_sizes, const Tensor *data);
 
+/* Reads `order`, which waits for its device, and checks that it names each of `batch` sequences
+ * once. The list is empty after a failure. */
+Ints take_order(Tensor *order, const char *name, int64_t batch);
+
 #endif

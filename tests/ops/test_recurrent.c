@@ -1,4 +1,4 @@
-/* Recurrent cells and stacks, and packed sequences. */
+/* Recurrent cells and stacks. */
 #include "arrays.h"
 
 enum { STEPS = 3, BATCH = 2, FEATURES = 5, HIDDEN = 4, PROJECTED = 3, MOST = 4 * HIDDEN };
@@ -267,42 +267,4 @@ TEST(recurrent_layers_name_what_disagrees)
                  WK_ERROR_VALUE, "must never rise");
     assert_ok(wk_gru(wk_narrow(input, 1, 0, 0), WK_NONE, params, 4, NULL, &out, &h));
     assert_same(out, as_dtype(wk_zeros(SIZES(STEPS, 0, HIDDEN), NULL), WK_FLOAT64));
-}
-
-static wk_tensor padded_on_the_left(const wk_tensor *x)
-{
-    wk_pad_sequence_options options = {sizeof options, true, -1, WK_PADDING_SIDE_LEFT};
-    return wk_pad_sequence(x, 3, &options);
-}
-
-TEST(padding_and_packing)
-{
-    wk_tensor sequences[] = {longs(INTS(1), 1), longs(INTS(3), 2, 3, 4), longs(INTS(2), 5, 6)};
-    assert_same(padded_on_the_left(sequences), longs(INTS(3, 3), -1, -1, 1, 2, 3, 4, -1, 5, 6));
-    assert_gradients(padded_on_the_left, signed_values(1, 2), signed_values(3, 2),
-                     signed_values(2, 2));
-    wk_tensor padded = wk_pad_sequence(sequences, 3, NULL), lengths = longs(INTS(3), 1, 3, 2);
-    assert_same(padded, longs(INTS(3, 3), 1, 2, 5, 0, 3, 6, 0, 4, 0));
-
-    wk_tensor data, sizes, order, inverse;
-    assert_error(wk_pack_padded_sequence(padded, lengths, NULL, &data, &sizes, &order, &inverse),
-                 WK_ERROR_VALUE, "turn enforce_sorted off");
-    assert_error(wk_pack_padded_sequence(padded, longs(INTS(3), 4, 1, 1), NULL, &data, &sizes,
-                                         &order, &inverse),
-                 WK_ERROR_VALUE, "a length is 4");
-    assert_error(wk_pack_padded_sequence(padded, longs(INTS(3), 2, 1, 0), NULL, &data, &sizes,
-                                         &order, &inverse),
-                 WK_ERROR_VALUE, "lengths has 0 at position 2");
-    wk_pack_padded_sequence_options packing = {sizeof packing, .batch_first = true};
-    assert_ok(wk_pack_padded_sequence(wk_transpose(padded, 0, 1), lengths, &packing, &data, &sizes,
-                                      &order, &inverse));
-    assert_same(data, longs(INTS(6), 2, 5, 1, 3, 6, 4));
-    assert_same(sizes, longs(INTS(3), 3, 2, 1));
-    assert_same(order, longs(INTS(3), 1, 2, 0));
-
-    wk_pad_packed_sequence_options padding = {sizeof padding, inverse, true, 9, true, 4};
-    wk_tensor again;
-    assert_ok(wk_pad_packed_sequence(data, sizes, &padding, &padded, &again));
-    assert_same(padded, longs(INTS(3, 4), 1, 9, 9, 9, 2, 3, 4, 9, 5, 6, 9, 9));
-    assert_same(again, lengths);
 }
