@@ -5,13 +5,13 @@
 #include "nn/nn_gen.h"
 #include "ops/op.h"
 
-/* The gradients that have elements, without their history. */
+/* The gradients that have elements, without their history. Fails unless all can be written. */
 static Tensors gradients_of(Tensors parameters)
 {
     List *grads = list_new();
     for (int64_t i = 0; i < parameters.count; i++) {
         Tensor *grad = grad_of(parameters.at[i]);
-        if (grad && grad->numel > 0)
+        if (grad && grad->numel > 0 && tensor_check_writable(grad))
             list_append(grads, requires_grad(grad) ? tensor_alias(grad) : grad);
     }
     return list_tensors(grads);
@@ -50,6 +50,18 @@ static Tensor *total_norm(Tensors grads, double order)
     return total;
 }
 
+/* Each device has the factor before the first write, so a lack of memory changes no gradient. */
+static void scale_all(Tensors grads, Tensor *factor)
+{
+    List *factors = list_new();
+    for (int64_t i = 0; i < grads.count; i++)
+        list_append(factors, op_to(factor, device_of(grads.at[i]), 0, false));
+    for (int64_t i = 0; i < grads.count; i++) {
+        Tensor *grad = grads.at[i];
+        run_map(FORMULA_MUL, grad->dtype, grad, TENSORS(grad, list_at(factors, i)));
+    }
+}
+
 static void check_limit(double limit, const char *name)
 {
     if (!(limit >= 0))
@@ -71,11 +83,7 @@ Tensor *op_clip_grad_norm_(Tensors parameters, double max_norm, double norm_type
              norm_type);
     Tensor *factor = divide(real(max_norm), add(norm, real(1e-6)));
     run_map(FORMULA_MINIMUM, factor->dtype, factor, TENSORS(factor, integer(1)));
-    for (int64_t i = 0; i < grads.count; i++) {
-        Tensor *grad = grads.at[i];
-        run_map(FORMULA_MUL, grad->dtype, grad,
-                TENSORS(grad, op_to(factor, device_of(grad), 0, false)));
-    }
+    scale_all(grads, factor);
     return result;
 }
 

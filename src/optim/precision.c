@@ -32,19 +32,24 @@ int64_t op_dtype_integer_limit(DType dtype, int limit)
                                          : dtype_highest_integer(dtype);
 }
 
+/* Whatever can fail comes before the first write, or a second try would divide some twice. */
 bool op_unscale_gradients(Tensors parameters, double scale)
 {
     bool are_finite = true;
     Tensor *divisor = real(scale);
-    int64_t mark = temporaries_mark();
-    for (int64_t i = 0; i < parameters.count && !failed(); i++) {
+    List *grads = list_new();
+    for (int64_t i = 0; i < parameters.count; i++) {
         Tensor *grad = grad_of(parameters.at[i]);
-        if (!grad)
-            continue;
-        Tensor *unscaled = op_div_(tensor_alias(grad), divisor, WK_ROUNDING_NONE);
-        are_finite = are_finite && holds_everywhere(op_isfinite(unscaled));
+        if (grad && tensor_check_writable(grad))
+            list_append(grads, tensor_alias(grad));
+    }
+    Tensors all = list_tensors(grads);
+    for (int64_t i = 0, mark = temporaries_mark(); i < all.count && are_finite; i++) {
+        are_finite = holds_everywhere(op_isfinite(divide(all.at[i], divisor)));
         temporaries_release(mark);
     }
+    for (int64_t i = 0; i < all.count; i++)
+        run_map(FORMULA_DIV, all.at[i]->dtype, all.at[i], TENSORS(all.at[i], divisor));
     return are_finite;
 }
 

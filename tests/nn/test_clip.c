@@ -48,3 +48,12 @@ TEST(values_are_clamped)
     assert_ok(wk_clip_grad_value_(HANDLES(a), 2));
     assert_same(wk_get_grad(a), floats(INTS(3), 2, -2, 0.5));
 }
+
+TEST(a_gradient_that_cannot_be_written_leaves_the_others_alone)
+{
+    wk_tensor a = with_grad(floats(INTS(2), 3, -4));
+    wk_tensor b = with_grad(wk_expand(floats(INTS(1), 5), SIZES(3)));
+    assert_failed(wk_clip_grad_norm_(HANDLES(a, b), 1, NULL), WK_ERROR_STATE, "one place");
+    assert_error(wk_clip_grad_value_(HANDLES(a, b), 1), WK_ERROR_STATE, "one place");
+    assert_same(wk_get_grad(a), floats(INTS(2), 3, -4));
+}

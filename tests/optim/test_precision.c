@@ -39,6 +39,23 @@ TEST(unscaling_goes_on_past_a_gradient_that_overflows)
     assert_same(wk_get_grad(b), floats(INTS(3), 4, -8, 12));
 }
 
+static wk_status unscale_pair(void *parameters)
+{
+    wk_bool are_finite;
+    return wk_unscale_gradients(parameters, 2, 4, &are_finite);
+}
+
+/* Only the last attempt may count. */
+TEST(unscaling_that_runs_out_of_memory_changes_nothing)
+{
+    wk_tensor pair[] = {tracked(floats(INTS(2), 1, 1)), tracked(floats(INTS(1), 1))};
+    assert_ok(wk_set_grad(pair[0], floats(INTS(2), 8, -4)));
+    assert_ok(wk_set_grad(pair[1], floats(INTS(1), 12)));
+    fail_each_allocation(unscale_pair, pair);
+    assert_same(wk_get_grad(pair[0]), floats(INTS(2), 2, -1));
+    assert_same(wk_get_grad(pair[1]), floats(INTS(1), 3));
+}
+
 TEST(the_scale_shrinks_at_an_overflow_and_grows_within_float32)
 {
     static const struct {
