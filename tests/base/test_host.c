@@ -48,7 +48,7 @@ TEST(the_host_hears_of_long_calls_and_warnings)
     assert_non_null(strstr(seen.warning, "mse_loss: target has shape [2, 1]"));
 }
 
-static wk_bool always(void *context)
+static wk_bool count_and_interrupt(void *context)
 {
     return ++((Seen *)context)->polls;
 }
@@ -63,7 +63,7 @@ INTERNAL_TEST(an_interrupt_stops_only_work_that_allows_it)
 {
     Seen seen = {0};
     _Atomic int done = 0;
-    host_hooks = (wk_host){.context = &seen, .interrupted = always};
+    host_hooks = (wk_host){.context = &seen, .interrupted = count_and_interrupt};
     pool_run(&(Work){nap, &done, 30, INT32_MAX});
     int done_by_steadfast = atomic_exchange(&done, 0);
     pool_run(&(Work){nap, &done, 100000, INT32_MAX, .is_interruptible = true});

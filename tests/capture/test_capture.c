@@ -1,8 +1,6 @@
 /* A captured step against the same step run eagerly. */
 #include "support/tensors.h"
 
-#define MODULES(...) ARRAY(wk_module, __VA_ARGS__)
-
 typedef struct Job {
     wk_module model;
     wk_list parameters;

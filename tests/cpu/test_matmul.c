@@ -288,11 +288,6 @@ INTERNAL_TEST(matmul_confines_nan_and_infinity_to_their_row_and_column)
     }
 }
 
-static wk_bool always(void *context UNUSED)
-{
-    return true;
-}
-
 INTERNAL_TEST(matmul_is_interrupted_only_while_its_output_is_fresh)
 {
     Tensor *a = repeated(1, INTS(200, 1000), INTS(0, 1)),
@@ -301,7 +296,7 @@ INTERNAL_TEST(matmul_is_interrupted_only_while_its_output_is_fresh)
            *used = repeated(7, INTS(200, 50), INTS(50, 1));
     int threads = pool_thread_count();
     pool_set_thread_count(1); /* helpers might finish it all before the caller has polled */
-    host_hooks.interrupted = always;
+    host_hooks.interrupted = interrupt_always;
     current_call->next_poll = 1;
     run_matmul(used, a, b, used);
     run_matmul(fresh, a, b, NULL);

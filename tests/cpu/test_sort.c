@@ -111,11 +111,6 @@ INTERNAL_TEST(sort_without_scratch_memory_fails_cleanly)
     }
 }
 
-static wk_bool always(void *context UNUSED)
-{
-    return true;
-}
-
 INTERNAL_TEST(sort_can_be_interrupted_within_a_line_and_between_lines)
 {
     Tensor *all = tensor_positions(70000, &cpu_device);
@@ -123,7 +118,7 @@ INTERNAL_TEST(sort_can_be_interrupted_within_a_line_and_between_lines)
     for (int i = 0; i < COUNT_OF(inputs); i++) {
         Tensor *in = inputs[i], *values = tensor_new_as(in, shape_of(in)),
                *indices = tensor_new_as(in, shape_of(in));
-        host_hooks.interrupted = always;
+        host_hooks.interrupted = interrupt_always;
         current_call->next_poll = 1; /* long overdue */
         run_sort(SORT_DESCENDING, values, indices, in, in->ndim - 1);
         host_hooks.interrupted = NULL;

@@ -13,18 +13,11 @@
 #include "tensor/launch.h"
 #include "tensor/recorder.h"
 
-static wk_tensor converted(wk_tensor tensor, wk_dtype dtype)
-{
-    WK_OPTIONS(wk_to, options);
-    options.dtype = dtype;
-    return wk_to(tensor, &options);
-}
-
 static wk_tensor combined(const wk_tensor *parts, int64_t count, wk_reduce_op op)
 {
-    wk_tensor result = converted(parts[0], WK_FLOAT64);
+    wk_tensor result = as_dtype(parts[0], WK_FLOAT64);
     for (int64_t i = 1; i < count; i++) {
-        wk_tensor next = converted(parts[i], WK_FLOAT64);
+        wk_tensor next = as_dtype(parts[i], WK_FLOAT64);
         result = op == WK_REDUCE_PRODUCT ? wk_mul(result, next)
                  : op == WK_REDUCE_MIN   ? wk_minimum(result, next)
                  : op == WK_REDUCE_MAX   ? wk_maximum(result, next)
@@ -32,7 +25,7 @@ static wk_tensor combined(const wk_tensor *parts, int64_t count, wk_reduce_op op
     }
     if (op == WK_REDUCE_AVERAGE)
         result = wk_div(result, wk_integer(count), NULL);
-    return converted(result, info_of(parts[0]).dtype);
+    return as_dtype(result, info_of(parts[0]).dtype);
 }
 
 static void assert_same_on_all_ranks(wk_tensor tensor)

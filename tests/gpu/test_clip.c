@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "fixture.h"
 #include "nn/nn_gen.h"
-#include "support/kernels.h"
 
 static Tensor *with_grad(Device *device, double value)
 {

@@ -173,11 +173,6 @@ ISOLATED_TEST(a_wrong_bundle_is_caught_by_the_self_test)
     assert_non_null(strstr(last_warning, "a captured step"));
 }
 
-static wk_bool always(void *context UNUSED)
-{
-    return true;
-}
-
 /* The second process would be refused if it ran the test again. */
 ISOLATED_TEST(a_pass_is_remembered_but_an_interrupted_test_decides_nothing)
 {
@@ -185,7 +180,7 @@ ISOLATED_TEST(a_pass_is_remembered_but_an_interrupted_test_decides_nothing)
     pid_t first = fork_in_call();
     if (first == 0) {
         roster_session(roster_find(test_device_id()));
-        host_hooks.interrupted = always;
+        host_hooks.interrupted = interrupt_always;
         device_open(test_device_id());
         assert_call_failed(WK_ERROR_INTERRUPTED, "interrupted");
         host_hooks.interrupted = NULL;

@@ -22,11 +22,6 @@ INTERNAL_TEST(data_larger_than_the_ring_goes_there_and_back)
     assert_int_equal(memcmp(data, back, COUNT * sizeof *data), 0);
 }
 
-static wk_bool always(void *context UNUSED)
-{
-    return true;
-}
-
 static void increment(Tensor *counter)
 {
     run_map(FORMULA_ADD, WK_INT64, counter, TENSORS(counter, integer(1)));
@@ -39,7 +34,7 @@ INTERNAL_TEST(an_interrupted_read_or_allocation_leaves_the_device_as_it_was)
     Tensor *second = tensor_full(EMPTY_INTS, WK_INT64, device, integer(22));
     gpu_empty_cache(device);
     pid_t worker = stop_worker();
-    host_hooks = (wk_host){.interrupted = always};
+    host_hooks = (wk_host){.interrupted = interrupt_always};
     tensor_item(first);
     wk_status reading = take_call_status();
     tensor_new(INTS(12345), WK_FLOAT32, device);
@@ -58,7 +53,7 @@ INTERNAL_TEST(a_launch_that_is_interrupted_at_a_full_ring_is_not_run)
     increment(counter);
     tensor_item(counter);
     pid_t worker = stop_worker();
-    host_hooks = (wk_host){.interrupted = always};
+    host_hooks = (wk_host){.interrupted = interrupt_always};
     int64_t launched = 1;
     for (increment(counter); !failed(); increment(counter))
         launched++;
@@ -176,7 +171,7 @@ INTERNAL_TEST(neither_side_spins_while_it_waits)
     assert_reaches(worker_pid(), "S");
     pid_t worker = stop_worker();
     int64_t sleeps = count_sleeps();
-    host_hooks = (wk_host){.interrupted = always};
+    host_hooks = (wk_host){.interrupted = interrupt_always};
     tensor_item(value);
     host_hooks = (wk_host){0};
     sleeps = count_sleeps() - sleeps;

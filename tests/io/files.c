@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "base/memory.h"
-
 wk_tensor random_tensor(const int64_t *shape, int64_t ndim, wk_dtype dtype)
 {
     int64_t bytes = wk_dtype_size(dtype);
@@ -16,20 +14,6 @@ wk_tensor random_tensor(const int64_t *shape, int64_t ndim, wk_dtype dtype)
     wk_tensor tensor = wk_from_data(data, shape, ndim, dtype, WK_CPU);
     test_free(data);
     return tensor;
-}
-
-wk_tensor_info info_of(wk_tensor tensor)
-{
-    wk_tensor_info info = {.size = sizeof info};
-    assert_ok(wk_describe(tensor, &info));
-    return info;
-}
-
-wk_value_info facts_of(wk_value value)
-{
-    wk_value_info info = {.size = sizeof info};
-    assert_ok(wk_value_describe(value, &info));
-    return info;
 }
 
 static void assert_holds(wk_tensor tensor, const int64_t *shape, int64_t ndim, const void *expected,
@@ -59,22 +43,4 @@ void assert_identical(wk_tensor actual, wk_tensor expected)
     assert_ok(wk_to_data(expected, data, bytes, info.dtype));
     assert_holds(actual, info.shape, info.ndim, data, info.dtype);
     test_free(data);
-}
-
-void fail_each_allocation(wk_status (*job)(void))
-{
-    for (int64_t count = 0;; count++) {
-        wk_scope scope = wk_scope_begin();
-        memory_fail_after(count);
-        wk_status status = job();
-        bool has_failed = memory_fail_after(-1) < 0;
-        if (!has_failed) {
-            assert_ok(status);
-            assert_ok(wk_scope_end(scope));
-            assert_true(count > 0);
-            return;
-        }
-        assert_error(status, WK_ERROR_MEMORY, "out of memory");
-        wk_scope_end(scope);
-    }
 }

@@ -52,10 +52,10 @@ TEST(npy_is_read_in_fortran_order_and_the_other_byte_order)
     enter_empty_folder();
     const char *path = npy_with("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }",
                                 BYTES("\0\1\0\2\0\3\0\4\1\0\xff\xfe"));
-    assert_tensor(wk_load_npy(path), SHAPE(2, 3), (double[]){1, 3, 256, 2, 4, -2});
+    assert_tensor(wk_load_npy(path), SIZES(2, 3), (double[]){1, 3, 256, 2, 4, -2});
     path = npy_with("{\"shape\":(1L,),\"fortran_order\":False,\"descr\":\">f8\"}",
                     BYTES("\x3f\xf8\0\0\0\0\0\0"));
-    assert_tensor(wk_load_npy(path), SHAPE(1), (double[]){1.5});
+    assert_tensor(wk_load_npy(path), SIZES(1), (double[]){1.5});
 }
 
 TEST(npy_refuses_what_it_cannot_read)
@@ -90,7 +90,7 @@ TEST(idx_is_read_plain_and_gzipped)
     const char *paths[] = {write_file("plain", BYTES(IDX_SAMPLE)), gzipped(BYTES(IDX_SAMPLE))};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         assert_int_equal(info_of(wk_load_idx(paths[i])).dtype, WK_INT16);
-        assert_tensor(wk_load_idx(paths[i]), SHAPE(1, 3), (double[]){1, 256, -1});
+        assert_tensor(wk_load_idx(paths[i]), SIZES(1, 3), (double[]){1, 256, -1});
         assert_every_prefix_fails(paths[i], wk_load_idx);
     }
 }
@@ -101,7 +101,7 @@ TEST(gzip_streams_may_follow_each_other)
     gzFile file = gzopen(gzipped(IDX_SAMPLE, 7), "ab");
     assert_int_equal(gzwrite(file, &IDX_SAMPLE[7], sizeof IDX_SAMPLE - 8), sizeof IDX_SAMPLE - 8);
     assert_int_equal(gzclose(file), Z_OK);
-    assert_tensor(wk_load_idx("made.gz"), SHAPE(1, 3), (double[]){1, 256, -1});
+    assert_tensor(wk_load_idx("made.gz"), SIZES(1, 3), (double[]){1, 256, -1});
 }
 
 TEST(a_damaged_gzipped_idx_file_is_refused)
@@ -117,7 +117,7 @@ TEST(a_damaged_gzipped_idx_file_is_refused)
     assert_failed(wk_load_idx(write_file("file", contents, size)), WK_ERROR_FORMAT, "checksum");
 }
 
-static wk_status load_both(void)
+static wk_status load_both(void *context UNUSED)
 {
     wk_status status = wk_save_npy(wk_load_idx("made.gz"), "file");
     return status ? status : wk_status_of(wk_load_npy("file"));
@@ -127,6 +127,6 @@ TEST(arrays_survive_each_failed_allocation)
 {
     enter_empty_folder();
     gzipped(BYTES(IDX_SAMPLE));
-    fail_each_allocation(load_both);
+    fail_each_allocation(load_both, NULL);
     assert_int_equal(count_files(), 2);
 }

@@ -17,9 +17,9 @@ TEST(a_checkpoint_keeps_every_dtype_and_aligns_its_data)
     for (wk_dtype dtype = WK_BOOL; dtype <= WK_FLOAT64; dtype++)
         assert_ok(wk_value_append(
             list, wk_value_tensor(random_tensor((int64_t[]){3, 5, 0}, dtype % 4, dtype))));
-    assert_ok(wk_value_append(list, wk_value_tensor(random_tensor(SHAPE(270001), WK_INT32))));
+    assert_ok(wk_value_append(list, wk_value_tensor(random_tensor(SIZES(270001), WK_INT32))));
     assert_ok(
-        wk_value_append(list, wk_value_tensor(wk_from_data("marker", SHAPE(6), WK_UINT8, WK_CPU))));
+        wk_value_append(list, wk_value_tensor(wk_from_data("marker", SIZES(6), WK_UINT8, WK_CPU))));
     assert_ok(wk_save(list, "file"));
     wk_value loaded = wk_load("file", NULL);
     for (int64_t i = 0; i < facts_of(list).length; i++)

@@ -23,10 +23,10 @@ TEST(safetensors_keep_every_dtype_the_order_and_the_metadata)
     wk_value saved = wk_value_container(WK_VALUE_DICT), notes = wk_value_container(WK_VALUE_DICT);
     for (wk_dtype dtype = WK_BOOL; dtype <= WK_FLOAT64; dtype++)
         assert_ok(wk_value_set(saved, wk_dtype_name(dtype),
-                               wk_value_tensor(random_tensor(SHAPE(3, 5), dtype))));
-    wk_tensor large = random_tensor(SHAPE(3, 100001), WK_FLOAT32);
+                               wk_value_tensor(random_tensor(SIZES(3, 5), dtype))));
+    wk_tensor large = random_tensor(SIZES(3, 100001), WK_FLOAT32);
     assert_ok(wk_value_set(saved, "größe \"1\"\n", wk_value_tensor(large)));
-    assert_ok(wk_value_set(saved, "empty", wk_value_tensor(random_tensor(SHAPE(2, 0), WK_INT16))));
+    assert_ok(wk_value_set(saved, "empty", wk_value_tensor(random_tensor(SIZES(2, 0), WK_INT16))));
     assert_ok(wk_value_set(saved, "", wk_value_parameter(wk_real(2.5))));
     assert_ok(wk_value_set(notes, "note", wk_value_text("a\\b\t重み")));
     assert_ok(wk_save_safetensors(saved, notes, "модель 1.safetensors"));
@@ -155,11 +155,11 @@ TEST(a_foreign_file_is_named_as_what_it_is)
     assert_int_equal(wk_error_number(), ENOENT);
 }
 
-static wk_status save_and_load(void)
+static wk_status save_and_load(void *context UNUSED)
 {
     wk_value dict = wk_value_container(WK_VALUE_DICT);
     wk_status status =
-        wk_value_set(dict, "a", wk_value_tensor(random_tensor(SHAPE(700), WK_INT32)));
+        wk_value_set(dict, "a", wk_value_tensor(random_tensor(SIZES(700), WK_INT32)));
     status = status ? status : wk_save_safetensors(dict, WK_NO_VALUE, "file");
     return status ? status : wk_status_of(wk_load_safetensors("file", 0));
 }
@@ -167,6 +167,6 @@ static wk_status save_and_load(void)
 TEST(safetensors_survive_each_failed_allocation)
 {
     enter_empty_folder();
-    fail_each_allocation(save_and_load);
+    fail_each_allocation(save_and_load, NULL);
     assert_int_equal(count_files(), 1);
 }

@@ -23,8 +23,8 @@ static void assert_model(wk_value model)
     assert_int_equal(facts_of(model).kind, WK_VALUE_ORDERED_DICT);
     assert_int_equal(facts_of(wk_value_get(wk_value_attributes(model), "_metadata")).length, 1);
     assert_int_equal(facts_of(weight).kind, WK_VALUE_PARAMETER);
-    assert_tensor(transposed, SHAPE(3, 2), (double[]){0, 3, 1, 4, 2, 5});
-    assert_tensor(tail, SHAPE(2), (double[]){4, 5});
+    assert_tensor(transposed, SIZES(3, 2), (double[]){0, 3, 1, 4, 2, 5});
+    assert_tensor(tail, SIZES(2), (double[]){4, 5});
     assert_int_equal(info_of(transposed).storage, info_of(tail).storage);
     assert_true(info_of(transposed).requires_grad && !info_of(tail).requires_grad);
 }
@@ -32,7 +32,7 @@ static void assert_model(wk_value model)
 static void assert_sample(wk_value root)
 {
     assert_model(wk_value_get(root, "model"));
-    assert_tensor(wk_value_to_tensor(wk_value_get(root, "counts")), SHAPE(2), (double[]){3, -4});
+    assert_tensor(wk_value_to_tensor(wk_value_get(root, "counts")), SIZES(2), (double[]){3, -4});
     assert_int_equal(wk_value_target(wk_value_get(root, "self")).bits, root.bits);
 
     wk_value list = wk_value_at(root, 1);
@@ -104,7 +104,7 @@ TEST(a_changed_byte_is_noticed_or_does_not_matter)
 static void assert_counts_to_five(wk_tensor tensor, wk_dtype dtype)
 {
     assert_int_equal(info_of(tensor).dtype, dtype);
-    assert_tensor(tensor, SHAPE(2, 3),
+    assert_tensor(tensor, SIZES(2, 3),
                   dtype == WK_BOOL ? (double[]){0, 1, 1, 1, 1, 1} : (double[]){0, 1, 2, 3, 4, 5});
 }
 
@@ -113,7 +113,7 @@ TEST(safetensors_files_load)
     wk_value theirs = wk_load_safetensors(SAMPLE("tensors.safetensors"), 0);
     assert_int_equal(facts_of(theirs).length, 2);
     assert_counts_to_five(wk_value_to_tensor(wk_value_get(theirs, "rows")), WK_BFLOAT16);
-    assert_tensor(wk_value_to_tensor(wk_value_get(theirs, "counts")), SHAPE(2), (double[]){3, -4});
+    assert_tensor(wk_value_to_tensor(wk_value_get(theirs, "counts")), SIZES(2), (double[]){3, -4});
 
     wk_value ours = wk_load_safetensors(SAMPLE("wick.safetensors"), 0);
     assert_int_equal(facts_of(ours).length, 10);
@@ -148,7 +148,7 @@ TEST(npz_files_load)
     assert_failed(wk_load_npz(SAMPLE("zip.pt")), WK_ERROR_FORMAT, "not a .npz file");
 }
 
-static wk_status load_and_save_samples(void)
+static wk_status load_and_save_samples(void *context UNUSED)
 {
     wk_status status = wk_save(wk_load(SAMPLE("zip.pt"), NULL), "file");
     status = status ? status : wk_status_of(wk_save_to_memory(wk_load(SAMPLE("old.pt"), NULL)));
@@ -158,6 +158,6 @@ static wk_status load_and_save_samples(void)
 TEST(checkpoints_survive_each_failed_allocation)
 {
     enter_empty_folder();
-    fail_each_allocation(load_and_save_samples);
+    fail_each_allocation(load_and_save_samples, NULL);
     assert_int_equal(count_files(), 1);
 }

@@ -13,7 +13,7 @@
 
 static wk_tensor large_tensor(void)
 {
-    return random_tensor(SHAPE(200000), WK_UINT8);
+    return random_tensor(SIZES(200000), WK_UINT8);
 }
 
 static void assert_old_file_is_whole(void)
@@ -82,11 +82,6 @@ static void *begin_slowly(void *context)
     return context;
 }
 
-static wk_bool interrupt(void *context UNUSED)
-{
-    return 1;
-}
-
 static wk_bool die(void *context UNUSED)
 {
     return raise(SIGKILL);
@@ -96,8 +91,8 @@ TEST(an_interrupted_load_stops)
 {
     enter_empty_folder();
     assert_ok(wk_save_npy(large_tensor(), "file"));
-    assert_ok(wk_set_host(
-        &(wk_host){sizeof(wk_host), .begin_long_call = begin_slowly, .interrupted = interrupt}));
+    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .begin_long_call = begin_slowly,
+                                     .interrupted = interrupt_always}));
     wk_status status = wk_status_of(wk_load_npy("file"));
     assert_ok(wk_set_host(NULL));
     assert_error(status, WK_ERROR_INTERRUPTED, "interrupted");
@@ -108,7 +103,7 @@ TEST(an_interrupted_or_killed_save_leaves_the_old_file)
     enter_empty_folder();
     write_file("file", BYTES("old"));
     wk_tensor tensor = large_tensor();
-    wk_host host = {sizeof host, .begin_long_call = begin_slowly, .interrupted = interrupt};
+    wk_host host = {sizeof host, .begin_long_call = begin_slowly, .interrupted = interrupt_always};
     assert_ok(wk_set_host(&host));
     wk_status status = wk_save_npy(tensor, "file");
     assert_ok(wk_set_host(NULL));
@@ -148,7 +143,7 @@ TEST(a_fifo_is_written_in_place_and_a_lost_reader_is_no_signal)
 
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, read_a_little, &reader), 0);
-    assert_error(wk_save_npy(random_tensor(SHAPE(1100000), WK_UINT8), "fifo"), WK_ERROR_FILE,
+    assert_error(wk_save_npy(random_tensor(SIZES(1100000), WK_UINT8), "fifo"), WK_ERROR_FILE,
                  strerror(EPIPE));
     pthread_join(thread, NULL);
 }

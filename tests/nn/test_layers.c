@@ -115,7 +115,7 @@ TEST(dropout_and_batch_norm_follow_the_mode)
     wk_module dropout = wk_nn_dropout(NULL), norm = wk_nn_batch_norm(1, NULL);
     assert_true(item_of(wk_amin(wk_forward(dropout, ones), NULL)) == 0);
     assert_close(wk_forward(norm, pair), floats(INTS(2, 1), -1, 1), 1e-5);
-    assert_ok(wk_module_train(wk_nn_sequential(ARRAY(wk_module, dropout, norm), NULL), 0));
+    assert_ok(wk_module_train(wk_nn_sequential(MODULES(dropout, norm), NULL), 0));
     assert_same(wk_forward(dropout, ones), ones);
     assert_close(wk_forward(norm, pair), floats(INTS(2, 1), 0.8 / sqrt(1.1), 2.8 / sqrt(1.1)),
                  1e-5);

@@ -1,15 +1,6 @@
 /* What all modules do: sequences, names, modes, moving, saving and loading. */
 #include "support/tensors.h"
 
-#define MODULES(...) ARRAY(wk_module, __VA_ARGS__)
-
-static int64_t size_of_list(wk_list list)
-{
-    int64_t size;
-    assert_ok(wk_list_size(list, &size));
-    return size;
-}
-
 static wk_module model_new(void)
 {
     WK_OPTIONS(wk_nn_sequential, options);
@@ -44,8 +35,8 @@ TEST(state_has_pytorchs_names_in_order)
         assert_ok(wk_value_describe(wk_value_key_at(state, i), &info));
         assert_string_equal(info.data, names[i]);
     }
-    assert_int_equal(size_of_list(wk_module_parameters(model)), 6);
-    assert_int_equal(size_of_list(wk_module_buffers(model)), 3);
+    assert_int_equal(length_of(wk_module_parameters(model)), 6);
+    assert_int_equal(length_of(wk_module_buffers(model)), 3);
     assert_failed(wk_module_tensor(model, "body.1.weight"), WK_ERROR_VALUE, "body.1.weight");
 }
 
@@ -109,7 +100,7 @@ TEST(a_layer_used_twice_has_its_parameters_once_at_any_depth)
         nested = wk_nn_sequential(&nested, 1, NULL);
     wk_module twice = wk_nn_sequential(MODULES(nested, layer), NULL);
     wk_tensor input = batch();
-    assert_int_equal(size_of_list(wk_module_parameters(twice)), 2);
+    assert_int_equal(length_of(wk_module_parameters(twice)), 2);
     assert_same(wk_forward(twice, input), wk_forward(layer, wk_forward(layer, input)));
 }
 

@@ -60,11 +60,4 @@ static inline int64_t array_position(const Array *array, int64_t offset, int dim
 #define unit_values(...) random_values(WK_FLOAT64, INTS(__VA_ARGS__), 0.1, 0.9)
 #define doubles_of(shape, ...) values_as(WK_FLOAT64, shape, __VA_ARGS__)
 
-static inline wk_tensor as_dtype(wk_tensor tensor, wk_dtype dtype)
-{
-    WK_OPTIONS(wk_to, options);
-    options.dtype = dtype;
-    return wk_to(tensor, &options);
-}
-
 #endif

@@ -42,13 +42,6 @@ static inline bool share_memory(wk_tensor a, wk_tensor b)
     return info_of(a).storage == info_of(b).storage;
 }
 
-static inline int64_t length_of(wk_list list)
-{
-    int64_t length = 0;
-    assert_ok(wk_list_size(list, &length));
-    return length;
-}
-
 /* The gradient of the sum of `output`. */
 static inline wk_tensor gradient_of(wk_tensor output, wk_tensor input)
 {

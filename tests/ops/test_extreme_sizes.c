@@ -3,11 +3,6 @@
 
 #define ENDLESS (INT64_C(1) << 44)
 
-static wk_bool always(void *context UNUSED)
-{
-    return true;
-}
-
 static wk_tensor repeated(wk_dtype dtype, const int64_t *shape, int64_t ndim)
 {
     return wk_expand(values_as(dtype, INTS(1), 1), shape, ndim);
@@ -19,7 +14,7 @@ TEST(work_on_expanded_tensors_can_be_interrupted)
     wk_tensor line = repeated(WK_FLOAT64, SIZES(ENDLESS));
     wk_tensor places = repeated(WK_INT64, SIZES(ENDLESS));
     int64_t version = info_of(target).version;
-    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = always}));
+    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = interrupt_always}));
     wk_status statuses[] = {
         wk_status_of(wk_sum(line, NULL)),
         wk_status_of(wk_sum(rows, WITH(wk_sum, SIZES(1)))),
@@ -38,7 +33,7 @@ TEST(endless_differences_stop_at_a_failure_or_an_interrupt)
     options.n = ENDLESS;
     wk_tensor empty = repeated(WK_FLOAT32, SIZES(0, ENDLESS));
     assert_failed(wk_diff(repeated(WK_FLOAT32, SIZES(ENDLESS)), &options), WK_ERROR_MEMORY, "");
-    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = always}));
+    assert_ok(wk_set_host(&(wk_host){sizeof(wk_host), .interrupted = interrupt_always}));
     wk_status status = wk_status_of(wk_diff(empty, &options));
     assert_ok(wk_set_host(NULL));
     assert_int_equal(status, WK_ERROR_INTERRUPTED);

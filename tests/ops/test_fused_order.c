@@ -7,9 +7,7 @@
 
 static wk_tensor wide(wk_tensor tensor)
 {
-    WK_OPTIONS(wk_to, options);
-    options.dtype = WK_FLOAT64;
-    return wk_to(tensor, &options);
+    return as_dtype(tensor, WK_FLOAT64);
 }
 
 /* With many ties, both zeros, infinities and, if asked, NaNs. */

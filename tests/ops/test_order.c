@@ -125,13 +125,11 @@ TEST(counting_finds_the_values_that_sorting_does)
 {
     WK_OPTIONS(wk_unique, options);
     options.return_inverse = options.return_counts = true;
-    WK_OPTIONS(wk_to, whole);
-    whole.dtype = WK_INT16;
     for (int64_t length = 41; length < 20000; length *= 401) {
         wk_tensor x = wk_floor(random_values(WK_FLOAT32, INTS(length), -9, 21)), sorted[3], counts;
         assert_ok(wk_unique(x, &options, &sorted[0], &sorted[1], &sorted[2]));
-        assert_ok(wk_unique(wk_to(x, &whole), &options, &values, &indices, &counts));
-        assert_same(values, wk_to(sorted[0], &whole));
+        assert_ok(wk_unique(as_dtype(x, WK_INT16), &options, &values, &indices, &counts));
+        assert_same(values, as_dtype(sorted[0], WK_INT16));
         assert_same(indices, sorted[1]);
         assert_same(counts, sorted[2]);
     }

@@ -1,7 +1,6 @@
 /* The fused recurrent layers on the CPU, against their plain twin. */
 #include "base/memory.h"
 #include "base/pool.h"
-#include "calls.h"
 #include "support/kernels.h"
 #include "support/layers.h"
 #include "support/tensors.h"
@@ -184,7 +183,7 @@ static void make_inputs(int64_t batch, wk_tensor *fused, wk_tensor *plain)
     const Ints shapes[] = {INTS(batch, 4, 2), INTS(20, 2), INTS(20, 5)};
     for (int i = 0; i < INPUT_COUNT; i++) {
         wk_tensor values = random_values(WK_FLOAT32, shapes[i], -1, 1);
-        plain[i] = tracked(wk_to(values, WITH(wk_to, .dtype = WK_FLOAT64)));
+        plain[i] = tracked(as_dtype(values, WK_FLOAT64));
         fused[i] = tracked(values);
     }
 }
@@ -197,7 +196,7 @@ TEST(a_fused_layer_has_a_second_derivative)
         wk_tensor first = grad_of_squares(lstm_of(x[i]), x[i][INPUT], true);
         second[i] = grad_of_squares(first, x[i][WEIGHT_HH], false);
     }
-    assert_close(second[0], wk_to(second[1], WITH(wk_to, .dtype = WK_FLOAT32)), 1e-5);
+    assert_close(second[0], as_dtype(second[1], WK_FLOAT32), 1e-5);
 }
 
 TEST(the_output_of_a_fused_layer_may_be_changed_in_place)
@@ -209,7 +208,7 @@ TEST(the_output_of_a_fused_layer_may_be_changed_in_place)
         assert_ok(wk_mul_(out, wk_real(3)));
         grads[i] = grad_of_squares(out, x[i][WEIGHT_HH], false);
     }
-    assert_close(grads[0], wk_to(grads[1], WITH(wk_to, .dtype = WK_FLOAT32)), 1e-5);
+    assert_close(grads[0], as_dtype(grads[1], WK_FLOAT32), 1e-5);
 }
 
 TEST(a_layer_with_no_sequences_has_zero_gradients)

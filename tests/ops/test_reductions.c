@@ -1,5 +1,5 @@
 /* Reductions, variances, norms and scans. */
-#include "support/tensors.h"
+#include "calls.h"
 
 static wk_tensor sample(void)
 {
@@ -49,12 +49,6 @@ static wk_tensor max_of_rows(const wk_tensor *x)
 static wk_tensor range_times_product(const wk_tensor *x)
 {
     return wk_mul(wk_sub(wk_max(x[0]), wk_min(x[0]), NULL), wk_prod(x[0], NULL));
-}
-
-static wk_tensor gradient_of(wk_tensor out, wk_tensor x)
-{
-    wk_tensor total = wk_sum(out, NULL);
-    return wk_list_at(wk_grad(&total, 1, &x, 1, NULL), 0);
 }
 
 TEST(reductions_along_rows)

@@ -127,7 +127,7 @@ TEST(a_step_before_a_pending_backward_is_noticed)
 {
     wk_tensor a = start(WK_FLOAT32), pending = wk_sum(wk_square(a), NULL);
     train(wk_sgd(&a, 1, NULL), a, 1);
-    assert_error(wk_backward(pending), WK_ERROR_STATE, "");
+    assert_error(wk_backward(pending), WK_ERROR_STATE, "modified by an inplace");
 }
 
 TEST(a_bad_last_parameter_leaves_the_first_alone)
@@ -147,9 +147,7 @@ TEST(state_follows_a_parameter_to_another_dtype)
     wk_tensor parameter = start(WK_FLOAT32);
     wk_optimizer adam = cases[1].make(&parameter, 1);
     train(adam, parameter, 4);
-    WK_OPTIONS(wk_to, wider);
-    wider.dtype = WK_FLOAT64;
-    assert_ok(wk_set_data(parameter, wk_to(wk_detach(parameter), &wider)));
+    assert_ok(wk_set_data(parameter, as_dtype(wk_detach(parameter), WK_FLOAT64)));
     train(adam, parameter, 4);
     assert_close(parameter, tensor_of(WK_FLOAT64, INTS(2), cases[1].end, 2), 2e-6);
 }

@@ -1,6 +1,5 @@
-/* The fused update against its plain twin, and replays of both. */
+/* The fused update against its plain twin. */
 #include "autograd/leaf.h"
-#include "cpu/isa.h"
 #include "nn/nn_gen.h"
 #include "ops/op.h"
 #include "optim/optimizer.h"
@@ -65,13 +64,10 @@ static void compare_with_twin(int algorithm, Ints shape, bool is_transposed)
 
 INTERNAL_TEST(the_fused_update_matches_its_twin_on_every_instruction_set)
 {
-    isa_choose();
-    Isa chosen = current_isa;
-    for (current_isa = 0; current_isa < ISA_COUNT; current_isa++) {
-        for (int turn = 0; turn < 60 && isa_is_available(current_isa); turn++)
+    FOR_EACH_ISA {
+        for (int turn = 0; turn < 60; turn++)
             compare_with_twin(turn % 3, INTS(turn < 3 ? 9001 : random_int(1, 13), 3), turn % 2);
     }
-    current_isa = chosen;
 }
 
 INTERNAL_TEST(a_parameter_with_gaps_is_updated_in_place)

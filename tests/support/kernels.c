@@ -6,17 +6,6 @@
 
 #include "base/pool.h"
 
-bool use_next_isa(int *turn)
-{
-    while (*turn < ISA_COUNT && !isa_is_available((Isa)*turn))
-        ++*turn;
-    current_isa = (Isa)(*turn)++;
-    if (current_isa != ISA_COUNT)
-        return true;
-    isa_choose();
-    return false;
-}
-
 Shape random_shape(int max_ndim, int64_t max_count)
 {
     Shape shape = {0};
@@ -102,16 +91,6 @@ double value_at(const Tensor *tensor, int64_t position)
 void set_value_at(Tensor *tensor, int64_t position, double value)
 {
     element_convert(address_at(tensor, position), tensor->dtype, &value, WK_FLOAT64);
-}
-
-void check_near(double actual, double expected, double tolerance, const char *file, int line)
-{
-    if (actual == expected || (isnan(actual) && isnan(expected)) ||
-        (isfinite(expected) && fabs(actual - expected) <= tolerance))
-        return;
-    print_error("%s: %.17g is not within %g of %.17g\n", isa_name(current_isa), actual, tolerance,
-                expected);
-    _fail(file, line);
 }
 
 void assert_same_bits(const Tensor *a, const Tensor *b)

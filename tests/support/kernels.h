@@ -7,12 +7,6 @@
 #include "tensor/primitives.h"
 #include "tensor/transfer.h"
 
-/* Runs the next statement with each instruction set that the processor has. */
-#define FOR_EACH_ISA for (int isa_turn = 0; use_next_isa(&isa_turn);)
-
-/* Selects the next available one. After the last, restores the default and returns false. */
-bool use_next_isa(int *turn);
-
 /* Up to `max_ndim` sizes with a product of at most `max_count`, and now and then a 1 or a 0. */
 Shape random_shape(int max_ndim, int64_t max_count);
 
@@ -35,11 +29,6 @@ void *address_at(const Tensor *tensor, int64_t position);
 void *broadcast_address_at(const Tensor *tensor, Ints shape, int64_t position);
 double value_at(const Tensor *tensor, int64_t position);
 void set_value_at(Tensor *tensor, int64_t position, double value);
-
-/* They are equal, both NaN, or at most `tolerance` apart. */
-#define assert_near(actual, expected, tolerance) \
-    check_near(actual, expected, tolerance, __FILE__, __LINE__)
-void check_near(double actual, double expected, double tolerance, const char *file, int line);
 
 /* They have one shape and dtype, and the same bits in every element. */
 void assert_same_bits(const Tensor *a, const Tensor *b);

@@ -14,6 +14,20 @@ wk_tensor_info info_of(wk_tensor tensor)
     return info;
 }
 
+wk_value_info facts_of(wk_value value)
+{
+    wk_value_info info = {.size = sizeof info};
+    assert_ok(wk_value_describe(value, &info));
+    return info;
+}
+
+int64_t length_of(wk_list list)
+{
+    int64_t length = 0;
+    assert_ok(wk_list_size(list, &length));
+    return length;
+}
+
 double item_of(wk_tensor tensor)
 {
     double value = 0;
@@ -21,7 +35,7 @@ double item_of(wk_tensor tensor)
     return value;
 }
 
-static wk_tensor converted(wk_tensor tensor, wk_dtype dtype)
+wk_tensor as_dtype(wk_tensor tensor, wk_dtype dtype)
 {
     WK_OPTIONS(wk_to, options);
     options.dtype = dtype;
@@ -31,7 +45,7 @@ static wk_tensor converted(wk_tensor tensor, wk_dtype dtype)
 wk_tensor tensor_of(wk_dtype dtype, Ints shape, const double *values, int64_t count)
 {
     assert_int_equal(count, ints_product(shape));
-    return converted(wk_from_data(values, shape.at, shape.count, WK_FLOAT64, WK_CPU), dtype);
+    return as_dtype(wk_from_data(values, shape.at, shape.count, WK_FLOAT64, WK_CPU), dtype);
 }
 
 wk_tensor random_values(wk_dtype dtype, Ints shape, double low, double high)
@@ -112,11 +126,13 @@ void fail_each_allocation(wk_status (*job)(void *context), void *context)
         wk_scope scope = wk_scope_begin();
         memory_fail_after(successes);
         wk_status status = job(context);
+        const char *text = kept_failure ? "" : "out of memory"; /* a later call may have failed */
         status = kept_failure ? kept_failure : status;
         kept_failure = WK_OK;
         bool has_failed = memory_fail_after(-1) < 0;
         wk_status unseen = wk_scope_end(scope);
-        assert_error(status ? status : unseen, has_failed ? WK_ERROR_MEMORY : WK_OK, "");
+        assert_error(status ? status : unseen, has_failed ? WK_ERROR_MEMORY : WK_OK, text);
+        assert_true(has_failed || successes > 0);
         if (!has_failed)
             return;
     }

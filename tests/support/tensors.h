@@ -13,6 +13,7 @@
 #define ARRAY(type, ...) (const type[]){__VA_ARGS__}, COUNT_OF(((const type[]){__VA_ARGS__}))
 #define SIZES(...) ARRAY(int64_t, __VA_ARGS__)
 #define HANDLES(...) ARRAY(wk_tensor, __VA_ARGS__)
+#define MODULES(...) ARRAY(wk_module, __VA_ARGS__)
 
 /* Sets a list among options: SET_LIST(options, dim, 0, 2). */
 #define SET_LIST(options, name, ...)                  \
@@ -31,7 +32,12 @@ wk_tensor random_values(wk_dtype dtype, Ints shape, double low, double high);
 /* Makes `tensor` require a gradient, and returns it. */
 wk_tensor tracked(wk_tensor tensor);
 
+wk_tensor as_dtype(wk_tensor tensor, wk_dtype dtype);
+
+/* These queries must succeed. */
 wk_tensor_info info_of(wk_tensor tensor);
+wk_value_info facts_of(wk_value value);
+int64_t length_of(wk_list list);
 double item_of(wk_tensor tensor);
 
 /* Same shape and dtype, and values within `tolerance`, both relative and absolute. NaN equals NaN.
@@ -56,7 +62,7 @@ void check_gradients(TensorFunction *function, const wk_tensor *inputs, int64_t 
                      const char *file, int line);
 
 /* Runs `job` in a scope with its first allocation failing, then its second, and so on until it gets
- * through. Each run must return WK_ERROR_MEMORY, or WK_OK if no allocation failed. */
+ * through. It must allocate, and return WK_ERROR_MEMORY whenever that fails. */
 void fail_each_allocation(wk_status (*job)(void *context), void *context);
 
 #endif

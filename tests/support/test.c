@@ -1,12 +1,14 @@
-/* The main function of every test program. */
+/* The main function of every test program, and the assertions that all share. */
 #include "support/test.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/library.h"
 #include "base/error.h"
 #include "base/object.h"
+#include "cpu/isa.h"
 
 enum { MAX_TESTS = 1024 };
 
@@ -47,6 +49,32 @@ wk_status take_call_status(void)
     if (failure.status != WK_OK)
         error_publish(failure);
     return failure.status;
+}
+
+void check_near(double actual, double expected, double tolerance, const char *file, int line)
+{
+    if (actual == expected || (isnan(actual) && isnan(expected)) ||
+        (isfinite(expected) && fabs(actual - expected) <= tolerance))
+        return;
+    print_error("%s: %.17g is not within %g of %.17g\n", isa_name(current_isa), actual, tolerance,
+                expected);
+    _fail(file, line);
+}
+
+bool use_next_isa(int *turn)
+{
+    while (*turn < ISA_COUNT && !isa_is_available((Isa)*turn))
+        ++*turn;
+    current_isa = (Isa)(*turn)++;
+    if (current_isa != ISA_COUNT)
+        return true;
+    isa_choose();
+    return false;
+}
+
+wk_bool interrupt_always(void *context UNUSED)
+{
+    return true;
 }
 
 /* SplitMix64. */

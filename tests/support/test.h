@@ -48,6 +48,20 @@ void check_status(wk_status status, wk_status expected, const char *text, const 
                   int line);
 wk_status take_call_status(void);
 
+/* They are equal, both NaN, or at most `tolerance` apart. */
+#define assert_near(actual, expected, tolerance) \
+    check_near(actual, expected, tolerance, __FILE__, __LINE__)
+void check_near(double actual, double expected, double tolerance, const char *file, int line);
+
+/* Runs the next statement with each instruction set that the processor has. */
+#define FOR_EACH_ISA for (int isa_turn = 0; use_next_isa(&isa_turn);)
+
+/* Selects the next available one. After the last, restores the default and returns false. */
+bool use_next_isa(int *turn);
+
+/* A host's hook that asks every call to stop. */
+wk_bool interrupt_always(void *context);
+
 /* Random numbers for property tests, seeded by the test's name and WICK_TEST_SEED. Bounds are
  * inclusive. */
 int64_t random_int(int64_t low, int64_t high);

@@ -8,9 +8,7 @@ wk_optimizer optimizer_for(wk_module module, bool is_adam)
 {
     const wk_tensor *parameters = NULL;
     int64_t count = 0;
-    wk_list list = wk_module_parameters(module);
-    if (wk_list_items(list, &parameters, &count) != WK_OK)
-        return (wk_optimizer){wk_failed(list) ? list.bits : WK_ABSENT};
+    assert_ok(wk_list_items(wk_module_parameters(module), &parameters, &count));
     WK_OPTIONS(wk_adam, adam);
     WK_OPTIONS(wk_sgd, sgd);
     adam.lr = sgd.lr = 0.05;
@@ -53,13 +51,6 @@ wk_value job_fit(const Job *job)
     return wk_fit(&job->learner, &job->data, &job->options);
 }
 
-wk_value_info facts_of(wk_value value)
-{
-    wk_value_info info = {sizeof info};
-    assert_ok(wk_value_describe(value, &info));
-    return info;
-}
-
 double recorded(wk_value result, const char *name, int64_t epoch)
 {
     return facts_of(wk_value_at(wk_value_get(wk_value_get(result, "metrics"), name), epoch - 1))
@@ -79,12 +70,6 @@ void assert_same_weights(wk_module got, wk_module expected, double tolerance)
     for (int64_t i = 0; i < facts_of(theirs).length; i++)
         assert_close(wk_value_to_tensor(wk_value_at(ours, i)),
                      wk_value_to_tensor(wk_value_at(theirs, i)), tolerance);
-}
-
-void assert_near(double got, double expected, double tolerance)
-{
-    if (!(fabs(got - expected) <= tolerance))
-        fail_test("expected %.17g, but got %.17g", expected, got);
 }
 
 void assert_same_history(wk_value got, wk_value expected)

@@ -17,8 +17,7 @@ typedef struct Job {
 
 typedef enum Layers { PLAIN, WITH_STATE /* batch norm and dropout */ } Layers;
 
-/* Seeds the generator, so that every job starts alike: 3 epochs of Adam in batches of 8. It makes
- * no assertion, so that allocations can be failed in it. */
+/* Seeds the generator, so that every job starts alike: 3 epochs of Adam in batches of 8. */
 void job_init(Job *job, Layers layers);
 
 void job_add(Job *job, wk_callback callback);
@@ -30,11 +29,9 @@ wk_optimizer optimizer_for(wk_module module, bool is_adam);
 double recorded(wk_value result, const char *name, int64_t epoch);
 
 double real_in(wk_value dict, const char *name);
-wk_value_info facts_of(wk_value value);
 
 void assert_same_weights(wk_module got, wk_module expected, double tolerance);
 void assert_same_history(wk_value got, wk_value expected);
-void assert_near(double got, double expected, double tolerance);
 
 /* A callback that does `action` at `event` of the given epoch and training batch, or 0 for any. */
 typedef struct Trigger {

@@ -387,7 +387,7 @@ TEST(the_finder_leaves_a_fits_schedule_monitors_and_logs_out)
 TEST(a_summary_has_shapes_and_counts)
 {
     wk_module wide = wk_nn_linear(40, 40, NULL);
-    wk_module model = wk_nn_sequential(ARRAY(wk_module, wide, wk_nn_relu(), wide), NULL);
+    wk_module model = wk_nn_sequential(MODULES(wide, wk_nn_relu(), wide), NULL);
     assert_string_equal(facts_of(wk_module_summary(model, wk_zeros(SIZES(2, 40), NULL))).data,
                         "Layer  Kind    Output   Parameters\n"
                         "0      linear  [2, 40]       1,640\n"
