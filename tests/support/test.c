@@ -1,6 +1,7 @@
 /* The main function of every test program, and the assertions that all share. */
 #include "support/test.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,12 +140,20 @@ static int clean_up(void **state UNUSED)
     return 0;
 }
 
+/* A pattern that matches no test is a failure, or renaming a test would switch off a job that runs
+ * it by name. */
 int main(int argc, char **argv)
 {
     static struct CMUnitTest cases[MAX_TESTS];
-    for (int i = 0; i < test_count; i++)
-        cases[i] = (struct CMUnitTest){tests[i].name, run_one, NULL, clean_up, &tests[i]};
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-    return _cmocka_run_group_tests(argv[0], cases, (size_t)test_count, NULL, NULL) != 0;
+    const char *pattern = argc > 1 ? argv[1] : "*";
+    size_t count = 0;
+    for (Test *test = tests; test < tests + test_count; test++) {
+        if (fnmatch(pattern, test->name, 0) == 0)
+            cases[count++] = (struct CMUnitTest){test->name, run_one, NULL, clean_up, test};
+    }
+    if (count == 0) {
+        print_error("no test matches %s\n", pattern);
+        return EXIT_FAILURE;
+    }
+    return _cmocka_run_group_tests(argv[0], cases, count, NULL, NULL) != 0;
 }
