@@ -248,13 +248,13 @@ TEST(recordings_share_a_few_buffers_and_only_so_many_are_kept)
     int64_t before = memory_after_call(capture, 1), after = 0;
     for (int64_t turn = 0; turn < 4; turn++)
         after = memory_after_call(capture, LENGTH - turn / 2);
-    assert_in_range(after - before, 2 * BYTES, 3 * BYTES);
+    assert_between(after - before, 2 * BYTES, 3 * BYTES);
 
     for (int64_t length = 1; length <= 30; length++)
         after = memory_after_call(capture, length);
-    assert_in_range(after - before, 0, 2 * BYTES);
+    assert_between(after - before, 0, 2 * BYTES);
     for (int64_t length = 31; length <= 60; length++)
-        assert_in_range(memory_after_call(capture, length), 0, after);
+        assert_between(memory_after_call(capture, length), 0, after);
 }
 
 static wk_status record_and_replay(void *context)

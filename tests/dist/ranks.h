@@ -17,7 +17,7 @@ static inline Ranks join(void)
     assert_ok(wk_init_process_group());
     assert_ok(wk_get_rank(&ranks.own));
     assert_ok(wk_get_world_size(&ranks.count));
-    assert_in_range(ranks.count, 1, MOST_RANKS);
+    assert_between(ranks.count, 1, MOST_RANKS);
     ranks.last = ranks.count - 1;
     return ranks;
 }

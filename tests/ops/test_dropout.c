@@ -12,7 +12,7 @@ TEST(dropout_zeroes_its_share_and_scales_the_rest)
         dropped += out.at[i] == 0;
         assert_true(out.at[i] == 0 || fabs(out.at[i] - x.at[i] / 0.8) < 1e-12);
     }
-    assert_in_range(dropped, 130, 270);
+    assert_between(dropped, 130, 270);
     options.p = 1;
     assert_same(wk_dropout(input, &options), wk_mul(input, wk_real(0)));
     options.p = 1.5;
@@ -43,7 +43,7 @@ TEST(channel_dropout_keeps_channels_whole)
             changes += out.at[i] != out.at[i - 1];
             assert_true(out.at[i] == out.at[i - i % 3]);
         }
-        assert_in_range(changes, 20, 80);
+        assert_between(changes, 20, 80);
     }
 }
 

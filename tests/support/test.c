@@ -62,6 +62,14 @@ void check_near(double actual, double expected, double tolerance, const char *fi
     _fail(file, line);
 }
 
+void check_between(int64_t value, int64_t low, int64_t high, const char *file, int line)
+{
+    if (value >= low && value <= high)
+        return;
+    print_error("%" PRId64 " is not from %" PRId64 " to %" PRId64 "\n", value, low, high);
+    _fail(file, line);
+}
+
 bool use_next_isa(int *turn)
 {
     while (*turn < ISA_COUNT && !isa_is_available((Isa)*turn))

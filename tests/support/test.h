@@ -53,6 +53,11 @@ wk_status take_call_status(void);
     check_near(actual, expected, tolerance, __FILE__, __LINE__)
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 
+/* An integer lies within inclusive bounds. cmocka's own has another name in each major version. */
+#define assert_between(value, low, high) check_between(value, low, high, __FILE__, __LINE__)
+
+void check_between(int64_t value, int64_t low, int64_t high, const char *file, int line);
+
 /* Runs the next statement with each instruction set that the processor has. */
 #define FOR_EACH_ISA for (int isa_turn = 0; use_next_isa(&isa_turn);)
 

@@ -115,7 +115,7 @@ TEST(a_fraction_is_drawn_at_random_and_never_trained_on)
         held_out_early += seen[row] == 300 && row < ROWS / 2;
     }
     assert_int_equal(held_out, 9);
-    assert_in_range(held_out_early, 1, 8);
+    assert_between(held_out_early, 1, 8);
 }
 
 /* The job's batches of 9 rows, with empty ones before, between and after them. */
@@ -348,7 +348,7 @@ TEST(the_finder_suggests_a_rate_and_leaves_no_trace)
     job_init(&job, WITH_STATE);
     wk_value found = wk_find_lr(&job.learner, &job.data, 1e-5, 100, 40, &job.options);
     wk_value rates = wk_value_get(found, "lr");
-    assert_in_range(facts_of(rates).length, 25, 39);
+    assert_between(facts_of(rates).length, 25, 39);
     assert_near(facts_of(wk_value_at(rates, 1)).real, 1e-5 * pow(1e7, 1.0 / 39), 1e-18);
     assert_near(log10(real_in(found, "suggestion")), -2, 1.5);
     assert_same_history(job_fit(&job), expected);
