@@ -17,11 +17,13 @@
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build zlib1g-dev libminizip-dev libcjson-dev
 DATA_PACKAGES = dataset-fashion-mnist
 PYTHON_PACKAGES = python3 python3-dev python3-venv
-TEST_PACKAGES = python3 libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
+TEST_PACKAGES = python3 locales libcmocka-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind openmpi-bin
+FUZZ_PACKAGES = clang libclang-rt-dev g++
 BENCH_PACKAGES = libopenblas-dev openmpi-bin
 LINT_PACKAGES = git clang clang-format clang-tidy shellcheck libcmocka-dev $(BENCH_PACKAGES)
 CHECK_PACKAGES = g++ clang pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 OCAML_PACKAGES = ocaml ocaml-dune ocaml-findlib libfindlib-ocaml-dev ocp-indent
+R_PACKAGES = r-base-dev r-cran-testthat r-cran-lintr
 
 DEBIAN_DATA = /usr/share/datasets/fashion-mnist
 DATA = $(DEBIAN_DATA)
@@ -36,12 +38,9 @@ configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) >/dev/nul
 check_docs = $(IN_VENV) python3 tools/check_docs.py
 c_files = git ls-files $(1) ':!*_gen.*'
 
-.PHONY: all run test sanitized test-c test-python fuzzer torture extension bench lint check setup python-tools clean
-.PHONY: mojo run-mojo test-mojo
-.PHONY: ocaml test-ocaml lint-ocaml
-.PHONY: r test-r lint-r bench-r
-.PHONY: test-interchange test-tools check-api records dist check-dist bare
-.PHONY: random-calls
+.PHONY: all run extension mojo run-mojo r ocaml sanitized fuzzer random-calls python-tools setup clean
+.PHONY: test test-c test-python test-mojo test-r test-ocaml test-interchange test-tools torture
+.PHONY: lint lint-r lint-ocaml check check-api records bench bench-r dist check-dist bare
 .NOTPARALLEL:
 
 all:
@@ -62,7 +61,7 @@ test-% torture: export WICK_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/wi
 test-% torture: export POCL_CACHE_DIR = $(CURDIR)/build/sanitized/tests/cache/pocl
 
 sanitized:
-	$(call install,$(TEST_PACKAGES) python3)
+	$(call install,$(TEST_PACKAGES))
 	$(call configure,sanitized,-DCMAKE_BUILD_TYPE=Debug -DWICK_SANITIZE=$(SANITIZERS))
 	cmake --build build/sanitized
 
@@ -77,7 +76,7 @@ test-python: extension
 	$(check_docs) python 'python example.py'
 
 fuzzer: sanitized
-	$(call install,clang libclang-rt-dev g++)
+	$(call install,$(FUZZ_PACKAGES))
 	$(call configure,sanitized)
 	cmake --build build/sanitized --target fuzzer
 
@@ -120,13 +119,13 @@ test-mojo: run-mojo
 
 # `make r` links the static library that is built with the extension. The tests build the package
 # from its tarball alone, as users do.
-R_PACKAGES = r-base-dev r-cran-testthat r-cran-lintr
-
 r: extension
 	$(call install,$(R_PACKAGES))
 	mkdir -p build/r/library
 	WICK_BUILD="$(CURDIR)/build/python" R CMD INSTALL --clean --library=build/r/library bindings/r
 
+# Unless the locale is UTF-8, R CMD check wants en_US.UTF-8, which a bare system lacks.
+test-r lint-r check-api records: export LC_ALL = C.UTF-8
 test-r: extension
 	$(call install,$(R_PACKAGES) $(TEST_PACKAGES))
 	tools/check-r "$(CURDIR)/$(PYTHON)"
@@ -231,8 +230,9 @@ bare:
 	rm -rf build/bare && git clone --quiet --no-hardlinks . build/bare
 	packaging/bare-debian build/bare 'apt-get install -qq make >/dev/null && make $(GOALS)'
 
-setup: python-tools
-	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) $(CHECK_PACKAGES) $(OCAML_PACKAGES) $(R_PACKAGES))
+setup: python-tools .venv/mojo.txt
+	$(call install,$(DATA_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES) $(LINT_PACKAGES) \
+	    $(CHECK_PACKAGES) $(OCAML_PACKAGES) $(R_PACKAGES))
 
 # The environment sees the system's packages, so pip fetches only what is missing.
 python-tools: .venv/requirements.txt
