@@ -47,7 +47,7 @@ typedef struct Plan {
 } Plan;
 
 /* One chunk's share of a step of sorting a Line. */
-typedef void Step(void *line, int64_t chunk, int lane);
+typedef void ChunkStep(void *line, int64_t chunk, int lane);
 
 /* Both zeros are one key, and so are all NaNs, which come after infinity. */
 static int64_t ordinal(int64_t magnitude, bool is_negative, int64_t infinity)
@@ -171,7 +171,7 @@ static void write_results(void *context, int64_t chunk, int lane UNUSED)
 
 /* A line of one chunk is sorted within a task; a longer one by the thread that has the lock.
  * Returns false if the call has failed. */
-static bool run_step(Line *line, Step *step)
+static bool run_step(Line *line, ChunkStep *step)
 {
     if (line->chunk_count == 1) {
         step(line, 0, 0);

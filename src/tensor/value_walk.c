@@ -6,11 +6,11 @@
 /* A value's note is 1 more than its links' notes combined, or this while the walk is inside it. */
 enum { ON_PATH = -1 };
 
-typedef struct Step {
+typedef struct Visit {
     Value *value;
     int64_t next_link;
     int64_t combined;
-} Step;
+} Visit;
 
 int64_t value_begin_walk(void)
 {
@@ -29,21 +29,21 @@ static Value **link_at(Value *value, int64_t index)
 
 static int64_t measure(Value *root, int64_t walk, int64_t (*combine)(int64_t, int64_t))
 {
-    Step *path = NULL;
+    Visit *path = NULL;
     int64_t depth = 0, capacity = 0;
     for (Value *next = root; !failed() && (next || depth > 0);) {
         if (next) {
             if (!memory_grow(&path, &capacity, depth + 1, sizeof *path))
                 break;
-            path[depth++] = (Step){.value = next};
+            path[depth++] = (Visit){.value = next};
             next->walk = walk;
             next->note = ON_PATH;
             next = NULL;
         }
-        Step *step = &path[depth - 1];
-        Value **link = link_at(step->value, step->next_link);
+        Visit *visit = &path[depth - 1];
+        Value **link = link_at(visit->value, visit->next_link);
         if (!link) {
-            step->value->note = saturating_add(step->combined, 1);
+            visit->value->note = saturating_add(visit->combined, 1);
             depth--;
         } else if ((*link)->walk != walk) {
             next = *link; /* this link is looked at again once that value is done */
@@ -51,8 +51,8 @@ static int64_t measure(Value *root, int64_t walk, int64_t (*combine)(int64_t, in
             Value *reference = value_reference(*link);
             object_assign(link, reference ? reference : *link);
         } else {
-            step->combined = combine(step->combined, (*link)->note);
-            step->next_link++;
+            visit->combined = combine(visit->combined, (*link)->note);
+            visit->next_link++;
         }
     }
     memory_free(path);

@@ -44,7 +44,7 @@ static Array mapped(const Array *old, const Mapping *mapping)
 }
 
 /* Each of these replaces the dimension `dim`, and describes in `mapping` what takes its place. */
-typedef wk_tensor Step(wk_tensor view, int dim, int64_t size, Mapping *mapping);
+typedef wk_tensor ViewStep(wk_tensor view, int dim, int64_t size, Mapping *mapping);
 
 static wk_tensor slice_step(wk_tensor view, int dim, int64_t size, Mapping *mapping)
 {
@@ -95,7 +95,7 @@ static wk_tensor windows_step(wk_tensor view, int dim, int64_t size, Mapping *ma
     return wk_movedim(wk_unfold(view, dim, length, step), SIZES(-1), SIZES(dim));
 }
 
-static void replace_dim(Chain *chain, int dim, Step *step)
+static void replace_dim(Chain *chain, int dim, ViewStep *step)
 {
     const Shape *old = &chain->places.shape;
     Mapping mapping = {0};
@@ -148,8 +148,8 @@ static void merge_dims(Chain *chain, int dim)
 /* Only the last two steps can show an element twice. */
 static Chain random_chain(wk_tensor base, bool may_overlap)
 {
-    static Step *const steps[] = {slice_step,     select_step, split_step,
-                                  unflatten_step, expand_step, windows_step};
+    static ViewStep *const steps[] = {slice_step,     select_step, split_step,
+                                      unflatten_step, expand_step, windows_step};
     wk_tensor_info info = info_of(base);
     Chain chain = {base, array_of(counting_in((Ints){info.shape, info.ndim}))};
     for (int64_t left = random_int(0, 4); left > 0 && chain.places.shape.ndim > 0; left--) {
