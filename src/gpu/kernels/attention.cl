@@ -70,6 +70,25 @@ INLINED void accumulate(Rows own, float kept, const float *weights, IN_LOCAL flo
     for (Count at = MY_ROW * rows.stride + MY_COLUMN(0); \
          MY_ROW < rows.count && at < MY_ROW * rows.stride + rows.features; at += TEAM)
 
+INLINED void clear(Rows rows)
+{
+    EACH_OWN (at, rows)
+        rows.at[at] = 0.0F;
+}
+
+/* Divides the forward pass's sums by their total weight, and keeps what backward needs. */
+INLINED void end_forward(Rows sums, float peak, float total, GLOBAL float *peaks,
+                         GLOBAL float *inverses, Count own)
+{
+    float inverse = 1.0F / (total == 0.0F ? 1.0F : total);
+    EACH_OWN (at, sums)
+        sums.at[at] *= inverse;
+    if (MY_COLUMN(0) == 0 && MY_ROW < sums.count) {
+        peaks[own + MY_ROW] = peak;
+        inverses[own + MY_ROW] = inverse;
+    }
+}
+
 KERNEL run(Memory results, Memory queries, Memory keys, Memory values, Memory masks,
            Memory statistics, Memory outs, Memory out_grads, Memory key_grads, Memory value_grads,
            LAST_FUSED_PARAMETERS)
@@ -94,10 +113,8 @@ KERNEL run(Memory results, Memory queries, Memory keys, Memory values, Memory ma
                                 : rows_of(head, results, RESULT, own, QUERIES, VALUE_FEATURES);
     by_grads.features *= !is_forward;
     by_weights.features *= is_forward || owns_keys;
-    EACH_OWN (at, by_grads)
-        by_grads.at[at] = 0.0F;
-    EACH_OWN (at, by_weights)
-        by_weights.at[at] = 0.0F;
+    clear(by_grads);
+    clear(by_weights);
 
     float peak = LOWEST_FLOAT, total = 0.0F;
     for (Count met = owns_keys && is_causal ? own : 0; met < end; met += SIDE) {
@@ -143,13 +160,6 @@ KERNEL run(Memory results, Memory queries, Memory keys, Memory values, Memory ma
     }
 
     total = team_fold(board, TEAM, total, false);
-    if (!is_forward)
-        return;
-    float inverse = 1.0F / (total == 0.0F ? 1.0F : total);
-    EACH_OWN (at, by_weights)
-        by_weights.at[at] *= inverse;
-    if (MY_COLUMN(0) == 0 && MY_ROW < by_weights.count) {
-        peaks[own + MY_ROW] = peak;
-        inverses[own + MY_ROW] = inverse;
-    }
+    if (is_forward)
+        end_forward(by_weights, peak, total, peaks, inverses, own);
 }

@@ -87,8 +87,39 @@ FUNCTION void track(GLOBAL float *running, float latest, float momentum)
     *running = fma(momentum, latest, (K(1) - momentum) * *running);
 }
 
-#define ROW_OF(table, row) (table)[(row)*part.channels + part.channel]
+/* The channel's value in a row of a table, and in a view that has one for each channel. */
+#define IN_ROW(table, row) (table)[(row)*part.channels + part.channel]
 #define OF_CHANNEL(memory, view) FLOATS(memory, view)[part.channel]
+
+typedef struct Moments {
+    float mean, variance;
+} Moments;
+
+FUNCTION Moments moments_of(Part part, Sums sums, float center)
+{
+    float error = sums.plain / K(part.count);
+    Moments moments = {center + error, sums.weighted / K(part.count) - error * error};
+    moments.variance = moments.variance < K(0) ? K(0) : moments.variance;
+    return moments;
+}
+
+FUNCTION void keep_statistics(Part part, GLOBAL float *statistics, Moments moments, float factor,
+                              float scale)
+{
+    IN_ROW(statistics, STATISTIC_MEAN) = moments.mean;
+    IN_ROW(statistics, STATISTIC_VARIANCE) = moments.variance;
+    IN_ROW(statistics, STATISTIC_FACTOR) = factor;
+    IN_ROW(statistics, STATISTIC_SCALE) = scale;
+}
+
+FUNCTION Part own_part(Count batch, Count channels, Count length, Count parts)
+{
+    Part part = {(Count)group_number(), channels, length, 0, parts, batch * length};
+    part.number = peel(&part.channel, parts);
+    part.first = part.number * GROUP_SIZE + item_in_group();
+    part.step = parts * GROUP_SIZE;
+    return part;
+}
 
 KERNEL run(Memory out_or_sums, Memory in_view, Memory statistics_view, Memory weight_or_grad,
            Memory bias_or_grad_in, Memory means, Memory variances, Memory partials,
@@ -98,18 +129,15 @@ KERNEL run(Memory out_or_sums, Memory in_view, Memory statistics_view, Memory we
     LOCAL float shared[GROUP_SIZE];
     GLOBAL float *out = FLOATS(out_or_sums, 0), *in = FLOATS(in_view, BATCH_NORM_IN);
     GLOBAL float *statistics = FLOATS(statistics_view, BATCH_NORM_STATISTICS);
-    Part part = {(Count)group_number(), SIZE(1), SIZE(2), 0, SIZE(3), SIZE(0) * SIZE(2)};
+    Part part = own_part(SIZE(0), SIZE(1), SIZE(2), SIZE(3));
     int item = item_in_group();
-    part.number = peel(&part.channel, part.parts);
-    part.first = part.number * GROUP_SIZE + item;
-    part.step = part.parts * GROUP_SIZE;
     bool is_forward = VARIANT == BATCH_NORM_FORWARD, is_given = HAS(BATCH_NORM_MEAN);
     GLOBAL const float *grad = is_forward ? 0 : FLOATS(weight_or_grad, BATCH_NORM_GRAD);
     GLOBAL Sums *kept = (GLOBAL Sums *)partials + part.channel * part.parts;
 
     float center = sum_over_group(shared, is_forward && !is_given ? sample(part, in) : K(0));
     if (!is_forward)
-        center = ROW_OF(statistics, STATISTIC_MEAN);
+        center = IN_ROW(statistics, STATISTIC_MEAN);
     else if (center - center != K(0))
         center = K(0);
     Sums sums = {K(0), K(0)};
@@ -123,36 +151,30 @@ KERNEL run(Memory out_or_sums, Memory in_view, Memory statistics_view, Memory we
     if (VARIANT == BATCH_NORM_TRACK) {
         if (item == 0 && fault->kind == 0) {
             track(out + part.channel, center, REAL(0));
-            track(in + part.channel, ROW_OF(statistics, STATISTIC_VARIANCE) * REAL(1), REAL(0));
+            track(in + part.channel, IN_ROW(statistics, STATISTIC_VARIANCE) * REAL(1), REAL(0));
         }
     } else if (SETTING(NORM_SUMS_ITS_PART) && part.parts > 1) {
         if (item == 0)
             kept[part.number] = sums;
     } else if (is_forward) {
-        float error = sums.plain / K(part.count), mean = center + error;
-        float variance = sums.weighted / K(part.count) - error * error;
-        variance = variance < K(0) ? K(0) : variance;
+        Moments moments = moments_of(part, sums, center);
         if (is_given) {
-            mean = OF_CHANNEL(means, BATCH_NORM_MEAN);
-            variance = OF_CHANNEL(variances, BATCH_NORM_VARIANCE);
+            moments.mean = OF_CHANNEL(means, BATCH_NORM_MEAN);
+            moments.variance = OF_CHANNEL(variances, BATCH_NORM_VARIANCE);
         }
-        float factor = K(1) / sqrt(variance + REAL(0)), scale = factor;
+        float factor = K(1) / sqrt(moments.variance + REAL(0)), scale = factor;
         scale *= HAS(BATCH_NORM_WEIGHT) ? OF_CHANNEL(weight_or_grad, BATCH_NORM_WEIGHT) : K(1);
-        if (part.first == 0) {
-            ROW_OF(statistics, STATISTIC_MEAN) = mean;
-            ROW_OF(statistics, STATISTIC_VARIANCE) = variance;
-            ROW_OF(statistics, STATISTIC_FACTOR) = factor;
-            ROW_OF(statistics, STATISTIC_SCALE) = scale;
-        }
+        if (part.first == 0)
+            keep_statistics(part, statistics, moments, factor, scale);
         float bias = HAS(BATCH_NORM_BIAS) ? OF_CHANNEL(bias_or_grad_in, BATCH_NORM_BIAS) : K(0);
-        map_part(part, out, in, mean, scale, bias, 0, K(0));
+        map_part(part, out, in, moments.mean, scale, bias, 0, K(0));
     } else {
-        float factor = ROW_OF(statistics, STATISTIC_FACTOR), by_standard = sums.weighted * factor;
-        float scale = ROW_OF(statistics, STATISTIC_SCALE), each = -scale / K(part.count);
+        float factor = IN_ROW(statistics, STATISTIC_FACTOR), by_standard = sums.weighted * factor;
+        float scale = IN_ROW(statistics, STATISTIC_SCALE), each = -scale / K(part.count);
         bool was_own = SETTING(0);
         if (part.first == 0) {
-            ROW_OF(out, SUM_OF_GRAD) = sums.plain;
-            ROW_OF(out, SUM_OF_GRAD_BY_STANDARD) = by_standard;
+            IN_ROW(out, SUM_OF_GRAD) = sums.plain;
+            IN_ROW(out, SUM_OF_GRAD_BY_STANDARD) = by_standard;
         }
         if (HAS(BATCH_NORM_GRAD_IN))
             map_part(part, FLOATS(bias_or_grad_in, BATCH_NORM_GRAD_IN), was_own ? in : 0, center,

@@ -33,11 +33,48 @@ FUNCTION void multiply_patch(const Patch *patch, Row weight, Row source, float *
     }
 }
 
+/* The group's units and sequences, and how its items share them. */
+typedef struct Layout {
+    Count first_unit, first_sequence;
+    int sums_per_unit, lanes, across; /* the last counts patches of sequences */
+} Layout;
+
+FUNCTION Patch own_patch(Layout layout, int first_column, int terms, Count size, Count batch,
+                         Count stride)
+{
+    Patch patch;
+    patch.terms = terms;
+    patch.lane = item_in_group() % layout.lanes;
+    patch.lanes = layout.lanes;
+    for (int i = 0; i < RECUR_PATCH; i++) {
+        int column = first_column + i;
+        int gate = column % layout.sums_per_unit, down = column / layout.sums_per_unit;
+        int along = item_in_group() / layout.lanes % layout.across * RECUR_PATCH + i;
+        patch.weight_rows[i] = (gate * size + lesser(layout.first_unit + down, size - 1)) * terms;
+        patch.sequences[i] = lesser(layout.first_sequence + along, batch - 1) * stride;
+    }
+    return patch;
+}
+
+typedef float Partials[GROUP_SIZE + 1]; /* + 1 spreads the banks */
+
+/* One gate's sum for the unit `down` and the sequence `along`, or 0 if there is no such gate. */
+FUNCTION float add_lanes(IN_LOCAL Partials *partials, Layout layout, int down, int along, int gate)
+{
+    int column = down * layout.sums_per_unit + gate;
+    int first = (column / RECUR_PATCH * layout.across + along / RECUR_PATCH) * layout.lanes;
+    int within = column % RECUR_PATCH * RECUR_PATCH + along % RECUR_PATCH;
+    float sum = 0;
+    for (int lane = 0; lane < layout.lanes && gate < layout.sums_per_unit; lane++)
+        sum += partials[within][first + lane];
+    return sum;
+}
+
 KERNEL run(Memory out, Memory state, Memory trace, Memory weight, Memory addend,
            LAST_FUSED_PARAMETERS)
 {
     TAILOR(arguments);
-    LOCAL float partials[PATCH_SUMS][GROUP_SIZE + 1]; /* + 1 spreads the banks */
+    LOCAL Partials partials[PATCH_SUMS];
     Count steps = SIZE(0), batch = SIZE(1), size = SIZE(2);
     bool is_backward = SETTING(RECUR_IS_BACKWARD), goes_down = SETTING(RECUR_GOES_DOWN);
     int item = item_in_group(), gates = GATES_OF(VARIANT);
@@ -47,18 +84,10 @@ KERNEL run(Memory out, Memory state, Memory trace, Memory weight, Memory addend,
     Count group = (Count)group_number(), stride = STRIDE(OUT, 1);
     Count first_unit = peel(&group, (size + units - 1) / units) * units;
     Count first_sequence = group * sequences;
-
-    Patch patch;
-    patch.terms = (int)(is_backward ? gates * size : size);
-    patch.lane = item % lanes;
-    patch.lanes = lanes;
+    Layout layout = {first_unit, first_sequence, sums_per_unit, lanes, across};
+    int terms = (int)(is_backward ? gates * size : size);
     int first_column = item / lanes / across * RECUR_PATCH;
-    for (int i = 0; i < RECUR_PATCH; i++) {
-        int gate = (first_column + i) % sums_per_unit, down = (first_column + i) / sums_per_unit;
-        int along = item / lanes % across * RECUR_PATCH + i;
-        patch.weight_rows[i] = (gate * size + lesser(first_unit + down, size - 1)) * patch.terms;
-        patch.sequences[i] = lesser(first_sequence + along, batch - 1) * stride;
-    }
+    Patch patch = own_patch(layout, first_column, terms, size, batch, stride);
 
     for (Count turn = SETTING(RECUR_FIRST_TURN); turn < SETTING(RECUR_END_TURN); turn++) {
         Count step = goes_down ? steps - 1 - turn : turn;
@@ -77,13 +106,9 @@ KERNEL run(Memory out, Memory state, Memory trace, Memory weight, Memory addend,
             Count at = first_unit + down, sequence = first_sequence + along;
             if (at >= size || sequence >= batch)
                 continue;
-            float shares[MOST_GATES] = {0};
+            float shares[MOST_GATES];
             for (int gate = 0; gate < MOST_GATES; gate++) {
-                int column = down * sums_per_unit + gate;
-                int first = (column / RECUR_PATCH * across + along / RECUR_PATCH) * lanes;
-                int within = column % RECUR_PATCH * RECUR_PATCH + along % RECUR_PATCH;
-                for (int lane = 0; lane < lanes && gate < sums_per_unit; lane++)
-                    shares[gate] += partials[within][first + lane];
+                shares[gate] = add_lanes(partials, layout, down, along, gate);
                 if (!is_backward && HAS(ADDEND) && gate < gates)
                     shares[gate] += FLOATS(addend, ADDEND)[gate * size + at];
             }
