@@ -31,7 +31,7 @@ typedef struct Opaque *Handle;
     X(Irecv, (void *, int, Handle, int, int, Handle, Handle *))                 \
     X(Ibcast, (void *, int, Handle, int, Handle, Handle *))                     \
     X(Iallgather, (void *, int, Handle, void *, int, Handle, Handle, Handle *)) \
-    X(Testall, (int, Handle *, int *, void *))
+    X(Test, (Handle *, int *, void *))
 
 #define DECLARE_FUNCTION(name, parameters) int(*name) parameters;
 #define LIST_FUNCTION(name, parameters) {"MPI_" #name, &mpi.name},
@@ -165,12 +165,22 @@ bool mpi_join(int *rank, int *size)
 
 enum { SPIN_NS = 2 * 1000 * 1000, LONGEST_NAP_NS = 1000 * 1000, INTERRUPTED = -1 };
 
+/* MPI_Testall would not say why a request has failed. */
+static int test_each(Handle *requests, int count, int *is_done)
+{
+    int code = 0;
+    *is_done = true;
+    for (int i = 0; i < count && *is_done && !code; i++)
+        code = mpi.Test(&requests[i], is_done, NULL);
+    return code;
+}
+
 /* MPI works only while it is asked, so a short wait spins. A long one naps for a small part of the
  * time so far. It runs without the lock, for the detached `call` or, at exit, for none. */
 static int await(Handle *requests, int count, Call *call)
 {
     for (int64_t began = platform_nanoseconds();;) {
-        int is_done = 0, code = mpi.Testall(count, requests, &is_done, NULL);
+        int is_done, code = test_each(requests, count, &is_done);
         if (code || is_done)
             return code;
         if (call && call_poll_detached(call))
@@ -274,7 +284,7 @@ bool mail_deliver(Mail *mail, bool waits)
     int is_done = waits;
     Call *call = call_detach();
     int code = waits ? await(mail->requests, mail->count, call)
-                     : mpi.Testall(mail->count, mail->requests, &is_done, NULL);
+                     : test_each(mail->requests, mail->count, &is_done);
     call_attach(call);
     if (!check_wait(code) || !is_done)
         return false;

@@ -12,6 +12,7 @@
 #include "ranks.h"
 #include "tensor/launch.h"
 #include "tensor/recorder.h"
+#include "tensor/transfer.h"
 
 static wk_tensor combined(const wk_tensor *parts, int64_t count, wk_reduce_op op)
 {
@@ -211,6 +212,21 @@ INTERNAL_TEST(a_collective_cannot_be_recorded)
     thread_modes()->recorder = NULL;
     assert_call_failed(WK_ERROR_STATE, "while a step is being recorded");
     dist_barrier();
+}
+
+INTERNAL_TEST(a_message_that_fails_says_why)
+{
+    assert_true(group_open());
+    if (group_size() == 1)
+        skip();
+    Tensor *bytes = tensor_full(INTS(12), WK_UINT8, &cpu_device, integer(0));
+    Mail *mail = mail_new(bytes, NULL);
+    mail_send(mail, tensor_data(bytes), 8, (group_rank() + 1) % group_size(), MOST_TAG);
+    mail_receive(mail, (char *)tensor_data(bytes) + 8, 4,
+                 (group_rank() + group_size() - 1) % group_size(), MOST_TAG);
+    assert_false(mail_deliver(mail, true));
+    assert_call_failed(WK_ERROR_STATE, "message truncated");
+    object_release(mail); /* which would keep itself for ever */
 }
 
 static void *meet_barrier(void *status)
