@@ -13,8 +13,9 @@
 /* Larger data stays on the host, and leaves the device's memory to the model. */
 enum { MOST_PLACED_BYTES = 1 << 29 };
 
-/* A launch can take longer than a small batch's rows do, so one gathers for several batches. */
-enum { GATHERED_BYTES = 1 << 18 };
+/* A launch can take longer than a small batch's rows do, so one gathers for several batches. On the
+ * CPU, they should still be in its cache when their turn comes. */
+enum { BYTES_GATHERED_ON_CPU = 1 << 18, BYTES_GATHERED_ON_GPU = 1 << 23 };
 
 static void fail_empty(const Feed *feed, int64_t epoch)
 {
@@ -239,7 +240,9 @@ static List *take_rows(const Trainer *trainer, Feed *feed, int64_t start)
 {
     int64_t size = trainer->options.batch_size;
     int64_t row_bytes = max_int(columns_bytes(feed->placed) / feed->all_rows, 1);
-    int64_t span = trainer->rank_count == 1 ? GATHERED_BYTES / row_bytes / size * size : 0;
+    int64_t bytes =
+        device_of(feed->order) == &cpu_device ? BYTES_GATHERED_ON_CPU : BYTES_GATHERED_ON_GPU;
+    int64_t span = trainer->rank_count == 1 ? bytes / row_bytes / size * size : 0;
     int64_t first = span > 0 ? start / span * span : start;
     if (!feed->gathered || feed->first_gathered != first) {
         int64_t count = span > 0 ? min_int(span, feed->rows - first) : trainer->rows;

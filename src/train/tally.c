@@ -55,11 +55,20 @@ void tally_open(Trainer *trainer)
     }
 }
 
+/* A tensor like `rows`, in which each element is the number of its row. */
+static Tensor *row_numbers(const Tensor *rows)
+{
+    Tensor *numbers = op_unsqueeze(tensor_positions(size_of(rows, 0), &cpu_device), 1);
+    return tensor_contiguous(op_expand(numbers, shape_of(rows)), rows->dtype, device_of(rows));
+}
+
+/* On a GPU, work in float64 could not share a kernel with the rest of a captured step. */
 void tally_place(Trainer *trainer)
 {
     Tally *tally = &trainer->tally;
     Device *device = trainer->device;
-    DType dtype = device->lacks_float64 ? WK_FLOAT32 : WK_FLOAT64;
+    DType dtype =
+        device == &cpu_device || trainer->learner.dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32;
     int64_t capacity = trainer->rank_count > 1 ? ROWS_AMONG_RANKS
                        : device == &cpu_device ? 1
                                                : ROWS_ON_DEVICE;
@@ -67,6 +76,7 @@ void tally_place(Trainer *trainer)
     object_assign(&tally->waiting, op_zeros(INTS(capacity, tally->width), dtype, device));
     object_assign(&tally->row, capacity == 1 ? op_select(tally->waiting, 0, 0)
                                              : op_zeros(INTS(tally->width), dtype, device));
+    object_assign(&tally->countdown, capacity == 1 ? NULL : row_numbers(tally->waiting));
 }
 
 void tally_clear(Tally *tally)
@@ -74,6 +84,7 @@ void tally_clear(Tally *tally)
     object_assign(&tally->names, NULL);
     object_assign(&tally->row, NULL);
     object_assign(&tally->waiting, NULL);
+    object_assign(&tally->countdown, NULL);
     object_assign(&tally->totals, NULL);
 }
 
@@ -132,6 +143,21 @@ static void measure_metrics(Trainer *trainer, bool of_host)
     grad_set_enabled(was_enabled);
 }
 
+static void add_to_countdown(const Tally *tally, int64_t batches)
+{
+    Tensor *countdown = tally->countdown;
+    run_map(FORMULA_ADD, countdown->dtype, countdown, TENSORS(countdown, integer(batches)));
+}
+
+static void queue_row(const Tally *tally)
+{
+    if (!tally->countdown)
+        return;
+    run_map(FORMULA_WHERE, tally->waiting->dtype, tally->waiting,
+            TENSORS(tally->countdown, tally->waiting, tally->row));
+    add_to_countdown(tally, -1);
+}
+
 void tally_measure(Trainer *trainer, Tensor *weight)
 {
     Tally *tally = &trainer->tally;
@@ -139,17 +165,20 @@ void tally_measure(Trainer *trainer, Tensor *weight)
     tally->entry = 0;
     (trainer->learner.given.loss_is_sum ? tally_put : put_mean)(tally, loss, weight);
     measure_metrics(trainer, false);
+    queue_row(tally);
 }
 
 void tally_end_batch(Trainer *trainer)
 {
     Tally *tally = &trainer->tally;
-    if (trainer->rows == 0)
+    if (trainer->rows == 0) {
         op_zero_(tally->row);
-    else
+        queue_row(tally);
+    } else if (trainer_has_host_listener(trainer, WK_EVENT_MEASURE)) {
         measure_metrics(trainer, true);
-    if (size_of(tally->waiting, 0) > 1)
-        run_copy(op_select(tally->waiting, 0, tally->waiting_count), tally->row);
+        if (tally->countdown)
+            run_copy(op_select(tally->waiting, 0, tally->waiting_count), tally->row);
+    }
     if (failed())
         return;
     if (tally->waiting_count++ == 0)
@@ -190,6 +219,8 @@ void tally_fetch(Trainer *trainer)
     if (failed())
         return;
     tally->waiting_count = 0;
+    if (tally->countdown)
+        add_to_countdown(tally, count);
 
     /* A batch whose labels are all ignored has no weight, and a mean that is NaN. */
     double *row = tensor_data(rows), *totals = tensor_data(tally->totals);

@@ -1,18 +1,20 @@
 /* A tally adds up the loss and the metrics of a pass.
  *
  * Each batch writes a row with a sum and a weight for each. Rows wait on the device, and the host
- * adds them in order, so the totals do not depend on when they were fetched. */
+ * adds them in order, so the totals do not depend on when they were fetched. The device keeps track
+ * of where the next row goes, so that a replayed step needs no launch besides to put it there. */
 #ifndef WICK_TRAIN_TALLY_H
 #define WICK_TRAIN_TALLY_H
 
 #include "train/callback.h"
 
 typedef struct Tally {
-    int64_t width;   /* twice the number of entries; the loss is entry 0 */
-    Value *names;    /* a dict with a key for each entry */
-    int64_t entry;   /* the one that tally_put writes */
-    Tensor *row;     /* the current batch's */
-    Tensor *waiting; /* the rows that the host has not seen */
+    int64_t width;     /* twice the number of entries; the loss is entry 0 */
+    Value *names;      /* a dict with a key for each entry */
+    int64_t entry;     /* the one that tally_put writes */
+    Tensor *row;       /* the current batch's */
+    Tensor *waiting;   /* the rows that the host has not seen */
+    Tensor *countdown; /* how many batches until each of those is written; NULL if there is one */
     int64_t waiting_count, first_waiting_batch;
     Tensor *totals;   /* float64, on the CPU */
     double last_loss; /* of the last batch with any weight that the host has seen */
@@ -31,11 +33,11 @@ void tally_reset(Trainer *trainer);
 /* Writes the current entry of the row. Each is one value. */
 void tally_put(Tally *tally, Tensor *sum, Tensor *weight);
 
-/* Writes the loss and the built-in metrics of the batch in the trainer's slots. It only launches,
- * so it can be captured. */
+/* Writes the loss and the built-in metrics of the batch in the trainer's slots, and queues the
+ * row. It only launches, so it can be captured. */
 void tally_measure(Trainer *trainer, Tensor *weight);
 
-/* Adds the host's metrics, queues the row, and fetches the queue if it is full. */
+/* Adds the host's metrics to that row, and fetches the queue if it is full. */
 void tally_end_batch(Trainer *trainer);
 
 /* Waits for the device, adds up the rows of all ranks, and fails if a loss is not finite. */
