@@ -1,9 +1,11 @@
 """What the trainer costs: `trainer.py [DEVICE]`.
 
 It times `fit` against a captured loop written by hand that also shuffles, gathers its batches and
-adds up the loss, in turns. Then it counts the snapshots within a longer run, and gives their share
-of its time. The CPU cannot be lost, so it has none. Last comes the efficiency of two ranks with one
-thread and 256 rows each: the time of one rank's step alone, over that of the two together.
+adds up the loss, in turns. A run has as many epochs as take half a second or more, since each
+begins by moving the data and recording its step; a run of one epoch shows what that costs. Then it
+counts the snapshots within a longer run, and gives their share of its time. The CPU cannot be lost,
+so it has none. Last comes the efficiency of two ranks with one thread and 256 rows each: the time
+of one rank's step alone, over that of the two together.
 """
 
 from __future__ import annotations
@@ -21,6 +23,7 @@ import wick
 from wick import Tensor, nn
 
 ROUNDS = 5
+SHORTEST_RUN = 0.5  # seconds
 Job = tuple[nn.Module, Tensor, Tensor]
 
 
@@ -71,6 +74,24 @@ def seconds(function: Callable[..., None], *arguments: Any, **options: Any) -> f
     return time.perf_counter() - start
 
 
+def enough_epochs(job: Job, device: str, batch_size: int) -> int:
+    """A run that is long enough is tried again, since it may have had kernels to compile."""
+    epochs = 1
+    while any(seconds(by_hand, job, device, epochs, batch_size) < SHORTEST_RUN for _ in range(2)):
+        epochs *= 2
+    return epochs
+
+
+def race(job: Job, device: str, epochs: int, batch_size: int) -> tuple[float, float, float]:
+    """The median seconds of a run by hand and of one by `fit`, and their median ratio."""
+    turns = [
+        [seconds(run, job, device, epochs, batch_size) for run in (by_hand, by_fit)]
+        for _ in range(ROUNDS)
+    ]
+    hand, fitted = (statistics.median(own) for own in zip(*turns, strict=True))
+    return hand, fitted, statistics.median(second / first for first, second in turns)
+
+
 class SnapshotClock(wick.callbacks.Callback):
     """Snapshots come between a batch's or an epoch's end and the next batch."""
 
@@ -114,26 +135,26 @@ def show_two_ranks() -> None:
 def show_overheads() -> None:
     device = sys.argv[1] if len(sys.argv) > 1 else "auto"
     jobs = [
-        ("2-5-5-2, batches of 51", perceptron(5100, 2, 5, 5, 2), 60, 51),
-        ("12-512-4, batches of 32", perceptron(975, 12, 512, 4), 100, 32),
-        ("784-512-256-10, batches of 128", perceptron(6400, 784, 512, 256, 10), 2, 128),
+        ("2-5-5-2, batches of 51", perceptron(5100, 2, 5, 5, 2), 51),
+        ("12-512-4, batches of 32", perceptron(975, 12, 512, 4), 32),
+        ("784-512-256-10, batches of 128", perceptron(6400, 784, 512, 256, 10), 128),
     ]
-    print(f"{wick.device(device)!s:32}{'by hand':>10}{'fit':>10}{'ratio':>8}{'snapshots':>16}")
-    for name, job, epochs, batch_size in jobs:
+    heading = f"{'steps':>8}{'by hand':>10}{'fit':>10}{'ratio':>8}"
+    print(f"{wick.device(device)!s:32}{heading}{'one epoch, ms':>18}{'snapshots':>16}")
+    for name, job, batch_size in jobs:
+        epochs = enough_epochs(job, device, batch_size)
         steps = epochs * -(-len(job[1]) // batch_size)
-        turns = [
-            [seconds(run, job, device, epochs, batch_size) for run in (by_hand, by_fit)]
-            for _ in range(ROUNDS)
-        ]
-        hand, fitted = (1e6 * statistics.median(own) / steps for own in zip(*turns, strict=True))
-        ratio = statistics.median(second / first for first, second in turns)
+        hand, fitted, ratio = race(job, device, epochs, batch_size)
+        times = f"{steps:8}{1e6 * hand / steps:8.1f}µs{1e6 * fitted / steps:8.1f}µs{ratio:8.2f}"
+        hand, fitted, _ = race(job, device, 1, batch_size)
+        first = f"{1e3 * hand:.1f}, {1e3 * fitted:.1f}"
         clock = SnapshotClock()
         is_needed = not job[0].to(device).state_dict().popitem()[1].is_cpu
         whole = is_needed and seconds(
-            by_fit, job, device, 10 * epochs, batch_size, callbacks=[clock]
+            by_fit, job, device, 4 * epochs, batch_size, callbacks=[clock]
         )
         cost = f"{len(clock.durations)}, {sum(clock.durations) / whole:.2%}" if whole else "none"
-        print(f"{name:32}{hand:8.1f}µs{fitted:8.1f}µs{ratio:8.2f}{cost:>16}")
+        print(f"{name:32}{times}{first:>18}{cost:>16}")
 
 
 if __name__ == "__main__":
