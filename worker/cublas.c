@@ -101,8 +101,9 @@ static bool plan_matrix(Plan *plan, int role)
                                   int32_t, transposes));
 }
 
-/* A failure ends the worker, so no plan is ever met half made. */
-static bool remake_plan(Plan *plan, const Product *form)
+/* The choice of algorithm depends on how the address of `row` is aligned. A failure ends the
+ * worker, so no plan is ever met half made. */
+static bool remake_plan(Plan *plan, const Product *form, void *row)
 {
     if (plan->operation) {
         for (int role = 0; role < ROLE_COUNT; role++)
@@ -120,30 +121,40 @@ static bool remake_plan(Plan *plan, const Product *form)
     void *const *layouts = plan->layouts;
     return is_sound &&
            (!form->adds_row ||
-            SET(MatmulDesc, plan->operation, OPERATION_EPILOGUE, uint32_t, EPILOGUE_BIAS)) &&
+            (SET(MatmulDesc, plan->operation, OPERATION_EPILOGUE, uint32_t, EPILOGUE_BIAS) &&
+             SET(MatmulDesc, plan->operation, OPERATION_BIAS, void *, row))) &&
            CALL(cublasLtMatmulAlgoGetHeuristic, handle, plan->operation, layouts[FIRST],
                 layouts[SECOND], layouts[ADDEND], layouts[RESULT], preference, 1, &plan->best,
                 &found) &&
-           (found > 0 || complain("cuBLASLt has no algorithm for this product"));
+           ((found > 0 && plan->best.status == 0) ||
+            complain("cuBLASLt has no algorithm for this product"));
 }
 
-static const Plan *find_plan(const Product *product)
+static int64_t alignment_of(int64_t elements, const Product *product)
+{
+    return 1 << __builtin_ctzll(elements * product->element_size | FULL_ALIGNMENT);
+}
+
+static const Plan *find_plan(const Product *product, void *row)
 {
     static Plan plans[PLAN_SLOTS];
     Product form = *product;
-    form.row_offset = 0;
+    form.row_offset = alignment_of(form.row_offset, product);
     for (int i = 0; i < COUNT_OF(form.matrices); i++) {
         struct Matrix *matrix = &form.matrices[i];
         int64_t steps = matrix->offset | (form.batch > 1 ? matrix->batch_stride : 0);
-        matrix->offset = 1 << __builtin_ctzll(steps * form.element_size | FULL_ALIGNMENT);
+        matrix->offset = alignment_of(steps, product);
     }
     Plan *plan = &plans[hash_bytes(0, &form, sizeof form) % PLAN_SLOTS];
-    return memcmp(&plan->form, &form, sizeof form) == 0 || remake_plan(plan, &form) ? plan : NULL;
+    bool is_kept = memcmp(&plan->form, &form, sizeof form) == 0;
+    return is_kept || remake_plan(plan, &form, row) ? plan : NULL;
 }
 
 bool cublas_multiply(const Product *product, void *const *buffers, void *workspace, void *stream)
 {
-    const Plan *plan = find_plan(product);
+    void *row =
+        product->adds_row ? (char *)buffers[3] + product->row_offset * product->element_size : NULL;
+    const Plan *plan = find_plan(product, row);
     if (!plan)
         return false;
     void *at[ROLE_COUNT], *const *layouts = plan->layouts;
@@ -151,8 +162,7 @@ bool cublas_multiply(const Product *product, void *const *buffers, void *workspa
         int which = matrix_in_role[role];
         at[role] = (char *)buffers[which] + product->matrices[which].offset * product->element_size;
     }
-    if (product->adds_row && !SET(MatmulDesc, plan->operation, OPERATION_BIAS, void *,
-                                  (char *)buffers[3] + product->row_offset * product->element_size))
+    if (row && !SET(MatmulDesc, plan->operation, OPERATION_BIAS, void *, row))
         return false;
     static const float singles[] = {0, 1};
     static const double doubles[] = {0, 1};

@@ -49,6 +49,7 @@ FUNCTIONS(DECLARE_IMPORT)
 
 static int driver_version, compiler_version, capability;
 static void *stream, *workspace;
+static bool is_capturing;
 
 /* A queued copy may read its source at any time until it is done, and the ring cannot wait for
  * that. So the bytes are first put on one of these page-locked trays, which take turns. */
@@ -104,6 +105,7 @@ static bool describe(int index, DeviceFacts *facts)
     snprintf(facts->driver, sizeof facts->driver, "CUDA %d.%d, NVRTC %d.%d", driver_version / 1000,
              driver_version % 1000 / 10, compiler_version / 1000, compiler_version % 1000 / 10);
     facts->memory = facts->largest_buffer = (int64_t)memory;
+    facts->most_groups = INT32_MAX;
     facts->is_gpu = facts->has_float64 = facts->has_long_arguments = true;
     facts->has_sturdy_barriers = true;
     return true;
@@ -142,7 +144,7 @@ static void expect_reads(void *data, size_t bytes)
 
 static bool wait_until_idle(void)
 {
-    return CALL(cuStreamSynchronize, stream);
+    return nccl_watch_stream() && CALL(cuStreamSynchronize, stream);
 }
 
 static bool release(void *buffer)
@@ -199,8 +201,6 @@ static bool launch(void *kernel, const Command *command, void *const *buffers,
     memcpy(parameters, buffers, command->buffer_count * sizeof *buffers);
     memcpy(parameters + command->buffer_count, arguments, (size_t)command->payload_bytes);
     void *packed[] = {CU_LAUNCH_PARAMETERS, parameters, CU_LAUNCH_PARAMETER_BYTES, &bytes, NULL};
-    if (command->count > INT32_MAX)
-        return complain("%" PRId64 " groups are more than CUDA can launch", command->count);
     return CALL(cuLaunchKernel, kernel, (unsigned)command->count, 1, 1, GROUP_SIZE, 1, 1, 0, stream,
                 NULL, packed);
 }
@@ -217,16 +217,18 @@ static bool plan(const ConvolutionForm *form, int64_t *workspace_bytes)
 
 static bool convolve(const LibraryConvolution *convolution, void *const *buffers)
 {
-    return cudnn_convolve(convolution, buffers, stream);
+    return cudnn_convolve(convolution, buffers, stream, is_capturing);
 }
 
 static bool begin_graph(void)
 {
-    return CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_RELAXED);
+    is_capturing = CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_RELAXED);
+    return is_capturing;
 }
 
 static void *end_graph(bool is_whole)
 {
+    is_capturing = false;
     void *captured = NULL, *graph;
     bool is_made = CALL(cuStreamEndCapture, stream, &captured) && is_whole &&
                    CALL(cuGraphInstantiateWithFlags, &graph, captured, 0);

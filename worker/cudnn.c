@@ -127,6 +127,7 @@ typedef struct Plan {
     ConvolutionForm form;
     int64_t workspace_bytes;
     void *parts[PART_COUNT]; /* beginning with the tensors */
+    bool is_in_graph;        /* which goes on using what the plan owns, so that is never freed */
 } Plan;
 
 static void describe_graph(Plan *plan)
@@ -165,8 +166,8 @@ static unsigned notes_of(void *engine, int name, int type)
     return bits;
 }
 
-/* The other numerical notes tell of transforms, atomic sums and narrowed numbers. Code that is
- * compiled for one plan would go with it, though a captured graph may still run it. */
+/* The other numerical notes tell of transforms, atomic sums and narrowed numbers. An engine that
+ * compiles code is slow to plan. */
 static bool is_acceptable(void *configuration, const ConvolutionForm *form)
 {
     bool may_round = form->allows_tf32 || form->dtype != WK_FLOAT32;
@@ -226,21 +227,24 @@ static void choose_engine(Plan *plan)
 }
 
 /* NULL after complaining. The handle is slow to make, so only those who convolve wait for it. */
-static const Plan *find_plan(const ConvolutionForm *form, void *stream)
+static Plan *find_plan(const ConvolutionForm *form, void *stream)
 {
     static Plan plans[PLAN_SLOTS];
+    static int64_t made;
     if (!handle && !(CALL(cudnnCreate, &handle) && CALL(cudnnSetStream, handle, stream))) {
         handle = NULL;
         return NULL;
     }
-    Plan *plan = &plans[hash_bytes(0, form, sizeof *form) % PLAN_SLOTS];
-    if (memcmp(&plan->form, form, sizeof *form) != 0 || !plan->parts[THE_PLAN]) {
-        for (int part = PART_COUNT - 1; part >= 0; part--)
-            discard(plan->parts[part]);
-        *plan = (Plan){*form};
-        describe_graph(plan);
-        choose_engine(plan);
+    for (Plan *kept = plans; kept < plans + min_int(made, PLAN_SLOTS); kept++) {
+        if (kept->parts[THE_PLAN] && memcmp(&kept->form, form, sizeof *form) == 0)
+            return kept;
     }
+    Plan *plan = &plans[made++ % PLAN_SLOTS];
+    for (int part = PART_COUNT - 1; part >= 0 && !plan->is_in_graph; part--)
+        discard(plan->parts[part]);
+    *plan = (Plan){*form};
+    describe_graph(plan);
+    choose_engine(plan);
     return plan->parts[THE_PLAN] ? plan : NULL;
 }
 
@@ -251,16 +255,19 @@ bool cudnn_plan(const ConvolutionForm *form, int64_t *workspace_bytes, void *str
     return plan;
 }
 
-bool cudnn_convolve(const LibraryConvolution *convolution, void *const *buffers, void *stream)
+bool cudnn_convolve(const LibraryConvolution *convolution, void *const *buffers, void *stream,
+                    bool is_for_graph)
 {
-    const Plan *plan = find_plan(&convolution->form, stream);
+    Plan *plan = find_plan(&convolution->form, stream);
+    if (!plan)
+        return false;
+    plan->is_in_graph |= is_for_graph;
     void *addresses[CONVOLVED_COUNT];
     for (int i = 0; i < CONVOLVED_COUNT; i++)
         addresses[i] = (char *)buffers[i] + convolution->byte_offsets[i];
-    void *pack = plan ? DESCRIBE(PACK, {PACK_IDS, AN_INT64, CONVOLVED_COUNT, ids},
-                                 {PACK_ADDRESSES, A_POINTER, CONVOLVED_COUNT, addresses},
-                                 {PACK_WORKSPACE, A_POINTER, 1, &buffers[CONVOLVED_COUNT]})
-                      : NULL;
+    void *pack = DESCRIBE(PACK, {PACK_IDS, AN_INT64, CONVOLVED_COUNT, ids},
+                          {PACK_ADDRESSES, A_POINTER, CONVOLVED_COUNT, addresses},
+                          {PACK_WORKSPACE, A_POINTER, 1, &buffers[CONVOLVED_COUNT]});
     bool is_queued = pack && CALL(cudnnBackendExecute, handle, plan->parts[THE_PLAN], pack);
     discard(pack);
     return is_queued;

@@ -1,6 +1,7 @@
 /* The link between CUDA devices, by NCCL. Collectives have a stream of their own, so that they run
  * beside later kernels. */
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <wick/tensor.h>
 
@@ -9,7 +10,7 @@
 /* The libraries' numbers and functions. */
 enum { NCCL_MAJOR = 2, NCCL_SUM = 0, NCCL_AVERAGE = 4, NCCL_BYTE = 1 };
 enum { NCCL_FLOAT16 = 6, NCCL_FLOAT32 = 7, NCCL_FLOAT64 = 8, NCCL_BFLOAT16 = 9 };
-enum { CU_STREAM_NON_BLOCKING = 1, CU_EVENT_DISABLE_TIMING = 2 };
+enum { CU_STREAM_NON_BLOCKING = 1, CU_EVENT_DISABLE_TIMING = 2, CU_NOT_READY = 600 };
 
 /* clang-format off */
 #define NCCL_FUNCTIONS(X) \
@@ -22,6 +23,7 @@ enum { CU_STREAM_NON_BLOCKING = 1, CU_EVENT_DISABLE_TIMING = 2 };
     X(int, ncclBroadcast, (const void *, void *, size_t, int, int, void *, void *))
 #define CUDA_FUNCTIONS(X) \
     X(int, cuStreamCreate, (void **, unsigned)) \
+    X(int, cuStreamQuery, (void *)) \
     X(int, cuStreamWaitEvent, (void *, void *, unsigned)) \
     X(int, cuEventCreate, (void **, unsigned)) \
     X(int, cuEventRecord, (void *, void *))
@@ -58,7 +60,9 @@ static bool prepare(Invitation *invitation)
 /* NCCL takes the device of the current context. */
 static bool join(const Invitation *invitation, int rank, int size)
 {
-    return NCCL(ncclCommInitRank, &communicator, size, *invitation, rank);
+    void *made = NULL;
+    communicator = NCCL(ncclCommInitRank, &made, size, *invitation, rank) ? made : NULL;
+    return communicator != NULL;
 }
 
 /* A wait is for what the event held at the time, so one event serves them all. */
@@ -85,11 +89,27 @@ static bool collect(void *buffer, const Collective *collective)
                 link_stream);
 }
 
-static bool merge(void)
+static bool check_collectives(void)
 {
     int status = 0;
     return NCCL(ncclCommGetAsyncError, communicator, &status) &&
-           nccl_succeeded(status, "a collective") && order_after(cuda_stream(), link_stream);
+           nccl_succeeded(status, "a collective");
+}
+
+static bool merge(void)
+{
+    return check_collectives() && order_after(cuda_stream(), link_stream);
+}
+
+/* A collective that meets a fault of the network never ends, and only NCCL can tell. */
+bool nccl_watch_stream(void)
+{
+    while (communicator && cuStreamQuery(cuda_stream()) == CU_NOT_READY) {
+        if (!check_collectives())
+            return false;
+        sched_yield();
+    }
+    return true;
 }
 
 const Linker nccl_linker = {prepare, join, collect, merge};

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { OLDEST_MAJOR = 12 };
-
 /* `base` is taken literally, and `rest` is a pattern. */
 static void *open_match(const char *base, const char *rest, const char *name, int major)
 {

@@ -5,6 +5,8 @@
 
 #include "driver.h"
 
+enum { OLDEST_MAJOR = 12 };
+
 /* Opens lib`name` from the system, the toolkit, or the wheels beside wick's, or gives NULL. The
  * second takes the newest version of a library that is numbered as CUDA is. */
 void *nvidia_open_version(const char *name, int version);
@@ -15,6 +17,9 @@ void *cuda_stream(void);
 bool cuda_succeeded(int status, const char *function);
 
 extern const Linker nccl_linker;
+
+/* If the device is linked, waits for its stream, or complains as soon as a collective fails. */
+bool nccl_watch_stream(void);
 
 /* Loads NVRTC, and returns its version as 1000 * major + 10 * minor, or 0 after complaining. */
 int nvrtc_start(int major);
@@ -31,6 +36,7 @@ bool cublas_multiply(const Product *product, void *const *buffers, void *workspa
 /* Loads cuDNN and names it in `facts`, if it is there. The others do what Driver's do. */
 void cudnn_start(DeviceFacts *facts);
 bool cudnn_plan(const ConvolutionForm *form, int64_t *workspace_bytes, void *stream);
-bool cudnn_convolve(const LibraryConvolution *convolution, void *const *buffers, void *stream);
+bool cudnn_convolve(const LibraryConvolution *convolution, void *const *buffers, void *stream,
+                    bool is_for_graph);
 
 #endif

@@ -25,11 +25,14 @@ FUNCTIONS(DECLARE_IMPORT)
 int nvrtc_start(int major)
 {
     static const Import imports[] = {FUNCTIONS(LIST_IMPORT)};
+    if (major < OLDEST_MAJOR)
+        return complain("NVIDIA's driver runs CUDA %d, but wick needs %d or later; update it",
+                        major, OLDEST_MAJOR);
     void *library = nvidia_open("nvrtc", major);
     if (!library)
-        return complain("NVRTC 12 to %d was not found; install the CUDA toolkit or NVIDIA's "
+        return complain("NVRTC %d to %d was not found; install the CUDA toolkit or NVIDIA's "
                         "nvidia-cuda-nvrtc wheel, or set CUDA_HOME",
-                        major);
+                        OLDEST_MAJOR, major);
     int minor = 0;
     if (!import_functions(library, imports, COUNT_OF(imports)))
         return 0;

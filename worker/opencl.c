@@ -19,11 +19,13 @@ enum {
     CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7,
     CL_PLATFORM_NAME = 0x0902,
     CL_DEVICE_TYPE = 0x1000,
+    CL_DEVICE_ADDRESS_BITS = 0x100D,
     CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
     CL_DEVICE_SINGLE_FP_CONFIG = 0x101B,
     CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F,
     CL_DEVICE_NAME = 0x102B,
     CL_DRIVER_VERSION = 0x102D,
+    CL_DEVICE_VERSION = 0x102F,
     CL_DEVICE_PLATFORM = 0x1031,
     CL_DEVICE_DOUBLE_FP_CONFIG = 0x1032,
     CL_CONTEXT_PLATFORM = 0x1084,
@@ -56,6 +58,7 @@ enum {
     X(int, clGetProgramInfo, (void *, unsigned, size_t, void *, size_t *)) \
     X(int, clReleaseProgram, (void *)) \
     X(void *, clCreateKernel, (void *, const char *, int *)) \
+    X(int, clReleaseKernel, (void *)) \
     X(int, clGetKernelWorkGroupInfo, (void *, void *, unsigned, size_t, void *, size_t *)) \
     X(int, clSetKernelArg, (void *, unsigned, size_t, const void *)) \
     X(int, clEnqueueNDRangeKernel, (void *, void *, unsigned, size_t *, size_t *, size_t *, EVENTS)) \
@@ -111,7 +114,7 @@ static int start(void)
     return count > 0 ? (int)count : complain("no OpenCL driver that is installed has a device");
 }
 
-/* A 64-bit property, or 0 if the device has no such thing. */
+/* A property of up to 64 bits, or 0 if the device has no such thing. */
 static int64_t property(void *id, unsigned name)
 {
     int64_t number = 0;
@@ -132,6 +135,8 @@ static bool describe(int index, DeviceFacts *facts)
     snprintf(facts->driver, sizeof facts->driver, "%.44s %.50s", vendor, version);
     facts->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     facts->largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    facts->most_groups =
+        property(id, CL_DEVICE_ADDRESS_BITS) == 32 ? UINT32_MAX / GROUP_SIZE : INT32_MAX;
     facts->is_gpu = property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
     facts->has_float64 = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     return true;
@@ -144,10 +149,22 @@ static void print_notice(const char *message, const void *details UNUSED, size_t
     fprintf(stderr, "%s\n", message);
 }
 
+/* The loader has every function, whether or not the device's driver does. */
+static bool is_new_enough(void)
+{
+    static const char oldest[] = "OpenCL 1.2";
+    char version[1024];
+    return CALL(clGetDeviceInfo, device, CL_DEVICE_VERSION, sizeof version, version, NULL) &&
+           (strcmp(version, oldest) >= 0 ||
+            complain("it has %.100s, but wick needs %s or later", version, oldest));
+}
+
 static bool open_device(int index, DeviceFacts *facts UNUSED)
 {
     int status;
     device = devices[index];
+    if (!is_new_enough())
+        return false;
     build_options =
         property(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -238,9 +255,14 @@ static void *build(void *program)
 {
     int status = clBuildProgram(program, 1, &device, build_options, NULL, NULL);
     void *kernel = status == 0 ? clCreateKernel(program, "run", &status) : NULL;
-    if (!kernel)
+    if (!kernel) {
         complain_of_build(program, status);
-    return kernel && can_launch(kernel) ? kernel : NULL;
+        return NULL;
+    }
+    if (can_launch(kernel))
+        return kernel;
+    clReleaseKernel(kernel);
+    return NULL;
 }
 
 static Binary binary_of(void *program)

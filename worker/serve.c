@@ -214,6 +214,15 @@ static bool grant(const Command *command, Reply *reply)
     }
 }
 
+/* A driver may report the failure of earlier work from any function, so an open device's refusal
+ * stands only if that work has gone well. */
+static void refuse(const Command *command, Reply *reply)
+{
+    snprintf(reply->refusal, sizeof reply->refusal, "%s", last_complaint());
+    if (command->kind > COMMAND_OPEN && !driver->wait())
+        give_up(last_complaint());
+}
+
 /* `end` is the position after the command. */
 static void run(const Command *command, int64_t end)
 {
@@ -224,7 +233,7 @@ static void run(const Command *command, int64_t end)
     Reply *reply = memset(&shared->reply, 0, sizeof *reply);
     reply->position = end;
     if (command->kind >= COMMAND_DESCRIBE && !grant(command, reply))
-        snprintf(reply->refusal, sizeof reply->refusal, "%s", last_complaint());
+        refuse(command, reply);
     reply->checksum = reply_checksum(reply);
 }
 

@@ -100,6 +100,11 @@ void dispatch_send(const Dispatch *dispatch)
     if (program_needs_float64(&dispatch->program) && !session->facts.has_float64)
         fail(WK_ERROR_TYPE, "%s cannot compute in float64; use float32, or the cpu",
              session->channel.name);
+    if (dispatch->groups > session->facts.most_groups)
+        fail(WK_ERROR_UNSUPPORTED,
+             "this takes %" PRId64 " groups of threads, but %s can launch at most %" PRId64 "; do "
+             "it in parts, or on the cpu",
+             dispatch->groups, session->channel.name, session->facts.most_groups);
     command.subject = session_kernel(session, &dispatch->program);
     LaunchPayload room;
     const void *payload =

@@ -139,6 +139,7 @@ typedef struct LibraryConvolution {
 typedef struct DeviceFacts {
     char name[96], driver[96];
     int64_t memory, largest_buffer;
+    int64_t most_groups;                 /* in one launch */
     int32_t capability, multiprocessors; /* under CUDA, as in 90 and 132; otherwise 0 */
     bool is_gpu, has_float64;
     bool has_long_arguments;  /* a kernel may take MOST_ARGUMENT_BYTES, not just OpenCL's 1,024 */

@@ -172,6 +172,12 @@ static void compile_cuda_forms(Source source, int version)
     }
 }
 
+INTERNAL_TEST(a_driver_that_is_too_old_for_any_nvrtc_is_named)
+{
+    assert_int_equal(nvrtc_start(11), 0);
+    assert_non_null(strstr(last_complaint(), "driver runs CUDA 11, but wick needs 12 or later"));
+}
+
 INTERNAL_TEST(every_kernel_compiles_as_cuda)
 {
     enum { NEWEST_MAJOR = 20 };

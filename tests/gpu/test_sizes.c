@@ -148,6 +148,24 @@ INTERNAL_TEST(counts_beyond_32_bits_do_not_wrap)
     assert_int_equal(tensor_item_integer(result), count - 2);
 }
 
+/* Each product of the batch takes a group. Every operand is one element, expanded. */
+INTERNAL_TEST(a_launch_of_too_many_groups_is_refused_and_the_worker_lives)
+{
+    Tensor *one = tensor_full(INTS(1), WK_FLOAT32, test_device(), real(1));
+    pid_t worker = worker_pid();
+    Tensor *batch = tensor_view(one, INTS(INT64_C(1) << 31, 1, 1), (int64_t[]){0, 0, 0}, 0);
+    Launch launch;
+    launch_init(&launch, KERNEL_MATMUL, 0, WK_FLOAT32);
+    launch_write(&launch, batch);
+    launch_read(&launch, batch);
+    launch_read(&launch, batch);
+    launch_read(&launch, NULL);
+    launch_submit(&launch);
+    assert_call_failed(WK_ERROR_UNSUPPORTED, "takes 2147483648 groups");
+    assert_works(test_device());
+    assert_int_equal(worker_pid(), worker);
+}
+
 /* Attention's keys may be one row that is expanded, so no block's size shows how many there are. */
 INTERNAL_TEST(a_tailored_program_counts_in_64_bits_if_any_size_needs_it)
 {

@@ -62,6 +62,27 @@ ISOLATED_TEST(a_device_that_cuts_its_kernels_short_is_refused)
     assert_refused("a kernel failed with OpenCL error -5");
 }
 
+ISOLATED_TEST(a_refusal_does_not_hide_a_kernel_that_failed_before_it)
+{
+    use_fake_driver("cut_short");
+    Gpu *gpu = roster_find(WK_OPENCL);
+    Session *session = roster_session(gpu);
+    session_generated_kernel(session, "no such type;");
+    assert_call_failed(WK_ERROR_DEVICE, "cannot compile a kernel");
+    filled(&gpu->device, 1);
+    assert_ok(take_call_status());
+    session_generated_kernel(session, "no such type;");
+    assert_call_failed(WK_ERROR_DEVICE_LOST, "a kernel failed with OpenCL error -5");
+}
+
+ISOLATED_TEST(a_device_with_too_old_an_opencl_cannot_be_opened)
+{
+    use_fake_driver("old");
+    device_open(WK_OPENCL);
+    assert_call_failed(WK_ERROR_DEVICE,
+                       "it has OpenCL 1.1 Fake, but wick needs OpenCL 1.2 or later");
+}
+
 ISOLATED_TEST(a_device_whose_groups_are_too_small_is_refused)
 {
     setenv("WICK_TEST_DEVICE", "opencl", true);

@@ -9,6 +9,7 @@
  *   wrong_bundle, uncompilable_bundle    nor its bundles; or it cannot compile those
  *   stray                                its softmax goes on for a row past the end
  *   cut_short, narrow                    OpenCL ends its kernels early, or allows only small groups
+ *   old                                  it has only OpenCL 1.1
  *   ahead                                it compiles ahead
  *   link, wrong_link                     it can link devices, or its link does nothing
  *
@@ -62,6 +63,18 @@ static int tell_of_small_groups(void *kernel, void *device, unsigned name, size_
     return status;
 }
 
+static int (*real_device_info)(void *, unsigned, size_t, void *, size_t *);
+
+static int tell_of_old_version(void *device, unsigned name, size_t bytes, void *answer,
+                               size_t *written)
+{
+    enum { CL_DEVICE_VERSION = 0x102F };
+    int status = real_device_info(device, name, bytes, answer, written);
+    if (name == CL_DEVICE_VERSION)
+        snprintf(answer, bytes, "OpenCL 1.1 Fake");
+    return status;
+}
+
 static int tell_of_early_end(void *event UNUSED, unsigned name UNUSED, size_t bytes UNUSED,
                              void *answer, size_t *written UNUSED)
 {
@@ -84,6 +97,10 @@ bool __wrap_import_functions(void *library, const Import *imports, int count)
         if (is("narrow") && strcmp(at->name, "clGetKernelWorkGroupInfo") == 0) {
             real_group_info = *(void **)at->pointer;
             *(void **)at->pointer = tell_of_small_groups;
+        }
+        if (is("old") && strcmp(at->name, "clGetDeviceInfo") == 0) {
+            real_device_info = *(void **)at->pointer;
+            *(void **)at->pointer = tell_of_old_version;
         }
     }
     return are_found;

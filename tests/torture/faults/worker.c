@@ -18,7 +18,8 @@ static int start(void)
 
 static bool describe(int index UNUSED, DeviceFacts *facts)
 {
-    *facts = (DeviceFacts){.name = "stamp", .memory = 1 << 20, .largest_buffer = 1 << 20};
+    *facts = (DeviceFacts){
+        .name = "stamp", .memory = 1 << 20, .largest_buffer = 1 << 20, .most_groups = INT32_MAX};
     return true;
 }
 
