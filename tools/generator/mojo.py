@@ -70,7 +70,8 @@ def signature(operation: Operation, receiver: Parameter | None) -> str:
         if parameter.keyword_only and "*" not in parts:
             parts.append("*")
         kind = TYPES[parameter.type]
-        part = f"{quoted(parameter.python_name)}: {f'Optional[{kind}]' if is_optional(parameter) else kind}"
+        written = f"Optional[{kind}]" if is_optional(parameter) else kind
+        part = f"{quoted(parameter.python_name)}: {written}"
         parts.append(f"{part} = {default_of(parameter)}" if parameter.is_option else part)
     if operation.fields:
         result = f"Tuple[{', '.join('Tensor' for _ in operation.fields)}]"

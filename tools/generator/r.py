@@ -36,10 +36,15 @@ RENAMED = {
 }
 FACTORY_EXTRAS = (
     Parameter("requires_grad", "requires_grad", False, True),
-    *(Parameter(name, "unused", None, True) for name in ("layout", "pin_memory", "memory_format")),
+    Parameter("pin_memory", "unused", None, True),
+    *(Parameter(name, "unsupported", None, True) for name in ("layout", "memory_format")),
 )
 # The order of a factory's last arguments in R's torch, and then those that it lacks.
-FACTORY_ORDER = "dtype layout device requires_grad memory_format pin_memory generator".split()
+FACTORY_ORDER = "dtype layout device requires_grad memory_format pin_memory generator"
+OTHER_ORDERS = {
+    **dict.fromkeys(("randint", "normal"), "generator dtype layout device requires_grad"),
+    **dict.fromkeys(("tril_indices", "triu_indices"), "dtype device layout"),
+}
 
 # Where R's torch counts otherwise than the declared type says. "" is the result.
 COUNTING = {
@@ -61,7 +66,8 @@ def parameters_of(operation: Operation) -> list[Parameter]:
     if "factory" not in operation.flags:
         return kept
     named = {p.name: p for p in (*kept, *FACTORY_EXTRAS)}
-    last = [named.pop(name) for name in FACTORY_ORDER if name in named]
+    order = f"{OTHER_ORDERS.get(operation.aliases[0], '')} {FACTORY_ORDER}".split()
+    last = [named.pop(name) for name in order if name in named]
     return [*named.values(), *last]
 
 

@@ -56,7 +56,7 @@ static Py_ssize_t level_of_caller(void)
 {
     Py_ssize_t level = 1;
     PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
-    for (bool is_own = true; frame && is_own; level += is_own) {
+    for (bool is_own = true; frame && frame != Py_None && is_own; level += is_own) {
         PyObject *globals = PyObject_GetAttrString(frame, "f_globals");
         PyObject *name = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
         const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8(name) : NULL;
@@ -65,7 +65,7 @@ static Py_ssize_t level_of_caller(void)
         Py_SETREF(frame, PyObject_GetAttrString(frame, "f_back"));
     }
     Py_XDECREF(frame);
-    PyErr_Clear(); /* past the outermost frame there is None, which has neither attribute */
+    PyErr_Clear(); /* a warning from the wrong line is better than none */
     return level;
 }
 

@@ -69,3 +69,23 @@ def test_assert_close_says_where_and_how_things_differ():
     ):
         with pytest.raises(AssertionError, match=text):
             wick.testing.assert_close({"a": x}, other)
+
+
+def test_a_distribution_of_ones_own_is_written_as_for_pytorch():
+    def described(library):
+        distributions = library.distributions
+
+        class Point(distributions.Distribution):
+            def __init__(self, place, shift):
+                self.place, _ = distributions.utils.broadcast_all(place, shift)
+                super().__init__(self.place.shape[:-1], validate_args=False)
+
+            @property
+            def event_shape(self):
+                return self.place.shape[-1:]
+
+        point = Point(library.zeros(3), library.zeros(2, 1))
+        whole = distributions.Independent(distributions.Normal(point.place + 2, 1), 1)
+        return point._batch_shape, point.event_shape, whole.mode.tolist(), repr(whole)
+
+    assert described(wick) == described(torch)

@@ -93,7 +93,7 @@ def test_restarts_take_fractions_of_an_epoch():
         scheduler = made("restarts", library)
         return [
             scheduler.step(epoch) or [*scheduler.get_last_lr(), scheduler.T_cur, scheduler.T_i]
-            for epoch in (0.5, 2.25, 6, 13.75)
+            for epoch in (0.5, None, 2.25, 6, 13.75, None)
         ]
 
     np.testing.assert_allclose(rates(wick), rates(torch), atol=1e-12)
@@ -116,3 +116,21 @@ def test_bad_arguments_are_named():
         schedulers.OneCycleLR(optimizer_of(wick), [1, 2, 3], 10)
     with pytest.raises(ValueError, match="step 3 of a cycle of 2"):
         run(schedulers.OneCycleLR(optimizer_of(wick), 1, 2), METRICS)
+
+
+@pytest.mark.parametrize("base", ["ExponentialLR", "CosineAnnealingWarmRestarts"])
+def test_a_subclass_can_tell_a_step_from_a_question(base):
+    def answers(library):
+        seen = []
+
+        class Watching(getattr(library.optim.lr_scheduler, base)):
+            def get_lr(self):
+                seen.append(self._get_lr_called_within_step)
+                return [0.1, 0.2]
+
+        scheduler = Watching(optimizer_of(library), 1)
+        scheduler.step()
+        scheduler.get_lr()
+        return seen
+
+    assert answers(wick) == answers(torch) == [True, True, False]

@@ -77,3 +77,11 @@ def test_a_backward_hooks_exception_arrives_as_itself():
     module.register_full_backward_hook(lambda *_: {}["absent"])
     with pytest.raises(KeyError, match="absent"):
         module(wick.tensor(2.0, requires_grad=True)).backward()
+
+
+def test_a_table_of_ones_own_takes_handles_as_in_pytorch():
+    hooks = {}
+    first, second = (wick.utils.hooks.RemovableHandle(hooks) for _ in range(2))
+    hooks.update({first.id: "first", second.id: "second"})
+    first.remove()
+    assert list(hooks.values()) == ["second"]

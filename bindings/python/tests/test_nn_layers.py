@@ -248,6 +248,8 @@ def test_parameters_go_to_a_vector_and_back_and_their_gradients_are_clipped():
         (lambda: nn.Conv2d(3, 4, 1, groups=2), "divisible"),
         (lambda: nn.Conv2d(1, 1, 1, stride=2, padding="same"), "stride of 1"),
         (lambda: nn.ConvTranspose1d(1, 1, 1, padding_mode="reflect"), "padding_mode"),
+        (lambda: nn.Conv1d(1, 1, 1, padding_mode="constant"), r"zeros\|reflect"),
+        (lambda: nn.RNN(2, 3, nonlinearity="sigmoid"), r"nonlinearity: tanh\|relu"),
         (lambda: nn.Dropout(1.5), "between 0 and 1"),
         (lambda: nn.GRU(2, 3, proj_size=1), "only an LSTM"),
         (lambda: nn.BatchNorm2d(3)(wick.ones(2, 3, 4)), "expected 4D"),
@@ -289,3 +291,9 @@ def test_what_wick_lacks_is_named():
         module, _, name = f"wick.{path}".rpartition(".")
         with pytest.raises(AttributeError, match=f"{path} does not exist"):
             getattr(importlib.import_module(module), name)
+
+
+def test_the_functions_that_work_in_place_are_pytorchs():
+    names = {name for name in dir(nn.functional) if name[-1] == "_" and name[0] != "_"}
+    assert "relu_" in names
+    assert names <= set(dir(torch.nn.functional))

@@ -304,3 +304,12 @@ def test_a_new_tensor_has_nothing_of_a_dead_one_and_classes_keep_their_counts():
         assert reference() is None
     after = sys.getrefcount(wick.Tensor), sys.getrefcount(Tagged)
     assert after == counts
+
+
+def test_keywords_that_pytorch_spells_otherwise_than_the_declarations():
+    x = wick.ones(2, 3)
+    assert wick.swapaxes(x, axis0=0, axis1=1).shape == (3, 2)
+    assert wick.dropout(x, 1.0, train=False).equal(x)
+    assert wick.numel(input=x) == 6
+    for name in ("from", "from_"):
+        assert x.zero_().random_(**{name: 7, "to": 8}).unique().tolist() == [7]

@@ -467,14 +467,14 @@
 \item{\code{torch_addmv(self, mat, vec, beta = NULL, alpha = NULL)}}{The same with \verb{mv(mat, vec)}.}
 \item{\code{torch_rand(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Uniform draws from [0, 1).}
 \item{\code{torch_randn(size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Draws from the standard normal distribution.}
-\item{\code{torch_randint(low, high, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Integers drawn evenly from [low, high), by default as int64.}
-\item{\code{torch_randint(high, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint} from 0.}
+\item{\code{torch_randint(low, high, size, generator = NULL, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{Integers drawn evenly from [low, high), by default as int64.}
+\item{\code{torch_randint(high, size, generator = NULL, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{\verb{randint} from 0.}
 \item{\code{torch_rand_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{rand}, laid out as by \verb{empty_like}.}
 \item{\code{torch_randn_like(input, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randn}, laid out as by \verb{empty_like}.}
 \item{\code{torch_randint_like(input, low, high, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint}, laid out as by \verb{empty_like}.}
 \item{\code{torch_randint_like(self, high, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{\verb{randint_like} from 0.}
 \item{\code{torch_randperm(n, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{The positions up to \verb{n} in a random order, by default as int64.}
-\item{\code{torch_normal(mean, std, size, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL, generator = NULL)}}{Normal draws with one mean and standard deviation.}
+\item{\code{torch_normal(mean, std, size, generator = NULL, dtype = NULL, layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{Normal draws with one mean and standard deviation.}
 \item{\code{torch_normal(mean, std = NULL, generator = NULL)}}{A normal draw for each mean and standard deviation, which is 1 by default. Its gradient is zero.}
 \item{\code{torch_bernoulli(self, p = NULL, generator = NULL)}}{Ones with the probabilities in \verb{input}, or else \verb{p}, and zeros. Its gradient is zero.}
 \item{\code{torch_multinomial(self, num_samples, replacement = FALSE, generator = NULL)}}{Draws positions from a list of weights, or from each row of them. Without \verb{replacement}, those of weight 0 come only after all the others.}
@@ -529,8 +529,8 @@
 \item{\code{torch_index_put(self, indices, values, accumulate = FALSE)}}{\verb{input} with \verb{values} written or added at \verb{indices}: positions or masks for its leading dimensions, of which an absent one takes its dimension whole.}
 \item{\code{torch_tril(self, diagonal = 0)}}{Matrices with zeros above a diagonal; a positive one lies above the main.}
 \item{\code{torch_triu(self, diagonal = 0)}}{Matrices with zeros below a diagonal.}
-\item{\code{torch_tril_indices(row, col, offset = 0, dtype = torch_int64(), layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The rows and the columns of the elements that \verb{tril} keeps, as a matrix of two rows.}
-\item{\code{torch_triu_indices(row, col, offset = 0, dtype = torch_int64(), layout = NULL, device = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The same for \verb{triu}.}
+\item{\code{torch_tril_indices(row, col, offset = 0, dtype = torch_int64(), device = NULL, layout = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The rows and the columns of the elements that \verb{tril} keeps, as a matrix of two rows.}
+\item{\code{torch_triu_indices(row, col, offset = 0, dtype = torch_int64(), device = NULL, layout = NULL, requires_grad = FALSE, memory_format = NULL, pin_memory = NULL)}}{The same for \verb{triu}.}
 \item{\code{torch_diag_embed(self, offset = 0, dim1 = -2, dim2 = -1)}}{Square matrices over \verb{dim1} and \verb{dim2}, with the last dimension of \verb{input} on a diagonal.}
 \item{\code{torch_diag(self, diagonal = 0)}}{The matrix with a vector on a diagonal, or a copy of a matrix's diagonal.}
 \item{\code{torch_trace(self)}}{The sum of a matrix's main diagonal.}

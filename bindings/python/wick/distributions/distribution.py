@@ -21,9 +21,17 @@ class Distribution:
         event_shape: Iterable[int] = (),
         validate_args: bool | None = None,
     ) -> None:
-        self.batch_shape, self.event_shape = Size(batch_shape), Size(event_shape)
+        self._batch_shape, self._event_shape = Size(batch_shape), Size(event_shape)
         if validate_args is not None:
             self._validate_args = validate_args
+
+    @property
+    def batch_shape(self) -> Size:
+        return self._batch_shape
+
+    @property
+    def event_shape(self) -> Size:
+        return self._event_shape
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:

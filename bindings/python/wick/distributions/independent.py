@@ -42,6 +42,10 @@ class Independent(Distribution):
         return self.base_dist.mean
 
     @property
+    def mode(self) -> Any:
+        return self.base_dist.mode
+
+    @property
     def variance(self) -> Any:
         return self.base_dist.variance
 
@@ -56,3 +60,6 @@ class Independent(Distribution):
 
     def entropy(self) -> Tensor:
         return self._sum_over_event(self.base_dist.entropy())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.base_dist}, {self.reinterpreted_batch_ndims})"

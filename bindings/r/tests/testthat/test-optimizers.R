@@ -144,3 +144,11 @@ test_that("the scaler skips a step that overflows, and grows after good ones", {
   expect_equal(scales, c(8, 4, 4, 8))
   expect_values(x, -3)
 })
+
+test_that("L-BFGS takes its line search by name", {
+  params <- list(torch_zeros(1, requires_grad = TRUE))
+  searches <- function(name) optim_lbfgs(params, line_search_fn = name)$param_groups[[1]]
+  expect_true(searches("strong_wolfe")$strong_wolfe)
+  expect_false(searches(NULL)$strong_wolfe)
+  expect_error(searches("wolfe"), "one of: none strong_wolfe")
+})

@@ -200,3 +200,16 @@ test_that("new tensors and layers go to the chosen device", {
   expect_identical(vapply(c(made, torch_ones(1)), function(x) x$device$type, ""),
                    rep(c("mps", "cpu"), 3:4))
 })
+
+test_that("arguments have the names and the order that torch gives them", {
+  made <- torch_zeros_like(torch_ones(2), torch_double(), torch_strided(), "cpu", TRUE)
+  expect_true(made$dtype == torch_double() && made$requires_grad)
+  expect_error(torch_zeros_like(made, torch_double(), "cpu"), "`layout`")
+  expect_identical(torch_tril_indices(2, 2, 0, torch_long(), "cpu")$device$type, "cpu")
+  expect_true(torch_randint(1, 3, 2, NULL, torch_int())$dtype == torch_int())
+  expect_true(torch_randperm(3, torch_int())$dtype == torch_int())
+  expect_values(torch_einsum("i,i", tensors = list(made + 1, made + 3)), 6)
+  expect_values(linalg_vector_norm(A = made + 2, ord = 1), 4)
+  expect_identical(dim(nnf_one_hot(tensor = torch_tensor(1:2), num_classes = 3)), 2:3)
+  expect_values(torch_zeros(1)$random_(from = 7, to = 8), 7)
+})

@@ -39,9 +39,6 @@ class _ConvNd(Layer):
         padding_mode: str,
     ) -> None:
         super().__init__()
-        modes = ("zeros",) if self.transposed else ("zeros", "reflect", "replicate", "circular")
-        if padding_mode not in modes:
-            raise ArgumentError(f"padding_mode must be one of {modes}, not {padding_mode!r}")
         each = _ntuple(self._dims)
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride = each(kernel_size), each(stride)
@@ -100,7 +97,9 @@ class _DirectConvNd(_ConvNd):
             if padding == "same" and set(self.stride) != {1}:
                 raise ArgumentError(f"padding='same' needs a stride of 1, not {stride}")
             padding = 0
-        self._create(padding=padding, bias=bool(bias), device=device, dtype=dtype)
+        self._create(
+            padding=padding, padding_mode=padding_mode, bias=bool(bias), device=device, dtype=dtype
+        )
 
     def _margins(self) -> list[int]:
         """The padding as `pad` takes it: both ends of each dimension, from the last."""
@@ -157,6 +156,8 @@ class _ConvTransposeNd(_ConvNd):
         device: Device = None,
         dtype: DType | None = None,
     ) -> None:
+        if padding_mode != "zeros":
+            raise ArgumentError(f"padding_mode must be 'zeros' here, not {padding_mode!r}")
         sizes = in_channels, out_channels, kernel_size, stride, padding, dilation, output_padding
         super().__init__(*sizes, groups, padding_mode)
         self._create(

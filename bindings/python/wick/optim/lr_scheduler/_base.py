@@ -36,6 +36,8 @@ def set_rate(group: _Group, rate: float | Tensor) -> None:
 class LRScheduler:
     """A subclass defines `get_lr`, which gives each group's rate for `last_epoch`."""
 
+    _get_lr_called_within_step = False  # subclasses that follow PyTorch's own warn unless it is
+
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self._attach(optimizer)
         for index, group in enumerate(optimizer.param_groups):
@@ -70,7 +72,7 @@ class LRScheduler:
         self._step_count += 1
         if epoch is None:
             self.last_epoch += 1
-            self._set_rates(self.get_lr())
+            self._follow(self.get_lr)
         else:
             self._seek(epoch)
 
@@ -96,7 +98,14 @@ class LRScheduler:
 
     def _seek(self, epoch: int) -> None:
         self.last_epoch = epoch
-        self._set_rates(getattr(self, "_get_closed_form_lr", self.get_lr)())
+        self._follow(getattr(self, "_get_closed_form_lr", self.get_lr))
+
+    def _follow(self, formula: Callable[[], list[float]]) -> None:
+        self._get_lr_called_within_step = True
+        try:
+            self._set_rates(formula())
+        finally:
+            self._get_lr_called_within_step = False
 
     def _set_rates(self, rates: Iterable[float]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):

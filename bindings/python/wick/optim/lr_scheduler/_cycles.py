@@ -23,15 +23,17 @@ class CosineAnnealingWarmRestarts(Curve):
         last_epoch: int = -1,
     ) -> None:
         self.T_0, self.T_mult, self.eta_min = T_0, T_mult, eta_min
+        self.T_cur: float = 0
         super().__init__(optimizer, last_epoch)
 
     def step(self, epoch: float | None = None) -> None:
-        """`epoch` may have a fraction."""
-        epoch = self.last_epoch + 1 if epoch is None else epoch
+        """`epoch` may have a fraction, which later steps keep."""
+        if epoch is None:
+            epoch = self.last_epoch + 1 + self.T_cur % 1
         self._restart = round(ops.schedule_last_restart(self._curve(0), epoch))
         self.T_cur, self.T_i = epoch - self._restart, self.T_0 + self._restart * (self.T_mult - 1)
         self.last_epoch = math.floor(epoch)
-        self._set_rates(self.get_lr())
+        self._follow(self.get_lr)
 
     def get_lr(self) -> list[float]:
         return self._rates_at(self._restart + self.T_cur)
