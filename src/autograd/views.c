@@ -164,20 +164,22 @@ void history_refresh(Tensor *view)
 
 bool tape_begin_write(Tensor *target, Tensors sources)
 {
+    Tensor *owner = owner_of(target);
+    bool has_history = is_tracked(owner) || is_tracked(target); /* a view may outlast its base's */
     if (!tensor_check_writable(target) || !dtype_is_float(target->dtype) ||
-        (!is_tracked(owner_of(target)) && !any_is_tracked(sources)))
+        (!has_history && !any_is_tracked(sources)))
         return false;
     if (is_untracked(target, 0))
         return fail(
             WK_ERROR_STATE,
             "the tensor is a view that was made with gradients off or by a custom function, "
             "so a write to it cannot be differentiated; write to a clone of it");
-    if (requires_grad(owner_of(target)) && is_leaf(owner_of(target)))
+    if (has_history && is_leaf(owner))
         return fail(WK_ERROR_STATE,
                     "%s leaf that requires grad is being used in an in-place operation; do it with "
                     "gradients off (no_grad), or on a clone",
-                    owner_of(target) == target ? "a" : "a view of a");
-    check_base(owner_of(target));
+                    owner == target ? "a" : "a view of a");
+    check_base(owner);
     return !failed();
 }
 

@@ -166,6 +166,18 @@ TEST(a_base_gets_the_gradient_of_a_view_that_was_written_to)
     assert_same(wk_get_grad(y), floats(INTS(3), 0, 12, 18));
 }
 
+TEST(a_view_that_keeps_its_history_when_its_base_is_detached_cannot_be_written_to)
+{
+    wk_tensor x = tracked(floats(INTS(2), 1, 2)), base = wk_neg(x), view = wk_select(base, 0, 1);
+    assert_ok(wk_detach_(base));
+    assert_error(wk_zero_(view), WK_ERROR_STATE, "a view of a leaf");
+    assert_error(wk_mul_(view, wk_real(2)), WK_ERROR_STATE, "a view of a leaf");
+    assert_ok(wk_zero_(wk_select(base, 0, 0)));
+    assert_same(base, floats(INTS(2), 0, -2));
+    assert_ok(wk_backward(view));
+    assert_same(wk_get_grad(x), floats(INTS(2), 0, -1));
+}
+
 TEST(a_leaf_that_is_frozen_after_the_forward_pass_gets_no_gradient)
 {
     wk_tensor a = tracked(floats(EMPTY_INTS, 2)), b = tracked(floats(EMPTY_INTS, 3));
