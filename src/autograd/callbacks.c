@@ -94,8 +94,8 @@ static void hook_run(Hook *hook, const Output *wanted, Tensor **grad)
     Tensor *result = replacement ? replacement : *grad;
     if (!output_accepts(wanted, result))
         fail(WK_ERROR_SHAPE,
-             "a hook turned a %s gradient of shape %s into %s of shape %s on %s; it "
-             "must keep the dtype, shape and device",
+             "a hook turned a %s gradient of shape %s into %s of shape %s on %s; it must keep "
+             "the dtype, shape and device",
              dtype_name(wanted->dtype), INTS_TEXT(shape_ints(&wanted->shape)), DTYPE_TEXT(result),
              SHAPE_TEXT(result), device_of(result)->name);
     else

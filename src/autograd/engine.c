@@ -84,11 +84,21 @@ static void accumulate(const EngineOps *ops, Node *accumulator, Tensor *grad)
     watch_notify(accumulator);
 }
 
+/* An input whose gradient is wanted starts afresh for a twin, lest one that depends on another be
+ * counted twice. */
+static Tensor *fresh_input(const EngineOps *ops, const Backward *step, int64_t input)
+{
+    if (step->saved[input])
+        return ops->clone(step->saved[input]);
+    Tensor *zeros = output_zeros(edge_output(step->node->inputs[input]));
+    set_requires_grad(zeros, true);
+    return zeros;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): a twin is differentiated by a pass of its own, whose nodes are
  * simpler than its own, so passes nest only as deep as operations are composed. */
 
-/* A fused gradient cannot be differentiated, so this differentiates the plain twin. Each input
- * starts afresh as a clone, lest one that depends on another be counted twice. */
+/* A fused gradient cannot be differentiated, so this differentiates the plain twin. */
 static void differentiate_twin(const Engine *engine, const Backward *step)
 {
     const Node *node = step->node;
@@ -96,7 +106,7 @@ static void differentiate_twin(const Engine *engine, const Backward *step)
     Tensor **outputs = temporary_array(node->output_count, sizeof(Tensor *));
     List *roots = list_new(), *weights = list_new(), *wanted = list_new();
     for (int64_t i = 0; i < node->input_count && !failed(); i++) {
-        inputs[i] = step->needs[i] ? engine->pass->ops->clone(step->saved[i]) : step->saved[i];
+        inputs[i] = step->needs[i] ? fresh_input(engine->pass->ops, step, i) : step->saved[i];
         if (step->needs[i])
             list_append(wanted, inputs[i]);
     }
@@ -158,17 +168,14 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
         if (!needs[i] || !input_grads[i])
             continue;
         Edge edge = node->inputs[i];
-        Tensor *grad = conform(engine->pass->ops, input_grads[i], &edge.node->outputs[edge.output],
-                               node->name);
+        Tensor *grad = conform(engine->pass->ops, input_grads[i], edge_output(edge), node->name);
         if (thread_modes()->detect_anomaly)
             check_for_nan(grad, node, i);
-        int64_t slot = engine->plan->tasks[receivers[i]].first_grad + edge.output;
-        add_to(engine->pass->ops, &engine->plan->grads[slot], grad);
+        add_to(engine->pass->ops, plan_sum_at(engine->plan, (Port){edge, receivers[i]}), grad);
     }
 }
 
-/* Shows the finished gradients of a node's outputs to those who asked. Returns whether it has any.
- */
+/* Shows the finished gradients of a node's outputs to those who asked. False if it has none. */
 static bool announce(const Engine *engine, const Task *task, Tensor **grads)
 {
     Node *node = task->node;
@@ -251,12 +258,9 @@ static void seed(Engine *engine, const Port *roots)
 {
     const Pass *pass = engine->pass;
     for (int64_t i = 0; i < pass->outputs.count && !failed(); i++) {
-        Edge edge = roots[i].edge;
-        Task *task = &engine->plan->tasks[roots[i].task];
-        add_to(
-            pass->ops, &engine->plan->grads[task->first_grad + edge.output],
-            conform(pass->ops, weight_of(pass, i), &edge.node->outputs[edge.output], "the caller"));
-        if (task->waiting == 0)
+        add_to(pass->ops, plan_sum_at(engine->plan, roots[i]),
+               conform(pass->ops, weight_of(pass, i), edge_output(roots[i].edge), "the caller"));
+        if (engine->plan->tasks[roots[i].task].waiting == 0)
             make_ready(engine, roots[i].task);
     }
 }
@@ -297,8 +301,7 @@ List *engine_grad(const Pass *pass)
 
     List *grads = list_new();
     for (int64_t i = 0; i < pass->inputs.count; i++)
-        list_append(grads,
-                    plan->grads[plan->tasks[targets[i].task].first_grad + targets[i].edge.output]);
+        list_append(grads, *plan_sum_at(plan, targets[i]));
     return failed() ? NULL : grads;
 }
 

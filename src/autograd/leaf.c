@@ -175,7 +175,7 @@ void retain_grad(Tensor *tensor)
     Edge edge = edge_of(tensor);
     Node *accumulator = accumulator_of(tensor);
     if (!failed())
-        object_assign(&edge.node->outputs[edge.output].retainer, accumulator);
+        object_assign(&edge_output(edge)->retainer, accumulator);
 }
 
 void set_data(Tensor *tensor, Tensor *source)

@@ -65,6 +65,11 @@ bool output_accepts(const Output *output, const Tensor *grad)
            ints_equal(shape_of(grad), shape_ints(&output->shape));
 }
 
+Tensor *output_zeros(const Output *output)
+{
+    return tensor_full(shape_ints(&output->shape), output->dtype, output->device, integer(0));
+}
+
 Edge edge_of(Tensor *tensor)
 {
     if (!tensor || !requires_grad(tensor))
@@ -84,7 +89,7 @@ void history_set(Tensor *tensor, Edge edge)
     if (old && old->retainer && old->retainer == history->accumulator) {
         object_assign(&old->retainer, NULL);
         if (edge.node)
-            object_assign(&edge.node->outputs[edge.output].retainer, history->accumulator);
+            object_assign(&edge_output(edge)->retainer, history->accumulator);
     }
     object_assign(&history->node, edge.node);
     history->output = edge.output;
@@ -124,8 +129,7 @@ Tensor *tape_record(const Record *record)
 
 Ints input_shape(const Backward *step, int64_t input)
 {
-    Edge edge = step->node->inputs[input];
-    return shape_ints(&edge.node->outputs[edge.output].shape);
+    return shape_ints(&edge_output(step->node->inputs[input])->shape);
 }
 
 Tensor *grad_or_zeros(const Backward *step, int64_t output)
@@ -133,5 +137,5 @@ Tensor *grad_or_zeros(const Backward *step, int64_t output)
     const Output *wanted = &step->node->outputs[output];
     if (step->grads[output] || !wanted->device)
         return step->grads[output];
-    return tensor_full(shape_ints(&wanted->shape), wanted->dtype, wanted->device, integer(0));
+    return output_zeros(wanted);
 }

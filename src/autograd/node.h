@@ -71,8 +71,16 @@ uint64_t node_begin_walk(void);
 
 void output_describe(Output *output, const Tensor *tensor);
 
+static inline Output *edge_output(Edge edge)
+{
+    return &edge.node->outputs[edge.output];
+}
+
 /* Whether `grad` has the shape, dtype and device that `output` describes. */
 bool output_accepts(const Output *output, const Tensor *grad);
+
+/* New zeros that it accepts. */
+Tensor *output_zeros(const Output *output);
 
 /* Where the gradient of `tensor` goes, if it requires one. Not retained. */
 Edge edge_of(Tensor *tensor);

@@ -11,9 +11,9 @@ typedef struct Task {
     Node *node;          /* retained */
     int64_t first_input; /* in `input_tasks` */
     int64_t first_grad;  /* in `grads` */
-    int64_t waiting;     /* edges to it from tasks that have yet to run */
+    int64_t waiting;     /* edges to it from tasks that have yet to run; -1 once it is ready */
     int64_t next;        /* the task below it on a stack: the walk's, then that of ready tasks */
-    int64_t walked;      /* how many of its inputs the walk has seen */
+    int64_t walked;      /* how many of its inputs the walk has seen; -1 until that reaches it */
     bool is_target;      /* the caller wants the gradient of one of its outputs */
     bool runs;           /* something that is wanted lies beyond it */
 } Task;
@@ -31,6 +31,12 @@ typedef struct Port {
     Edge edge;
     int64_t task;
 } Port;
+
+/* Where the gradients that arrive at `port` are added up. */
+static inline Tensor **plan_sum_at(const Plan *plan, Port port)
+{
+    return &plan->grads[plan->tasks[port.task].first_grad + port.edge.output];
+}
 
 /* Plans the way from `roots` to `targets`, or to every leaf if there are none, and fills in their
  * tasks. Checks what each node that will run has saved. NULL after failing. */

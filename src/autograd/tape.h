@@ -47,7 +47,7 @@ typedef struct Record {
     int64_t settings_size;
 
     /* For a `backward` that launches kernels directly: higher derivatives go through this instead.
-     * `saved` must then begin with all the inputs. */
+     * `saved` must then begin with the inputs; NULL will do for a bias, which is only added. */
     TwinFunction *twin;
 } Record;
 

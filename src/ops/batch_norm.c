@@ -3,7 +3,7 @@
 
 #include "tensor/fused_image.h"
 
-/* The node's inputs, all of which it saves. */
+/* The node's inputs. It saves all but the bias. */
 enum { INPUT, WEIGHT, BIAS, STATISTICS };
 
 /* The elements of `tensor`, or NULL, as a contiguous [batch, channels, the rest]. */
@@ -113,8 +113,8 @@ Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNor
     if (!launch_is_supported(&launch))
         return NULL;
     launch_submit(&launch);
-    out = cast(RECORD("batch_norm", batch_norm_backward, TENSORS(out), inputs, inputs,
-                      WITH_SETTINGS(settings), .twin = batch_norm_twin),
+    out = cast(RECORD("batch_norm", batch_norm_backward, TENSORS(out), inputs,
+ TENSORS(wide, inputs.at[WEIGHT], NULL, statistics), WITH_SETTINGS(settings), .twin = batch_norm_twin),
                input->dtype);
     /* Last, since nothing may be refused after it. */
     if (settings.is_training && running.mean)
@@ -152,7 +152,7 @@ Tensor *fused_group_norm(Tensor *input, Affine affine, GroupNorm settings)
     if (!launch_is_supported(&launch))
         return NULL;
     launch_submit(&launch);
-    return cast(RECORD("group_norm", group_norm_backward, TENSORS(out), inputs, inputs,
-                       WITH_SETTINGS(settings), .twin = group_norm_twin),
+    return cast(RECORD("group_norm", group_norm_backward, TENSORS(out), inputs,
+ TENSORS(wide, inputs.at[WEIGHT], NULL, inputs.at[STATISTICS]), WITH_SETTINGS(settings), .twin = group_norm_twin),
                 input->dtype);
 }

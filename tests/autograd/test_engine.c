@@ -124,6 +124,33 @@ TEST(derivatives_go_to_any_order)
     }
 }
 
+/* The second derivatives, by its input and its bias, of a norm whose bias is changed to `later` before backward. */
+static wk_list norm_derivatives(bool by_groups, double later)
+{
+    wk_tensor x = tracked(floats(INTS(2, 2, 2), 1, 2, 4, 8, 3, -1, 0, 5));
+    wk_tensor bias = wk_clone(tracked(floats(INTS(2), 3, 3)));
+    wk_batch_norm_options batch = {sizeof batch, .bias = bias, .training = true, .eps = 1};
+    wk_group_norm_options group = {sizeof group, .bias = bias, .eps = 1};
+    wk_tensor y = by_groups ? wk_group_norm(x, 1, &group)
+                            : wk_batch_norm(x, WK_NONE, WK_NONE, &batch);
+    assert_ok(wk_fill_(wk_detach(bias), wk_real(later)));
+    wk_tensor loss = total(wk_square(y));
+    wk_grad_options options = {sizeof options, .retain_graph = true, .create_graph = true};
+    wk_list first = wk_grad(&loss, 1, HANDLES(x, bias), &options);
+    loss = wk_add(total(wk_square(wk_list_at(first, 0))), total(wk_list_at(first, 1)), NULL);
+    return wk_grad(&loss, 1, HANDLES(x, bias), NULL);
+}
+
+TEST(no_derivative_of_a_norm_needs_the_value_of_its_bias)
+{
+    for (int by_groups = 0; by_groups < 2; by_groups++) {
+        wk_list same = norm_derivatives(by_groups, 3), changed = norm_derivatives(by_groups, -7);
+        for (int i = 0; i < 2; i++)
+            assert_same(wk_list_at(changed, i), wk_list_at(same, i));
+        assert_float_equal(item_of(total(wk_list_at(same, 1))), 2 * 8, 1e-3);
+    }
+}
+
 TEST(nothing_is_recorded_while_gradients_are_off)
 {
     wk_tensor x = tracked(floats(INTS(2), 1, 2)), plain = floats(INTS(2), 0, 0);

@@ -27,7 +27,7 @@ WICK_REFUSES = (
     "view that was made with gradients off",
     "are one place in memory",
     "scatter that multiplies has no second derivative",
-    "gradient of (matmul|cross_entropy|group_norm) needs has been modified",
+    "gradient of (matmul|cross_entropy) needs has been modified",
 )
 # PyTorch leaves out these checks if there is nothing to compute.
 WICK_REFUSES_EMPTY = (
