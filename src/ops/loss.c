@@ -247,9 +247,9 @@ Tensor *op_gaussian_nll_loss(Tensor *input, Tensor *target, Tensor *var, bool fu
         var = op_unsqueeze(var, -1);
     check_broadcasts(var, "var", input);
     var = op_to(var, device_of(error), error->dtype, var->is_number);
-    require_range(var, INFINITY, FAULT_VARIANCE);
     Tensor *value = op_detach(var); /* the gradient passes as if nothing had been raised */
-    Tensor *raised = add(var, sub(op_clamp_min(value, real(eps)), value));
+    require_range(keep_where(op_lt(value, integer(0)), value), 0, FAULT_VARIANCE); /* NaN passes */
+    Tensor *raised = add(var, op_clamp_min(sub(real(eps), value), integer(0)));
     Tensor *twice = add(op_log(raised), divide(op_square(error), raised));
     Tensor *losses = scale(full ? add(twice, real(LOG_OF_TWO_PI)) : twice, 0.5);
     return like_operands(reduce_loss(losses, reduction), input, target);

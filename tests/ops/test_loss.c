@@ -187,6 +187,17 @@ TEST(losses_name_the_value_that_is_out_of_range)
     assert_failed(wk_huber_loss(fine, fine, &options), WK_ERROR_VALUE, "delta is 0");
 }
 
+TEST(a_variance_that_is_not_finite_carries_into_its_own_loss)
+{
+    WK_OPTIONS(wk_gaussian_nll_loss, options);
+    options.reduction = WK_REDUCTION_NONE;
+    wk_tensor means = floats(INTS(3), 1, 2, 3), targets = floats(INTS(3), 0, 0, 0);
+    assert_same(wk_gaussian_nll_loss(means, targets, floats(INTS(3), INFINITY, NAN, 1), &options),
+                floats(INTS(3), INFINITY, NAN, 4.5));
+    assert_failed(wk_gaussian_nll_loss(means, targets, floats(INTS(3), NAN, -2, 1), &options),
+                  WK_ERROR_VALUE, "a variance is -2");
+}
+
 static wk_tensor embedding_loss(const wk_tensor *x)
 {
     WK_OPTIONS(wk_cosine_embedding_loss, options);
