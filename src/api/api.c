@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "autograd/leaf.h"
 #include "base/scope.h"
 
 wk_status leave(Call *call)
@@ -14,7 +15,13 @@ wk_status leave(Call *call)
 
 uint64_t leave_with(Call *call, void *result)
 {
+    const Object *object = result;
+    bool is_new_tensor = object && object->type == &tensor_type && !object->slot;
     uint64_t bits = scope_adopt(handle_export(result));
+    if (is_new_tensor && !failed()) {
+        temporaries_release(call->first_temporary);
+        forget_unseen_base(result);
+    }
     call_end(call);
     return bits;
 }
@@ -33,6 +40,11 @@ wk_status leave_with_all(Call *call, Tensors results, wk_tensor *const *handles)
             handles[i]->bits = handle_from_failure(call->failure);
         }
         call->thread->scoped.count = first_scoped;
+    }
+    temporaries_release(call->first_temporary);
+    for (int64_t i = 0; i < results.count && !failed(); i++) {
+        if (handles[i] && results.at[i])
+            forget_unseen_base(results.at[i]);
     }
     return leave(call);
 }

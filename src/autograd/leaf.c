@@ -113,6 +113,14 @@ void forget_history(Tensor *tensor)
     update_accumulator(tensor);
 }
 
+void forget_unseen_base(Tensor *result)
+{
+    const Tensor *base = result->history.base;
+    if (base && base->object.references == 1 && !history_is_stale(result) &&
+        !tensor_overlaps_itself(result))
+        tape_unview(result);
+}
+
 /* A recording must hear even of a gradient that there has never been. */
 static void announce(const Tensor *tensor, bool is_read)
 {

@@ -24,6 +24,9 @@ Tensor *become_view(Tensor *tensor, Tensor *view);
 /* Cuts `tensor` off from its history, making it a leaf that requires no gradient. */
 void forget_history(Tensor *tensor);
 
+/* Makes a result count as no view if nothing else can reach its base, which was a temporary. */
+void forget_unseen_base(Tensor *result);
+
 /* The node that keeps the gradient of `tensor`, made if need be. It does not refer to the tensor,
  * so a graph that outlives a leaf is no cycle and no danger. NULL after failing. */
 Node *accumulator_of(Tensor *tensor);

@@ -193,6 +193,24 @@ TEST(a_base_gets_the_gradient_of_a_view_that_was_written_to)
     assert_same(wk_get_grad(y), floats(INTS(3), 0, 12, 18));
 }
 
+static void check_is_no_view(wk_tensor result)
+{
+    assert_ok(wk_retain_grad(result));
+    wk_tensor view = wk_unsqueeze(result, 0);
+    assert_ok(wk_mul_(view, wk_real(3)));
+    assert_ok(wk_backward(total(view)));
+    assert_true(item_of(total(wk_get_grad(result))) == 1);
+}
+
+TEST(a_result_that_is_a_view_of_a_temporary_is_the_base_of_its_own_views)
+{
+    wk_tensor x = tracked(floats(INTS(1, 2), 1, 5)), values, indices;
+    check_is_no_view(wk_adaptive_avg_pool1d(x, (int64_t[]){1}, 1));
+    assert_ok(wk_kthvalue(x, 1, NULL, &values, &indices));
+    check_is_no_view(values);
+    assert_same(wk_get_grad(x), floats(INTS(1, 2), 4.5, 1.5));
+}
+
 TEST(a_view_that_keeps_its_history_when_its_base_is_detached_cannot_be_written_to)
 {
     wk_tensor x = tracked(floats(INTS(2), 1, 2)), base = wk_neg(x), view = wk_select(base, 0, 1);
