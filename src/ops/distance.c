@@ -49,10 +49,10 @@ Tensor *op_margin_ranking_loss(Tensor *input1, Tensor *input2, Tensor *target, d
     return reduce_loss(hinge(mul(target, sub(input2, input1)), margin), reduction);
 }
 
-/* With PyTorch's epsilon, which keeps the cosine of a zero vector finite. */
+/* With PyTorch's epsilon, a float, which keeps the cosine of a zero vector finite. */
 static Tensor *squared_length(Tensor *vectors)
 {
-    return add(op_sum(op_square(vectors), INTS(-1), false, 0), real(1e-12));
+    return add(op_sum(op_square(vectors), INTS(-1), false, 0), real(1e-12F));
 }
 
 Tensor *op_cosine_embedding_loss(Tensor *input1, Tensor *input2, Tensor *target, double margin,

@@ -218,6 +218,9 @@ TEST(the_cosine_of_short_vectors_is_damped_as_in_pytorch)
     wk_tensor short_one = floats(INTS(1, 1), 1e-6);
     assert_close(wk_cosine_embedding_loss(short_one, short_one, floats(INTS(1), 1), NULL),
                  floats(EMPTY_INTS, 0.5), 1e-6);
+    short_one = doubles_of(INTS(1, 1), 1e-6);
+    assert_close(wk_cosine_embedding_loss(short_one, short_one, doubles_of(INTS(1), 1), NULL),
+                 doubles_of(EMPTY_INTS, 0.4999999990010493), 1e-14);
 }
 
 TEST(distances_and_their_losses)
