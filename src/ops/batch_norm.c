@@ -114,7 +114,8 @@ Tensor *fused_batch_norm(Tensor *input, Running running, Affine affine, BatchNor
         return NULL;
     launch_submit(&launch);
     out = cast(RECORD("batch_norm", batch_norm_backward, TENSORS(out), inputs,
- TENSORS(wide, inputs.at[WEIGHT], NULL, statistics), WITH_SETTINGS(settings), .twin = batch_norm_twin),
+                      TENSORS(wide, inputs.at[WEIGHT], NULL, statistics), WITH_SETTINGS(settings),
+                      .twin = batch_norm_twin),
                input->dtype);
     /* Last, since nothing may be refused after it. */
     if (settings.is_training && running.mean)
@@ -153,6 +154,7 @@ Tensor *fused_group_norm(Tensor *input, Affine affine, GroupNorm settings)
         return NULL;
     launch_submit(&launch);
     return cast(RECORD("group_norm", group_norm_backward, TENSORS(out), inputs,
- TENSORS(wide, inputs.at[WEIGHT], NULL, inputs.at[STATISTICS]), WITH_SETTINGS(settings), .twin = group_norm_twin),
+                       TENSORS(wide, inputs.at[WEIGHT], NULL, inputs.at[STATISTICS]),
+                       WITH_SETTINGS(settings), .twin = group_norm_twin),
                 input->dtype);
 }

@@ -124,15 +124,16 @@ TEST(derivatives_go_to_any_order)
     }
 }
 
-/* The second derivatives, by its input and its bias, of a norm whose bias is changed to `later` before backward. */
+/* The second derivatives, by its input and its bias, of a norm whose bias is changed to `later`
+ * before backward. */
 static wk_list norm_derivatives(bool by_groups, double later)
 {
     wk_tensor x = tracked(floats(INTS(2, 2, 2), 1, 2, 4, 8, 3, -1, 0, 5));
     wk_tensor bias = wk_clone(tracked(floats(INTS(2), 3, 3)));
     wk_batch_norm_options batch = {sizeof batch, .bias = bias, .training = true, .eps = 1};
     wk_group_norm_options group = {sizeof group, .bias = bias, .eps = 1};
-    wk_tensor y = by_groups ? wk_group_norm(x, 1, &group)
-                            : wk_batch_norm(x, WK_NONE, WK_NONE, &batch);
+    wk_tensor y =
+        by_groups ? wk_group_norm(x, 1, &group) : wk_batch_norm(x, WK_NONE, WK_NONE, &batch);
     assert_ok(wk_fill_(wk_detach(bias), wk_real(later)));
     wk_tensor loss = total(wk_square(y));
     wk_grad_options options = {sizeof options, .retain_graph = true, .create_graph = true};

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch.autograd.graph import saved_tensors_hooks
 
 from programs import known, rounding
+from programs.imitation import run_as_wick_would
 from programs.program import Difference, differentiates, operands_of, results_of, values_of
 from programs.states import states_of, tensors_after, tensors_of, trace
 
@@ -33,20 +35,34 @@ def may_be_half_done(line, error):
     return differentiates(line) or isinstance(error, (IndexError, ZeroDivisionError))
 
 
+def has_changed(before, after):
+    """A line that wick refuses must change nothing, but PyTorch may write and then refuse."""
+    return not all(rounding.are_equal(before[n].values, after[n].values).all() for n in before)
+
+
 class Comparison:
     """PyTorch following the steps that wick took. `agreed` has the lines that were compared."""
 
     def __init__(self, program, steps):
         self.program, self.steps, self.agreed = program, steps, []
 
+    def with_graph_kept(self):
+        """Nothing is freed in this one, so it ends where wick lacks a saved tensor."""
+        steps = list(
+            itertools.takewhile(lambda step: not known.needs_saved_tensor(step[0]), self.steps)
+        )
+        lines = [
+            line.replace("graph=False", "graph=True") for line in self.program.lines[: len(steps)]
+        ]
+        return Comparison(replace(self.program, lines=tuple(lines)), steps)
+
     def values_after(self, position, name, jitter):
         """A gradient also depends on what earlier lines saved, which cannot be taken over."""
         variables, lines = self.program.start(torch), self.program.lines[: position + 1]
         for at, line in enumerate(lines):
-            with (
-                jitter if at == position or differentiates(lines[-1]) else contextlib.nullcontext()
-            ):
-                known.run_as_wick_would(line, variables)
+            is_moved = at == position or differentiates(lines[-1])
+            with jitter if is_moved else contextlib.nullcontext():
+                run_as_wick_would(line, variables)
             take_over(variables, self.steps[at][1] if at < position else {})
         tensor = tensors_of(variables).get(name)
         return np.nan if tensor is None else values_of(tensor)
@@ -77,35 +93,41 @@ class Comparison:
                 return Difference("gradient", f"only {owner} has {name}", name)
         return None
 
-    def errors_differ(self, line, error, refusal, operands):
-        if known.may_differ(line, error, refusal, operands):
+    def errors_differ(self, lines, error, refusal, operands):
+        if known.may_differ(lines, error, refusal, operands):
             return None
         text = f"only wick raises {error!r}" if error else f"only PyTorch raises {refusal!r}"
-        return Difference(re.sub(r"\[.*?\]|\d", "", text)[:160], f"in `{line}`, {text}")
+        return Difference(re.sub(r"\[.*?\]|\d", "", text)[:160], f"in `{lines[-1]}`, {text}")
 
     def difference(self):
         variables = self.program.start(torch)
         theirs = states_of(tensors_of(variables))
         for position, line in enumerate(self.program.lines):
             error, ours = self.steps[position]
+            so_far = self.program.lines[: position + 1]
             operands = [theirs[name] for name in operands_of(line)]
             is_laid_alike = all(ours[n].strides == theirs[n].strides for n in operands_of(line))
-            if known.has_no_reference(line, operands, variables) or (
+            if known.has_no_reference(so_far, operands, variables) or (
                 FOLLOWS_LAYOUT.search(line) and not is_laid_alike
             ):
                 return None
-            refusal = known.run_as_wick_would(line, variables)
+            before = error and states_of(tensors_after(variables, line))
+            refusal = run_as_wick_would(line, variables)
             if (error is None) != (refusal is None):
-                return self.errors_differ(line, error, refusal, operands)
+                return self.errors_differ(so_far, error, refusal, operands)
             if error and (results_of(line) or may_be_half_done(line, error)):
+                return None
+            if known.has_lost_history(variables):
                 return None
             theirs |= (states := states_of(tensors_after(variables, line)))
             # Where a function or its derivative is not finite, it has no one right gradient.
             is_defined = not differentiates(line) or all(
                 np.isfinite(state.values).all() for state in states.values()
             )
-            if found := self.states_differ(position, states, is_defined):
+            if found := self.states_differ(position, before or states, is_defined):
                 return replace(found, text=f"after `{line}`, {found.text}")
+            if error and has_changed(before, states):
+                return None
             take_over(variables, ours)
             self.agreed += [line] * (is_defined and not error)
         return None
@@ -127,13 +149,8 @@ class BesideTorch:
         found = comparison.difference()
         if found and found.kind.startswith("only PyTorch") and known.needs_saved_tensor(found.text):
             # It can check wick's gradient all the same, if it saves copies and keeps them.
-            lines = [
-                text.replace("retain_graph=False", "retain_graph=True") for text in program.lines
-            ]
-            comparison = Comparison(replace(program, lines=tuple(lines)), comparison.steps)
-            with torch.autograd.graph.saved_tensors_hooks(
-                lambda t: t.detach().clone(), lambda t: t
-            ):
+            comparison = comparison.with_graph_kept()
+            with saved_tensors_hooks(lambda saved: saved.detach().clone(), lambda copy: copy):
                 found = comparison.difference()
         self.agreed += comparison.agreed
         return found

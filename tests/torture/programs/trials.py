@@ -45,7 +45,13 @@ CHECKS = {"cpu": on_cpu, "replay": replayed, "device": on_device}
 def quietly():
     """Both libraries warn of odd arguments, and programs overflow."""
     torch.set_num_threads(1)
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
+    # With oneDNN, what PyTorch accepts would depend on the dtype and the processor.
+    without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with (
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+        without_onednn,
+    ):
         warnings.simplefilter("ignore")
         yield
 
