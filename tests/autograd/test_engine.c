@@ -130,8 +130,8 @@ static wk_list norm_derivatives(bool by_groups, double later)
 {
     wk_tensor x = tracked(floats(INTS(2, 2, 2), 1, 2, 4, 8, 3, -1, 0, 5));
     wk_tensor bias = wk_clone(tracked(floats(INTS(2), 3, 3)));
-    wk_batch_norm_options batch = {sizeof batch, .bias = bias, .training = true, .eps = 1};
-    wk_group_norm_options group = {sizeof group, .bias = bias, .eps = 1};
+    wk_batch_norm_options batch = {sizeof batch, WK_NONE, bias, .training = true, .eps = 1};
+    wk_group_norm_options group = {sizeof group, WK_NONE, bias, .eps = 1};
     wk_tensor y =
         by_groups ? wk_group_norm(x, 1, &group) : wk_batch_norm(x, WK_NONE, WK_NONE, &batch);
     assert_ok(wk_fill_(wk_detach(bias), wk_real(later)));
