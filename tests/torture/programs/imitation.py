@@ -7,12 +7,6 @@ import torch
 from programs.program import VARIABLE, differentiates, operands_of, results_of, run, target_of
 from programs.states import storage_of, tensors_of
 
-# Calls that PyTorch must make in float64, each with the dtype in which it loses what wick keeps.
-IMPRECISE = {
-    r"F\.cosine_embedding_loss.*": torch.float16,  # a product of squared lengths overflows
-    r"F\.interpolate.*(linear|cubic).*": torch.float32,  # a pixel's position is rounded
-}
-
 
 def _with_operands_copied(line, variables):
     """An operand that shares memory with the tensor being written is copied first."""
@@ -27,13 +21,12 @@ def _with_operands_copied(line, variables):
     return line[:start] + VARIABLE.sub(copied, line[start:])
 
 
-def _widened(line, variables):
-    for pattern, dtype in IMPRECISE.items():
-        call = re.search(pattern, line)
-        if call and variables[operands_of(line)[0]].dtype == dtype:
-            wide = VARIABLE.sub(r"\g<0>.double()", call[0])
-            return line.replace(call[0], f"{wide}.to({dtype})")
-    return line
+def _with_lengths_widened(line, variables):
+    """PyTorch multiplies two squared lengths in float16, which overflows from lengths of 16."""
+    call = re.search(r"F\.cosine_embedding_loss\((v\d+).*", line)
+    if not call or variables[call[1]].dtype != torch.float16:
+        return line
+    return line.replace(call[0], VARIABLE.sub(r"\g<0>.float()", call[0]) + ".half()")
 
 
 def _take_parts_singly(line, variables):
@@ -73,7 +66,8 @@ def _detach_results_without_grad(line, variables):
 
 
 def _compute(line, variables):
-    refusal = run(_widened(_with_operands_copied(line, variables), variables), variables)
+    text = _with_lengths_widened(_with_operands_copied(line, variables), variables)
+    refusal = run(text, variables)
     if not refusal:
         _take_parts_singly(line, variables)
         _lay_gradient_like_result(line, variables)

@@ -38,6 +38,19 @@ WICK_REFUSES_EMPTY = (
     "which is empty",
     "one of the 0 rows",
 )
+# The lines whose result PyTorch does not settle, if an operand is like this.
+NO_REFERENCE = {
+    # It passes the gradient on as if nothing had been written.
+    r"\.(eq|lt|ge|logical_\w+)_\(": lambda state: state.requires_grad,
+    r"pixel_|\.diff|median|cross_entropy|conv|linalg": lambda state: 0 in state.shape,
+    # It wraps the divisor first.
+    r"(%|//) -3": lambda state: state.dtype == "uint8",
+    # Its slope is 1/6 rounded to float32.
+    r"hardsigmoid": lambda state: state.dtype == "float64" and state.requires_grad,
+    # The last bit of a far pixel's position depends on whether its compiler fused a multiply-add.
+    r"mode='bi(linear|cubic)'": lambda state: max(state.shape[2:], default=0) > 8,
+    r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
+}
 
 
 def _mistakes_view_for_leaf(line, refusal, operands):
@@ -102,11 +115,5 @@ def has_no_reference(lines, operands, variables):
         return _asks_about_shared_write(lines, variables)
     if re.search(r"'am(ax|in)', include_self=False", line):
         return _ties_with_excluded_input(line, variables)
-    cases = {
-        r"\.(eq|lt|ge|logical_\w+)_\(": lambda state: state.requires_grad,
-        r"pixel_|\.diff|median|cross_entropy|conv|linalg": lambda state: 0 in state.shape,
-        r"(%|//) -3": lambda state: state.dtype == "uint8",
-        r"hardsigmoid": lambda state: state.dtype == "float64" and state.requires_grad,
-        r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
-    }
-    return any(re.search(text, line) and any(map(holds, operands)) for text, holds in cases.items())
+    cases = NO_REFERENCE.items()
+    return any(re.search(text, line) and any(map(holds, operands)) for text, holds in cases)

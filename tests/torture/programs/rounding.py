@@ -66,7 +66,8 @@ class Jitter(TorchDispatchMode):
             is_fixed = is_round & self.spares_round_numbers | ~value.isfinite()
             return torch.empty_like(tensor).copy_(value.where(is_fixed, value + change))
 
-        if not kernel.is_view:
+        # Moving `abs` would part the largest magnitude from its copy, which a gradient looks for.
+        if not kernel.is_view and kernel is not torch.ops.aten.abs.default:
             written = kernel._schema.is_mutable
             args = (*args[:written], *tree_map_only(torch.Tensor, moved, args[written:]))
         return kernel(*args, **(kwargs or {}))
