@@ -23,6 +23,27 @@ enum {
 
 enum { OUT, A, B, ADDEND, MATRIX_COUNT };
 
+/* The rows or the columns of a product, as equal shares that are each cut into parts. */
+typedef struct Cut {
+    int64_t share, part; /* the last of either may be shorter */
+    int64_t parts;       /* in all */
+} Cut;
+
+typedef struct Part {
+    int64_t first, count;
+} Part;
+
+static Cut cut_of(int64_t size, int64_t share, int64_t part)
+{
+    return (Cut){share, part, size / share * ceil_div(share, part) + ceil_div(size % share, part)};
+}
+
+static Part part_at(Cut cut, int64_t index)
+{
+    int64_t in_share = ceil_div(cut.share, cut.part), within = index % in_share * cut.part;
+    return (Part){index / in_share * cut.share + within, min_int(cut.part, cut.share - within)};
+}
+
 typedef struct MatmulJob {
     const Operand *operands;
     int batch_dims;
@@ -37,7 +58,8 @@ typedef struct MatmulJob {
     float *partials; /* [batch, slices, m, n], if there are several slices */
 
     /* A task does one part of `group` slices or products. */
-    int64_t group, part_rows, part_columns, row_parts, column_parts;
+    int64_t group;
+    Cut rows, columns;
 } MatmulJob;
 
 static Matrix matrix_of(const Operand *operand, void *data)
@@ -88,23 +110,23 @@ static Product slice_at(const MatmulJob *job, int64_t index)
 static void multiply_part(void *context, int64_t task, int lane)
 {
     const MatmulJob *job = context;
-    int64_t parts = job->row_parts * job->column_parts, part = task % parts;
+    int64_t parts = job->rows.parts * job->columns.parts, part = task % parts;
     int64_t begin = task / parts * job->group;
     int64_t end = min_int(begin + job->group, job->batch * job->slices);
     char *scratch = job->scratch ? job->scratch + lane * job->plan.scratch_bytes : NULL;
-    int64_t row = part / job->column_parts * job->part_rows;
-    int64_t column = part % job->column_parts * job->part_columns;
+    Part rows = part_at(job->rows, part / job->columns.parts);
+    Part columns = part_at(job->columns, part % job->columns.parts);
     for (int64_t index = begin; index < end; index++) {
         if (index > begin && index % PRODUCTS_PER_POLL == 0 && pool_is_interrupted())
             return;
         Product product = slice_at(job, index);
         if (parts > 1) {
-            product_keep_rows(&product, row, job->part_rows);
-            product_keep_columns(&product, column, job->part_columns);
+            product_keep_rows(&product, rows.first, rows.count);
+            product_keep_columns(&product, columns.first, columns.count);
         }
         product_run(&job->plan, &product, scratch);
         if (job->slices == 1)
-            epilogue_run(&job->epilogue, (Region){row, product.m, column, product.n});
+            epilogue_run(&job->epilogue, (Region){rows.first, product.m, columns.first, product.n});
     }
 }
 
@@ -206,30 +228,28 @@ static double share_after_halving(int64_t size, Grain grain)
 /* Halves a part until a product has `wanted` of them, or it cannot be halved. */
 static void cut_into_parts(MatmulJob *job, int64_t wanted)
 {
-    while (job->row_parts * job->column_parts < wanted) {
-        double by_rows = share_after_halving(job->part_rows, job->plan.rows);
-        double by_columns = share_after_halving(job->part_columns, job->plan.columns);
+    int64_t m = job->first.m, n = job->first.n;
+    while (job->rows.parts * job->columns.parts < wanted) {
+        double by_rows = share_after_halving(job->rows.part, job->plan.rows);
+        double by_columns = share_after_halving(job->columns.part, job->plan.columns);
         if (by_rows < by_columns)
-            job->part_rows = half_of(job->part_rows, job->plan.rows);
+            job->rows = cut_of(m, m, half_of(job->rows.part, job->plan.rows));
         else if (by_columns < 1)
-            job->part_columns = half_of(job->part_columns, job->plan.columns);
+            job->columns = cut_of(n, n, half_of(job->columns.part, job->plan.columns));
         else
             return;
-        job->row_parts = ceil_div(job->first.m, job->part_rows);
-        job->column_parts = ceil_div(job->first.n, job->part_columns);
     }
 }
 
-/* Where a lane keeps what it has packed, parts cost nothing. Small ones keep the threads level, and
- * an epilogue finds them in the cache. */
-static void cut_into_strips(MatmulJob *job, int64_t multiple)
+/* Where a lane keeps what it has packed, parts cost nothing, and an epilogue finds small ones in the
+ * cache. Each lane's share is the part of the matrices that it has in other kernels too. */
+static void cut_into_strips(MatmulJob *job, int64_t shares)
 {
     bool by_columns = job->plan.is_transposed;
     int64_t size = by_columns ? job->first.n : job->first.m;
-    int64_t strips = round_up(ceil_div(size, PACKED_ROWS), multiple);
-    int64_t height = round_up(ceil_div(size, strips), TILE_ROWS);
-    *(by_columns ? &job->part_columns : &job->part_rows) = height;
-    *(by_columns ? &job->column_parts : &job->row_parts) = ceil_div(size, height);
+    int64_t share = round_up(ceil_div(size, shares), 4);
+    int64_t height = round_up(ceil_div(share, ceil_div(share, PACKED_ROWS)), TILE_ROWS);
+    *(by_columns ? &job->columns : &job->rows) = cut_of(size, share, height);
 }
 
 static void plan_tasks(MatmulJob *job, Work *work, const Product *first_slice)
@@ -237,10 +257,10 @@ static void plan_tasks(MatmulJob *job, Work *work, const Product *first_slice)
     int64_t count = job->batch * job->slices;
     work->nanoseconds = saturating_mul(count, job->plan.nanoseconds);
     work->lanes = pool_lanes(MAX_THREADS, work->nanoseconds);
-    work->tasks = job->row_parts = job->column_parts = 1;
+    work->tasks = 1;
     job->group = count;
-    job->part_rows = job->first.m;
-    job->part_columns = job->first.n;
+    job->rows = (Cut){job->first.m, job->first.m, 1};
+    job->columns = (Cut){job->first.n, job->first.n, 1};
     int64_t wanted = work->lanes;
     if (wanted > 1 && work->nanoseconds >= wanted * TASKS_PER_LANE * SHORT_TASK_NS)
         wanted *= TASKS_PER_LANE;
@@ -254,7 +274,7 @@ static void plan_tasks(MatmulJob *job, Work *work, const Product *first_slice)
         cut_into_strips(job, ceil_div(work->lanes, count));
     else
         cut_into_parts(job, ceil_div(wanted, count));
-    work->tasks = ceil_div(count, job->group) * job->row_parts * job->column_parts;
+    work->tasks = ceil_div(count, job->group) * job->rows.parts * job->columns.parts;
     work->lanes = (int)min_int(work->lanes, work->tasks);
 }
 

@@ -213,6 +213,7 @@ static Case plain_case(int64_t m, int64_t n, int64_t k, Layout a, Layout b)
 INTERNAL_TEST(matmul_is_right_where_threads_keep_a_packed_factor)
 {
     check_case(plain_case(103, 19, 270, BY_ROWS, BY_COLUMNS));
+    check_case(plain_case(157, 19, 270, BY_ROWS, BY_COLUMNS));
     check_case(plain_case(16, 101, 270, BY_ROWS, BY_COLUMNS));
     check_case(plain_case(53, 35, 790, BY_COLUMNS, BY_ROWS));
 }
