@@ -21,7 +21,7 @@ enum {
 typedef struct Job {
     const Launch *launch;
     void *const *data;
-    int64_t queries, keys, features, value_features, blocks;
+    int64_t heads, queries, keys, features, value_features, blocks;
     float *scratch;
     int64_t scratch_rows; /* of each lane */
 } Job;
@@ -30,6 +30,7 @@ typedef struct Job {
 typedef struct Block {
     const Job *job;
     int64_t head, first_query, queries, first_key;
+    int fetched; /* how many operands of the next head it has asked for */
     ScoreTile tile;
     float *query, *out;                                    /* panels with a row for each feature */
     float *query_grad, *out_grad, *score_grads, *expected; /* and those that backward adds */
@@ -111,35 +112,55 @@ static Block start_block(const Job *job, int64_t head, int64_t number, int lane)
     return block;
 }
 
+/* A head's rows are short and lie far apart, which no processor foresees. So with each of its first
+ * products, a block asks for its share of one operand of the next head. */
+static Lookahead next_lookahead(Block *block)
+{
+    static const int order[] = {ATTENTION_QUERY, ATTENTION_KEY, ATTENTION_VALUE, ATTENTION_RESULT,
+        ATTENTION_OUT, ATTENTION_OUT_GRAD, ATTENTION_KEY_GRAD, ATTENTION_VALUE_GRAD};
+    const Job *job = block->job;
+    int count = job->launch->variant == ROWS_FORWARD ? COUNT_OF(order) / 2 : COUNT_OF(order);
+    if (block->fetched == count || block->head + 1 == job->heads)
+        return (Lookahead){0};
+    int which = order[block->fetched++];
+    const int64_t *shape = job->launch->operands[which].shape;
+    int64_t first = block->first_query / PANEL_WIDTH * shape[2] / job->blocks;
+    Matrix rows = rows_of(&(Block){job, block->head + 1}, which, first);
+    return (Lookahead){(uintptr_t)rows.data, ceil_div(shape[2], job->blocks),
+                       shape[3] * (int64_t)sizeof(float), rows.row_stride * (int64_t)sizeof(float)};
+}
+
+static void multiply(Block *block, Product product)
+{
+    ISA_TABLE(multiplier)->by_tiles_fetching(&product, next_lookahead(block));
+}
+
 /* out = the keys' rows of an operand, times a panel. */
-static void multiply_keys(const Block *block, float *out, int which, float *features)
+static void multiply_keys(Block *block, float *out, int which, float *features)
 {
     const ScoreTile *tile = &block->tile;
-    ISA_TABLE(multiplier)
-        ->by_tiles(&(Product){tile->keys, tile->end - tile->begin,
+    multiply(block, (Product){tile->keys, tile->end - tile->begin,
                               block->job->launch->operands[which].shape[3],
                               panel(out + tile->begin), rows_of(block, which, block->first_key),
                               panel(features + tile->begin)});
 }
 
 /* Adds the keys' rows of an operand, by their `weights`, to each query's column of `sums`. */
-static void add_to_queries(const Block *block, float *sums, int which, float *weights)
+static void add_to_queries(Block *block, float *sums, int which, float *weights)
 {
     const ScoreTile *tile = &block->tile;
-    ISA_TABLE(multiplier)
-        ->by_tiles(&(Product){block->job->launch->operands[which].shape[3], tile->end - tile->begin,
+    multiply(block, (Product){block->job->launch->operands[which].shape[3], tile->end - tile->begin,
                               tile->keys, panel(sums + tile->begin),
                               matrix_transposed(rows_of(block, which, block->first_key)),
                               panel(weights + tile->begin), panel(sums + tile->begin)});
 }
 
 /* Adds the queries' rows of an operand, by their `weights`, to the keys' rows of `target`. */
-static void add_to_keys(const Block *block, int target, int which, float *weights)
+static void add_to_keys(Block *block, int target, int which, float *weights)
 {
     const ScoreTile *tile = &block->tile;
     Matrix sums = rows_of(block, target, block->first_key);
-    ISA_TABLE(multiplier)
-        ->by_tiles(&(Product){tile->keys, block->job->launch->operands[which].shape[3],
+    multiply(block, (Product){tile->keys, block->job->launch->operands[which].shape[3],
                               block->queries - tile->begin, sums, panel(weights + tile->begin),
                               rows_of(block, which, block->first_query + tile->begin), sums});
 }
@@ -235,15 +256,14 @@ void cpu_attention(const Launch *launch, void *const *data)
     const int64_t *query = launch->operands[ATTENTION_QUERY].shape;
     const int64_t *value = launch->operands[ATTENTION_VALUE].shape;
     Job job = {
-        launch, data, query[2], value[2], query[3], value[3], ceil_div(query[2], PANEL_WIDTH)};
+        launch, data, query[0] * query[1], query[2], value[2], query[3], value[3], ceil_div(query[2], PANEL_WIDTH)};
     job.scratch_rows =
         4 * min_int(BLOCK_KEYS, job.keys) + 3 + 2 * (job.features + job.value_features);
     bool is_forward = launch->variant == ROWS_FORWARD;
-    int64_t heads = query[0] * query[1];
-    int64_t products = saturating_mul(saturating_mul(heads * job.queries, job.keys),
+    int64_t products = saturating_mul(saturating_mul(job.heads * job.queries, job.keys),
                                       job.features + job.value_features);
     Work work = {is_forward ? forward_task : backward_task, &job,
-                 is_forward ? heads * job.blocks : heads, products / PRODUCTS_PER_NS,
+                 is_forward ? job.heads * job.blocks : job.heads, products / PRODUCTS_PER_NS,
                  .is_interruptible = true};
     work.lanes = pool_lanes(work.tasks, work.nanoseconds);
     job.scratch = memory_allocate(

@@ -186,32 +186,19 @@ typedef void StripFunction(const Product *product, int64_t first_row);
 
 EACH_SIZE(DEFINE)
 
-/* The rows from `row` on. */
-static void multiply_strips(const Product *product, int64_t row)
-{
-    static StripFunction *const functions[TILE_ROWS][TILE_VECTORS + 1] = {EACH_SIZE(LIST)};
-    int64_t edge_vectors = ceil_div(product->n % TILE_COLUMNS, LANES);
-    for (int64_t height; row < product->m; row += height) {
-        height = strip_height(product->m - row, TILE_ROWS);
-        if (product->n >= TILE_COLUMNS)
-            functions[height - 1][0](product, row);
-        if (edge_vectors > 0)
-            functions[height - 1][edge_vectors](product, row);
-    }
-}
+enum { LINE_BYTES = 4 * LINE_FLOATS, MOST_LINES = 24 };
 
-static void multiply_by_tiles(const Product *product)
-{
-    multiply_strips(product, 0);
-}
-
-enum { LINE_BYTES = 4 * LINE_FLOATS };
-
-/* Asks for a share of the lines at each tile, since a processor awaits only so many at once. */
+/* Asks for a share of the lines at each turn, since a processor awaits only so many at once. */
 typedef struct Fetcher {
     Lookahead ahead;
     int64_t at, share;
 } Fetcher;
+
+INLINE Fetcher start_fetching(Lookahead ahead, int64_t turns)
+{
+    int64_t lines = ahead.runs * ceil_div(ahead.run_bytes, LINE_BYTES);
+    return (Fetcher){ahead, 0, min_int(ceil_div(lines, max_int(turns, 1)), MOST_LINES)};
+}
 
 INLINE void fetch_share(Fetcher *fetcher)
 {
@@ -227,14 +214,43 @@ INLINE void fetch_share(Fetcher *fetcher)
     }
 }
 
+/* The rows from `row` on. `fetcher` may be NULL. */
+INLINE void walk_strips(const Product *product, int64_t row, Fetcher *fetcher)
+{
+    static StripFunction *const functions[TILE_ROWS][TILE_VECTORS + 1] = {EACH_SIZE(LIST)};
+    int64_t edge_vectors = ceil_div(product->n % TILE_COLUMNS, LANES);
+    for (int64_t height; row < product->m; row += height) {
+        height = strip_height(product->m - row, TILE_ROWS);
+        if (fetcher)
+            fetch_share(fetcher);
+        if (product->n >= TILE_COLUMNS)
+            functions[height - 1][0](product, row);
+        if (edge_vectors > 0)
+            functions[height - 1][edge_vectors](product, row);
+    }
+}
+
+static void multiply_strips(const Product *product, int64_t row)
+{
+    walk_strips(product, row, NULL);
+}
+
+static void multiply_by_tiles(const Product *product)
+{
+    multiply_strips(product, 0);
+}
+
+static void multiply_fetching(const Product *product, Lookahead ahead)
+{
+    Fetcher fetcher = start_fetching(ahead, ceil_div(product->m, TILE_ROWS));
+    walk_strips(product, 0, &fetcher);
+}
+
 static void multiply_by_panels(const Product *product, Lookahead ahead)
 {
-    enum { MOST_LINES = 24 };
     int64_t strips = max_int(product->m / TILE_ROWS - (product->m % TILE_ROWS != 0), 0);
     int64_t columns = product->n & -TILE_COLUMNS;
-    int64_t tiles = max_int(strips * (columns / TILE_COLUMNS), 1);
-    int64_t lines = ahead.runs * ceil_div(ahead.run_bytes, LINE_BYTES);
-    Fetcher fetcher = {ahead, 0, min_int(ceil_div(lines, tiles), MOST_LINES)};
+    Fetcher fetcher = start_fetching(ahead, strips * (columns / TILE_COLUMNS));
     Product copy = *product; /* whose steps are constants */
     copy.a.column_stride = 1;
     copy.b.row_stride = TILE_COLUMNS;
@@ -336,5 +352,5 @@ static void multiply_by_dots(const Product *product)
     }
 }
 
-const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_by_panels,
+const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_fetching, multiply_by_panels,
                                          multiply_by_dots};

@@ -24,9 +24,11 @@ typedef struct Multiplier {
      * only says where each tile's begin: it is 1 unless `b` is packed. */
     void (*by_tiles)(const Product *product);
 
+    /* The same, and meanwhile `ahead` is fetched into the second cache. */
+    void (*by_tiles_fetching)(const Product *product, Lookahead ahead);
+
     /* The same bits, from a few dozen dense rows of `a` and a packed `b`.
-     * Each panel stays in the first cache while `a` passes over it, and meanwhile `ahead` is
-     * fetched into the second. */
+     * Each panel stays in the first cache while `a` passes over it. */
     void (*by_panels)(const Product *product, Lookahead ahead);
 
     /* Takes dot products. `a` has dense rows and `b` dense columns. */
