@@ -240,9 +240,14 @@ static inline Floats vector_erfc(Floats x)
     return vector_pick(x < 0, 2 - result, result);
 }
 
+/* Rounding the square costs as much precision as base 2 does, whose reduction is shorter. */
 INLINE Floats vector_normal_pdf(Floats x)
 {
-    return decayed(-0.5F * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    /* 2^r / sqrt(2 pi) on [-0.5, 0.5] */
+    static const float series[] = {0.39894232F, 0.27652565F, 0.09583439F, 0.022144143F, 0.0038599826F, 0.0005296546F};
+    Floats power = vector_at_least(x * x * (float)(-M_LOG2E / 2), vector_splat(-127));
+    Floats rounded = power + ROUNDER;
+    return POLYNOMIAL(power - (rounded - ROUNDER), series) * power_of_two((Words)rounded);
 }
 
 /* The tail is a multiple of the density, so a formula that has both works that out once. */
