@@ -25,6 +25,13 @@ static bool is_exclusive(const Tensor *tensor)
            !tensor->is_number && !tensor_overlaps_itself(tensor);
 }
 
+/* A recording plans its memory by itself, and fuses more where each buffer is written once. */
+static bool may_overwrite(const Task *task, const Tensor *grad)
+{
+    return grad && !task->is_target && is_exclusive(grad) && grad->is_contiguous &&
+           !grad_is_enabled() && !current_recorder();
+}
+
 /* Undoes broadcasting and promotion. */
 static Tensor *conform(const EngineOps *ops, Tensor *grad, const Output *wanted, const char *source)
 {
@@ -157,6 +164,7 @@ static void run_node(const Engine *engine, const Task *task, Tensor **grads)
 
     Backward step = {node,           grads[0],          grads, saved,
                      node->settings, node->input_count, needs, input_grads};
+    step.may_overwrite_grad = may_overwrite(task, step.grad);
     if (failed())
         return;
     if (node->twin && grad_is_enabled())

@@ -30,6 +30,8 @@ typedef struct Backward {
     /* To be filled in; NULL means zero. Each may have any dtype, and any shape that its input
      * broadcasts to: the engine sums and converts it. It may be a view, or `grad` itself. */
     Tensor **input_grads;
+
+    bool may_overwrite_grad; /* it is contiguous, and nothing else will read it */
 } Backward;
 
 typedef void BackwardFunction(const Backward *step);

@@ -116,8 +116,9 @@ static Block start_block(const Job *job, int64_t head, int64_t number, int lane)
  * products, a block asks for its share of one operand of the next head. */
 static Lookahead next_lookahead(Block *block)
 {
-    static const int order[] = {ATTENTION_QUERY, ATTENTION_KEY, ATTENTION_VALUE, ATTENTION_RESULT,
-        ATTENTION_OUT, ATTENTION_OUT_GRAD, ATTENTION_KEY_GRAD, ATTENTION_VALUE_GRAD};
+    static const int order[] = {ATTENTION_QUERY,    ATTENTION_KEY,       ATTENTION_VALUE,
+                                ATTENTION_RESULT,   ATTENTION_OUT,       ATTENTION_OUT_GRAD,
+                                ATTENTION_KEY_GRAD, ATTENTION_VALUE_GRAD};
     const Job *job = block->job;
     int count = job->launch->variant == ROWS_FORWARD ? COUNT_OF(order) / 2 : COUNT_OF(order);
     if (block->fetched == count || block->head + 1 == job->heads)
@@ -139,10 +140,10 @@ static void multiply(Block *block, Product product)
 static void multiply_keys(Block *block, float *out, int which, float *features)
 {
     const ScoreTile *tile = &block->tile;
-    multiply(block, (Product){tile->keys, tile->end - tile->begin,
-                              block->job->launch->operands[which].shape[3],
-                              panel(out + tile->begin), rows_of(block, which, block->first_key),
-                              panel(features + tile->begin)});
+    multiply(block,
+             (Product){tile->keys, tile->end - tile->begin,
+                       block->job->launch->operands[which].shape[3], panel(out + tile->begin),
+                       rows_of(block, which, block->first_key), panel(features + tile->begin)});
 }
 
 /* Adds the keys' rows of an operand, by their `weights`, to each query's column of `sums`. */
@@ -255,8 +256,14 @@ void cpu_attention(const Launch *launch, void *const *data)
 {
     const int64_t *query = launch->operands[ATTENTION_QUERY].shape;
     const int64_t *value = launch->operands[ATTENTION_VALUE].shape;
-    Job job = {
-        launch, data, query[0] * query[1], query[2], value[2], query[3], value[3], ceil_div(query[2], PANEL_WIDTH)};
+    Job job = {launch,
+               data,
+               query[0] * query[1],
+               query[2],
+               value[2],
+               query[3],
+               value[3],
+               ceil_div(query[2], PANEL_WIDTH)};
     job.scratch_rows =
         4 * min_int(BLOCK_KEYS, job.keys) + 3 + 2 * (job.features + job.value_features);
     bool is_forward = launch->variant == ROWS_FORWARD;

@@ -241,8 +241,8 @@ static void cut_into_parts(MatmulJob *job, int64_t wanted)
     }
 }
 
-/* Where a lane keeps what it has packed, parts cost nothing, and an epilogue finds small ones in the
- * cache. Each lane's share is the part of the matrices that it has in other kernels too. */
+/* Where a lane keeps what it has packed, parts cost nothing, and an epilogue finds small ones in
+ * the cache. Each lane's share is the part of the matrices that it has in other kernels too. */
 static void cut_into_strips(MatmulJob *job, int64_t shares)
 {
     bool by_columns = job->plan.is_transposed;

@@ -8,8 +8,9 @@
 static void relu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *result = saved_result(step);
-    step->input_grads[0] = grad_is_enabled() ? op_where(op_le(result, integer(0)), integer(0), grad)
-                                             : map(FORMULA_RELU_GRAD, TENSORS(grad, result));
+    step->input_grads[0] = grad_is_enabled()
+                               ? op_where(op_le(result, integer(0)), integer(0), grad)
+                               : map_grad(step, FORMULA_RELU_GRAD, TENSORS(grad, result));
 }
 
 Tensor *op_relu_into(Tensor *into, Tensor *input)
@@ -22,8 +23,9 @@ Tensor *op_relu_into(Tensor *into, Tensor *input)
 static void sigmoid_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *result = saved_result(step);
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, mul(result, sub(integer(1), result)))
-                                             : map(FORMULA_SIGMOID_GRAD, TENSORS(grad, result));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, mul(result, sub(integer(1), result)))
+                               : map_grad(step, FORMULA_SIGMOID_GRAD, TENSORS(grad, result));
 }
 
 Tensor *op_sigmoid_into(Tensor *into, Tensor *input)
@@ -36,8 +38,9 @@ Tensor *op_sigmoid_into(Tensor *into, Tensor *input)
 static void tanh_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *result = saved_result(step);
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, sub(integer(1), op_square(result)))
-                                             : map(FORMULA_TANH_GRAD, TENSORS(grad, result));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, sub(integer(1), op_square(result)))
+                               : map_grad(step, FORMULA_TANH_GRAD, TENSORS(grad, result));
 }
 
 Tensor *op_tanh_into(Tensor *into, Tensor *input)
@@ -69,9 +72,10 @@ static void leaky_relu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0], *slope = step->saved[1];
     if (step->needs[0])
-        step->input_grads[0] = grad_is_enabled()
-                                   ? op_where(is_positive(input), grad, mul(grad, slope))
-                                   : map(FORMULA_LEAKY_RELU_GRAD, TENSORS(grad, input, slope));
+        step->input_grads[0] =
+            grad_is_enabled()
+                ? op_where(is_positive(input), grad, mul(grad, slope))
+                : map_grad(step, FORMULA_LEAKY_RELU_GRAD, TENSORS(grad, input, slope));
     if (step->needs[1])
         step->input_grads[1] = op_where(is_positive(input), integer(0), mul(grad, input));
 }
@@ -104,7 +108,7 @@ static void elu_backward(const Backward *step)
     Tensor *grad = step->grad, *input = step->saved[0];
     Tensor *depth = step->saved[1], *slope = step->saved[2];
     if (!grad_is_enabled()) {
-        step->input_grads[0] = map(FORMULA_ELU_GRAD, TENSORS(grad, input, depth, slope));
+        step->input_grads[0] = map_grad(step, FORMULA_ELU_GRAD, TENSORS(grad, input, depth, slope));
         return;
     }
     Tensor *curve = mul(op_exp(negative_part(input)), depth);
@@ -152,8 +156,9 @@ static Tensor *gelu_slope(Tensor *input)
 static void gelu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, gelu_slope(input))
-                                             : map(FORMULA_GELU_GRAD, TENSORS(grad, input));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, gelu_slope(input))
+                               : map_grad(step, FORMULA_GELU_GRAD, TENSORS(grad, input));
 }
 
 /* The slope of x * sigmoid(f(x)), given f(x) and x * f'(x). */
@@ -173,8 +178,9 @@ static Tensor *gelu_tanh_slope(Tensor *input)
 static void gelu_tanh_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, gelu_tanh_slope(input))
-                                             : map(FORMULA_GELU_TANH_GRAD, TENSORS(grad, input));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, gelu_tanh_slope(input))
+                               : map_grad(step, FORMULA_GELU_TANH_GRAD, TENSORS(grad, input));
 }
 
 Tensor *op_gelu(Tensor *input, int approximate)
@@ -189,8 +195,9 @@ Tensor *op_gelu(Tensor *input, int approximate)
 static void silu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, gated_slope(input, input))
-                                             : map(FORMULA_SILU_GRAD, TENSORS(grad, input));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, gated_slope(input, input))
+                               : map_grad(step, FORMULA_SILU_GRAD, TENSORS(grad, input));
 }
 
 Tensor *op_silu_into(Tensor *into, Tensor *input)
@@ -208,8 +215,9 @@ static Tensor *mish_slope(Tensor *input)
 static void mish_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, mish_slope(input))
-                                             : map(FORMULA_MISH_GRAD, TENSORS(grad, input));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, mish_slope(input))
+                               : map_grad(step, FORMULA_MISH_GRAD, TENSORS(grad, input));
 }
 
 Tensor *op_mish_into(Tensor *into, Tensor *input)
@@ -223,7 +231,8 @@ static void softplus_backward(const Backward *step)
     Tensor *grad = step->grad, *input = step->saved[0];
     Tensor *beta = step->saved[1], *threshold = step->saved[2];
     if (!grad_is_enabled()) {
-        step->input_grads[0] = map(FORMULA_SOFTPLUS_GRAD, TENSORS(grad, input, beta, threshold));
+        step->input_grads[0] =
+            map_grad(step, FORMULA_SOFTPLUS_GRAD, TENSORS(grad, input, beta, threshold));
         return;
     }
     Tensor *scaled = mul(input, beta);
@@ -240,8 +249,9 @@ Tensor *op_softplus(Tensor *input, double beta, double threshold)
 static void logsigmoid_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
-    step->input_grads[0] = grad_is_enabled() ? mul(grad, op_sigmoid(op_neg(input)))
-                                             : map(FORMULA_LOGSIGMOID_GRAD, TENSORS(grad, input));
+    step->input_grads[0] = grad_is_enabled()
+                               ? mul(grad, op_sigmoid(op_neg(input)))
+                               : map_grad(step, FORMULA_LOGSIGMOID_GRAD, TENSORS(grad, input));
 }
 
 Tensor *op_logsigmoid(Tensor *input)

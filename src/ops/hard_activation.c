@@ -42,7 +42,7 @@ static void hardswish_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0];
     if (!grad_is_enabled()) {
-        step->input_grads[0] = map(FORMULA_HARDSWISH_GRAD, TENSORS(grad, input));
+        step->input_grads[0] = map_grad(step, FORMULA_HARDSWISH_GRAD, TENSORS(grad, input));
         return;
     }
     Tensor *ramp = mul(grad, op_add(real(0.5), input, real(1.0 / 3)));

@@ -117,3 +117,11 @@ Tensor *map(Formula formula, Tensors inputs)
     run_map(formula, out->dtype, out, inputs);
     return out;
 }
+
+Tensor *map_grad(const Backward *step, Formula formula, Tensors inputs)
+{
+    if (!step->may_overwrite_grad)
+        return map(formula, inputs);
+    run_map(formula, step->grad->dtype, step->grad, inputs);
+    return step->grad;
+}

@@ -66,4 +66,7 @@ void check_either_is_tensor(const Tensor *input, const Tensor *other);
  * for a fused gradient while gradients are off. */
 Tensor *map(Formula formula, Tensors inputs);
 
+/* The same for inputs that begin with the step's gradient, which the result may overwrite. */
+Tensor *map_grad(const Backward *step, Formula formula, Tensors inputs);
+
 #endif

@@ -45,6 +45,37 @@ TEST(hooks_see_the_whole_gradient_in_order_and_can_be_removed)
     assert_true(first.destroyed == 1 && second.calls == 1 && second.destroyed == 1);
 }
 
+static wk_status keeping_hook(void *kept, wk_tensor grad, wk_tensor *replacement UNUSED)
+{
+    *(wk_tensor *)kept = wk_detach(grad);
+    return WK_OK;
+}
+
+/* The gradient of relu overwrites the one that reaches it, if nothing else can see that. */
+TEST(a_gradient_that_can_still_be_seen_is_not_overwritten)
+{
+    wk_tensor x = tracked(floats(INTS(2), -1, 2)), weight = floats(INTS(2), 3, 5), kept = WK_NONE;
+    wk_tensor given = floats(INTS(2), 3, 5), y = wk_relu(x);
+    wk_grad_options options = {sizeof options, .grad_outputs = &given};
+    assert_ok(wk_backward_from(&y, 1, NULL, 0, &options));
+    assert_same(given, weight);
+
+    y = wk_relu(x);
+    wk_register_hook(y, keeping_hook, &kept, NULL);
+    assert_ok(backward_of_sum(wk_mul(y, weight)));
+    assert_same(kept, weight);
+    wk_release(kept);
+
+    y = wk_relu(x);
+    wk_tensor loss = wk_sum(wk_mul(y, weight), NULL);
+    assert_same(wk_list_at(wk_grad(&loss, 1, (wk_tensor[]){y, x}, 2, NULL), 0), weight);
+
+    wk_tensor other = tracked(floats(INTS(2), 1, -2));
+    assert_ok(backward_of_sum(wk_mul(wk_add(wk_relu(x), wk_relu(other), NULL), weight)));
+    assert_same(wk_get_grad(x), floats(INTS(2), 0, 15));
+    assert_same(wk_get_grad(other), floats(INTS(2), 3, 0));
+}
+
 TEST(a_hook_that_removes_itself_keeps_its_context_until_it_returns)
 {
     Context context = {0};

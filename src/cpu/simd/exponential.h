@@ -244,7 +244,8 @@ static inline Floats vector_erfc(Floats x)
 INLINE Floats vector_normal_pdf(Floats x)
 {
     /* 2^r / sqrt(2 pi) on [-0.5, 0.5] */
-    static const float series[] = {0.39894232F, 0.27652565F, 0.09583439F, 0.022144143F, 0.0038599826F, 0.0005296546F};
+    static const float series[] = {0.39894232F,  0.27652565F,   0.09583439F,
+                                   0.022144143F, 0.0038599826F, 0.0005296546F};
     Floats power = vector_at_least(x * x * (float)(-M_LOG2E / 2), vector_splat(-127));
     Floats rounded = power + ROUNDER;
     return POLYNOMIAL(power - (rounded - ROUNDER), series) * power_of_two((Words)rounded);

@@ -352,5 +352,6 @@ static void multiply_by_dots(const Product *product)
     }
 }
 
-const Multiplier ISA_NAME(multiplier) = {LANES, TILE_COLUMNS, multiply_by_tiles, multiply_fetching, multiply_by_panels,
-                                         multiply_by_dots};
+const Multiplier ISA_NAME(multiplier) = {
+    LANES,           TILE_COLUMNS, multiply_by_tiles, multiply_fetching, multiply_by_panels,
+    multiply_by_dots};
