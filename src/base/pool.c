@@ -12,6 +12,7 @@
 
 enum {
     LANE_WORTH_NS = 4000, /* the least work for which a thread is worth having */
+    BITE_NS = 12000,      /* of short tasks, that are taken together */
     LONG_WORK_NS = 50000, /* from here on, other calls may go on meanwhile */
     ENDLESS_WORK_NS = 20000000,
     SPIN_NS = 300000, /* longer than the gaps between the kernels of a training step */
@@ -38,6 +39,9 @@ static struct {
     const Work *work;
     Brake *brake;
     int lanes;
+    unsigned long_jobs; /* so far */
+    bool is_backward;
+    int64_t bite;       /* how many tasks are worth BITE_NS, which may be none */
     _Atomic int wanted; /* `lanes`, for helpers that are not inside */
     _Alignas(MEMORY_ALIGNMENT) _Atomic int sleepers;
     _Atomic bool is_awaited; /* the caller sleeps until the last helper leaves */
@@ -48,10 +52,12 @@ static struct {
          .done = PTHREAD_COND_INITIALIZER};
 
 /* Each lane begins with its own run of the tasks, and so meets the same part of a tensor, in its
- * own cache, in one job after another. Then it helps with the others' runs. */
+ * own cache, in one job after another. Then it helps with the others' runs. Every other long job
+ * takes them from their ends, so that it begins with what the last one left in the cache. */
 static struct {
-    _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t next;
-    int64_t end;
+    _Alignas(MEMORY_ALIGNMENT) _Atomic int64_t taken;
+    _Atomic bool has_owner; /* its own lane has begun it, and so will finish it */
+    int64_t first, count;
 } runs[MAX_THREADS];
 
 /* Guarded by the lock. */
@@ -123,18 +129,34 @@ bool pool_is_interrupted(void)
     return brake && brake->is_pulled;
 }
 
-static void run_tasks(const Work *work, int lane, int lanes)
+/* Does what is left of a run, until only `spared` tasks are. Returns false if interrupted. */
+static bool take_from_run(const Work *work, int lane, int owner, int64_t spared)
 {
-    for (int turn = 0; turn < lanes; turn++) {
-        int owner = (lane + turn) % lanes;
-        while (atomic_load_explicit(&runs[owner].next, memory_order_relaxed) < runs[owner].end) {
-            int64_t task = atomic_fetch_add(&runs[owner].next, 1);
-            if (task >= runs[owner].end)
-                break;
+    int64_t first = runs[owner].first, count = runs[owner].count, bite = max_int(job.bite, 1);
+    while (atomic_load_explicit(&runs[owner].taken, memory_order_relaxed) < count - spared) {
+        int64_t begin = atomic_fetch_add(&runs[owner].taken, bite);
+        int64_t end = min_int(begin + bite, count);
+        int64_t origin = job.is_backward ? first + count - end - begin : first;
+        for (int64_t task = origin + begin; task < origin + end; task++) {
             work->run(work->context, task, lane);
             if (work->is_interruptible && pool_is_interrupted())
-                return;
+                return false;
         }
+    }
+    return true;
+}
+
+/* A run's last bite is left to its owner: moving the data between caches would cost more than
+ * waiting does. */
+static void run_tasks(const Work *work, int lane, int lanes)
+{
+    atomic_store_explicit(&runs[lane].has_owner, true, memory_order_relaxed);
+    for (int turn = 0; turn < lanes; turn++) {
+        int owner = (lane + turn) % lanes;
+        bool is_anothers =
+            turn > 0 && atomic_load_explicit(&runs[owner].has_owner, memory_order_relaxed);
+        if (!take_from_run(work, lane, owner, is_anothers ? job.bite : 0))
+            return;
     }
 }
 
@@ -205,9 +227,15 @@ static void run_with_helpers(const Work *work, int lanes, Brake *brake)
     job.brake = brake;
     job.lanes = lanes;
     atomic_store_explicit(&job.wanted, lanes, memory_order_relaxed);
-    for (int64_t lane = 0, first = 0; lane < lanes; first = runs[lane++].end) {
-        atomic_store_explicit(&runs[lane].next, first, memory_order_relaxed);
-        runs[lane].end = first + ceil_div(work->tasks - first, lanes - lane);
+    bool is_long = work->nanoseconds >= LONG_WORK_NS;
+    job.is_backward = is_long && ++job.long_jobs % 2 == 0;
+    job.bite = min_int(BITE_NS / (work->nanoseconds / max_int(work->tasks, 1) + 1),
+                       work->tasks / lanes / 4);
+    for (int64_t lane = 0, first = 0; lane < lanes; first += runs[lane++].count) {
+        atomic_store_explicit(&runs[lane].taken, 0, memory_order_relaxed);
+        atomic_store_explicit(&runs[lane].has_owner, lane == 0, memory_order_relaxed);
+        runs[lane].first = first;
+        runs[lane].count = ceil_div(work->tasks - first, lanes - lane);
     }
     atomic_fetch_add(&job.gate, GATE_JOB + GATE_OPEN);
     if (atomic_load(&job.sleepers) > 0)

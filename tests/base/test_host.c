@@ -95,7 +95,8 @@ INTERNAL_TEST(the_pool_runs_each_task_once_and_never_shares_a_lane)
     for (int round = 0; round < 200; round++) {
         Tally counts = {0};
         int64_t tasks = random_int(0, TASKS);
-        pool_run(&(Work){tally, &counts, tasks, INT32_MAX, (int)random_int(1, LANES)});
+        int64_t nanoseconds = round % 3 ? tasks * random_int(0, 15000) : INT32_MAX;
+        pool_run(&(Work){tally, &counts, tasks, nanoseconds, (int)random_int(1, LANES)});
         for (int64_t task = 0; task < TASKS; task++)
             assert_int_equal(counts.runs[task], task < tasks);
         assert_int_equal(counts.clashes, 0);
