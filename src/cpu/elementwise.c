@@ -9,11 +9,11 @@
 #include "cpu/tile.h"
 
 enum {
-    /* The height of a tile that some operand crosses against its grain. A square one would break
-     * the other operands into runs too short for the processor to fetch ahead. */
+    /* The height of a tile that some operand crosses against its grain. */
     CROSSED_ROWS = 8,
     CROSSED_COPY_ROWS = 16,
-    LONG_ROW = 128 /* from here on, a call for each row costs less than packing the rows */
+    LONG_ROW = 128, /* from here on, a call for each row costs less than packing the rows */
+    PANEL_BYTES = 32 << 10
 };
 
 typedef struct Plan {
@@ -26,6 +26,11 @@ typedef struct Plan {
     bool is_rehearsal; /* results are thrown away */
     atomic_bool faulted;
 } Plan;
+
+static bool crosses(const Operand *operand, int dim)
+{
+    return operand->strides[dim] > 0 && operand->strides[dim] < operand->strides[operand->ndim - 1];
+}
 
 /* A dimension in which some input is much denser than in the last, or else the last. */
 static int crossing_dim(const Launch *launch)
@@ -52,17 +57,32 @@ static inline bool has_plain_rows(const Launch *launch)
     return is_plain;
 }
 
-/* Tiles are as full as the shape allows. `height` is that of a crossed one. */
-static void plan_tiles(Plan *plan, bool may_go_by_rows, int64_t height)
+/* How many elements of each input that crosses `dim` fit in a panel together. */
+static int64_t panel_room(const Launch *launch, int dim)
 {
-    const Operand *out = &plan->launch->operands[0];
+    int64_t bytes = 0;
+    for (int i = 1; i < launch->operand_count; i++)
+        bytes += crosses(&launch->operands[i], dim) ? dtype_size(launch->operands[i].dtype) : 0;
+    return min_int(PANEL_BYTES / bytes & -LINE_FLOATS, TASK_SIZE);
+}
+
+/* Tiles are as full as the shape allows. A map's crossed ones fill a panel, since narrow ones would
+ * break the other operands into runs too short for the processor to fetch ahead. */
+static void plan_tiles(Plan *plan, bool may_go_by_rows)
+{
+    const Launch *launch = plan->launch;
+    const Operand *out = &launch->operands[0];
     Grid *grid = &plan->grid;
     grid_init(grid, out->shape, out->ndim);
-    int last = out->ndim - 1, row_dim = crossing_dim(plan->launch);
+    int last = out->ndim - 1, row_dim = crossing_dim(launch);
+    bool is_map = launch->kernel == KERNEL_MAP;
+    int64_t height = is_map ? CROSSED_ROWS : CROSSED_COPY_ROWS;
     plan->is_by_rows = may_go_by_rows && (last == 0 || out->shape[last] >= LONG_ROW);
     int64_t room = plan->is_by_rows ? TASK_SIZE : BLOCK, width = room;
+    if (row_dim != last && is_map && out->shape[last] >= LONG_ROW)
+        room = panel_room(launch, row_dim);
     if (row_dim != last)
-        width = room / min_int(out->shape[row_dim], height);
+        width = min_int(room / min_int(out->shape[row_dim], height), BLOCK);
     else if (last > 0)
         row_dim = last - 1;
     if (last > 1 && out->shape[row_dim] * out->shape[last] < BLOCK / 16)
@@ -75,7 +95,7 @@ static void plan_tiles(Plan *plan, bool may_go_by_rows, int64_t height)
     plan->tiles_per_task = TASK_SIZE / size;
 }
 
-static Tile tile_at(const Plan *plan, int index, const Corner *corner)
+static inline Tile tile_at(const Plan *plan, int index, const Corner *corner)
 {
     const Operand *operand = &plan->launch->operands[index];
     const Grid *grid = &plan->grid;
@@ -149,7 +169,7 @@ void cpu_copy(const Launch *launch, void *const *data)
         return;
     }
     Plan plan = {.launch = launch, .data = data};
-    plan_tiles(&plan, has_plain_rows(launch), CROSSED_COPY_ROWS);
+    plan_tiles(&plan, has_plain_rows(launch));
     run_tiles(&plan, copy_task, plan.is_by_rows ? 8000 : 2000);
 }
 
@@ -203,18 +223,52 @@ static bool map_block(const Launch *launch, const Tile *tiles, Staged *staged, b
     return is_sound;
 }
 
+static void forget_staged(Staged *staged)
+{
+    for (int i = 0; i < MAX_FORMULA_INPUTS; i++)
+        staged[i].source = NULL;
+}
+
+/* For tiles that are larger than a block: the inputs that cross them are first packed whole. */
+static __attribute__((noinline)) bool map_panel(const Plan *plan, Tile *tiles, Staged *staged)
+{
+    const Launch *launch = plan->launch;
+    _Alignas(Block) char panel[PANEL_BYTES];
+    int64_t rows = tiles[0].rows, columns = tiles[0].columns, height = BLOCK / columns;
+    for (int64_t i = 1, used = 0; i < launch->operand_count; i++) {
+        if (!crosses(&launch->operands[i], plan->row_dim))
+            continue;
+        tile_read(&tiles[i], tiles[i].dtype, panel + used);
+        tiles[i] = (Tile){panel + used, tiles[i].dtype, rows, columns, columns, 1};
+        used += round_up(rows * columns, LINE_FLOATS) * dtype_size(tiles[i].dtype);
+    }
+    forget_staged(staged);
+    bool is_sound = true;
+    for (int64_t top = 0; top < rows; top += height) {
+        Tile parts[1 + MAX_FORMULA_INPUTS];
+        for (int i = 0; i < launch->operand_count; i++) {
+            parts[i] = tiles[i];
+            parts[i].data = tile_row(&tiles[i], top).data;
+            parts[i].rows = min_int(height, rows - top);
+        }
+        is_sound &= map_block(launch, parts, staged, plan->is_rehearsal);
+    }
+    return is_sound;
+}
+
 static void map_blocks(void *context, int64_t task, int lane UNUSED)
 {
     Plan *plan = context;
     Staged staged[MAX_FORMULA_INPUTS];
-    for (int i = 0; i < MAX_FORMULA_INPUTS; i++)
-        staged[i].source = NULL;
+    forget_staged(staged);
     Corner corner;
     for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
          left--) {
         Tile tiles[1 + MAX_FORMULA_INPUTS];
         tiles_at(plan, &corner, tiles);
-        if (!map_block(plan->launch, tiles, staged, plan->is_rehearsal))
+        if (!(tiles[0].rows * tiles[0].columns > BLOCK
+                  ? map_panel(plan, tiles, staged)
+                  : map_block(plan->launch, tiles, staged, plan->is_rehearsal)))
             atomic_store(&plan->faulted, true);
         grid_advance(&plan->grid, &corner);
     }
@@ -241,45 +295,53 @@ static inline bool needs_no_blocks(const Launch *launch)
     return is_direct;
 }
 
-/* For such a launch. These return false after a fault. */
-static inline bool map_row(const Launch *launch, void *const *data, int64_t count)
+/* For such a launch, all but the addresses of a row's span. */
+static inline void measure_row(Span *span, const Launch *launch, int64_t count)
 {
-    int last = launch->operands[0].ndim - 1;
-    Span span;
-    span.out = data[0];
-    span.count = count;
-    span.input_count = launch->operand_count - 1;
-    for (int i = 0; i < span.input_count; i++) {
-        span.inputs[i] = data[i + 1];
-        span.steps[i] = launch->operands[i + 1].strides[last];
-    }
-    return formula_apply(launch->variant, launch->arithmetic, &span);
+    span->count = count;
+    span->input_count = launch->operand_count - 1;
+    for (int i = 0; i < span->input_count; i++)
+        span->steps[i] = launch->operands[i + 1].strides[launch->operands[0].ndim - 1];
 }
 
 static void map_rows(void *context, int64_t task, int lane UNUSED)
 {
     Plan *plan = context;
     const Launch *launch = plan->launch;
+    int64_t size = dtype_size(launch->arithmetic);
     Corner corner;
     for (int64_t left = grid_share(&plan->grid, task, plan->tiles_per_task, &corner); left > 0;
          left--) {
         Tile tiles[1 + MAX_FORMULA_INPUTS];
         tiles_at(plan, &corner, tiles);
+        Span span;
+        measure_row(&span, launch, tiles[0].columns);
         for (int64_t row = 0; row < tiles[0].rows; row++) {
-            void *data[1 + MAX_FORMULA_INPUTS];
-            for (int i = 0; i < launch->operand_count; i++)
-                data[i] = tile_row(&tiles[i], row).data;
-            if (!map_row(launch, data, tiles[0].columns))
+            span.out = tiles[0].data + row * tiles[0].row_stride * size;
+            for (int i = 0; i < span.input_count; i++)
+                span.inputs[i] = tiles[i + 1].data + row * tiles[i + 1].row_stride * size;
+            if (!formula_apply(launch->variant, launch->arithmetic, &span))
                 atomic_store(&plan->faulted, true);
         }
         grid_advance(&plan->grid, &corner);
     }
 }
 
+/* These return false after a fault. */
+static inline bool map_only_row(const Launch *launch, void *const *data)
+{
+    Span span;
+    measure_row(&span, launch, launch->operands[0].shape[0]);
+    span.out = data[0];
+    for (int i = 0; i < span.input_count; i++)
+        span.inputs[i] = data[i + 1];
+    return formula_apply(launch->variant, launch->arithmetic, &span);
+}
+
 static bool map_tiles(const Launch *launch, void *const *data, bool is_rehearsal)
 {
     Plan plan = {.launch = launch, .data = data, .is_rehearsal = is_rehearsal};
-    plan_tiles(&plan, !is_rehearsal && needs_no_blocks(launch), CROSSED_ROWS);
+    plan_tiles(&plan, !is_rehearsal && needs_no_blocks(launch));
     run_tiles(&plan, plan.is_by_rows ? map_rows : map_blocks,
               launch->arithmetic == WK_FLOAT32 ? 4000 : 500);
     return !plan.faulted;
@@ -304,7 +366,7 @@ static bool map_all(const Launch *launch, void *const *data)
 {
     const Operand *out = &launch->operands[0];
     if (out->ndim == 1 && out->shape[0] <= 2 * BLOCK && needs_no_blocks(launch))
-        return map_row(launch, data, out->shape[0]);
+        return map_only_row(launch, data);
     if (out->ndim == 1 && out->shape[0] <= BLOCK)
         return map_only_block(launch, data);
     return map_masks(launch, data) || map_tiles(launch, data, false);

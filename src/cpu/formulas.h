@@ -49,6 +49,11 @@ static inline void formula_combine(Formula formula, DType arithmetic, void *out,
     formula_apply(formula, arithmetic, &(Span){out, count, 2, {a, b}, {1, 1}});
 }
 
+/* The formulas that take less time than a loop's own steps, and so go several values to a turn. */
+#define IS_LIGHT(formula)                                                                       \
+    ((formula) <= FORMULA_ADDCMUL || ((formula) >= FORMULA_WHERE && (formula) <= FORMULA_GE) || \
+     (formula) == FORMULA_RELU || (formula) == FORMULA_RELU_GRAD)
+
 /* Defines formula_NAME and loop_NAME, given the type `value` and the words that the body uses. A
  * body may note a fault in `*faulted`. Inputs that a formula does not have are never read. */
 #define DEFINE_FORMULA(name, arity, ...)                                                          \
@@ -64,6 +69,14 @@ static inline void formula_combine(Formula formula, DType arithmetic, void *out,
         const value *c = span->inputs[2 * ((arity) > 2)], *d = span->inputs[3 * ((arity) > 3)];   \
         int64_t a_step = span->steps[0], b_step = span->steps[(arity) > 1];                       \
         int64_t c_step = span->steps[2 * ((arity) > 2)], d_step = span->steps[3 * ((arity) > 3)]; \
+        while (IS_LIGHT(FORMULA_##name) && end - out >= 4) {                                      \
+            _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++)                                   \
+            {                                                                                     \
+                out[i] = formula_##name(a[i * a_step], b[i * b_step], c[i * c_step],              \
+                                        d[i * d_step], faulted);                                  \
+            }                                                                                     \
+            out += 4, a += 4 * a_step, b += 4 * b_step, c += 4 * c_step, d += 4 * d_step;         \
+        }                                                                                         \
         for (; out < end; out++, a += a_step, b += b_step, c += c_step, d += d_step)              \
             *out = formula_##name(*a, *b, *c, *d, faulted);                                       \
     }

@@ -10,6 +10,7 @@ typedef double value;
 #define Both(a, b) ((a) && (b))
 #define Either(a, b) ((a) || (b))
 #define Not(test) (!(test))
+#define All(test) (test)
 #define Flag(test) ((value)(test))
 #define Abs fabs
 #define Floor floor

@@ -117,3 +117,20 @@ INTERNAL_TEST(copy_to_float32_notices_one_integer_beyond_int32)
         }
     }
 }
+
+INTERNAL_TEST(copy_from_float32_notices_one_awkward_value)
+{
+    static const double edges[] = {0x1p31, -0x1p31, 0x1p31 - 128, -3e9, 0x1p63, INFINITY, NAN};
+    static const DType targets[] = {WK_INT64, WK_BFLOAT16, WK_BOOL};
+    for (int edge = 0; edge < COUNT_OF(edges); edge++) {
+        Tensor *in = tensor_duplicate(random_strided(INTS(600), WK_FLOAT32, -300, 300));
+        set_value_at(in, random_int(0, 511), 0);
+        set_value_at(in, random_int(0, 511), edges[edge]);
+        for (int i = 0; i < COUNT_OF(targets); i++)
+            check_copy(tensor_new(shape_of(in), targets[i], &cpu_device), in);
+    }
+    Tensor *nans = tensor_new(INTS(70), WK_FLOAT32, &cpu_device);
+    memset(tensor_data(nans), 0xFF, 70 * sizeof(float)); /* which rounding would carry into zeros */
+    FOR_EACH_ISA
+        assert_near(value_at(tensor_contiguous(nans, WK_BFLOAT16, &cpu_device), 9), NAN, 0);
+}

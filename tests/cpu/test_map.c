@@ -78,6 +78,28 @@ INTERNAL_TEST(map_handles_any_layout_and_dtype)
     }
 }
 
+/* The bits of `turn` say which inputs are transposed. */
+INTERNAL_TEST(map_handles_long_rows_that_inputs_cross)
+{
+    for (int turn = 1; turn < 8; turn++) {
+        int64_t rows = turn == 1 ? 3 : 19, columns = turn < 3 ? 1100 : random_int(128, 300);
+        Tensor *inputs[MAX_FORMULA_INPUTS] = {[3] = integer(2)},
+               *packed[MAX_FORMULA_INPUTS] = {[3] = inputs[3]};
+        for (int k = 0; k < 3; k++) {
+            DType dtype = turn < 3 ? WK_FLOAT32 : random_dtype();
+            Tensor *values = tensor_duplicate(random_strided(INTS(rows * columns), dtype, 0, 9));
+            inputs[k] = tensor_view(values, INTS(rows, columns),
+                                    turn >> k & 1 ? INTS(1, rows).at : INTS(columns, 1).at, 0);
+            packed[k] = tensor_duplicate(inputs[k]);
+        }
+        Tensor *out = tensor_full(INTS(rows, columns), WK_FLOAT32, &cpu_device, integer(0));
+        Tensor *expected = tensor_new_as(out, shape_of(out));
+        run_map(FORMULA_ADDCMUL, WK_FLOAT32, expected, (Tensors){packed, 4});
+        check_every_way(run_case, check_case,
+                        &(Case){FORMULA_ADDCMUL, WK_FLOAT32, out, expected, {inputs, 4}}, out);
+    }
+}
+
 /* The result is the same wherever an element falls in a vector, and whatever its neighbours are. */
 static void check_position_is_irrelevant(Formula formula, int count, Tensor *const *inputs)
 {

@@ -76,19 +76,25 @@ INLINE Floats vector_sqrt(Floats x)
 #endif
 }
 
-/* To the nearest integer, and halves to the even one. */
+#if defined(__AVX512F__)
+#define ROUND(x, x86, arm) _mm512_roundscale_ps(x, _MM_FROUND_TO_##x86)
+#elif defined(__AVX2__)
+#define ROUND(x, x86, arm) _mm256_round_ps(x, _MM_FROUND_TO_##x86)
+#elif defined(__aarch64__)
+#define ROUND(x, x86, arm) arm(x)
+#endif
+
+/* vector_round goes to the nearest integer, and takes halves to the even one. */
+#if defined(ROUND)
+#define vector_round(x) ROUND(x, NEAREST_INT, vrndnq_f32)
+#define vector_floor(x) ROUND(x, NEG_INF, vrndmq_f32)
+#define vector_ceil(x) ROUND(x, POS_INF, vrndpq_f32)
+#define vector_trunc(x) ROUND(x, ZERO, vrndq_f32)
+#else
 INLINE Floats vector_round(Floats x)
 {
-#if defined(__AVX512F__)
-    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT);
-#elif defined(__AVX2__)
-    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT);
-#elif defined(__aarch64__)
-    return vrndnq_f32(x);
-#else
     Floats size = vector_abs(x);
     return vector_pick(size < 0x1p23F, vector_copy_sign((size + 0x1p23F) - 0x1p23F, x), x);
-#endif
 }
 
 INLINE Floats vector_floor(Floats x)
@@ -106,6 +112,7 @@ INLINE Floats vector_trunc(Floats x)
 {
     return vector_copy_sign(vector_floor(vector_abs(x)), x);
 }
+#endif
 
 /* `coefficients` is an array, from the constant term up. */
 #define POLYNOMIAL(x, coefficients) vector_polynomial(x, coefficients, COUNT_OF(coefficients))

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/arithmetic.h"
+#include "cpu/simd/registers.h"
 #include "tensor/half.h"
 
 /* At -O2, gcc vectorises only a loop that leaves no remainder; so the remainder gets its own. */
@@ -39,18 +40,18 @@ CONVERSION(int64_to_byte, int64_t, uint8_t, x)
 CONVERSION(int64_to_int16, int64_t, int16_t, x)
 CONVERSION(int64_to_int32, int64_t, int32_t, x)
 CONVERSION(any_int64_to_float32, int64_t, float, x)
-CONVERSION(small_int64_to_float32, int64_t, float, (int32_t)x)
 CONVERSION(int64_to_float64, int64_t, double, x)
 
 CONVERSION(bool_to_float32, uint8_t, float, float_from_bits(-(uint32_t)(x != 0) & float_to_bits(1)))
 CONVERSION(uint8_to_float32, uint8_t, float, x)
 CONVERSION(bfloat16_to_float32, uint16_t, float, float_from_bfloat16(x))
 
-CONVERSION(float32_to_bool, float, uint8_t, x != 0)
+CONVERSION(each_float32_to_bool, float, uint8_t, x != 0)
 CONVERSION(float32_to_byte, float, uint8_t, low_byte_of(x))
 CONVERSION(float32_to_int32, float, int32_t, real_to_int32(x))
-CONVERSION(float32_to_int64, float, int64_t, real_to_integer(x))
-CONVERSION(float32_to_bfloat16, float, uint16_t, float_to_bfloat16(x))
+CONVERSION(any_float32_to_int64, float, int64_t, real_to_integer(x))
+CONVERSION(small_float32_to_int64, float, int64_t, (int32_t)x)
+CONVERSION(each_float32_to_bfloat16, float, uint16_t, float_to_bfloat16(x))
 CONVERSION(float32_to_float64, float, double, x)
 
 CONVERSION(float64_to_bool, double, uint8_t, x != 0)
@@ -58,19 +59,81 @@ CONVERSION(float64_to_int32, double, int32_t, real_to_int32(x))
 CONVERSION(float64_to_int64, double, int64_t, real_to_integer(x))
 CONVERSION(float64_to_float32, double, float, x)
 
-/* Few processors convert vectors of int64, but most integers fit int32. */
+/* Few processors convert vectors of int64, but most integers fit int32. A piece in which one does
+ * not is converted the slow way. */
+enum { PIECE = 256 };
+
 static void int64_to_float32(void *restrict to, const void *restrict from, int64_t count)
 {
-    enum { PIECE = 256 };
+    typedef uint64_t Longs __attribute__((vector_size(sizeof(Floats)), aligned(8)));
     const int64_t *in = from;
     float *out = to;
     for (; count >= PIECE; count -= PIECE, in += PIECE, out += PIECE) {
-        uint64_t bits = 0;
-        for (int i = 0; i < PIECE; i++)
-            bits |= (uint64_t)in[i] - (uint64_t)INT32_MIN;
-        (bits >> 32 ? any_int64_to_float32 : small_int64_to_float32)(out, in, PIECE);
+        Longs bits = {0};
+        for (int i = 0; i < PIECE; i += LANES) {
+            Longs low = *(const Longs *)(in + i), high = *(const Longs *)(in + i + LANES / 2);
+            bits |= (low - (uint64_t)INT32_MIN) | (high - (uint64_t)INT32_MIN);
+            vector_store(out + i, TO_FLOATS((Int32s)vector_evens((Floats)low, (Floats)high)));
+        }
+        if (vector_any((Int32s)(bits >> 32) != 0))
+            any_int64_to_float32(out, in, PIECE);
     }
     any_int64_to_float32(out, in, count);
+}
+
+static void float32_to_int64(void *restrict to, const void *restrict from, int64_t count)
+{
+    const float *in = from;
+    int64_t *out = to;
+    for (; count >= PIECE; count -= PIECE, in += PIECE, out += PIECE) {
+        Int32s is_small = ~(Int32s){0};
+        for (int i = 0; i < PIECE; i += LANES)
+            is_small &= vector_abs(vector_load(in + i)) < 0x1p31F;
+        (vector_any(~is_small) ? any_float32_to_int64 : small_float32_to_int64)(out, in, PIECE);
+    }
+    any_float32_to_int64(out, in, count);
+}
+
+/* AVX2 packs within each half of a vector, and the compiler would mend that after every step. */
+
+static void float32_to_bool(void *restrict to, const void *restrict from, int64_t count)
+{
+    const float *in = from;
+    uint8_t *out = to;
+    int64_t i = 0;
+#if LANES == 8
+    for (; i + 4 * LANES <= count; i += 4 * LANES) {
+        __m256i tests[4];
+        UNROLL (j, 4)
+            tests[j] = (__m256i)(vector_load(in + i + j * LANES) != 0);
+        __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(tests[0], tests[1]),
+                                           _mm256_packs_epi32(tests[2], tests[3]));
+        bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        _mm256_storeu_si256((void *)(out + i), _mm256_abs_epi8(bytes));
+    }
+#endif
+    each_float32_to_bool(out + i, in + i, count - i);
+}
+
+static void float32_to_bfloat16(void *restrict to, const void *restrict from, int64_t count)
+{
+    const float *in = from;
+    uint16_t *out = to;
+    int64_t i = 0;
+#if LANES == 8
+    for (; i + 2 * LANES <= count; i += 2 * LANES) {
+        Floats x[] = {vector_load(in + i), vector_load(in + i + LANES)};
+        __m256i halves[2];
+        UNROLL (j, 2)
+            halves[j] = (__m256i)(((Words)x[j] + 0x7FFF + ((Words)x[j] >> 16 & 1)) >> 16);
+        _mm256_storeu_si256(
+            (void *)(out + i),
+            _mm256_permute4x64_epi64(_mm256_packus_epi32(halves[0], halves[1]), 0xD8));
+        if (vector_any((Int32s)_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q)))
+            each_float32_to_bfloat16(out + i, in + i, 2 * LANES);
+    }
+#endif
+    each_float32_to_bfloat16(out + i, in + i, count - i);
 }
 
 static void float16_to_float32(void *restrict to, const void *restrict from, int64_t count)

@@ -93,6 +93,27 @@ static void copy_alternate_bytes(Tile to, Tile from)
     }
 }
 
+/* Rows of eight-byte elements are consecutive in `to`, which takes them two at a time. */
+static void copy_in_pairs(Tile to, Tile from)
+{
+    typedef int64_t Pair __attribute__((vector_size(16), aligned(8)));
+    enum { ELEMENTS_AHEAD = 128 };
+    int64_t step = from.column_stride;
+    for (int64_t row = 0; row < to.rows; row++) {
+        const int64_t *in = (const int64_t *)from.data + row * from.row_stride;
+        int64_t *out = (int64_t *)to.data + row * to.row_stride, at = 0;
+        for (; at + 4 <= to.columns; at += 4) {
+            const int64_t *four = in + at * step;
+            prefetch((const float *)four, 2 * ELEMENTS_AHEAD * step);
+            Pair low = {four[0], four[step]}, high = {four[2 * step], four[3 * step]};
+            *(Pair *)(out + at) = low;
+            *(Pair *)(out + at + 2) = high;
+        }
+        for (; at < to.columns; at++)
+            out[at] = in[at * step];
+    }
+}
+
 /* The rest are for four-byte elements, in rows that are consecutive in `to`. They move them as
  * floats, which changes no bit. */
 
@@ -144,7 +165,7 @@ static void copy_gathering(Tile to, Tile from)
         int64_t at = 0;
         for (; step == 2 && at + LANES < to.columns; at += LANES) {
             Floats low = vector_load(in + 2 * at), high = vector_load(in + 2 * at + LANES);
-            vector_store(out + at, SHUFFLE(low, high, SKIP(0)));
+            vector_store(out + at, vector_evens(low, high));
         }
         for (; step == -1 && at + LANES <= to.columns; at += LANES) {
             Floats values = vector_load(in - at - (LANES - 1));
@@ -171,6 +192,8 @@ static void copy(const Tile *to, const Tile *from)
         copy_turning(*to, *from, down);
     else if (has_floats && to->columns >= 8 && across != 0)
         copy_gathering(*to, *from);
+    else if (size == 8 && to->column_stride == 1 && to->columns >= 8 && across != 0)
+        copy_in_pairs(*to, *from);
     else if (size == 1 && to->column_stride == 1 && across == 2 && to->columns >= VECTOR_BYTES)
         copy_alternate_bytes(*to, *from);
     else

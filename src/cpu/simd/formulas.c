@@ -10,6 +10,7 @@ typedef UnalignedFloats value;
 #else
 #define Pick vector_pick
 #endif
+#define All(test) (!vector_any(~(test)))
 #define Flag(test) ((Floats)((test) & (Int32s)K(1)))
 #define Abs vector_abs
 #define Floor vector_floor

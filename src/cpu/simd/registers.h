@@ -79,6 +79,16 @@ typedef float Quad __attribute__((vector_size(16), aligned(4)));
 #define WEAVE WEAVE_FOUR
 #endif
 
+/* The lanes of `a` and then `b` that have even positions. For AVX2, gcc finds a slower way. */
+INLINE Floats vector_evens(Floats a, Floats b)
+{
+#if LANES == 8
+    return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xD8);
+#else
+    return SHUFFLE(a, b, SKIP(0));
+#endif
+}
+
 /* In each quad: a0 b0 a1 b1, and a2 b2 a3 b3. */
 INLINE Floats vector_zip_low(Floats a, Floats b)
 {

@@ -4,6 +4,7 @@
 #define Both(first, second) ((first) && (second))
 #define Either(first, second) ((first) || (second))
 #define Not(test) (!(test))
+#define All(test) (test)
 #define Flag(test) Pick(test, K(1), K(0))
 
 #if ARITHMETIC == WK_INT64
