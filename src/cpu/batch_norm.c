@@ -15,7 +15,8 @@
 
 enum {
     MOST_PARTS = 16,
-    FEWEST_STRIP_FLOATS = 1024, /* in a part, that repay sums of their own */
+    FEWEST_ALONE = 1024,   /* values of a channel in a part, that repay sums of their own */
+    FEWEST_TOGETHER = 128, /* the same, where a strip has several channels */
     TASK_FLOATS = 16 << 10,
     ELEMENTS_PER_NS = 4
 };
@@ -28,7 +29,8 @@ typedef struct Plan {
     bool is_forward;
     int64_t batch, channels, length;
     int64_t parts, strip_channels, task_channels;
-    Stages stages; /* that the tasks are to do */
+    double shares[MOST_PARTS]; /* of the batch */
+    Stages stages;             /* that the tasks are to do */
 
     float *statistics;
     ChannelSums *sums; /* [parts, channels] */
@@ -91,17 +93,15 @@ static NormStrip strip_at(const Plan *plan, int64_t part, int64_t channel, int l
 static void join_moments(const Plan *plan, int64_t channel)
 {
     const ChannelSums *sums = plan->sums + channel;
-    double shares[MOST_PARTS], mean = 0, variance = 0;
-    for (int64_t part = 0; part < plan->parts; part++) {
-        int64_t rows = first_row(plan, part + 1) - first_row(plan, part);
-        shares[part] = (double)rows / (double)plan->batch;
-        mean += shares[part] * sums[part * plan->channels].plain;
-    }
+    double mean = 0, squares = 0, spread = 0;
+    for (int64_t part = 0; part < plan->parts; part++)
+        mean += plan->shares[part] * sums[part * plan->channels].plain;
     for (int64_t part = 0; part < plan->parts; part++) {
         ChannelSums sum = sums[part * plan->channels];
-        variance += sum.weighted / (double)(plan->batch * plan->length) +
-                    shares[part] * (sum.plain - mean) * (sum.plain - mean);
+        squares += sum.weighted;
+        spread += plan->shares[part] * (sum.plain - mean) * (sum.plain - mean);
     }
+    double variance = squares / (double)(plan->batch * plan->length) + spread;
     *statistic(plan, STATISTIC_MEAN, channel) = (float)mean;
     *statistic(plan, STATISTIC_VARIANCE, channel) = variance < 0 ? 0 : (float)variance;
 }
@@ -176,13 +176,19 @@ static void norm_task(void *context, int64_t task, int lane)
 /* Returns the tasks. */
 static Work cut_work(Plan *plan)
 {
-    int64_t lanes = ISA_TABLE(batch_norm_loops)->lanes;
-    plan->strip_channels = max_int(lanes / plan->length, 1);
-    int64_t width = plan->strip_channels * plan->length;
+    bool is_short = plan->length < ISA_TABLE(batch_norm_loops)->lanes && plan->channels > 1;
+    int64_t fewest = is_short ? FEWEST_TOGETHER : FEWEST_ALONE;
     plan->parts = 1;
     while (2 * plan->parts <= min_int(plan->batch, MOST_PARTS) &&
-           2 * plan->parts * FEWEST_STRIP_FLOATS <= plan->batch * width)
+           2 * plan->parts * fewest <= plan->batch * plan->length)
         plan->parts *= 2;
+    for (int64_t part = 0; part < plan->parts; part++)
+        plan->shares[part] =
+            (double)(first_row(plan, part + 1) - first_row(plan, part)) / (double)plan->batch;
+    /* With few parts, it takes narrower strips to make several tasks. */
+    int64_t widest = min_int(plan->parts * WIDEST_STRIP / 4, WIDEST_STRIP);
+    plan->strip_channels = is_short ? min_int(plan->channels, widest / plan->length) : 1;
+    int64_t width = plan->strip_channels * plan->length;
     int64_t strip_floats = ceil_div(plan->batch, plan->parts) * width;
     plan->task_channels = plan->strip_channels * ceil_div(TASK_FLOATS, strip_floats);
     plan->lane_floats = plan->routes.indices ? round_up(strip_floats, MOST_LANES) : 0;

@@ -4,7 +4,7 @@
 
 #include "cpu/isa.h"
 
-enum { MOST_LANES = 16 };
+enum { MOST_LANES = 16, WIDEST_STRIP = 1024 };
 
 /* (in - center) * scale + shift, with a value of each for each channel. */
 typedef struct ChannelMap {
@@ -12,7 +12,7 @@ typedef struct ChannelMap {
 } ChannelMap;
 
 /* The same `length` values of some neighbouring channels in each of `rows`. A strip is one channel,
- * or as many as fit in a vector, so each lane only ever meets one channel. */
+ * or several that have at most WIDEST_STRIP values in a row. */
 typedef struct NormStrip {
     int64_t rows, channels, length;
     int64_t stride, grad_stride; /* from row to row */
