@@ -34,9 +34,49 @@ static void gather_tile(const Launch *launch UNUSED, const Places *places)
     tile_write(out, out->dtype, taken);
 }
 
+/* The only dimension along which `index` changes, or else -1. */
+static int changing_dim(const Operand *index)
+{
+    int found = -1;
+    for (int dim = 0; dim < index->ndim; dim++) {
+        if (index->strides[dim] != 0 && found >= 0)
+            return -1;
+        found = index->strides[dim] != 0 ? dim : found;
+    }
+    return found;
+}
+
+/* One list of evenly spaced indices, as in a reversal, makes the gather a copy from a view whose
+ * stride may be negative. Returns whether it has run as that. */
+static bool copy_evenly_spaced(const Launch *launch, void *const *data)
+{
+    const Operand *out = &launch->operands[0], *source = &launch->operands[1];
+    int dim = launch->operand_count == 3 ? changing_dim(&launch->operands[2]) : -1;
+    if (dim < 0 || out->shape[dim] < 2)
+        return false;
+    const int64_t *indices = data[2], stride = launch->operands[2].strides[dim];
+    int64_t first = indices[0];
+    uint64_t step = (uint64_t)indices[stride] - (uint64_t)first, next = (uint64_t)first;
+    for (int64_t i = 0; i < out->shape[dim]; i++, next += step) {
+        if (next != (uint64_t)indices[i * stride] || next >= (uint64_t)source->shape[out->ndim])
+            return false;
+    }
+    Launch copy;
+    launch_init(&copy, KERNEL_COPY, 0, out->dtype);
+    copy.operand_count = 2;
+    copy.operands[0] = *out;
+    copy.operands[1] = *source;
+    copy.operands[1].ndim = out->ndim;
+    copy.operands[1].strides[dim] += (int64_t)step * source->strides[out->ndim];
+    cpu_copy(&copy, (void *[]){data[0], element_at(data[1], source->dtype,
+                                                   first * source->strides[out->ndim])});
+    return true;
+}
+
 void cpu_gather(const Launch *launch, void *const *data)
 {
-    visit_places(launch, data, gather_tile);
+    if (!copy_evenly_spaced(launch, data))
+        visit_places(launch, data, gather_tile);
 }
 
 /* target = combination(target, values), for two rows of one length in which no place repeats. */
@@ -67,9 +107,10 @@ static inline void combine_row(const Launch *launch, const Tile *target, const T
                      int64_t count)                                                             \
     {                                                                                           \
         int64_t i = 0;                                                                          \
-        for (; combine == COMBINE_ADD && i + 4 <= count; i += 4) {                              \
-            const int64_t at[] = {offsets[i], offsets[i + 1], offsets[i + 2], offsets[i + 3]};  \
-            _Pragma("GCC unroll 4") for (int j = 0; j < 4; j++) target[at[j]] =                 \
+        for (; combine == COMBINE_ADD && i + 8 <= count; i += 8) {                              \
+            int64_t at[8];                                                                      \
+            _Pragma("GCC unroll 8") for (int j = 0; j < 8; j++) at[j] = offsets[i + j];         \
+            _Pragma("GCC unroll 8") for (int j = 0; j < 8; j++) target[at[j]] =                 \
                 (Type)((Wrapping)target[at[j]] + (Wrapping)values[i + j]);                      \
         }                                                                                       \
         for (; i < count; i++) {                                                                \

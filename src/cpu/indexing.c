@@ -6,11 +6,12 @@
 
 #include "base/pool.h"
 #include "cpu/grid.h"
+#include "cpu/simd/offsets.h"
 
 enum {
     MANY_PLACES = 1 << 22,
     FIRST_INDEX = 2,    /* among the operands */
-    ENOUGH_TASKS = 16,  /* beyond which they grow, so that more tiles share their offsets */
+    ENOUGH_TASKS = 64,  /* beyond which they grow, so that more tiles share their offsets */
     SHORTEST_ROW = 8,   /* that is worth moving as a whole */
     SHORTEST_STRIP = 64 /* that a task takes of rows which it shares with others */
 };
@@ -27,8 +28,6 @@ typedef struct Plan {
     atomic_bool met_bad_index;
 } Plan;
 
-typedef uint64_t Pair __attribute__((vector_size(16), aligned(8)));
-
 /* The search of one index operand for a value that is out of range. */
 typedef struct Check {
     const int64_t *indices, *strides;
@@ -39,24 +38,11 @@ typedef struct Check {
     atomic_bool found;
 } Check;
 
-/* Whether `count` consecutive indices, an even number, are in range. If one is not, one of its
- * differences has the top bit set; the oldest vector units can subtract, but not compare. */
-static bool are_in_range(const Check *check, const int64_t *indices, int64_t count)
-{
-    uint64_t lowest = (uint64_t)check->lowest, highest = (uint64_t)check->size - 1;
-    Pair any = {0};
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i += 2) {
-        Pair pair = *(const Pair *)(indices + i);
-        any |= (pair - lowest) | (highest - pair);
-    }
-    return (any[0] | any[1]) >> 63 == 0;
-}
-
 static const int64_t *find_in_line(const Check *check, const int64_t *line, int64_t count)
 {
-    int64_t stride = check->strides[check->dim], even = stride == 1 ? count & -2 : 0;
-    for (int64_t i = are_in_range(check, line, even) ? even : 0; i < count; i++) {
+    int64_t stride = check->strides[check->dim];
+    IndexLine indices = {line, count, stride, check->lowest, check->size - 1};
+    for (int64_t i = ISA_TABLE(offset_loops)->check(&indices); i < count; i++) {
         if (line[i * stride] < check->lowest || line[i * stride] >= check->size)
             return &line[i * stride];
     }
@@ -112,8 +98,8 @@ static void check_indices(const Plan *plan, int index)
 }
 
 /* `grid` covers one task's share, which begins at `start`. */
-static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start,
-                    const Corner *corner)
+static inline Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start,
+                           const Corner *corner)
 {
     const Operand *operand = &plan->launch->operands[index];
     int last = plan->ndim - 1;
@@ -130,7 +116,7 @@ static Tile tile_at(const Plan *plan, int index, const Grid *grid, int64_t start
 /* The offsets for one tile. The next can use them too if the indices are broadcast over both. */
 typedef struct Found {
     Block offsets;
-    int64_t band, rows, columns, row_step;
+    int64_t band, rows, columns;
     const char *indices[MAX_OPERANDS];
 } Found;
 
@@ -151,21 +137,6 @@ static inline int64_t in_range(Plan *plan, const Term *term, int64_t index)
     return 0;
 }
 
-/* The usual case of the function below, for an even `count`. Returns false unless all are from 0 to
- * `size` - 1. */
-static bool copy_offsets(int64_t *offsets, const int64_t *indices, int64_t count, int64_t size,
-                         int64_t origin)
-{
-    Pair any = {0};
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i += 2) {
-        Pair pair = *(const Pair *)(indices + i);
-        any |= pair | ((uint64_t)size - 1 - pair);
-        *(Pair *)(offsets + i) = pair + (uint64_t)origin;
-    }
-    return (any[0] | any[1]) >> 63 == 0;
-}
-
 /* Adds a term to the offsets, which begin as those of the places in `origins` unless that is NULL.
  */
 static inline __attribute__((always_inline)) void add_offsets(Plan *plan, int64_t *offsets,
@@ -173,11 +144,13 @@ static inline __attribute__((always_inline)) void add_offsets(Plan *plan, int64_
 {
     int64_t down = origins ? origins->row_stride : 0, across = origins ? origins->column_stride : 0;
     int64_t count = term.indices.columns, step = term.indices.column_stride;
-    int64_t usual = origins && across == 0 && step == 1 && term.stride == 1 ? count & -2 : 0;
     for (int64_t row = 0; row < term.indices.rows; row++, offsets += count) {
         const int64_t *line = (const int64_t *)term.indices.data + row * term.indices.row_stride;
-        int64_t i =
-            usual > 0 && copy_offsets(offsets, line, usual, term.size, row * down) ? usual : 0;
+        int64_t i = 0;
+        if (origins && count >= SHORTEST_ROW)
+            i = ISA_TABLE(offset_loops)
+                    ->find(&(IndexLine){line, count, step, 0, term.size - 1}, offsets, row * down,
+                           across, term.stride);
 #pragma GCC unroll 2
         for (; i < count; i++)
             offsets[i] = (origins ? row * down + i * across : offsets[i]) +
@@ -203,22 +176,6 @@ static void keep_band(Plan *plan, int64_t *offsets, Term term, int64_t band)
     }
 }
 
-/* Rows whose places are evenly spaced, as in a reversal, are moved whole. Returns the step if there
- * is one, and then leaves only each row's first offset. */
-static int64_t reduce_to_rows(int64_t *offsets, int64_t rows, int64_t columns)
-{
-    int64_t step = columns >= SHORTEST_ROW ? offsets[1] - offsets[0] : 0;
-    for (int64_t row = 0; step != 0 && row < rows; row++) {
-        for (int64_t i = row * columns + 1; i < (row + 1) * columns; i++) {
-            if (offsets[i] - offsets[i - 1] != step)
-                return 0;
-        }
-    }
-    for (int64_t row = 0; step != 0 && row < rows; row++)
-        offsets[row] = offsets[row * columns];
-    return step;
-}
-
 static void find_offsets(Plan *plan, Tile indexed, const Tile *indices, Found *found)
 {
     static const int64_t zero = 0;
@@ -235,8 +192,6 @@ static void find_offsets(Plan *plan, Tile indexed, const Tile *indices, Found *f
         found->indices[i] = indices[i].data;
     found->rows = indexed.rows;
     found->columns = indexed.columns;
-    found->row_step = plan->has_whole_rows ? indexed.column_stride
-                                           : reduce_to_rows(offsets, indexed.rows, columns);
 }
 
 static void visit_tile(Plan *plan, const Grid *grid, int64_t start, const Corner *corner,
@@ -250,8 +205,9 @@ static void visit_tile(Plan *plan, const Grid *grid, int64_t start, const Corner
     }
     if (!is_found)
         find_offsets(plan, indexed, indices, found);
-    plan->visit(plan->launch, &(Places){tile_at(plan, plan->plain, grid, start, corner),
-                                        indexed.data, found->offsets.int64, found->row_step});
+    plan->visit(plan->launch,
+                &(Places){tile_at(plan, plan->plain, grid, start, corner), indexed.data,
+                          found->offsets.int64, plan->has_whole_rows ? indexed.column_stride : 0});
 }
 
 static void visit_task(void *context, int64_t task, int lane UNUSED)

@@ -241,11 +241,14 @@ void cpu_order(const Launch *launch, void *const *data)
     grid_init(&plan.cells, places->shape, places->ndim);
     length = launch->variant == ORDER_SEARCH ? min_int(length, BLOCK) : length;
     grid_widen(&plan.cells, last, launch->variant == ORDER_SEARCH ? length : places->shape[last]);
-    plan.cells_per_task = ceil_div(TASK_SIZE, length);
+    int64_t steps = length;
+    if (launch->variant == ORDER_SEARCH)
+        steps *= 64 - __builtin_clzll((uint64_t)launch->operands[2].shape[last]);
+    plan.cells_per_task = ceil_div(TASK_SIZE, steps);
     Work work = {.run = order_task,
                  .context = &plan,
                  .tasks = ceil_div(plan.cells.cells, plan.cells_per_task),
-                 .nanoseconds = saturating_mul(plan.cells.cells, 3 * length),
+                 .nanoseconds = saturating_mul(plan.cells.cells, 3 * steps),
                  .is_interruptible = true};
     work.lanes = pool_lanes(work.tasks, work.nanoseconds);
     if (launch->variant == ORDER_RANK || launch->variant == ORDER_MEDIAN)

@@ -63,26 +63,48 @@ static double draw_real(const Plan *plan, uint64_t first, uint64_t second)
     return x == b ? a : x;
 }
 
-static void draw_wide(const Plan *plan, const Tile *out, int64_t first)
+/* The first or second 64-bit word of a counter, among those of its group. */
+static inline uint64_t wide_word(const uint32_t *group, int counter, int which)
 {
-    uint32_t words[4 * BLOCK];
-    Block draws;
-    ISA_TABLE(random_loops)
-        ->philox(words, ceil_div(out->columns, GROUP_COUNTERS), (uint64_t)plan->seed.int64,
-                 (uint64_t)plan->position.int64 + (uint64_t)first);
-    for (int64_t i = 0; i < out->columns; i++) {
-        const uint32_t *own = words + i / GROUP_COUNTERS * GROUP_WORDS + i % GROUP_COUNTERS;
-        uint64_t word = own[0] | (uint64_t)own[GROUP_COUNTERS] << 32;
-        if (plan->distribution == DRAW_INTEGER) {
-            uint64_t low = (uint64_t)plan->a.int64, range = (uint64_t)plan->b.int64 - low;
-            draws.int64[i] =
-                (int64_t)(low + (range & (range - 1) ? word % range : word & (range - 1)));
+    const uint32_t *low = group + 2 * which * GROUP_COUNTERS + counter;
+    return low[0] | (uint64_t)low[GROUP_COUNTERS] << 32;
+}
+
+/* Fills whole groups. */
+static void draw_integers(const Plan *plan, uint64_t *restrict draws,
+                          const uint32_t *restrict words, int64_t groups)
+{
+    uint64_t low = (uint64_t)plan->a.int64, range = (uint64_t)plan->b.int64 - low;
+    for (; groups > 0; groups--, words += GROUP_WORDS, draws += GROUP_COUNTERS) {
+        if (range & (range - 1)) {
+            for (int i = 0; i < GROUP_COUNTERS; i++)
+                draws[i] = low + wide_word(words, i, 0) % range;
         } else {
-            uint64_t second = own[2 * GROUP_COUNTERS] | (uint64_t)own[3 * GROUP_COUNTERS] << 32;
-            draws.float64[i] = draw_real(plan, word, second);
+            for (int i = 0; i < GROUP_COUNTERS; i++)
+                draws[i] = low + (wide_word(words, i, 0) & (range - 1));
         }
     }
-    tile_write(out, plan->arithmetic, &draws);
+}
+
+static void draw_wide(const Plan *plan, const Tile *out, int64_t first)
+{
+    int64_t groups = ceil_div(out->columns, GROUP_COUNTERS);
+    uint32_t words[4 * BLOCK];
+    Block spare;
+    void *draws = out->columns % GROUP_COUNTERS ? &spare : tile_room(out, plan->arithmetic, &spare);
+    ISA_TABLE(random_loops)
+        ->philox(words, groups, (uint64_t)plan->seed.int64,
+                 (uint64_t)plan->position.int64 + (uint64_t)first);
+    if (plan->distribution == DRAW_INTEGER) {
+        draw_integers(plan, draws, words, groups);
+    } else {
+        for (int i = 0; i < out->columns; i++) {
+            const uint32_t *group = words + i / GROUP_COUNTERS * GROUP_WORDS;
+            ((double *)draws)[i] = draw_real(plan, wide_word(group, i % GROUP_COUNTERS, 0),
+                                             wide_word(group, i % GROUP_COUNTERS, 1));
+        }
+    }
+    tile_write(out, plan->arithmetic, draws);
 }
 
 static void draw_task(void *context, int64_t task, int lane UNUSED)

@@ -164,34 +164,37 @@ static const void *fold_halves(const Plan *plan, const Tile *tile, Block *spare)
     return values;
 }
 
-static void fold_float32(const Plan *plan, const Tile *tile, float *results)
+/* The tile, packed as float32 in the order in which it is folded. */
+static Tile stage_tile(const Plan *plan, const Tile *tile, float *staged)
 {
-    const Folds *table = ISA_TABLE(folds);
     Tile lines = plan->method == METHOD_ALONG ? tile_transposed(tile) : *tile;
-    _Alignas(MEMORY_ALIGNMENT) float staged[MOST_STAGED];
-    if (plan->is_staged)
-        tile_read(&lines, WK_FLOAT32, staged);
-    (plan->method == METHOD_ALONG ? table->along : table->across)(
-        plan->fold, results, plan->is_staged ? staged : (const float *)lines.data, lines.rows,
-        lines.columns, plan->is_staged ? lines.columns : lines.row_stride);
+    tile_read(&lines, WK_FLOAT32, staged);
+    lines = (Tile){(char *)staged, WK_FLOAT32, lines.rows, lines.columns, lines.columns, 1};
+    return plan->method == METHOD_ALONG ? tile_transposed(&lines) : lines;
 }
 
-/* Puts a wide value for each column in `results`. */
-static void fold_tile(const Plan *plan, const Tile *tile, int64_t *results)
+/* Puts a wide value for each column in `results`. If positions are wanted of a tile that is folded
+ * across, `rows` gets the first in which each column has its extreme. */
+static void fold_tile(const Plan *plan, const Tile *tile, int64_t *results, int32_t *rows)
 {
+    const Folds *table = ISA_TABLE(folds);
+    const float *in = (const float *)tile->data;
     Block spare;
-    const void *values = spare.float32;
-    DType dtype = plan->method == METHOD_HALVES ? plan->launch->arithmetic : WK_FLOAT32;
+    Tile line = tile_line(spare.float32, WK_FLOAT32, tile->columns, 1);
     if (plan->method == METHOD_HALVES)
-        values = fold_halves(plan, tile, &spare);
+        line =
+            tile_line(fold_halves(plan, tile, &spare), plan->launch->arithmetic, tile->columns, 1);
+    else if (plan->method == METHOD_ALONG)
+        table->along(plan->fold, spare.float32, in, tile->columns, tile->rows, tile->column_stride);
     else
-        fold_float32(plan, tile, spare.float32);
-    Tile line = tile_line(values, dtype, tile->columns, 1);
+        table->across(plan->fold, spare.float32, in, tile->rows, tile->columns, tile->row_stride);
+    if (plan->method == METHOD_ACROSS && plan->wants_positions)
+        table->find_across(rows, spare.float32, in, tile->rows, tile->columns, tile->row_stride);
     tile_read(&line, plan->wide, results);
 }
 
 /* Whether a later value replaces the extreme so far: the first of equals, or of NaNs, stays. */
-static bool is_better(const Plan *plan, const int64_t *later, const int64_t *best)
+static inline bool is_better(const Plan *plan, const int64_t *later, const int64_t *best)
 {
     bool wants_max = plan->fold == REDUCE_MAX;
     if (plan->wide == WK_INT64)
@@ -204,9 +207,9 @@ static bool is_better(const Plan *plan, const int64_t *later, const int64_t *bes
 static int64_t find_row(const Plan *plan, const Tile *tile, int64_t column, const int64_t *extreme)
 {
     Tile columns = tile_transposed(tile), line = tile_row(&columns, column);
-    if (tile->dtype == WK_FLOAT32)
-        return ISA_TABLE(folds)->find((const float *)line.data, tile->rows, tile->row_stride,
-                                      (float)*(const double *)extreme);
+    if (plan->method == METHOD_ALONG)
+        return ISA_TABLE(folds)->find((const float *)line.data, tile->rows, 1,
+                                      (float)element_as_real(extreme, plan->wide));
     Block spare;
     const int64_t *values = tile_values(&line, plan->wide, &spare);
     int64_t row = 0;
@@ -231,6 +234,8 @@ static void total_part(const Plan *plan, const Corner *group, int64_t part, Tota
     int64_t offset = grid_offset(&plan->outputs, group, in->strides);
     int64_t width = grid_extent(&plan->outputs, group, plan->output_dim);
     Block folded;
+    _Alignas(MEMORY_ALIGNMENT) float staged[MOST_STAGED];
+    int32_t rows[BLOCK];
     Corner corner;
     int64_t tiles = grid_share(&plan->terms, part, plan->tiles_per_part, &corner);
     for (int64_t i = 0; i < tiles; i++) {
@@ -244,16 +249,22 @@ static void total_part(const Plan *plan, const Corner *group, int64_t part, Tota
                      term_strides[plan->term_dim],
                      in->strides[plan->output_dim]};
         int64_t *values = i == 0 ? totals.values : folded.int64;
-        fold_tile(plan, &tile, values);
+        if (plan->is_staged)
+            tile = stage_tile(plan, &tile, staged);
+        fold_tile(plan, &tile, values, rows);
         if (plan->wants_positions) {
             int64_t position = row_major_position(&plan->terms, &corner);
             for (int64_t j = 0; j < width; j++) {
-                if (i == 0 || is_better(plan, &values[j], &totals.values[j]))
-                    totals.positions[j] = position + find_row(plan, &tile, j, &values[j]);
+                if (i > 0 && !is_better(plan, &values[j], &totals.values[j]))
+                    continue;
+                totals.values[j] = values[j];
+                totals.positions[j] = position + (plan->method == METHOD_ACROSS
+                                                      ? rows[j]
+                                                      : find_row(plan, &tile, j, &values[j]));
             }
-        }
-        if (i > 0)
+        } else if (i > 0) {
             formula_combine(plan->join, plan->wide, totals.values, totals.values, values, width);
+        }
         grid_advance(&plan->terms, &corner);
     }
 }

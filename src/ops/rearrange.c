@@ -93,10 +93,11 @@ Tensor *op_repeat_interleave_each(Tensor *input, Tensor *repeats, MaybeInt dim,
     return op_index_select(input, at, counts_up_to(op_cumsum(repeats, 0, 0), total));
 }
 
-Tensor *op_flip(Tensor *input, Ints dims)
+static BackwardFunction flip_backward;
+
+static Tensor *flip(Tensor *input, DimSet flipped)
 {
-    DimSet flipped = dims_wrap(dims, input->ndim);
-    Tensor *out = flipped ? input : op_clone(input);
+    Tensor *out = op_detach(input);
     for (int dim = 0; dim < input->ndim; dim++) {
         if (dims_contain(flipped, dim)) {
             Tensor *positions = tensor_new(INTS(input->shape[dim]), WK_INT64, device_of(input));
@@ -104,7 +105,18 @@ Tensor *op_flip(Tensor *input, Ints dims)
             out = op_index_select(out, dim, positions);
         }
     }
-    return out;
+    return RECORD("flip", flip_backward, TENSORS(out), TENSORS(input), WITH_SETTINGS(flipped));
+}
+
+static void flip_backward(const Backward *step)
+{
+    step->input_grads[0] = flip(step->grad, *(const DimSet *)step->settings);
+}
+
+Tensor *op_flip(Tensor *input, Ints dims)
+{
+    DimSet flipped = dims_wrap(dims, input->ndim) & dims_all(input->ndim);
+    return flipped ? flip(input, flipped) : op_clone(input);
 }
 
 static Tensor *roll_along(Tensor *input, int64_t shift, int64_t dim)

@@ -2,6 +2,9 @@
 #include "cpu/simd/fold.h"
 
 #include "cpu/simd/arithmetic.h"
+#include "cpu/simd/registers.h"
+
+enum { FLOATS_AHEAD = 512 };
 
 INLINE Floats identity(Reduction reduction)
 {
@@ -41,14 +44,20 @@ INLINE Floats fold_four(Reduction reduction, const float *in, int64_t stride)
 }
 
 /* Folds `count` vectors. Trees of eight keep the chain of dependent steps and roundings short. */
-INLINE Floats fold_vectors(Reduction reduction, const float *in, int64_t count, int64_t stride)
+INLINE Floats fold_vectors(Reduction reduction, const float *in, int64_t count, int64_t stride,
+                           bool is_along)
 {
     Floats total = identity(reduction);
     int64_t i = 0;
-    for (; i + 8 <= count; i += 8)
+    for (; i + 8 <= count; i += 8) {
+        if (is_along) {
+            UNROLL (line, 8 * LANES / LINE_FLOATS)
+                prefetch(in + i * LANES, FLOATS_AHEAD + line * LINE_FLOATS);
+        }
         total = combine(reduction, total,
                         combine(reduction, fold_four(reduction, in + i * stride, stride),
                                 fold_four(reduction, in + (i + 4) * stride, stride)));
+    }
     for (; i < count; i++)
         total = combine(reduction, total, term(reduction, vector_load(in + i * stride)));
     return total;
@@ -95,9 +104,9 @@ INLINE void fold_along(Reduction reduction, float *results, const float *in, int
                                 term(reduction, vector_load_first(values + whole * LANES, rest)),
                                 total);
         for (int64_t at = 0; at < whole; at += STRETCH)
-            total = combine(
-                reduction, total,
-                fold_vectors(reduction, values + at * LANES, min_int(STRETCH, whole - at), LANES));
+            total = combine(reduction, total,
+                            fold_vectors(reduction, values + at * LANES,
+                                         min_int(STRETCH, whole - at), LANES, true));
         results[line] = fold_lanes(reduction, total);
     }
 }
@@ -111,8 +120,8 @@ INLINE void fold_across(Reduction reduction, float *results, const float *in, in
     for (int64_t line = 0; line < lines; line += 8) {
         for (int64_t at = 0; at < whole; at += LANES) {
             Floats before = line ? vector_load(results + at) : identity(reduction);
-            Floats more =
-                fold_vectors(reduction, in + line * stride + at, min_int(8, lines - line), stride);
+            Floats more = fold_vectors(reduction, in + line * stride + at, min_int(8, lines - line),
+                                       stride, false);
             vector_store(results + at, combine(reduction, before, more));
         }
     }
@@ -163,4 +172,68 @@ static int64_t find(const float *in, int64_t count, int64_t stride, float wanted
     return found;
 }
 
-const Folds ISA_NAME(folds) = {along, across, find};
+static void find_across(int32_t *found, const float *wanted, const float *in, int64_t lines,
+                        int64_t length, int64_t stride)
+{
+    for (int64_t at = 0; at < length; at += LANES) {
+        Floats extremes = vector_load(wanted + at);
+        Int32s line = (int32_t)lines - 1 + (Int32s){0}, first = line;
+        for (int64_t i = lines - 1; i >= 0; i--, line--) {
+            Floats x = vector_load_some(in + i * stride + at, length - at);
+            first = (Int32s)vector_pick((x == extremes) | (x != x), (Floats)line, (Floats)first);
+        }
+        memcpy(found + at, &first, sizeof first);
+    }
+}
+
+static void bound_floats(void *bounds, const void *values, int64_t count)
+{
+    const float *in = values;
+    Floats least = vector_splat(*in), greatest = least;
+    Int32s is_nan = {0};
+    int64_t at = 0;
+    for (; at + 2 * LANES <= count; at += 2 * LANES) {
+        prefetch(in + at, FLOATS_AHEAD);
+        Floats a = vector_load(in + at), b = vector_load(in + at + LANES);
+        least = vector_at_most(least, vector_at_most(a, b));
+        greatest = vector_at_least(greatest, vector_at_least(a, b));
+        is_nan |= (a != a) | (b != b);
+    }
+    for (; at < count; at += LANES) {
+        int lanes = (int)min_int(count - at, LANES);
+        Floats x = vector_pick(vector_first_lanes(lanes), vector_load_first(in + at, lanes), least);
+        least = combine(REDUCE_MIN, least, x);
+        greatest = combine(REDUCE_MAX, greatest, x);
+    }
+    ((float *)bounds)[0] = fold_lanes(REDUCE_MIN, (Floats)((Int32s)least | is_nan));
+    ((float *)bounds)[1] = fold_lanes(REDUCE_MAX, (Floats)((Int32s)greatest | is_nan));
+}
+
+/* Bounds seldom move, so a stretch is first tested as a whole: a value beyond one sets the top bit
+ * of a difference. That may also happen when they are far apart, which only costs time. */
+static void bound_integers(void *bounds, const void *values, int64_t count)
+{
+    typedef uint64_t Longs __attribute__((vector_size(sizeof(Floats)), aligned(8)));
+    enum { LONGS = LANES / 2, STRETCH = 8 * LONGS };
+    const int64_t *in = values;
+    int64_t least = *in, greatest = *in;
+    for (int64_t at = 0; at < count; at += STRETCH) {
+        if (at + STRETCH <= count) {
+            Longs any = {0};
+            UNROLL (i, STRETCH / LONGS) {
+                Longs x = *(const Longs *)(in + at + i * LONGS);
+                any |= (x - (uint64_t)least) | ((uint64_t)greatest - x);
+            }
+            if (!vector_any((Int32s)(any >> 63) != 0))
+                continue;
+        }
+        for (int64_t i = at; i < min_int(at + STRETCH, count); i++) {
+            least = min_int(least, in[i]);
+            greatest = max_int(greatest, in[i]);
+        }
+    }
+    ((int64_t *)bounds)[0] = least;
+    ((int64_t *)bounds)[1] = greatest;
+}
+
+const Folds ISA_NAME(folds) = {along, across, find, find_across, bound_floats, bound_integers};

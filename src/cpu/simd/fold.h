@@ -1,4 +1,4 @@
-/* Reducing float32 values where they lie. */
+/* Reducing values where they lie. */
 #ifndef WICK_CPU_SIMD_FOLD_H
 #define WICK_CPU_SIMD_FOLD_H
 
@@ -19,6 +19,14 @@ typedef struct Folds {
 
     /* The position of the first value that is `wanted` or NaN, or else of the last. */
     int64_t (*find)(const float *in, int64_t count, int64_t stride, float wanted);
+
+    /* The same down each position in a line, for `wanted` values as `across` gives them. */
+    void (*find_across)(int32_t *found, const float *wanted, const float *in, int64_t lines,
+                        int64_t length, int64_t stride);
+
+    /* These set bounds[0] and bounds[1] to the least and the greatest of at least one value. */
+    void (*bound_floats)(void *bounds, const void *in, int64_t count);
+    void (*bound_integers)(void *bounds, const void *in, int64_t count);
 } Folds;
 
 ISA_DECLARE(Folds, folds);
