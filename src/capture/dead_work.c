@@ -4,7 +4,7 @@
 static bool may_fault(const Launch *launch)
 {
     return launch->kernel == KERNEL_GATHER || launch->kernel == KERNEL_SCATTER ||
-           launch->kernel == KERNEL_CROSS_ENTROPY ||
+           launch->kernel == KERNEL_CROSS_ENTROPY || launch->kernel == KERNEL_NLL_LOSS ||
            (launch->kernel == KERNEL_MAP && launch->arithmetic == WK_INT64);
 }
 

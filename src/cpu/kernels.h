@@ -10,15 +10,16 @@ typedef void CpuKernel(const Launch *launch, void *const *data);
 
 CpuKernel cpu_copy, cpu_map, cpu_reduce, cpu_scan, cpu_sort, cpu_order, cpu_gather, cpu_scatter,
     cpu_random, cpu_range;
+CpuKernel cpu_bounds, cpu_shuffle, cpu_triangle;
 
 CpuKernel cpu_matmul, cpu_window;
 
 CpuKernel cpu_optimizer;
 
-CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_adaptive_pool;
+CpuKernel cpu_convolve, cpu_avg_pool, cpu_max_pool, cpu_adaptive_pool, cpu_resample;
 CpuKernel cpu_batch_norm, cpu_group_norm;
 
 CpuKernel cpu_recur_layer;
-CpuKernel cpu_softmax, cpu_cross_entropy, cpu_layer_norm, cpu_attention;
+CpuKernel cpu_softmax, cpu_cross_entropy, cpu_nll_loss, cpu_layer_norm, cpu_attention;
 
 #endif

@@ -1,4 +1,6 @@
 /* Comparing, and choosing by the outcome. */
+#include <string.h>
+
 #include "ops/pointwise.h"
 #include "ops/reduce.h"
 
@@ -106,6 +108,11 @@ Tensor *op_isclose(Tensor *input, Tensor *other, double rtol, double atol, bool 
 
 bool holds_everywhere(Tensor *condition)
 {
+    char few[1024]; /* which are quicker to read than to reduce */
+    if (condition->ndim > 0 && condition->numel <= COUNT_OF(few)) {
+        tensor_to_data(condition, few, WK_BOOL);
+        return !failed() && !memchr(few, 0, (size_t)condition->numel);
+    }
     Reduced all = reduced_of(condition, NO_INTS, false);
     return tensor_item(reduce(REDUCE_PRODUCT, cast(condition, WK_BOOL), &all, WK_FLOAT32)) != 0;
 }

@@ -1,7 +1,6 @@
-/* Finding and counting values: the distinct ones, their frequencies, their places in an order. */
+/* The distinct values of a tensor, and how often each occurs. */
 #include "base/position.h"
 #include "ops/selection.h"
-#include "tensor/fused_order.h"
 
 /* The order of a matrix's rows as in a dictionary, by stable sorts from the last column back. */
 static Tensor *dictionary_order(Tensor *rows)
@@ -80,8 +79,9 @@ static Tensor *tally(Tensor *values, int64_t size)
  * out for that. */
 static Results distinct_integers(Tensor *values, Wanted wanted)
 {
-    int64_t lowest = tensor_item_integer(op_min(values));
-    uint64_t width = (uint64_t)tensor_item_integer(op_max(values)) - (uint64_t)lowest;
+    Results bounds = op_aminmax(values, NO_INT, false);
+    int64_t lowest = tensor_item_integer(bounds.at[0]);
+    uint64_t width = (uint64_t)tensor_item_integer(bounds.at[1]) - (uint64_t)lowest;
     if (width >= (uint64_t)values->numel)
         return RESULTS(NULL);
     Tensor *bins = cast(values, WK_INT64);
@@ -136,11 +136,12 @@ static int64_t bin_count(Tensor *input, int64_t minlength)
         fail(WK_ERROR_VALUE, "minlength is %" PRId64 ", but it must be 0 or more", minlength);
     if (input->numel == 0)
         return minlength;
-    int64_t lowest = tensor_item_integer(op_min(input));
+    Results bounds = op_aminmax(input, NO_INT, false);
+    int64_t lowest = tensor_item_integer(bounds.at[0]);
     if (lowest < 0)
         fail(WK_ERROR_VALUE, "input holds %" PRId64 ", but it must hold only integers from %d",
              lowest, first_position);
-    return max_int(minlength, saturating_add(tensor_item_integer(op_max(input)), 1));
+    return max_int(minlength, saturating_add(tensor_item_integer(bounds.at[1]), 1));
 }
 
 Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength)
@@ -157,87 +158,4 @@ Tensor *op_bincount(Tensor *input, Tensor *weights, int64_t minlength)
         return tally(cast(input, WK_INT64), size);
     weights = cast(weights, weights->dtype == WK_FLOAT32 ? WK_FLOAT32 : WK_FLOAT64);
     return op_scatter_add_(zeros_as(weights, INTS(size)), 0, cast(input, WK_INT64), weights);
-}
-
-/* How many elements along the last dimension of `sequence` come before each of `values`, which has
- * the same leading dimensions. All the binary searches advance together, a bit at a time. */
-static Tensor *count_before(Tensor *sequence, Tensor *values, bool counts_equal)
-{
-    Tensor *counts = run_order(ORDER_SEARCH, counts_equal, size_of(values, -1), values->ndim - 1,
-                               values, sequence);
-    if (counts)
-        return counts;
-    int64_t size = size_of(sequence, -1);
-    counts = op_new_zeros(sequence, shape_of(values), WK_INT64, NULL);
-    int64_t bit = size > 0 ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0;
-    for (int64_t mark = temporaries_mark(); bit > 0; bit /= 2) {
-        Tensor *probe = op_clamp_max_(add(counts, integer(bit - 1)), integer(size - 1));
-        Tensor *is_before = (counts_equal ? op_le : op_lt)(op_gather(sequence, -1, probe), values);
-        counts = temporaries_release_except(
-            mark, op_where(is_before, op_add_(probe, integer(1), NULL), counts));
-    }
-    return op_where(op_isnan(values), integer(size), counts);
-}
-
-static void check_search(const Tensor *sequence, const Tensor *input, const Tensor *sorter)
-{
-    check_ndim(sequence, 1, MAX_DIMS, "sorted_sequence");
-    if (sequence->ndim > 1 && !ints_equal(ints_slice(shape_of(sequence), 0, sequence->ndim - 1),
-                                          ints_slice(shape_of(input), 0, input->ndim - 1)))
-        fail(WK_ERROR_SHAPE,
-             "sorted_sequence has shape %s and input has shape %s; they may differ only in their "
-             "last size, unless the sequence has one dimension",
-             SHAPE_TEXT(sequence), SHAPE_TEXT(input));
-    if (sorter && !ints_equal(shape_of(sorter), shape_of(sequence)))
-        fail(WK_ERROR_SHAPE, "sorter has shape %s, but it must have that of sorted_sequence, %s",
-             SHAPE_TEXT(sorter), SHAPE_TEXT(sequence));
-}
-
-/* The values to look for as one list on the device of `sequence`, in the dtype in which the two are
- * compared. A lone integer is not narrowed to that of `sequence`, in which it could wrap. */
-static Tensor *as_list(Tensor *input, Tensor *sequence)
-{
-    DType dtype = result_type(TENSORS(sequence, input));
-    if (!dtype_is_float(dtype))
-        dtype = dtype_promote(dtype, input->dtype);
-    Device *device = tensor_is_host_scalar(input) ? device_of(sequence) : NULL;
-    return op_reshape(op_to(op_detach(input), device, dtype, false), INTS(input->numel));
-}
-
-Tensor *op_searchsorted(Tensor *sorted_sequence, Tensor *input, bool out_int32, bool right,
-                        int side, Tensor *sorter)
-{
-    check_search(sorted_sequence, input, sorter);
-    if (right && side == WK_SIDE_LEFT)
-        fail(WK_ERROR_VALUE, "side is left but right is true; give only one of them");
-    if (out_int32 && size_of(sorted_sequence, -1) > INT32_MAX)
-        fail(WK_ERROR_VALUE, "positions in shape %s do not fit int32; leave out out_int32",
-             SHAPE_TEXT(sorted_sequence));
-    Tensor *sequence = op_detach(sorted_sequence);
-    if (sorter)
-        sequence = op_gather(sequence, -1, sorter);
-    Tensor *values = sequence->ndim == 1 ? as_list(input, sequence) : input;
-    Tensor *counts = count_before(sequence, values, right || side == WK_SIDE_RIGHT);
-    return cast(op_reshape(counts, shape_of(input)), out_int32 ? WK_INT32 : WK_INT64);
-}
-
-Tensor *op_bucketize(Tensor *input, Tensor *boundaries, bool out_int32, bool right)
-{
-    check_ndim(boundaries, 1, 1, "boundaries");
-    return op_searchsorted(boundaries, input, out_int32, right, WK_SIDE_NONE, NULL);
-}
-
-Tensor *op_isin(Tensor *elements, Tensor *test_elements, bool invert)
-{
-    if (test_elements->ndim == 0)
-        return (invert ? op_ne : op_eq)(elements, test_elements);
-    Tensor *sequence =
-        op_sort(op_reshape(op_detach(test_elements), INTS(test_elements->numel)), 0, false).at[0];
-    Tensor *values = as_list(elements, sequence);
-    if (sequence->numel == 0)
-        return op_new_full(values, shape_of(elements), boolean(invert), WK_BOOL, NULL);
-    Tensor *places =
-        op_clamp_max(count_before(sequence, values, false), integer(sequence->numel - 1));
-    return op_reshape((invert ? op_ne : op_eq)(op_gather(sequence, 0, places), values),
-                      shape_of(elements));
 }

@@ -1,6 +1,6 @@
 /* The losses over classes. Past their checks, the classes are the last dimension. */
+#include "ops/cross_entropy_fused.h"
 #include "ops/loss.h"
-#include "ops/rows.h"
 #include "ops/softmax.h"
 
 /* Taking each sample's value at its label, and putting it back: each is the other's gradient. */
@@ -111,14 +111,30 @@ static Tensor *reduce_over_labels(Tensor *losses, Tensor *extra, const Labels *l
     return reduce_weighted_loss(losses, weights, reduction);
 }
 
+static Tensor *plain_nll_loss(Tensor *scores, Tensor *target, Tensor *weight,
+                              const Entropy *settings)
+{
+    Labels labels = labels_of(target, weight, settings->ignore_index);
+    Tensor *losses = op_neg(widened(pick(scores, labels.classes)));
+    return reduce_over_labels(losses, NULL, &labels, settings->reduction);
+}
+
+static void nll_loss_twin(Tensor *const *inputs, const void *settings, Tensor **outputs)
+{
+    outputs[0] = plain_nll_loss(inputs[0], inputs[1], inputs[2], settings);
+}
+
 Tensor *op_nll_loss(Tensor *input, Tensor *target, Tensor *weight, int64_t ignore_index,
                     int reduction)
 {
     Tensor *scores = take_scores(input, weight);
     check_same_dtype(weight, "weight", input, "input");
-    Labels labels = labels_of(take_labels(target, scores), weight, ignore_index);
-    Tensor *losses = op_neg(widened(pick(scores, labels.classes)));
-    return cast(reduce_over_labels(losses, NULL, &labels, reduction), input->dtype);
+    target = take_labels(target, scores);
+    Entropy settings = {KERNEL_NLL_LOSS, ignore_index, 1, reduction};
+    Tensor *fused = scores->ndim == 2 && scores->dtype == WK_FLOAT32
+                        ? fused_entropy(scores, target, weight, settings, nll_loss_twin)
+                        : NULL;
+    return cast(fused ? fused : plain_nll_loss(scores, target, weight, &settings), input->dtype);
 }
 
 /* Each sample's loss against `shares` of the classes, each of which has a `weight` unless NULL. */
@@ -139,66 +155,12 @@ static Tensor *with_labels(Tensor *logits, const Labels *labels, int reduction, 
                               reduction);
 }
 
-/* The fused form. Its node saves its inputs, and then the statistics. */
-enum { LOGITS, LABELS, WEIGHT, STATISTICS };
-
-typedef struct Entropy {
-    int64_t ignore_index;
-    int dim; /* of the classes: 1 or the last */
-    int reduction;
-} Entropy;
-
-/* Adds the operands that both directions have. */
-static void start_entropy(Launch *launch, RowsDirection direction, const Entropy *settings,
-                          Tensor *out, Tensor *const *saved)
-{
-    start_rows(launch, KERNEL_CROSS_ENTROPY, direction, saved[LOGITS], settings->dim,
-               settings->dim + 1);
-    launch->ints[ROWS_MODE] = settings->reduction == WK_REDUCTION_MEAN  ? ENTROPY_MEAN
-                              : settings->reduction == WK_REDUCTION_SUM ? ENTROPY_SUM
-                                                                        : ENTROPY_EACH;
-    launch->ints[ROWS_IGNORED_LABEL] = settings->ignore_index;
-    launch_write(launch, out);
-    for (int i = LOGITS; i <= WEIGHT; i++)
-        launch_read(launch, dense(saved[i]));
-    (direction == ROWS_FORWARD ? launch_write : launch_read)(launch, dense(saved[STATISTICS]));
-}
-
-static void entropy_backward(const Backward *step)
-{
-    step->input_grads[LOGITS] = tensor_new_as(step->saved[LOGITS], shape_of(step->saved[LOGITS]));
-    Launch launch;
-    start_entropy(&launch, ROWS_BACKWARD, step->settings, step->input_grads[LOGITS], step->saved);
-    launch_read(&launch, dense(step->grad));
-    launch_submit(&launch);
-}
-
 static void entropy_twin(Tensor *const *inputs, const void *context, Tensor **outputs)
 {
     const Entropy *settings = context;
-    Labels labels = labels_of(inputs[LABELS], inputs[WEIGHT], settings->ignore_index);
-    Tensor *logits = settings->dim == 1 ? classes_last(inputs[LOGITS]) : inputs[LOGITS];
+    Labels labels = labels_of(inputs[1], inputs[2], settings->ignore_index);
+    Tensor *logits = settings->dim == 1 ? classes_last(inputs[0]) : inputs[0];
     outputs[0] = with_labels(logits, &labels, settings->reduction, 0);
-}
-
-/* NULL where KERNEL_CROSS_ENTROPY does not apply. */
-static Tensor *fused_entropy(Tensor *logits, Tensor *labels, Tensor *weight, Entropy settings)
-{
-    if (!suits_row_kernels(logits) || logits->ndim < 2 || is_tracked(weight) ||
-        (weight && !suits_row_kernels(weight)))
-        return NULL;
-    logits = widened(logits);
-    Tensor *out = tensor_new_as(logits, settings.reduction == WK_REDUCTION_NONE ? shape_of(labels)
-                                                                                : EMPTY_INTS);
-    Tensors saved = TENSORS(logits, labels, widened(weight),
-                            tensor_new_as(logits, INTS(2 * labels->numel + 1)));
-    Launch launch;
-    start_entropy(&launch, ROWS_FORWARD, &settings, out, saved.at);
-    if (!launch_is_supported(&launch))
-        return NULL;
-    launch_submit(&launch);
-    return RECORD("cross_entropy", entropy_backward, TENSORS(out), {saved.at, STATISTICS}, saved,
-                  WITH_SETTINGS(settings), .twin = entropy_twin);
 }
 
 static Tensor *with_probabilities(Tensor *logits, Tensor *shares, Tensor *weight, int reduction,
@@ -218,10 +180,11 @@ Tensor *op_cross_entropy(Tensor *input, Tensor *target, Tensor *weight, int64_t 
     if (!dtype_is_float(target->dtype)) {
         target = take_labels(target, logits);
         bool are_last = logits->is_contiguous; /* whichever way round needs no copy */
-        Entropy settings = {ignore_index, are_last ? logits->ndim - 1 : 1, reduction};
-        Tensor *fused = label_smoothing == 0
-                            ? fused_entropy(are_last ? logits : input, target, weight, settings)
-                            : NULL;
+        Entropy settings = {KERNEL_CROSS_ENTROPY, ignore_index, are_last ? logits->ndim - 1 : 1,
+                            reduction};
+        Tensor *fused = label_smoothing == 0 ? fused_entropy(are_last ? logits : input, target,
+                                                             weight, settings, entropy_twin)
+                                             : NULL;
         if (fused)
             return cast(fused, input->dtype);
         Labels labels = labels_of(target, weight, ignore_index);

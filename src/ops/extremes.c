@@ -1,5 +1,6 @@
 /* The largest and smallest values, and where they are. */
 #include "ops/reduce.h"
+#include "tensor/fused_order.h"
 
 static void extreme_backward(const Backward *step)
 {
@@ -11,12 +12,16 @@ static void extreme_backward(const Backward *step)
         mul(divide(grad, reduce(REDUCE_SUM, is_extreme, &kept, WK_INT64)), is_extreme);
 }
 
+static Tensor *record_extreme(const char *name, Tensor *out, Tensor *input, const Reduced *reduced)
+{
+    return RECORD(name, extreme_backward, TENSORS(out), TENSORS(input), TENSORS(input, out),
+                  WITH_SETTINGS(*reduced));
+}
+
 static Tensor *extreme(const char *name, Reduction reduction, Tensor *input, Ints dim, bool keepdim)
 {
     Reduced reduced = reduced_of(input, dim, keepdim);
-    Tensor *out = reduce(reduction, input, &reduced, input->dtype);
-    return RECORD(name, extreme_backward, TENSORS(out), TENSORS(input), TENSORS(input, out),
-                  WITH_SETTINGS(reduced));
+    return record_extreme(name, reduce(reduction, input, &reduced, input->dtype), input, &reduced);
 }
 
 Tensor *op_amax(Tensor *input, Ints dim, bool keepdim)
@@ -32,7 +37,15 @@ Tensor *op_amin(Tensor *input, Ints dim, bool keepdim)
 Results op_aminmax(Tensor *input, MaybeInt dim, bool keepdim)
 {
     Ints dims = optional_dim(&dim);
-    return RESULTS(op_amin(input, dims, keepdim), op_amax(input, dims, keepdim));
+    Reduced reduced = reduced_of(input, dims, keepdim);
+    if (reduced.dims != dims_all(input->ndim))
+        return RESULTS(op_amin(input, dims, keepdim), op_amax(input, dims, keepdim));
+    Shape shape = reduced_shape(&reduced, keepdim);
+    Tensor *least = tensor_new_as(input, shape_ints(&shape));
+    Tensor *greatest = tensor_new_as(input, shape_ints(&shape));
+    run_bounds(least, greatest, input);
+    return RESULTS(record_extreme("amin", least, input, &reduced),
+                   record_extreme("amax", greatest, input, &reduced));
 }
 
 Tensor *op_argmax(Tensor *input, MaybeInt dim, bool keepdim)

@@ -2,8 +2,9 @@
  * slice, or a weighted sum of a few. Coordinates are rounded as PyTorch rounds them. */
 #include <math.h>
 
-#include "ops/pointwise.h"
+#include "ops/layer.h"
 #include "ops/view.h"
+#include "tensor/fused_image.h"
 #include "tensor/fused_order.h"
 
 /* How one dimension is resized. */
@@ -85,27 +86,75 @@ static bool is_nearest(int mode)
     return mode == WK_INTERPOLATION_NEAREST || mode == WK_INTERPOLATION_NEAREST_EXACT;
 }
 
-static void weighted_sum_backward(const Backward *step)
+/* The weights of one tap, as a view that broadcasts along `dim` of `values`. */
+static Tensor *weights_of(Taps taps, int64_t tap, const Tensor *values, int dim)
 {
-    step->input_grads[0] = mul(step->grad, step->saved[1]);
-    step->input_grads[2] = mul(step->grad, step->saved[3]);
+    return op_select(with_trailing_dims(taps.weights, values->ndim - 1 - dim), 0, tap);
 }
 
 /* Each of the new slices, as far as taps `tap` and `tap` + 1 or a last one alone make them. */
 static Tensor *two_taps(Tensor *input, int dim, Taps taps, int64_t tap)
 {
-    static const Pointwise operation = {"interpolate",
-                                        FORMULA_WEIGHTED_SUM,
-                                        ONLY_FLOAT,
-                                        weighted_sum_backward,
-                                        {NEEDS_B, 0, NEEDS_D}};
     Tensor *first = op_index_select(input, dim, op_select(taps.positions, 0, tap));
-    Tensor *weight = op_select(taps.weights, 0, tap);
     if (tap + 1 == size_of(taps.weights, 0))
-        return op_mul_(first, weight);
+        return op_mul_(first, weights_of(taps, tap, input, dim));
     Tensor *second = op_index_select(input, dim, op_select(taps.positions, 0, tap + 1));
-    return pointwise(&operation, first,
-                     TENSORS(first, weight, second, op_select(taps.weights, 0, tap + 1)));
+    run_map(FORMULA_WEIGHTED_SUM, first->dtype, first,
+            TENSORS(first, weights_of(taps, tap, input, dim), second,
+                    weights_of(taps, tap + 1, input, dim)));
+    return first;
+}
+
+static Tensor *plain_resample(Tensor *input, int dim, Taps taps)
+{
+    Tensor *sum = two_taps(input, dim, taps, 0);
+    int64_t mark = temporaries_mark();
+    for (int64_t tap = 2; tap < size_of(taps.weights, 0) && !failed(); tap += 2) {
+        op_add_(sum, two_taps(input, dim, taps, tap), NULL);
+        temporaries_release(mark);
+    }
+    return sum;
+}
+
+/* NULL where KERNEL_RESAMPLE does not apply. */
+static Tensor *fused_resample(Tensor *input, int dim, Taps taps)
+{
+    if (input->dtype != WK_FLOAT32 || device_of(input) != &cpu_device || failed())
+        return NULL;
+    Shape shape = shape_from(shape_of(input));
+    shape.at[dim] = size_of(taps.positions, 1);
+    Tensor *out = tensor_new_as(input, shape_ints(&shape));
+    Launch launch;
+    launch_init(&launch, KERNEL_RESAMPLE, 0, WK_FLOAT32);
+    launch.ints[0] = input->shape[dim];
+    launch.ints[1] = ints_product(ints_slice(shape_of(input), dim + 1, input->ndim));
+    launch_write(&launch, out);
+    launch_read(&launch, dense(input));
+    launch_read(&launch, dense(taps.positions));
+    launch_read(&launch, dense(taps.weights));
+    launch_submit(&launch);
+    return out;
+}
+
+static void resample_backward(const Backward *step)
+{
+    int dim = *(const int *)step->settings;
+    Taps taps = {step->saved[0], step->saved[1]};
+    step->input_grads[0] = zeros_as(step->grad, input_shape(step, 0));
+    int64_t mark = temporaries_mark();
+    for (int64_t tap = 0; tap < size_of(taps.weights, 0) && !failed(); tap++) {
+        op_index_add_(step->input_grads[0], dim, op_select(taps.positions, 0, tap),
+                      mul(step->grad, weights_of(taps, tap, step->grad, dim)), NULL);
+        temporaries_release(mark);
+    }
+}
+
+static Tensor *resample(Tensor *input, int dim, Taps taps)
+{
+    Tensor *out = fused_resample(input, dim, taps);
+    return RECORD("interpolate", resample_backward,
+                  TENSORS(out ? out : plain_resample(op_detach(input), dim, taps)), TENSORS(input),
+                  TENSORS(taps.positions, taps.weights), WITH_SETTINGS(dim));
 }
 
 static Tensor *resize(Tensor *input, const Resizing *resizing)
@@ -117,15 +166,7 @@ static Tensor *resize(Tensor *input, const Resizing *resizing)
     }
     if (resizing->mode == WK_INTERPOLATION_AREA)
         return pooled(input, resizing);
-    Taps taps = filter_taps(resizing, input);
-    taps.weights = with_trailing_dims(taps.weights, input->ndim - 1 - resizing->dim);
-    Tensor *sum = two_taps(input, resizing->dim, taps, 0);
-    int64_t mark = temporaries_mark();
-    for (int64_t tap = 2; tap < size_of(taps.weights, 0) && !failed(); tap += 2) {
-        op_add_(sum, two_taps(input, resizing->dim, taps, tap), NULL);
-        temporaries_release(mark);
-    }
-    return sum;
+    return resample(input, resizing->dim, filter_taps(resizing, input));
 }
 
 /* At the same size a scale factor still moves the samples, except in a linear or antialiased mode.

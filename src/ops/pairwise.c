@@ -1,5 +1,5 @@
 /* Products and distances that pair the elements or rows of two tensors. */
-#include "ops/op.h"
+#include "ops/reduce.h"
 
 Tensor *op_outer(Tensor *input, Tensor *vec2)
 {
@@ -37,17 +37,13 @@ Tensor *op_cross(Tensor *input, Tensor *other, MaybeInt dim)
         along);
 }
 
-/* |x - y|^2 = |x|^2 - 2 x.y + |y|^2, which rounding can leave below 0. The root's gradient at 0 is
- * taken to be 0. */
+/* |x - y|^2 = |x|^2 - 2 x.y + |y|^2, which rounding can leave below 0. */
 static Tensor *euclidean_by_product(Tensor *x1, Tensor *x2)
 {
     Tensor *columns = op_matrix_transpose(x2);
-    Tensor *squares =
-        add(add(op_matmul(scale(x1, -2), columns), op_sum(op_square(x1), INTS(-1), true, 0)),
-            op_sum(op_square(columns), INTS(-2), true, 0));
-    Tensor *is_zero = op_le(squares, integer(0));
-    return op_masked_fill(op_sqrt(op_masked_fill(squares, is_zero, integer(1))), is_zero,
-                          integer(0));
+    Reduced along = reduced_of(x1, INTS(-1), true), down = reduced_of(columns, INTS(-2), true);
+    Tensor *squares = op_add(sum_squares(x1, &along), op_matmul(x1, columns), real(-2));
+    return root_of_squares(op_relu_(op_add_(squares, sum_squares(columns, &down), NULL)));
 }
 
 Tensor *op_cdist(Tensor *x1, Tensor *x2, double p, int compute_mode)

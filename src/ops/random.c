@@ -1,7 +1,8 @@
 /* Random draws. */
 #include <math.h>
 
-#include "ops/op.h"
+#include "ops/search.h"
+#include "tensor/fused_order.h"
 
 /* Overwrites `input`, which may have a history. */
 static Tensor *draw_into(Tensor *input, Distribution distribution, Generator *generator, Tensor *a,
@@ -190,13 +191,26 @@ Tensor *op_randperm(int64_t n, Generator *generator, DType dtype, Device *device
     if (dtype && n > 0)
         check_integers_fit(0, n - 1, dtype);
     Tensor *keys = op_random_(op_empty(INTS(n), WK_INT64, device), 0, NO_INT, generator);
-    return cast(op_argsort(keys, 0, false), dtype);
+    Tensor *places = tensor_new_as(keys, shape_of(keys));
+    run_shuffle(places, keys);
+    return cast(places, dtype);
 }
 
-/* `input` with each row's largest weight scaled to 1, so that sums neither overflow nor vanish. */
+/* Whether all are so far from 0 and infinity that their sums can reach neither. */
+static bool are_moderate(Tensor *weights)
+{
+    Tensor *least = tensor_new_as(weights, NO_INTS), *greatest = tensor_new_as(weights, NO_INTS);
+    run_bounds(least, greatest, weights);
+    return tensor_item(least) >= 0x1p-64 && tensor_item(greatest) <= 0x1p64;
+}
+
+/* `input`, once checked. Unless it is moderate, each row's largest weight is scaled to 1. */
 static Tensor *relative_weights(Tensor *input)
 {
-    Tensor *weights = widened(op_detach(input)), *peaks = op_amax(weights, INTS(-1), true);
+    Tensor *weights = widened(op_detach(input));
+    if (weights->numel > 0 && are_moderate(weights))
+        return weights;
+    Tensor *peaks = op_amax(weights, INTS(-1), true);
     weights = divide(weights, op_abs(peaks)); /* which leaves a bad row a NaN or a negative */
     if (weights->numel == 0 || tensor_item(op_amin(weights, NO_INTS, false)) >= 0)
         return weights;
@@ -225,9 +239,11 @@ Tensor *op_multinomial(Tensor *input, int64_t num_samples, bool replacement, Gen
         Tensor *waits = op_exponential_(tensor_new_as(weights, shape_of(weights)), 1, generator);
         return op_topk(divide(weights, waits), num_samples, -1, true).at[1];
     }
-    Tensor *totals = op_cumsum(weights, -1, 0);
+    Tensor *totals = tensor_new_as(weights, shape_of(weights));
+    run_scan(REDUCE_SUM, totals, weights, weights->ndim - 1);
     Ints shape = input->ndim == 1 ? INTS(num_samples) : INTS(size_of(input, 0), num_samples);
-    Tensor *marks = mul(op_uniform_(tensor_new_as(totals, shape), 0, 1, generator),
-                        op_narrow(totals, -1, -1, 1));
-    return op_searchsorted(totals, marks, false, true, WK_SIDE_NONE, NULL);
+    Tensor *marks = tensor_new_as(totals, shape);
+    run_random(DRAW_UNIFORM, marks, generator, real(0), real(1));
+    run_map(FORMULA_MUL, marks->dtype, marks, TENSORS(marks, op_narrow(totals, -1, -1, 1)));
+    return count_before(totals, marks, true);
 }

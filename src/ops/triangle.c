@@ -1,63 +1,71 @@
 /* The triangles and diagonals of matrices. */
 #include <float.h>
-#include <math.h>
 
-#include "ops/pointwise.h"
 #include "ops/selection.h"
+#include "tensor/fused_order.h"
+#include "tensor/launch.h"
 
-/* op_le for a lower triangle, and op_ge for an upper. */
-typedef Tensor *Side(Tensor *diagonals, Tensor *limit);
-
-static bool counts_exactly(int64_t rows, int64_t columns)
+/* Diagonals beyond a matrix are all alike. */
+static int64_t within(int64_t diagonal, int64_t rows, int64_t columns)
 {
-    return saturating_add(rows, columns) < 1 << FLT_MANT_DIG;
+    return min_int(max_int(diagonal, -rows), columns);
 }
 
 /* float32 is compared several times faster than int64, and is used while it counts exactly. */
-static Tensor *triangle_mask(Side *side, int64_t rows, int64_t columns, int64_t diagonal,
+static Tensor *triangle_mask(Triangle side, int64_t rows, int64_t columns, int64_t diagonal,
                              Device *device)
 {
-    DType dtype = counts_exactly(rows, columns) ? WK_FLOAT32 : WK_INT64;
-    int64_t clamped = min_int(max_int(diagonal, -rows), columns);
-    Tensor *limits = add(op_unsqueeze(tensor_positions(rows, device), 1), integer(clamped));
-    return side(cast(tensor_positions(columns, device), dtype), cast(limits, dtype));
+    DType dtype = saturating_add(rows, columns) < 1 << FLT_MANT_DIG ? WK_FLOAT32 : WK_INT64;
+    Tensor *limits = add(op_unsqueeze(tensor_positions(rows, device), 1),
+                         integer(within(diagonal, rows, columns)));
+    return (side == TRIANGLE_LOWER ? op_le : op_ge)(cast(tensor_positions(columns, device), dtype),
+                                                    cast(limits, dtype));
 }
 
-/* The same choice in one pass with no mask, for float32 that counts exactly and needs no gradient.
- */
-static Tensor *keep_side(Side *side, Tensor *input, int64_t diagonal)
-{
-    Device *device = device_of(input);
-    int64_t rows = size_of(input, -2), columns = size_of(input, -1);
-    Tensor *positions = cast(tensor_positions(max_int(rows, columns), device), WK_FLOAT32);
-    Tensor *limits = add(tensor_view(positions, INTS(rows, 1), (int64_t[]){1, 0}, 0),
-                         real((double)diagonal + (side == op_le ? 1 : -1)));
-    return map(FORMULA_CLAMP_GRAD,
-               TENSORS(input, tensor_view(positions, INTS(columns), (int64_t[]){1}, 0),
-                       side == op_le ? real(-1) : limits, side == op_le ? limits : real(INFINITY)));
-}
+typedef struct Cut {
+    Triangle side;
+    int64_t diagonal;
+} Cut;
 
-static Tensor *triangle(Side *side, Tensor *input, int64_t diagonal)
+static BackwardFunction triangle_backward;
+
+static Tensor *triangle(Tensor *input, Cut cut)
 {
     check_ndim(input, 2, MAX_DIMS, "input");
     int64_t rows = size_of(input, -2), columns = size_of(input, -1);
-    if (input->dtype == WK_FLOAT32 && !is_tracked(input) && counts_exactly(rows, columns))
-        return keep_side(side, input, min_int(max_int(diagonal, -rows), columns));
-    return keep_where(triangle_mask(side, rows, columns, diagonal, device_of(input)), input);
+    Tensor *out = tensor_new_as(input, shape_of(input));
+    Launch launch;
+    launch_init(&launch, KERNEL_TRIANGLE, (int)cut.side, input->dtype);
+    launch.ints[0] = within(cut.diagonal, rows, columns);
+    launch_write(&launch, out);
+    launch_read(&launch, input);
+    if (launch_is_supported(&launch))
+        launch_submit(&launch);
+    else
+        run_map(FORMULA_WHERE, input->dtype, out,
+                TENSORS(triangle_mask(cut.side, rows, columns, cut.diagonal, device_of(input)),
+                        input, integer(0)));
+    return RECORD(cut.side == TRIANGLE_LOWER ? "tril" : "triu", triangle_backward, TENSORS(out),
+                  TENSORS(input), WITH_SETTINGS(cut));
+}
+
+static void triangle_backward(const Backward *step)
+{
+    step->input_grads[0] = triangle(step->grad, *(const Cut *)step->settings);
 }
 
 Tensor *op_tril(Tensor *input, int64_t diagonal)
 {
-    return triangle(op_le, input, diagonal);
+    return triangle(input, (Cut){TRIANGLE_LOWER, diagonal});
 }
 
 Tensor *op_triu(Tensor *input, int64_t diagonal)
 {
-    return triangle(op_ge, input, diagonal);
+    return triangle(input, (Cut){TRIANGLE_UPPER, diagonal});
 }
 
-static Tensor *triangle_indices(Side *side, int64_t row, int64_t col, int64_t offset, DType dtype,
-                                Device *device)
+static Tensor *triangle_indices(Triangle side, int64_t row, int64_t col, int64_t offset,
+                                DType dtype, Device *device)
 {
     if (!shape_check(INTS(row, col), 1))
         return tensor_failed();
@@ -67,12 +75,12 @@ static Tensor *triangle_indices(Side *side, int64_t row, int64_t col, int64_t of
 
 Tensor *op_tril_indices(int64_t row, int64_t col, int64_t offset, DType dtype, Device *device)
 {
-    return triangle_indices(op_le, row, col, offset, dtype, device);
+    return triangle_indices(TRIANGLE_LOWER, row, col, offset, dtype, device);
 }
 
 Tensor *op_triu_indices(int64_t row, int64_t col, int64_t offset, DType dtype, Device *device)
 {
-    return triangle_indices(op_ge, row, col, offset, dtype, device);
+    return triangle_indices(TRIANGLE_UPPER, row, col, offset, dtype, device);
 }
 
 Tensor *op_diag_embed(Tensor *input, int64_t offset, int64_t dim1, int64_t dim2)

@@ -1,4 +1,4 @@
-/* The contracts of the fused kernels for images: convolution, pooling and batch normalization.
+/* The contracts of the fused kernels for images: convolution, pooling, normalization, resizing.
  * Their operands are contiguous and apart, and float32 unless said otherwise. Those in brackets may
  * be absent. */
 #ifndef WICK_TENSOR_FUSED_IMAGE_H
@@ -126,5 +126,11 @@ enum { NORM_RELU_INDICES = 7, NORM_RELU_BACKWARD_BIAS = 5, NORM_RELU_BACKWARD_IN
  * of each group of a sample's channels. Forward, the operands end with the bias. Backward, they go
  * on with [weight[c]], and the sums are [2, n, c], for each sample. */
 enum { GROUP_NORM_BACKWARD_WEIGHT = 5 };
+
+/* KERNEL_RESAMPLE: out[outer, to, inner] from in[outer, from, inner], the int64 positions[taps, to]
+ * and weights[taps, to]. Each new slice is the sum over the taps of a weight times the old slice at
+ * a position, which is in range. ints holds from and inner, and the operands' own shapes may
+ * differ. */
+enum { RESAMPLE_OUT, RESAMPLE_IN, RESAMPLE_POSITIONS, RESAMPLE_WEIGHTS };
 
 #endif

@@ -1,11 +1,12 @@
-/* The contracts of KERNEL_ORDER, which finds places along a line without sorting all of it, and of
- * KERNEL_RANGE, which counts along one. kernels.h has the rules that all kernels share. */
+/* The contracts of the fused kernels that deal in places and order. kernels.h has the rules that
+ * all kernels share. */
 #ifndef WICK_TENSOR_FUSED_ORDER_H
 #define WICK_TENSOR_FUSED_ORDER_H
 
 #include "tensor/tensor.h"
 
-/* The operands of KERNEL_ORDER are places[P..., m], which is int64, and then those listed here. */
+/* KERNEL_ORDER finds places along a line without sorting all of it. Its operands are the int64
+ * places[P..., m], and then those listed here. */
 typedef enum OrderQuestion {
     /* in[P..., n], which is float32. The first m indices that KERNEL_SORT would give, of which
      * there are at most MOST_FIRST. ints[0] is the SortOrder. */
@@ -42,5 +43,19 @@ Tensor *run_order(OrderQuestion question, int64_t setting, int64_t count, int di
 /* KERNEL_RANGE sets out[n] to start + (ints[0] + i) * step, where the two are immediates and the
  * arithmetic is float64 or int64. This runs it or its twin, given numbers. */
 void run_range(DType arithmetic, Tensor *out, int64_t first, Tensor *start, Tensor *step);
+
+/* KERNEL_BOUNDS sets the single values least and greatest from in[n], as REDUCE_MIN and REDUCE_MAX
+ * would. The arithmetic is float32 or int64. This runs it or its twin over all of `in`. */
+void run_bounds(Tensor *least, Tensor *greatest, Tensor *in);
+
+/* KERNEL_SHUFFLE sets places[n] to the indices that an ascending KERNEL_SORT gives for keys[n].
+ * Both are contiguous int64, and n is at most LONGEST_ORDERED. No key is negative, and the kernel
+ * is quick only if they are spread evenly over the rest. This runs it or its twin. */
+void run_shuffle(Tensor *places, Tensor *keys);
+
+/* KERNEL_TRIANGLE sets the contiguous out[P..., i, j] to in[P..., i, j], which has its dtype, where
+ * j - i is on one side of the diagonal ints[0] or on it, and elsewhere to 0. That is from -rows to
+ * columns, and P may have no dimensions. The variant is the side. */
+typedef enum Triangle { TRIANGLE_LOWER, TRIANGLE_UPPER } Triangle;
 
 #endif

@@ -38,6 +38,9 @@ enum {
     ENTROPY_GRAD
 };
 
+/* KERNEL_NLL_LOSS is the same for log-probabilities, which are a matrix with any strides. Its one
+ * statistic is the divisor, and backward writes only at the labels of a matrix of zeros. */
+
 /* KERNEL_LAYER_NORM, where inner is 1 and reals[0] is eps. The mode is whether the mean is taken
  * off; without that it is the root-mean-square norm.
  *     forward:  out, in, statistics, [weight], [bias]

@@ -75,6 +75,7 @@ typedef enum Kernel {
     KERNEL_BATCH_NORM,
     KERNEL_NORM_RELU,
     KERNEL_GROUP_NORM,
+    KERNEL_RESAMPLE,
 
     /* Those of fused_recurrent.h. */
     KERNEL_RECUR,
@@ -88,6 +89,7 @@ typedef enum Kernel {
     /* Those of fused_rows.h. */
     KERNEL_SOFTMAX,
     KERNEL_CROSS_ENTROPY,
+    KERNEL_NLL_LOSS,
     KERNEL_LAYER_NORM,
     KERNEL_ATTENTION,
     KERNEL_DROPOUT_ATTENTION,
@@ -98,6 +100,9 @@ typedef enum Kernel {
     /* Those of fused_order.h. */
     KERNEL_ORDER,
     KERNEL_RANGE,
+    KERNEL_BOUNDS,
+    KERNEL_SHUFFLE,
+    KERNEL_TRIANGLE,
 
     KERNEL_COUNT
 } Kernel;

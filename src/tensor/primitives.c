@@ -242,6 +242,34 @@ void run_range(DType arithmetic, Tensor *out, int64_t first, Tensor *start, Tens
     run_map(FORMULA_ADD_SCALED, arithmetic, out, TENSORS(start, counts, step));
 }
 
+void run_bounds(Tensor *least, Tensor *greatest, Tensor *in)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_BOUNDS, 0, in->dtype);
+    launch_write(&launch, least)->ndim = 0;
+    launch_write(&launch, greatest)->ndim = 0;
+    Operand *source = launch_read(&launch, in);
+    if (in->numel > 1 && launch.arithmetic != WK_FLOAT64 && launch_is_supported(&launch) &&
+        launch_simplify(&launch, 0, in->ndim, source) == 1) {
+        launch_submit(&launch);
+        return;
+    }
+    run_reduce(REDUCE_MIN, least, in, dims_all(in->ndim));
+    run_reduce(REDUCE_MAX, greatest, in, dims_all(in->ndim));
+}
+
+void run_shuffle(Tensor *places, Tensor *keys)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_SHUFFLE, 0, WK_INT64);
+    launch_write(&launch, places);
+    launch_read(&launch, keys);
+    if (keys->numel <= LONGEST_ORDERED && launch_is_supported(&launch))
+        launch_submit(&launch);
+    else
+        run_sort(SORT_ASCENDING, tensor_new_as(keys, shape_of(keys)), places, keys, 0);
+}
+
 static void add_indices(Launch *launch, const Tensor *out, Tensors indices, Ints shape)
 {
     for (int64_t i = 0; i < indices.count; i++)

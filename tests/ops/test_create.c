@@ -98,6 +98,11 @@ TEST(multinomial_draws_by_weight_and_never_a_zero)
         assert_same(wk_gt(wk_bincount(ways[i], NULL), wk_integer(0)),
                     wk_gt(weights, wk_integer(0)));
     }
+    assert_moments(wk_multinomial(floats(INTS(2), 3, 1), DRAWS, &options), 0.25, sqrt(0.1875));
+    assert_moments(wk_multinomial(floats(INTS(2), 3e38, 1e38), DRAWS, &options), 0.25,
+                   sqrt(0.1875));
+    assert_failed(wk_multinomial(floats(INTS(2), 1, NAN), 2, &options), WK_ERROR_VALUE,
+                  "weight is");
     assert_same(wk_prod(wk_multinomial(weights, 2, NULL), NULL), longs(EMPTY_INTS, 3));
     assert_failed(wk_multinomial(weights, 5, NULL), WK_ERROR_VALUE, "5 different positions");
     assert_failed(wk_multinomial(floats(INTS(2), -1, -2), 1, NULL), WK_ERROR_VALUE, "weight is -2");

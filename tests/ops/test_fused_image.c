@@ -235,6 +235,9 @@ INTERNAL_TEST(fused_batch_norm_matches_its_twin_at_any_length)
     check(batch_norm_of(INTS(9, 7, 21, 23), true));
     check(batch_norm_of(INTS(9, 2, 301), false));
     check(batch_norm_of(INTS(701, 7, 1), true));
+    check(batch_norm_of(INTS(13, 257, 1), true));
+    check(batch_norm_of(INTS(11, 173, 3), false));
+    check(batch_norm_of(INTS(259, 35, 1), true));
     check(batch_norm_of(INTS(0, 3, 2), true));
 }
 
@@ -261,6 +264,32 @@ INTERNAL_TEST(fused_group_and_instance_norm_match_their_twins)
             problem.inputs[turn] = NULL;
         check(problem);
     }
+}
+
+static Results resized(const Problem *p, Tensor *const *inputs)
+{
+    return RESULTS(
+        op_interpolate(inputs[0], (Ints){p->kernel, 2}, (int)p->option, NO_INT, p->flag));
+}
+
+INTERNAL_TEST(fused_resampling_matches_its_twin)
+{
+    for (int turn = 0; turn < 12; turn++) {
+        Tensor *input = values(INTS(2, random_int(1, 3), random_int(1, 9), random_int(1, 11)));
+        check((Problem){resized,
+                        {input},
+                        1,
+                        {random_int(1, 9), random_int(1, 13)},
+                        .option = turn % 2 ? WK_INTERPOLATION_BICUBIC : WK_INTERPOLATION_BILINEAR,
+                        .flag = turn % 4 > 1,
+                        .is_second_order = turn % 3 == 0});
+    }
+    check((Problem){
+        resized, {values(INTS(3, 23, 7, 9))}, 1, {14, 27}, .option = WK_INTERPOLATION_BILINEAR});
+    check((Problem){
+        resized, {values(INTS(0, 2, 3, 4))}, 1, {2, 5}, .option = WK_INTERPOLATION_BILINEAR});
+    fail_every_allocation((Problem){
+        resized, {values(INTS(1, 2, 3, 4))}, 1, {3, 5}, .option = WK_INTERPOLATION_BILINEAR});
 }
 
 INTERNAL_TEST(fused_batch_norm_keeps_a_small_variance_about_a_large_mean)

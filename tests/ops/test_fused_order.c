@@ -1,5 +1,7 @@
 /* The kernels that find places and count, against the composed forms that float64 or a GPU takes.
  */
+#include <stdlib.h>
+
 #include "ops/selection.h"
 #include "support/kernels.h"
 #include "support/tensors.h"
@@ -103,4 +105,102 @@ INTERNAL_TEST(ranges_are_those_that_a_scan_gives)
                 TENSORS(start, sub(counts, integer(8)), step));
         assert_same_bits(out, expected);
     }
+}
+
+typedef struct Trial {
+    Tensor *out, *in, *expected;
+} Trial;
+
+static void check_trial(void *context)
+{
+    const Trial *trial = context;
+    for (int64_t i = 0; i < trial->out->numel; i++)
+        assert_near(value_at(trial->out, i), value_at(trial->expected, i), 0);
+}
+
+static void find_bounds(void *context)
+{
+    const Trial *trial = context;
+    run_bounds(op_select(trial->out, 0, 0), op_select(trial->out, 0, 1), trial->in);
+}
+
+static void check_bounds(Tensor *in)
+{
+    Trial trial = {zeros_as(in, INTS(2)), in, op_stack(TENSORS(op_min(in), op_max(in)), 0)};
+    check_every_way(find_bounds, check_trial, &trial, trial.out);
+}
+
+INTERNAL_TEST(bounds_are_those_that_two_reductions_give)
+{
+    for (int round = 0; round < 60; round++) {
+        DType dtype = round % 3 == 0 ? random_dtype() : round % 3 == 1 ? WK_FLOAT32 : WK_INT64;
+        Tensor *in = random_strided(INTS(random_int(1, round < 9 ? 70000 : 200)), dtype, 3, 99);
+        set_value_at(in, random_int(0, in->numel - 1),
+                     round % 4 == 1 && dtype_is_float(dtype) ? NAN : 1);
+        set_value_at(in, random_int(0, in->numel - 1), 120);
+        check_bounds(round % 2 ? in : tensor_duplicate(in));
+    }
+    check_bounds(random_strided(INTS(5, 3, 7), WK_FLOAT32, -9, 9));
+    Tensor *apart = tensor_full(INTS(300), WK_INT64, &cpu_device, integer(INT64_MAX));
+    set_value_at(apart, 150, -0x1p63);
+    check_bounds(apart);
+    check_bounds(op_bitwise_not(apart));
+}
+
+static void shuffle(void *context)
+{
+    const Trial *trial = context;
+    run_shuffle(trial->out, trial->in);
+}
+
+/* Some keys are equal, and some differ only in bits that the kernel has no room for. */
+INTERNAL_TEST(a_shuffle_is_the_order_of_its_keys)
+{
+    static const int64_t counts[] = {1, 2, 3, 64, 97, 4095, 4096, 70001};
+    for (int i = 0; i < COUNT_OF(counts); i++) {
+        Tensor *keys = op_random_(op_empty(INTS(counts[i]), WK_INT64, NULL), 0, NO_INT, NULL);
+        int64_t *bits = tensor_data(keys);
+        for (int64_t at = 2; at < counts[i]; at += 5)
+            bits[at] = bits[random_int(0, at)] ^ random_int(0, 3);
+        Trial trial = {zeros_as(keys, shape_of(keys)), keys, op_argsort(keys, 0, false)};
+        check_every_way(shuffle, check_trial, &trial, trial.out);
+    }
+}
+
+INTERNAL_TEST(triangles_keep_their_side_of_any_diagonal)
+{
+    for (int round = 0; round < 30; round++) {
+        int64_t rows = random_int(0, round < 2 ? 300 : 9), columns = random_int(0, 40);
+        Tensor *in = random_strided(INTS(random_int(1, 3), rows, columns), random_dtype(), 1, 99);
+        int64_t diagonal = random_int(-rows - 1, columns + 1);
+        FOR_EACH_ISA {
+            Tensor *lower = op_tril(in, diagonal), *upper = op_triu(in, diagonal);
+            for (int64_t i = 0; i < in->numel; i++) {
+                int64_t above = i % columns - i / columns % rows - diagonal;
+                assert_near(value_at(lower, i), above <= 0 ? value_at(in, i) : 0, 0);
+                assert_near(value_at(upper, i), above >= 0 ? value_at(in, i) : 0, 0);
+            }
+        }
+    }
+}
+
+INTERNAL_TEST(evenly_spaced_indices_select_what_any_others_would)
+{
+    for (int round = 0; round < 40; round++) {
+        Tensor *in =
+            random_strided(INTS(3, 41, 37), round % 2 ? WK_FLOAT32 : random_dtype(), 0, 99);
+        int dim = 1 + round % 4 / 2;
+        int64_t step = random_int(-3, 3), count = random_int(2, step ? 36 / llabs(step) : 9);
+        Tensor *index = tensor_new(INTS(count), WK_INT64, &cpu_device);
+        run_range(WK_INT64, index, 0, integer(step < 0 ? 36 : 1), integer(step));
+        Tensor *uneven = op_cat(
+            TENSORS(index, tensor_full(INTS(1), WK_INT64, &cpu_device, integer(step < 0 ? 36 : 0))),
+            0);
+        FOR_EACH_ISA
+            assert_same_bits(op_index_select(in, dim, index),
+                             op_narrow(op_index_select(in, dim, uneven), dim, 0, count));
+    }
+    op_index_select(random_strided(INTS(3, 4), WK_FLOAT32, 0, 1), 1,
+                    tensor_positions(5, &cpu_device));
+    assert_call_failed(WK_ERROR_INDEX, "index 4 is out of range");
 }

@@ -91,14 +91,40 @@ INTERNAL_TEST(fused_cross_entropy_matches_its_twin_with_weights_and_ignored_labe
     check(cross_entropy_of(INTS(5, 9001), WK_REDUCTION_SUM, false));
 }
 
-INTERNAL_TEST(fused_cross_entropy_names_a_bad_label)
+static Results nll_loss(const Problem *p, Tensor *const *inputs)
+{
+    return RESULTS(
+        op_nll_loss(inputs[0], cast(inputs[1], WK_INT64), inputs[2], -1, (int)p->option));
+}
+
+INTERNAL_TEST(fused_nll_loss_matches_its_twin_with_weights_and_ignored_labels)
+{
+    for (int turn = 0; turn < 30; turn++) {
+        Problem problem =
+            cross_entropy_of(INTS(random_int(1, 19), random_int(1, 7)), turn % 3, turn & 1);
+        problem.compute = nll_loss;
+        problem.is_second_order = turn % 5 == 1;
+        if (turn % 5 == 0)
+            spoiled(problem.inputs[0]);
+        if (turn % 5 == 2)
+            run_copy(problem.inputs[1], real(-1));
+        check(problem);
+        if (turn == 3)
+            fail_every_allocation(problem);
+    }
+}
+
+INTERNAL_TEST(fused_losses_name_a_bad_label)
 {
     for (int64_t label = -2; label <= 3; label += 5) {
         Tensor *labels =
             tensor_from_data((int64_t[]){2, -1, label}, INTS(3), WK_INT64, &cpu_device);
+        const char *message =
+            label < 0 ? "label -2 is out of range for 3" : "label 3 is out of range for 3";
         op_cross_entropy(values(INTS(3, 3)), labels, NULL, -1, WK_REDUCTION_MEAN, 0);
-        assert_call_failed(WK_ERROR_INDEX, label < 0 ? "label -2 is out of range for 3"
-                                                     : "label 3 is out of range for 3");
+        assert_call_failed(WK_ERROR_INDEX, message);
+        op_nll_loss(values(INTS(3, 3)), labels, NULL, -1, WK_REDUCTION_MEAN);
+        assert_call_failed(WK_ERROR_INDEX, message);
     }
 }
 
