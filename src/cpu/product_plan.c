@@ -125,6 +125,8 @@ static int64_t most_terms(const ProductPlan *plan, const Product *product)
 {
     if (plan->method == METHOD_DOTS)
         return DOT_TERMS;
+    if (plan->method == METHOD_TILES && plan->copies[COPY_PACKED_B]) /* a panel stays cached */
+        return min_int(TILE_TERMS, FIRST_CACHE_FLOATS / ISA_TABLE(multiplier)->columns);
     if (plan->copies[COPY_PACKED_B] || !is_scattered(product->k, product->b.row_stride))
         return TILE_TERMS;
     /* Each row of `b` is a stream of its own, and a processor reads ahead in only so many. */

@@ -71,9 +71,18 @@ INLINE const float *advanced(const float *pointer, int64_t step)
     return pointer;
 }
 
+/* Lines to fetch, of which a tile asks for one at each turn of its unrolled loop. A tile
+ * that is given NULL asks for none. */
+typedef struct Trail {
+    uintptr_t line;
+    int64_t step;
+} Trail;
+
+enum { UNROLLED_TERMS = 4, LINE_BYTES = 4 * LINE_FLOATS };
+
 /* The common tiles are unrolled: where two threads share a core, every instruction counts. */
 INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t column,
-                     TileSize size)
+                     TileSize size, Trail *trail)
 {
     const float *b = (const float *)product->b.data + column * product->b.column_stride;
     int64_t a_step = product->a.column_stride, b_step = product->b.row_stride, left = product->k;
@@ -81,8 +90,12 @@ INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t 
         UNROLL (v, size.vectors)
             sums[row][v] = (Floats){0};
     }
-    for (; size.rows >= 4 && left >= 4; left -= 4) {
-        UNROLL (term, 4) {
+    for (; size.rows >= 4 && left >= UNROLLED_TERMS; left -= UNROLLED_TERMS) {
+        if (trail) {
+            prefetch_address(trail->line);
+            trail->line += (uintptr_t)trail->step;
+        }
+        UNROLL (term, UNROLLED_TERMS) {
             add_term(sums, product, a, b, size);
             a = advanced(a, a_step);
             b = advanced(b, b_step);
@@ -92,10 +105,11 @@ INLINE void sum_tile(Sums sums, const Product *product, const float *a, int64_t 
         add_term(sums, product, a, b, size);
 }
 
-INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, TileSize size)
+INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, TileSize size,
+                          Trail *trail)
 {
     Sums sums;
-    sum_tile(sums, product, strip.a, column, size);
+    sum_tile(sums, product, strip.a, column, size, trail);
     int64_t out_stride = product->out.row_stride, addend_stride = product->addend.row_stride;
     if (strip.addend && product->addend.column_stride == 0) {
         UNROLL (row, size.rows) {
@@ -115,7 +129,8 @@ INLINE void multiply_tile(const Product *product, Strip strip, int64_t column, T
 }
 
 /* Asks for the lines of `out` that a whole tile is the first to reach, and then multiplies. */
-INLINE void multiply_whole_tile(const Product *product, Strip strip, int64_t column, TileSize size)
+INLINE void multiply_whole_tile(const Product *product, Strip strip, int64_t column, TileSize size,
+                                Trail *trail)
 {
     UNROLL (row, size.rows) {
         const float *last =
@@ -123,7 +138,7 @@ INLINE void multiply_whole_tile(const Product *product, Strip strip, int64_t col
         UNROLL (line, (size.vectors * LANES + LINE_FLOATS - 1) / LINE_FLOATS)
             __builtin_prefetch(last - line * LINE_FLOATS, 1);
     }
-    multiply_tile(product, strip, column, size);
+    multiply_tile(product, strip, column, size, trail);
 }
 
 /* All the whole tiles of a strip. Each asks for a few lines of the next strip's rows, if long. */
@@ -137,7 +152,7 @@ INLINE void multiply_along(const Product *product, int64_t first_row, int rows)
             UNROLL (row, rows)
                 prefetch(strip.a + term, (rows + row) * product->a.row_stride);
         }
-        multiply_whole_tile(product, strip, column, (TileSize){rows, TILE_VECTORS});
+        multiply_whole_tile(product, strip, column, (TileSize){rows, TILE_VECTORS}, NULL);
     }
 }
 
@@ -159,7 +174,7 @@ INLINE void multiply_edge(const Product *product, int64_t first_row, int rows, i
     int64_t column = product->n & -TILE_COLUMNS;
     int last_lanes = (int)(product->n - column) - (vectors - 1) * LANES;
     multiply_tile(product, strip_at(product, first_row), column,
-                  (TileSize){rows, vectors, true, last_lanes});
+                  (TileSize){rows, vectors, true, last_lanes}, NULL);
 }
 
 typedef void StripFunction(const Product *product, int64_t first_row);
@@ -186,53 +201,23 @@ typedef void StripFunction(const Product *product, int64_t first_row);
 
 EACH_SIZE(DEFINE)
 
-enum { LINE_BYTES = 4 * LINE_FLOATS, MOST_LINES = 24 };
-
-/* Asks for a share of the lines at each turn, since a processor awaits only so many at once. */
-typedef struct Fetcher {
-    Lookahead ahead;
-    int64_t at, share;
-} Fetcher;
-
-INLINE Fetcher start_fetching(Lookahead ahead, int64_t turns)
-{
-    int64_t lines = ahead.runs * ceil_div(ahead.run_bytes, LINE_BYTES);
-    return (Fetcher){ahead, 0, min_int(ceil_div(lines, max_int(turns, 1)), MOST_LINES)};
-}
-
-INLINE void fetch_share(Fetcher *fetcher)
-{
-    Lookahead *ahead = &fetcher->ahead;
-    for (int64_t left = fetcher->share; left > 0 && ahead->runs > 0; left--) {
-        prefetch_address(ahead->run + (uintptr_t)fetcher->at);
-        fetcher->at += LINE_BYTES;
-        if (fetcher->at >= ahead->run_bytes) {
-            fetcher->at = 0;
-            ahead->run += (uintptr_t)ahead->stride;
-            ahead->runs--;
-        }
-    }
-}
-
-/* The rows from `row` on. `fetcher` may be NULL. */
-INLINE void walk_strips(const Product *product, int64_t row, Fetcher *fetcher)
+INLINE void multiply_strip(const Product *product, int64_t row, int64_t height)
 {
     static StripFunction *const functions[TILE_ROWS][TILE_VECTORS + 1] = {EACH_SIZE(LIST)};
     int64_t edge_vectors = ceil_div(product->n % TILE_COLUMNS, LANES);
-    for (int64_t height; row < product->m; row += height) {
-        height = strip_height(product->m - row, TILE_ROWS);
-        if (fetcher)
-            fetch_share(fetcher);
-        if (product->n >= TILE_COLUMNS)
-            functions[height - 1][0](product, row);
-        if (edge_vectors > 0)
-            functions[height - 1][edge_vectors](product, row);
-    }
+    if (product->n >= TILE_COLUMNS)
+        functions[height - 1][0](product, row);
+    if (edge_vectors > 0)
+        functions[height - 1][edge_vectors](product, row);
 }
 
+/* The rows from `row` on. */
 static void multiply_strips(const Product *product, int64_t row)
 {
-    walk_strips(product, row, NULL);
+    for (int64_t height; row < product->m; row += height) {
+        height = strip_height(product->m - row, TILE_ROWS);
+        multiply_strip(product, row, height);
+    }
 }
 
 static void multiply_by_tiles(const Product *product)
@@ -240,25 +225,49 @@ static void multiply_by_tiles(const Product *product)
     multiply_strips(product, 0);
 }
 
+/* Each strip asks for its share of the runs, since a processor awaits only so many lines at once.
+ */
 static void multiply_fetching(const Product *product, Lookahead ahead)
 {
-    Fetcher fetcher = start_fetching(ahead, ceil_div(product->m, TILE_ROWS));
-    walk_strips(product, 0, &fetcher);
+    int64_t share = ceil_div(ahead.runs * TILE_ROWS, product->m);
+    for (int64_t row = 0, run = 0, height; row < product->m; row += height) {
+        for (int64_t end = min_int(run + share, ahead.runs); run < end; run++) {
+            for (int64_t at = 0; at < ahead.run_bytes; at += LINE_BYTES)
+                prefetch_address(ahead.run + (uintptr_t)(run * ahead.stride + at));
+        }
+        height = strip_height(product->m - row, TILE_ROWS);
+        multiply_strip(product, row, height);
+    }
+}
+
+/* Takes from `ahead` the line that is `*at` bytes into each of its first so many runs. Once nothing
+ * is left, the trail stays on a line that is in the cache. */
+INLINE Trail take_trail(Lookahead *ahead, int64_t *at, int64_t runs, const void *cached)
+{
+    if (ahead->runs <= 0)
+        return (Trail){(uintptr_t)cached, 0};
+    Trail trail = {ahead->run + (uintptr_t)*at, ahead->stride};
+    *at += LINE_BYTES;
+    if (*at >= ahead->run_bytes) {
+        *at = 0;
+        ahead->run += (uintptr_t)runs * (uintptr_t)ahead->stride;
+        ahead->runs -= runs;
+    }
+    return trail;
 }
 
 static void multiply_by_panels(const Product *product, Lookahead ahead)
 {
     int64_t strips = max_int(product->m / TILE_ROWS - (product->m % TILE_ROWS != 0), 0);
-    int64_t columns = product->n & -TILE_COLUMNS;
-    Fetcher fetcher = start_fetching(ahead, strips * (columns / TILE_COLUMNS));
+    int64_t columns = product->n & -TILE_COLUMNS, at = 0;
     Product copy = *product; /* whose steps are constants */
     copy.a.column_stride = 1;
     copy.b.row_stride = TILE_COLUMNS;
     for (int64_t column = 0; column < columns; column += TILE_COLUMNS) {
         for (int64_t strip = 0; strip < strips; strip++) {
-            fetch_share(&fetcher);
+            Trail trail = take_trail(&ahead, &at, copy.k / UNROLLED_TERMS, copy.a.data);
             multiply_whole_tile(&copy, strip_at(&copy, strip * TILE_ROWS), column,
-                                (TileSize){TILE_ROWS, TILE_VECTORS});
+                                (TileSize){TILE_ROWS, TILE_VECTORS}, &trail);
         }
     }
     multiply_strips(product, strips * TILE_ROWS);
