@@ -49,8 +49,17 @@ NO_REFERENCE = {
     r"hardsigmoid": lambda state: state.dtype == "float64" and state.requires_grad,
     # The last bit of a far pixel's position depends on whether its compiler fused a multiply-add.
     r"mode='bi(linear|cubic)'": lambda state: max(state.shape[2:], default=0) > 8,
+    # Its running product overflows float32, and a later zero then gives NaN.
+    r"cumprod": lambda state: state.dtype == "bfloat16" and _overflows_float32(state.values),
+    # Its running mean subtracts one infinity from another.
+    r"(var|std)_mean": lambda state: np.isinf(state.values).any(),
     r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
 }
+
+
+def _overflows_float32(factors):
+    products = (np.cumprod(factors, axis) for axis in range(factors.ndim))
+    return any((abs(running) > np.finfo(np.float32).max).any() for running in products)
 
 
 def _mistakes_view_for_leaf(line, refusal, operands):

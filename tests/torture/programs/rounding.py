@@ -14,6 +14,9 @@ from torch.utils._pytree import tree_map_only
 UNITS = 4
 TRIALS = 8
 
+# These kernels and reductions do not round, and their gradients compare values for equality.
+SELECTING = {"abs", "amax", "amin", "clone", "gather", "max", "min"}
+
 
 def are_equal(got, wanted):
     return (got == wanted) | ((got != got) & (wanted != wanted))
@@ -66,8 +69,8 @@ class Jitter(TorchDispatchMode):
             is_fixed = is_round & self.spares_round_numbers | ~value.isfinite()
             return torch.empty_like(tensor).copy_(value.where(is_fixed, value + change))
 
-        # Moving `abs` would part the largest magnitude from its copy, which a gradient looks for.
-        if not kernel.is_view and kernel is not torch.ops.aten.abs.default:
+        names = [kernel.overloadpacket.__name__, *(arg for arg in args if isinstance(arg, str))]
+        if not kernel.is_view and SELECTING.isdisjoint(names):
             written = kernel._schema.is_mutable
             args = (*args[:written], *tree_map_only(torch.Tensor, moved, args[written:]))
         return kernel(*args, **(kwargs or {}))
