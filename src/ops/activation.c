@@ -71,13 +71,13 @@ static Tensor *negative_part(Tensor *input)
 static void leaky_relu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0], *slope = step->saved[1];
+    if (step->needs[1])
+        step->input_grads[1] = op_where(is_positive(input), integer(0), mul(grad, input));
     if (step->needs[0])
         step->input_grads[0] =
             grad_is_enabled()
                 ? op_where(is_positive(input), grad, mul(grad, slope))
                 : map_grad(step, FORMULA_LEAKY_RELU_GRAD, TENSORS(grad, input, slope));
-    if (step->needs[1])
-        step->input_grads[1] = op_where(is_positive(input), integer(0), mul(grad, input));
 }
 
 Tensor *op_leaky_relu_into(Tensor *into, Tensor *input, double negative_slope)

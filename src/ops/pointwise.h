@@ -66,7 +66,8 @@ void check_either_is_tensor(const Tensor *input, const Tensor *other);
  * for a fused gradient while gradients are off. */
 Tensor *map(Formula formula, Tensors inputs);
 
-/* The same for inputs that begin with the step's gradient, which the result may overwrite. */
+/* The same for inputs that begin with the step's gradient, which the result may overwrite: call
+ * it last. */
 Tensor *map_grad(const Backward *step, Formula formula, Tensors inputs);
 
 #endif

@@ -159,17 +159,26 @@ static wk_tensor inner_product(wk_tensor a, wk_tensor b)
     return wk_sum(wk_mul(a, b), NULL);
 }
 
+/* How gradients are asked for: a backward function sees different needs in each way. */
+typedef enum { ONE_BY_ONE, TOGETHER, DIFFERENTIABLY } Asking;
+
 /* The derivative of `value` along the directions. */
-static wk_tensor slope(const Problem *problem, wk_tensor value, const wk_tensor *leaves, bool again)
+static wk_tensor slope(const Problem *problem, wk_tensor value, const wk_tensor *leaves, Asking how)
 {
-    wk_grad_options options = {sizeof options, NULL, true, again, true};
+    wk_tensor wanted[MAX_INPUTS], directions[MAX_INPUTS];
+    int64_t count = 0;
+    for (int64_t i = 0; i < problem->count; i++)
+        if (problem->directions[i].bits != WK_ABSENT)
+            wanted[count] = leaves[i], directions[count++] = problem->directions[i];
+
+    wk_grad_options options = {sizeof options, NULL, true, how == DIFFERENTIABLY, true};
     wk_tensor total = wk_mul(value, wk_real(0));
-    for (int64_t i = 0; i < problem->count; i++) {
-        if (problem->directions[i].bits == WK_ABSENT)
-            continue;
-        wk_tensor grad = wk_list_at(wk_grad(&value, 1, &leaves[i], 1, &options), 0);
+    for (int64_t i = 0; i < count; i++) {
+        wk_tensor grad = how == TOGETHER
+                             ? wk_list_at(wk_grad(&value, 1, wanted, count, &options), i)
+                             : wk_list_at(wk_grad(&value, 1, &wanted[i], 1, &options), 0);
         if (grad.bits != WK_ABSENT)
-            total = wk_add(total, inner_product(grad, problem->directions[i]), NULL);
+            total = wk_add(total, inner_product(grad, directions[i]), NULL);
     }
     return total;
 }
@@ -216,14 +225,15 @@ void check_gradients(TensorFunction *function, const wk_tensor *inputs, int64_t 
     wk_tensor value = evaluate(&problem, 0, here), span = wk_real(2 * step);
     wk_tensor up = evaluate(&problem, step, ahead), down = evaluate(&problem, -step, behind);
     wk_tensor difference = wk_div(wk_sub(up, down, NULL), span, NULL);
-    check_close(slope(&problem, value, here, false), difference, tolerance, file, line);
+    check_close(slope(&problem, value, here, ONE_BY_ONE), difference, tolerance, file, line);
+    check_close(slope(&problem, value, here, TOGETHER), difference, tolerance, file, line);
 
-    wk_tensor recorded = slope(&problem, value, here, true);
+    wk_tensor recorded = slope(&problem, value, here, DIFFERENTIABLY);
     check_close(recorded, difference, tolerance, file, line);
-    difference =
-        wk_sub(slope(&problem, up, ahead, false), slope(&problem, down, behind, false), NULL);
-    check_close(slope(&problem, recorded, here, false), wk_div(difference, span, NULL), tolerance,
-                file, line);
+    difference = wk_sub(slope(&problem, up, ahead, ONE_BY_ONE),
+                        slope(&problem, down, behind, ONE_BY_ONE), NULL);
+    check_close(slope(&problem, recorded, here, ONE_BY_ONE), wk_div(difference, span, NULL),
+                tolerance, file, line);
 
     fail_each_allocation(forward_and_backward, &problem);
     check_status(wk_scope_end(scope), WK_OK, "", file, line);
