@@ -1,10 +1,10 @@
 /* The link between CUDA devices, by NCCL. Collectives have a stream of their own, so that they run
  * beside later kernels. */
 #include <dlfcn.h>
-#include <sched.h>
 
 #include <wick/tensor.h>
 
+#include "base/platform.h"
 #include "nvidia.h"
 
 /* The libraries' numbers and functions. */
@@ -107,7 +107,7 @@ bool nccl_watch_stream(void)
     while (communicator && cuStreamQuery(cuda_stream()) == CU_NOT_READY) {
         if (!check_collectives())
             return false;
-        sched_yield();
+        platform_relax();
     }
     return true;
 }
