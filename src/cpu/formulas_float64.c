@@ -42,6 +42,8 @@ typedef double value;
 #define Pow pow
 #define Fmod fmod
 #define CopySign copysign
+#define AtLeast(x, bound) Pick((x) < (bound), bound, x)
+#define AtMost(x, bound) Pick((x) > (bound), bound, x)
 
 #define INTEGER SKIP_FORMULA
 #define ANY REAL

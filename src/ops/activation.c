@@ -279,8 +279,17 @@ Tensor *op_tanhshrink(Tensor *input)
     return sub(input, op_tanh(input));
 }
 
+static void glu_backward(const Backward *step)
+{
+    Tensor *gate = op_sigmoid(step->saved[1]), *passed = mul(step->grad, gate);
+    step->input_grads[0] = passed;
+    step->input_grads[1] = mul(mul(passed, step->saved[0]), sub(integer(1), gate));
+}
+
 Tensor *op_glu(Tensor *input, int64_t dim)
 {
+    static const Pointwise operation = {
+        "glu", FORMULA_GLU, ONLY_FLOAT, glu_backward, {NEEDS_A | NEEDS_B, NEEDS_A | NEEDS_B}};
     int at = dim_wrap(dim, input->ndim);
     if (input->shape[at] % 2 != 0)
         return fail_tensor(
@@ -289,5 +298,5 @@ Tensor *op_glu(Tensor *input, int64_t dim)
             SHAPE_TEXT(input), shown_dim(at));
     check_float(input, "input");
     List *halves = op_chunk(input, 2, at);
-    return mul(list_at(halves, 0), op_sigmoid(list_at(halves, 1)));
+    return pointwise(&operation, NULL, TENSORS(list_at(halves, 0), list_at(halves, 1)));
 }

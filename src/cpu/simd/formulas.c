@@ -42,6 +42,8 @@ typedef UnalignedFloats value;
 #define Pow vector_pow
 #define Fmod vector_fmod
 #define CopySign vector_copy_sign
+#define AtLeast vector_at_least
+#define AtMost vector_at_most
 
 #define INTEGER SKIP_FORMULA
 #define ANY REAL

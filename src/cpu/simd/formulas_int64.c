@@ -46,6 +46,8 @@ INLINE value pick(value test, value yes, value no)
 #define Pick(test, yes, no) pick((value)(test), yes, no)
 #define Flag(test) (-(value)(test))
 #define Abs(a) Pick((a) < 0, -(a), a)
+#define AtLeast(x, bound) Pick((x) < (bound), bound, x)
+#define AtMost(x, bound) Pick((x) > (bound), bound, x)
 #define Quotient(a, b) quotients(a, b, faulted)
 #define Rest(a, b) ((a)-Quotient(a, b) * (b))
 #define Power powers

@@ -6,6 +6,8 @@
 #define Not(test) (!(test))
 #define All(test) (test)
 #define Flag(test) Pick(test, K(1), K(0))
+#define AtLeast(x, bound) Pick((x) < (bound), bound, x)
+#define AtMost(x, bound) Pick((x) > (bound), bound, x)
 
 #if ARITHMETIC == WK_INT64
 
