@@ -148,6 +148,7 @@ static int64_t join_pool_backward(const Recording *recording, Launch *fused, int
         return -1;
     Slide slide = slide_of(launch_at(recording, step));
     fused->ints[1] = slide_overlaps(&slide);
+    fused->ints[2] = slide_paired_rows(&slide);
     *grad = pool[1];
     fused->operands[NORM_RELU_BACKWARD_INDICES] = pool[2];
     return step;

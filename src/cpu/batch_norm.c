@@ -272,7 +272,9 @@ void cpu_batch_norm(const Launch *launch, void *const *data)
                                plan.batch * plan.channels,
                                plan.length,
                                ints_product(ints_slice(pooled, 2, pooled.count)),
-                               launch->ints[1]};
+                               launch->ints[1],
+                               launch->ints[2],
+                               pooled.at[pooled.count - 1]};
     }
     Work work = cut_work(&plan);
     void *arrays = take_arrays(&plan, work.lanes);

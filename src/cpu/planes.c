@@ -195,6 +195,12 @@ void route_to_winners(const Routes *routes, float *images, int64_t plane, int64_
             __builtin_prefetch(responses + i);
             __builtin_prefetch(indices + i);
         }
+        if (routes->paired_rows) {
+            ISA_TABLE(plane_loops)
+                ->route_pairs(images, responses, indices, pixels, routes->paired_rows,
+                              2 * routes->row_positions);
+            continue;
+        }
         memset(images, 0, pixels * sizeof(float));
         if (routes->may_meet) {
             for (int64_t i = 0; i < positions; i++)
@@ -212,8 +218,9 @@ static void route_task(void *context, int64_t task, int lane UNUSED)
 {
     const Planes *planes = context;
     const Slide *slide = &planes->cells.slide;
-    Routes routes = {planes->source,     planes->indices,        planes->count,
-                     area(slide->image), area(slide->positions), slide_overlaps(slide)};
+    Routes routes = {planes->source,           planes->indices,        planes->count,
+                     area(slide->image),       area(slide->positions), slide_overlaps(slide),
+                     slide_paired_rows(slide), slide->positions[1]};
     int64_t each = planes->per_task * planes->lanes, first = task * each;
     route_to_winners(&routes, planes->target + first * routes.pixels, first,
                      min_int(each, planes->count - first));

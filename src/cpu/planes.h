@@ -14,7 +14,8 @@ typedef struct Routes {
     const float *responses;
     const int32_t *indices;
     int64_t planes, pixels, positions;
-    bool may_meet; /* in one pixel */
+    bool may_meet;                      /* in one pixel */
+    int64_t paired_rows, row_positions; /* see slide_paired_rows */
 } Routes;
 
 /* Writes the gradient of `count` planes, from `plane` on. Needs no lock. */

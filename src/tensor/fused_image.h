@@ -72,6 +72,16 @@ static inline bool slide_overlaps(const Slide *slide)
            slide_reach(slide, 1, 1) > slide->stride[1];
 }
 
+/* The rows of each window, if the windows share out the whole image two columns each; else 0. */
+static inline int64_t slide_paired_rows(const Slide *slide)
+{
+    bool is_paired = slide->stride[1] == 2 && !slide_overlaps(slide);
+    for (int axis = 0; axis < 2; axis++)
+        is_paired &= slide->padding[axis] == 0 &&
+                     slide->positions[axis] * slide->stride[axis] == slide->image[axis];
+    return is_paired ? slide->stride[0] : 0;
+}
+
 /* KERNEL_ADAPTIVE_POOL has the variants and operands of KERNEL_AVG_POOL, and no settings. It gives
  * means. Along each axis, window i of n reaches from i / n to (i + 1) / n of the image, rounded
  * outwards.
@@ -119,7 +129,7 @@ enum { BATCH_NORM_GRAD = 3, BATCH_NORM_GRAD_IN };
  * the indices and `ints` are the pooling's.
  *
  * Backward, they go on with [bias[c]] and [indices]. With the latter, `grad` has their shape,
- * and ints[1] is whether the windows overlap. */
+ * and ints[1] and ints[2] are the windows' slide_overlaps and slide_paired_rows. */
 enum { NORM_RELU_INDICES = 7, NORM_RELU_BACKWARD_BIAS = 5, NORM_RELU_BACKWARD_INDICES };
 
 /* KERNEL_GROUP_NORM has those two steps too, with statistics[n, groups, 2]: the mean and the factor

@@ -131,6 +131,7 @@ INTERNAL_TEST(the_fused_steps_keep_every_bit_at_any_size)
         for (int64_t window = 0; window <= 3; window += window ? 1 : 2) {
             check_replay((Block){PLAIN, window}, INTS(9, 3, 17, 19), false);
             check_replay((Block){PLAIN, window}, INTS(1, 2, 51, 47), false);
+            check_replay((Block){PLAIN, window}, INTS(3, 2, 6, 22), false);
             check_replay((Block){PLAIN, window}, INTS(5, 11, 2, 2), true);
             check_replay((Block){EVALUATING, window}, INTS(2, 3, 5, 7), true);
         }

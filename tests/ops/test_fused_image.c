@@ -168,6 +168,20 @@ INTERNAL_TEST(fused_pooling_matches_its_twin_across_patches_and_tasks)
                         {1, 1}});
 }
 
+INTERNAL_TEST(windows_that_share_out_an_image_route_their_gradients_at_any_width)
+{
+    for (int64_t width = 2; width <= 38; width += 2) {
+        int64_t rows = random_int(1, 3);
+        check((Problem){max_pooling,
+                        {values(INTS(2, 3, 3 * rows, width))},
+                        1,
+                        {random_int(1, rows), 1 + (width % 5 > 0)},
+                        {rows, 2},
+                        {0, 0},
+                        {1, 1}});
+    }
+}
+
 static Results adaptive_pooling(const Problem *p, Tensor *const *inputs)
 {
     return RESULTS(op_adaptive_avg_pool2d(inputs[0], PAIR(p->kernel)));

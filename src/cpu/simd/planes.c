@@ -108,4 +108,42 @@ static void rectify(const Sheet *sheet, ChannelMap map)
     }
 }
 
-const PlaneLoops ISA_NAME(plane_loops) = {weigh, correlate, maximize, rectify};
+/* Half as many values, each twice. */
+INLINE Floats load_twice(const float *values, int count)
+{
+    Floats half = vector_load_first(values, count / 2);
+    return SHUFFLE(half, half, WEAVE(0));
+}
+
+/* Each pixel asks whether it won, so nothing is scattered. A row's last vector overlaps the one
+ * before it. */
+INLINE void route_vectors(float *image, const float *responses, const float *indices,
+                          int64_t pixels, int64_t rows, int64_t columns, int count)
+{
+    static const int32_t ramp[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Int32s lanes = (Int32s)vector_load((const float *)ramp);
+    for (int64_t top = 0; top < pixels; top += rows * columns) {
+        for (int64_t left = 0; left < columns; left += LANES) {
+            int64_t at = min_int(left, columns - count);
+            Int32s winners = (Int32s)load_twice(indices + at / 2, count) - lanes;
+            Int32s values = (Int32s)load_twice(responses + at / 2, count);
+            for (int64_t row = 0, pixel = top + at; row < rows; row++, pixel += columns)
+                vector_store_some(image + pixel, (Floats)(values & (winners == (int32_t)pixel)),
+                                  count);
+        }
+        responses += columns / 2;
+        indices += columns / 2;
+    }
+}
+
+static void route_pairs(float *image, const float *responses, const int32_t *indices,
+                        int64_t pixels, int64_t rows, int64_t columns)
+{
+    if (columns >= LANES)
+        route_vectors(image, responses, (const float *)indices, pixels, rows, columns, LANES);
+    else
+        route_vectors(image, responses, (const float *)indices, pixels, rows, columns,
+                      (int)columns);
+}
+
+const PlaneLoops ISA_NAME(plane_loops) = {weigh, correlate, maximize, rectify, route_pairs};

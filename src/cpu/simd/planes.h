@@ -36,6 +36,11 @@ typedef struct PlaneLoops {
     /* Gives the pixels that are in the planes the values of a KERNEL_NORM_RELU that does not pool.
      * It has a channel for each lane. */
     void (*rectify)(const Sheet *sheet, ChannelMap map);
+
+    /* The gradient of a max pooling for one plane of so many `pixels` and `columns`, which windows
+     * of two columns and so many `rows` share out. */
+    void (*route_pairs)(float *image, const float *responses, const int32_t *indices,
+                        int64_t pixels, int64_t rows, int64_t columns);
 } PlaneLoops;
 
 ISA_DECLARE(PlaneLoops, plane_loops);
