@@ -25,6 +25,21 @@ static double count_step(float *step)
     return ++*step;
 }
 
+/* The share of Adam's averages that so many steps have filled. */
+typedef struct Bias {
+    double step, momentum, smoothing, of_mean, of_root;
+} Bias;
+
+/* The parameters of a group all ask for the same, and powers take longer than a small update. */
+static Bias bias_after(double step, double momentum, double smoothing)
+{
+    static Bias last; /* guarded by the lock */
+    if (step != last.step || momentum != last.momentum || smoothing != last.smoothing)
+        last = (Bias){step, momentum, smoothing, 1 - pow(momentum, step),
+                      sqrt(1 - pow(smoothing, step))};
+    return last;
+}
+
 void cpu_optimizer(const Launch *launch, void *const *data)
 {
     const double *reals = launch->reals;
@@ -57,8 +72,9 @@ void cpu_optimizer(const Launch *launch, void *const *data)
         plan.square = state[2];
         plan.largest = state[3];
         plan.grad_weight = 1 - plan.momentum;
-        plan.rate = (float)(lr / (1 - pow(plan.momentum, step)));
-        plan.root_scale = (float)(1 / sqrt(1 - pow(smoothing, step)));
+        Bias bias = bias_after(step, plan.momentum, smoothing);
+        plan.rate = (float)(lr / bias.of_mean);
+        plan.root_scale = (float)(1 / bias.of_root);
     }
     pool_run(&(Work){.run = update_task,
                      .context = &plan,
