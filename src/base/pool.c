@@ -275,7 +275,8 @@ void pool_run(const Work *work)
     Brake *brake = own.call && work->is_interruptible ? &own : NULL;
     if (brake)
         current_brake = brake;
-    if (uses_helpers)
+    /* The helpers might leave this thread no task after which to poll. */
+    if (uses_helpers && !(brake && pool_is_interrupted()))
         run_with_helpers(work, lanes, brake);
     else
         run_alone(work, brake);
