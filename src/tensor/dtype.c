@@ -107,6 +107,12 @@ static float element_as_float(const void *element, DType dtype)
                                  : (float)element_as_integer(element, dtype);
 }
 
+static float element_for_half(const void *element, DType dtype)
+{
+    return dtype == WK_FLOAT64 ? float_rounded_to_odd(*(const double *)element)
+                               : element_as_float(element, dtype);
+}
+
 void element_convert(void *to, DType to_dtype, const void *from, DType from_dtype)
 {
     switch (to_dtype) {
@@ -128,10 +134,10 @@ void element_convert(void *to, DType to_dtype, const void *from, DType from_dtyp
         *(int64_t *)to = element_as_integer(from, from_dtype);
         break;
     case WK_FLOAT16:
-        *(uint16_t *)to = float_to_float16(element_as_float(from, from_dtype));
+        *(uint16_t *)to = float_to_float16(element_for_half(from, from_dtype));
         break;
     case WK_BFLOAT16:
-        *(uint16_t *)to = float_to_bfloat16(element_as_float(from, from_dtype));
+        *(uint16_t *)to = float_to_bfloat16(element_for_half(from, from_dtype));
         break;
     case WK_FLOAT32:
         *(float *)to = element_as_float(from, from_dtype);

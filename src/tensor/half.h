@@ -2,6 +2,7 @@
 #ifndef WICK_TENSOR_HALF_H
 #define WICK_TENSOR_HALF_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -17,6 +18,15 @@ static inline float float_from_bits(uint32_t bits)
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* A float from which either half precision rounds as it would from `value`: its last bit is set if
+ * anything was cut off, so that it never falls on a tie. */
+static inline float float_rounded_to_odd(double value)
+{
+    float nearest = (float)value;
+    uint32_t is_inexact = islessgreater(nearest, value), is_beyond = fabsf(nearest) > fabs(value);
+    return float_from_bits((float_to_bits(nearest) - is_beyond) | is_inexact);
 }
 
 static inline float float_from_bfloat16(uint16_t half)

@@ -49,9 +49,10 @@ INTERNAL_TEST(copy_handles_any_layout_and_dtype)
 
 INTERNAL_TEST(copy_converts_awkward_values_between_every_pair_of_dtypes)
 {
-    static const double values[] = {0,    0.4,    1,      2.5,      255,       256,   257.5,
-                                    2049, 65519,  65520,  0x1p-25,  0x1.8p-24, 1e-40, 1e-300,
-                                    3e9,  0x1p31, 0x1p63, 16777217, 3.4e38,    1e300, INFINITY};
+    static const double values[] = {0,      0.4,    1,        2.5,         255,       256,
+                                    257.5,  2049,   65519,    65520,       0x1p-25,   0x1.8p-24,
+                                    1e-40,  1e-300, 3e9,      0x1p31,      0x1p63,    16777217,
+                                    3.4e38, 1e300,  INFINITY, 2049.000001, 257.000001};
     for (DType from = WK_BOOL; from < DTYPE_END; from++) {
         Tensor *in = tensor_new(INTS(300), from, &cpu_device);
         for (int i = 0; i < in->numel; i++)

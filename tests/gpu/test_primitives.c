@@ -143,9 +143,9 @@ INTERNAL_TEST(tanh_reaches_one)
 
 static void conversion_case(Trial *trial)
 {
-    static const double reals[] = {NAN,  INFINITY, -INFINITY, 1e19,       -1e19,
-                                   3e9,  -0.9,     255.9,     65519,      65520,
-                                   6e-8, 2.98e-8,  1e-30,     1.00390625, 1.01171875};
+    static const double reals[] = {NAN,   INFINITY,   -INFINITY,  1e19,        -1e19,      3e9,
+                                   -0.9,  255.9,      65519,      65520,       6e-8,       2.98e-8,
+                                   1e-30, 1.00390625, 1.01171875, 2049.000001, -257.000001};
     static const int64_t integers[] = {
         INT64_MAX, INT64_MIN, 256,      -129,
         2049,      2051,      16777217, (INT64_C(1) << 60) + (INT64_C(1) << 36) + 1};

@@ -71,12 +71,24 @@ INTERNAL_TEST(elements_convert_as_documented)
         double value;
         DType dtype;
         double result;
-    } cases[] = {{0.25, WK_BOOL, 1},           {NAN, WK_BOOL, 1},
-                 {-0.0, WK_BOOL, 0},           {-2.9, WK_INT32, -2},
-                 {-1, WK_UINT8, 255},          {200, WK_INT8, -56},
-                 {65537, WK_INT16, 1},         {NAN, WK_INT64, -0x1p63},
-                 {0x1p63, WK_INT64, -0x1p63},  {2049, WK_FLOAT16, 2048},
-                 {1e39, WK_FLOAT32, INFINITY}, {3e9, WK_INT32, -0x1p31}};
+    } cases[] = {{0.25, WK_BOOL, 1},
+                 {NAN, WK_BOOL, 1},
+                 {-0.0, WK_BOOL, 0},
+                 {-2.9, WK_INT32, -2},
+                 {-1, WK_UINT8, 255},
+                 {200, WK_INT8, -56},
+                 {65537, WK_INT16, 1},
+                 {NAN, WK_INT64, -0x1p63},
+                 {0x1p63, WK_INT64, -0x1p63},
+                 {2049, WK_FLOAT16, 2048},
+                 {1e39, WK_FLOAT32, INFINITY},
+                 {3e9, WK_INT32, -0x1p31},
+                 {2049.000001, WK_FLOAT16, 2050},
+                 {-2050.999999, WK_FLOAT16, -2050},
+                 {257.000001, WK_BFLOAT16, 258},
+                 {65519.999999, WK_FLOAT16, 65504},
+                 {1e39, WK_BFLOAT16, INFINITY},
+                 {1e-300, WK_BFLOAT16, 0}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int64_t element;
         element_convert(&element, cases[i].dtype, &cases[i].value, WK_FLOAT64);

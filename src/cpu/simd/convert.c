@@ -58,6 +58,7 @@ CONVERSION(float64_to_bool, double, uint8_t, x != 0)
 CONVERSION(float64_to_int32, double, int32_t, real_to_int32(x))
 CONVERSION(float64_to_int64, double, int64_t, real_to_integer(x))
 CONVERSION(float64_to_float32, double, float, x)
+CONVERSION(float64_to_odd_float32, double, float, float_rounded_to_odd(x))
 
 /* Few processors convert vectors of int64, but most integers fit int32. A piece in which one does
  * not is converted the slow way. */
@@ -169,6 +170,26 @@ static void float32_to_float16(void *restrict to, const void *restrict from, int
         out[i] = float_to_float16(in[i]);
 }
 
+static void float64_to_half(uint16_t *to, const double *from, int64_t count, Conversion *narrow)
+{
+    float staged[256];
+    for (int64_t at = 0; at < count; at += COUNT_OF(staged)) {
+        int64_t length = min_int(count - at, COUNT_OF(staged));
+        float64_to_odd_float32(staged, from + at, length);
+        narrow(to + at, staged, length);
+    }
+}
+
+static void float64_to_float16(void *restrict to, const void *restrict from, int64_t count)
+{
+    float64_to_half(to, from, count, float32_to_float16);
+}
+
+static void float64_to_bfloat16(void *restrict to, const void *restrict from, int64_t count)
+{
+    float64_to_half(to, from, count, float32_to_bfloat16);
+}
+
 const Conversions ISA_NAME(conversions) = {{
     [WK_BOOL] = {[WK_INT64] = bool_to_int64, [WK_FLOAT32] = bool_to_float32},
     [WK_UINT8] = {[WK_INT64] = uint8_to_int64, [WK_FLOAT32] = uint8_to_float32},
@@ -195,5 +216,7 @@ const Conversions ISA_NAME(conversions) = {{
     [WK_FLOAT64] = {[WK_BOOL] = float64_to_bool,
                     [WK_INT32] = float64_to_int32,
                     [WK_INT64] = float64_to_int64,
+                    [WK_FLOAT16] = float64_to_float16,
+                    [WK_BFLOAT16] = float64_to_bfloat16,
                     [WK_FLOAT32] = float64_to_float32},
 }};

@@ -158,6 +158,18 @@ FUNCTION uint16_t float_to_bfloat16(float wide)
     return (uint16_t)(wide != wide ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
+/* As float_rounded_to_odd of tensor/half.h. */
+FUNCTION float float_for_half(value number)
+{
+    float nearest = (float)number;
+#if ARITHMETIC == WK_FLOAT64
+    uint32_t is_inexact = nearest < number || nearest > number;
+    uint32_t is_beyond = fabs((double)nearest) > fabs(number);
+    nearest = float_from_bits((float_to_bits(nearest) - is_beyond) | is_inexact);
+#endif
+    return nearest;
+}
+
 FUNCTION value load(Memory memory, int dtype, Count at)
 {
     switch (dtype) {
@@ -208,10 +220,10 @@ FUNCTION void store(Memory memory, int dtype, Count at, value number)
         ELEMENT(int64_t, memory, at) = value_to_integer(number);
         break;
     case WK_FLOAT16:
-        ELEMENT(uint16_t, memory, at) = float_to_float16((float)number);
+        ELEMENT(uint16_t, memory, at) = float_to_float16(float_for_half(number));
         break;
     case WK_BFLOAT16:
-        ELEMENT(uint16_t, memory, at) = float_to_bfloat16((float)number);
+        ELEMENT(uint16_t, memory, at) = float_to_bfloat16(float_for_half(number));
         break;
     case WK_FLOAT32:
         ELEMENT(float, memory, at) = (float)number;
@@ -235,8 +247,10 @@ FUNCTION void store(Memory memory, int dtype, Count at, value number)
 FUNCTION value rounded_to(int dtype, value number)
 {
     if (dtype == WK_FLOAT16)
-        return K(float_from_float16(float_to_float16((float)number)));
-    return dtype == WK_BFLOAT16 ? K(float_from_bfloat16(float_to_bfloat16((float)number))) : number;
+        return K(float_from_float16(float_to_float16(float_for_half(number))));
+    if (dtype == WK_BFLOAT16)
+        return K(float_from_bfloat16(float_to_bfloat16(float_for_half(number))));
+    return number;
 }
 
 /* Kahan's summation: `excess` is how much too large rounding has made the total so far. */
