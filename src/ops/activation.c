@@ -62,10 +62,10 @@ static Tensor *is_positive(Tensor *input)
     return op_gt(input, integer(0));
 }
 
-/* Unlike a clamp, this passes the gradient at 0. */
+/* It passes no gradient at 0, where PyTorch's second derivatives are those of the straight side. */
 static Tensor *negative_part(Tensor *input)
 {
-    return op_where(is_positive(input), integer(0), input);
+    return op_where(op_ge(input, integer(0)), integer(0), input);
 }
 
 static void leaky_relu_backward(const Backward *step)

@@ -189,12 +189,19 @@ Tensor *op_log1p_into(Tensor *into, Tensor *input)
     return pointwise(&operation, into, TENSORS(input));
 }
 
+/* A sigmoid's own derivative takes its result from 1, which leaves no digits where that is large.
+ */
+static Tensor *share_of_sum(Tensor *lead)
+{
+    return grad_is_enabled() ? op_exp(op_logsigmoid(lead)) : op_sigmoid(lead);
+}
+
 static void logaddexp_backward(const Backward *step)
 {
     for (int i = 0; i < 2; i++) {
         if (step->needs[i])
             step->input_grads[i] =
-                mul(step->grad, op_sigmoid(sub(step->saved[i], step->saved[1 - i])));
+                mul(step->grad, share_of_sum(sub(step->saved[i], step->saved[1 - i])));
     }
 }
 

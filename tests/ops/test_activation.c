@@ -154,6 +154,17 @@ TEST(gradients_of_activations_at_kinks)
     assert_same(gradient_at(wk_hardswish, floats(INTS(2), -3, 3)), floats(INTS(2), 0, 1));
 }
 
+TEST(second_derivatives_at_a_joint_are_those_of_the_straight_side)
+{
+    wk_tensor (*const functions[])(wk_tensor) = {default_elu, wk_selu, tensor_celu_half};
+    for (int i = 0; i < COUNT_OF(functions); i++) {
+        wk_tensor x = tracked(floats(INTS(1), 0)), y = functions[i](x);
+        wk_grad_options options = {sizeof options, .create_graph = true};
+        assert_ok(wk_backward(wk_list_at(wk_grad(&y, 1, &x, 1, &options), 0)));
+        assert_same(wk_get_grad(x), floats(INTS(1), 0));
+    }
+}
+
 TEST(activations_of_extreme_inputs_give_their_limits)
 {
     wk_tensor x = floats(INTS(3), -200, 200, NAN);

@@ -254,6 +254,14 @@ TEST(extreme_inputs_give_their_limits)
                 values_as(WK_FLOAT16, INTS(3), 0, 65504, -65504));
 }
 
+TEST(the_second_derivative_of_logaddexp_keeps_its_digits_far_from_a_tie)
+{
+    wk_tensor x = tracked(floats(INTS(1), 30)), y = wk_logaddexp(x, floats(INTS(1), 0));
+    wk_grad_options options = {sizeof options, .create_graph = true};
+    assert_ok(wk_backward(wk_list_at(wk_grad(&y, 1, &x, 1, &options), 0)));
+    assert_close(wk_mul(wk_get_grad(x), wk_real(exp(30))), floats(INTS(1), 1), 1e-5);
+}
+
 TEST(erfinv_is_precise_out_to_its_ends)
 {
     assert_same(wk_erfinv(floats(INTS(4), -1, 0, 1, 1.5)),
