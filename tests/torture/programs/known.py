@@ -11,6 +11,7 @@ from programs.states import tensors_of
 WICK_COMPUTES = (
     "not implemented for '|not support bool|Unsupported input type",
     "derivative for .* is not implemented",
+    "does not support 3rd",
     "Autograd not support dtype",
     "either float or double",
     "more than one element of the written-to tensor",
@@ -28,7 +29,7 @@ WICK_REFUSES = (
     "are one place in memory",
     r"mode='area'.*resized to \[0",
     "scatter that multiplies has no second derivative",
-    "gradient of (matmul|cross_entropy|a recurrent layer) needs has been modified",
+    "gradient of (matmul|convolution|cross_entropy|a recurrent layer) needs has been modified",
 )
 # PyTorch leaves out these checks if there is nothing to compute.
 WICK_REFUSES_EMPTY = (
@@ -47,6 +48,10 @@ NO_REFERENCE = {
     r"(%|//) -3": lambda state: state.dtype == "uint8",
     # Its slope is 1/6 rounded to float32.
     r"hardsigmoid": lambda state: state.dtype == "float64" and state.requires_grad,
+    # Its second derivative adds 1e-12 to a divisor.
+    r"binary_cross_entropy\(": lambda state: state.dtype == "float64" and state.requires_grad,
+    # All that is left of a constant is the rounding of its mean, which is then magnified.
+    r"(batch|instance|group)_norm": lambda state: _is_inexact_constant(state.values),
     # The last bit of a far pixel's position depends on whether its compiler fused a multiply-add.
     r"mode='bi(linear|cubic)'": lambda state: max(state.shape[2:], default=0) > 8,
     # Its running product overflows float32, and a later zero then gives NaN.
@@ -55,6 +60,10 @@ NO_REFERENCE = {
     r"(var|std)_mean": lambda state: np.isinf(state.values).any(),
     r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
 }
+
+
+def _is_inexact_constant(values):
+    return values.ndim > 1 and np.unique(values).size == 1 and values.flat[0] * 4 % 1 != 0
 
 
 def _overflows_float32(factors):

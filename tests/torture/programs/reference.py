@@ -30,6 +30,11 @@ def take_over(variables, states):
                 rounding.overwrite(tensor, values)
 
 
+def have_shapes(variables, states):
+    tensors = tensors_of(variables).items()
+    return all(tensor.shape == states[name].shape for name, tensor in tensors if name in states)
+
+
 def may_be_half_done(line, error):
     """A bad index or divisor is found by the kernel, and PyTorch's backward stops halfway."""
     return differentiates(line) or isinstance(error, (IndexError, ZeroDivisionError))
@@ -56,22 +61,30 @@ class Comparison:
         ]
         return Comparison(replace(self.program, lines=tuple(lines)), steps)
 
-    def values_after(self, position, name, jitter):
-        """A gradient also depends on what earlier lines saved, which cannot be taken over."""
+    def values_after(self, position, name, mode):
+        """A gradient also depends on what earlier lines saved, which cannot be taken over. NaN if
+        `mode` makes a line go another way."""
         variables, lines = self.program.start(torch), self.program.lines[: position + 1]
         for at, line in enumerate(lines):
+            error, states = self.steps[at]
             is_moved = at == position or differentiates(lines[-1])
-            with jitter if is_moved else contextlib.nullcontext():
-                run_as_wick_would(line, variables)
-            take_over(variables, self.steps[at][1] if at < position else {})
+            with mode if is_moved else contextlib.nullcontext():
+                refusal = run_as_wick_would(line, variables)
+            if (refusal and not error) or not have_shapes(variables, states):
+                return np.nan
+            take_over(variables, states if at < position else {})
         tensor = tensors_of(variables).get(name)
         return np.nan if tensor is None else values_of(tensor)
 
     def values_differ(self, position, name, got, wanted):
         dtype = getattr(torch, wanted.dtype)
+        if rounding.are_close(got.values, wanted.values, dtype):
+            return None
         compute = functools.partial(self.values_after, position, name)
+        exact = compute(rounding.Widened()) if dtype.is_floating_point else np.nan
+        references = [wanted.values, exact] if np.isfinite(exact).all() else [wanted.values]
         for spread in itertools.chain([0], rounding.spreads(compute, wanted.values, dtype)):
-            if rounding.are_close(got.values, wanted.values, dtype, spread):
+            if any(rounding.are_close(got.values, each, dtype, spread) for each in references):
                 return None
         text = (
             f"{name} is\n{got.values}\nbut in PyTorch, give or take {spread:.2g},\n{wanted.values}"

@@ -4,18 +4,23 @@ After each line PyTorch takes over wick's values, so both start the next from th
 then never add up from line to line, and a tie or a threshold is the same in both. A result may be
 off by a few units in its last place, and by a few times as much as PyTorch's own result moves when
 the operands of its kernels are moved by one unit: that is how ill-conditioned the line is.
+Where PyTorch's kernels lose digits of their own, what they give in float64 is a reference too.
 """
+
+import contextlib
 
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 UNITS = 4
 TRIALS = 8
 
 # These kernels and reductions do not round, and their gradients compare values for equality.
 SELECTING = {"abs", "amax", "amin", "clone", "gather", "max", "min"}
+# Nor do these, on which the shapes of later results depend.
+SELECTING |= {"eq", "ne", "lt", "le", "gt", "ge", "_unique2"}
 
 
 def are_equal(got, wanted):
@@ -41,16 +46,37 @@ def overwrite(tensor, values):
     )
 
 
-class Jitter(TorchDispatchMode):
+class _Mode(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # which would take seconds to import
+
+
+class Widened(_Mode):
+    """Works each kernel out in float64, and rounds its results once."""
+
+    def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
+        def widened(tensor):
+            return tensor.to(torch.float64 if tensor.is_floating_point() else None, copy=True)
+
+        wide_args, kwargs = tree_map_only(torch.Tensor, widened, args), kwargs or {}
+        results = kernel(*args, **kwargs)
+        if kernel.is_view or torch.Tag.inplace_view in kernel.tags:
+            return results
+        with contextlib.suppress(RuntimeError):  # some kernels take only their own dtype
+            exact = kernel(*wide_args, **kwargs)
+            for result, value in zip(tree_leaves(results), tree_leaves(exact), strict=True):
+                if isinstance(result, torch.Tensor) and result.is_floating_point():
+                    result.copy_(value)
+        return results
+
+
+class Jitter(_Mode):
     """Moves the operands of each kernel. If it spares round numbers, ties stay ties too."""
 
     def __init__(self, seed, spares_round_numbers):
         super().__init__()
         self.rng, self.spares_round_numbers = np.random.default_rng(seed), spares_round_numbers
-
-    @classmethod
-    def _should_skip_dynamo(cls):
-        return False  # which would take seconds to import
 
     def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
         frequency, phase = self.rng.uniform(1e5, 1e6, 2)
