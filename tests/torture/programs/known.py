@@ -27,6 +27,7 @@ WICK_COMPUTES = (
 WICK_REFUSES = (
     "view that was made with gradients off",
     "are one place in memory",
+    "cum(sum|prod)_: .*tensor of bool",
     r"mode='area'.*resized to \[0",
     "scatter that multiplies has no second derivative",
     "gradient of (matmul|convolution|cross_entropy|a recurrent layer) needs has been modified",
@@ -58,6 +59,8 @@ NO_REFERENCE = {
     r"cumprod": lambda state: state.dtype == "bfloat16" and _overflows_float32(state.values),
     # Its running mean subtracts one infinity from another.
     r"(var|std)_mean": lambda state: np.isinf(state.values).any(),
+    # That mean also gathers an error with each term, and nothing is wider than float64.
+    r"\b(var|std)": lambda state: state.dtype == "float64" and state.values.size > 128,
     r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
 }
 
@@ -115,13 +118,17 @@ def has_lost_history(variables):
     )
 
 
-def _asks_about_shared_write(lines, variables):
-    """For the gradient of a view that has been written to, or the second of a view's base."""
+def _asks_about_inner_result(lines, variables):
+    """For the gradient of a view that has been written to; or for the second derivative of a view's
+    base, or of a result that retains it."""
     sources = re.findall(r"0 \* (v\d+)", lines[-1])
     is_second = any("True, materialize_grads" in line for line in lines[:-1])
+    tensors = tensors_of(variables)
+    if is_second and any(tensor.retains_grad for tensor in tensors.values()):
+        return True
     return any(
         tensor._is_view() or (is_second and type(tensor.grad_fn).__name__ == "CopySlices")
-        for name, tensor in tensors_of(variables).items()
+        for name, tensor in tensors.items()
         if (name in sources or tensor.retains_grad) and tensor._version
     )
 
@@ -130,7 +137,7 @@ def has_no_reference(lines, operands, variables):
     """Whether PyTorch's result for the last line is wrong, or is left open by its documentation."""
     line = lines[-1]
     if differentiates(line):
-        return _asks_about_shared_write(lines, variables)
+        return _asks_about_inner_result(lines, variables)
     if re.search(r"'am(ax|in)', include_self=False", line):
         return _ties_with_excluded_input(line, variables)
     cases = NO_REFERENCE.items()

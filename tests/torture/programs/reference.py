@@ -30,9 +30,8 @@ def take_over(variables, states):
                 rounding.overwrite(tensor, values)
 
 
-def have_shapes(variables, states):
-    tensors = tensors_of(variables).items()
-    return all(tensor.shape == states[name].shape for name, tensor in tensors if name in states)
+def have_same_shapes(states, others):
+    return all(states[name].shape == others[name].shape for name in states.keys() & others.keys())
 
 
 def may_be_half_done(line, error):
@@ -70,7 +69,9 @@ class Comparison:
             is_moved = at == position or differentiates(lines[-1])
             with mode if is_moved else contextlib.nullcontext():
                 refusal = run_as_wick_would(line, variables)
-            if (refusal and not error) or not have_shapes(variables, states):
+            # Looking at a view also brings its history up to date, as in the first run.
+            theirs = states_of(tensors_after(variables, line))
+            if (refusal and not error) or not have_same_shapes(theirs, states):
                 return np.nan
             take_over(variables, states if at < position else {})
         tensor = tensors_of(variables).get(name)
