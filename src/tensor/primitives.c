@@ -289,6 +289,19 @@ void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault)
     launch_submit(&launch);
 }
 
+static void submit_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indices,
+                           FaultKind fault)
+{
+    Launch launch;
+    launch_init(&launch, KERNEL_SCATTER, (int)combine, target->dtype);
+    launch.ints[0] = fault;
+    operand_broadcast(launch_write(&launch, target), shape_of(values), (int)indices.count);
+    launch_read(&launch, as_buffer(target, values, target->dtype));
+    add_indices(&launch, target, indices, shape_of(values));
+    launch_simplify(&launch, 0, values->ndim, NULL);
+    launch_submit(&launch);
+}
+
 void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indices, FaultKind fault)
 {
     if (!tensor_check_writable(target) || values->numel == 0)
@@ -298,14 +311,15 @@ void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indice
              SHAPE_TEXT(target));
         return;
     }
-    Launch launch;
-    launch_init(&launch, KERNEL_SCATTER, (int)combine, target->dtype);
-    launch.ints[0] = fault;
-    operand_broadcast(launch_write(&launch, target), shape_of(values), (int)indices.count);
-    launch_read(&launch, as_buffer(target, values, target->dtype));
-    add_indices(&launch, target, indices, shape_of(values));
-    launch_simplify(&launch, 0, values->ndim, NULL);
-    launch_submit(&launch);
+    /* Rounded after each term, a sum of ones would stop at 256 or 2048. */
+    bool accumulates = combine == COMBINE_ADD || combine == COMBINE_MULTIPLY;
+    bool widens = accumulates && dtype_is_float(target->dtype) && dtype_size(target->dtype) == 2;
+    Tensor *totals = widens ? tensor_new_like(target, WK_FLOAT32, device_of(target)) : target;
+    if (widens)
+        run_copy(totals, target);
+    submit_scatter(combine, totals, values, indices, fault);
+    if (widens)
+        run_copy(target, totals);
 }
 
 void run_matmul(Tensor *out, Tensor *a, Tensor *b, Tensor *addend)

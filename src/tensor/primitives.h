@@ -33,7 +33,7 @@ void run_sort(SortOrder order, Tensor *values, Tensor *indices, Tensor *in, int 
 void run_gather(Tensor *out, Tensor *source, Tensors indices, FaultKind fault);
 
 /* `target` has a trailing dimension for each index tensor. The rest of its dimensions, and the
- * index tensors, broadcast to `values`. */
+ * index tensors, broadcast to `values`. Half-precision sums and products are rounded once. */
 void run_scatter(Combine combine, Tensor *target, Tensor *values, Tensors indices, FaultKind fault);
 
 /* The batch dimensions of `a` and `b`, and all of `addend`, which may be NULL, broadcast to `out`.

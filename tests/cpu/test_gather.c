@@ -104,10 +104,17 @@ static void check_gather(Case *test)
 
 static void check_scatter(Case *test)
 {
-    test->expected = tensor_duplicate(test->indexed);
-    for (int64_t i = 0; i < test->plain->numel; i++)
-        combine_plainly(test->combine, place_of(test, test->expected, i),
-                        address_at(test->plain, i), test->plain->dtype);
+    DType dtype = test->plain->dtype;
+    DType working = dtype_is_float(dtype) ? dtype_for_arithmetic(dtype) : dtype;
+    Tensor *totals = tensor_new(shape_of(test->indexed), working, &cpu_device);
+    run_copy(totals, test->indexed);
+    for (int64_t i = 0; i < test->plain->numel; i++) {
+        int64_t value;
+        element_convert(&value, working, address_at(test->plain, i), dtype);
+        combine_plainly(test->combine, place_of(test, totals, i), &value, working);
+    }
+    test->expected = tensor_new_as(test->indexed, shape_of(totals));
+    run_copy(test->expected, totals);
     check_every_way(scatter_case, check_scattered, test, test->indexed);
 }
 

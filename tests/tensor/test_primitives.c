@@ -97,6 +97,21 @@ INTERNAL_TEST(scatter_converts_its_values_and_indices)
     assert_values(x, INTS(0, 1, 7));
 }
 
+INTERNAL_TEST(scattered_sums_and_products_of_halves_are_rounded_once)
+{
+    for (DType dtype = WK_FLOAT16; dtype <= WK_BFLOAT16; dtype++) {
+        Tensor *x = tensor_full(INTS(2), dtype, &cpu_device, integer(0));
+        Tensor *second = tensor_full(NO_INTS, WK_INT64, &cpu_device, integer(1));
+        run_scatter(COMBINE_ADD, x, tensor_full(INTS(4096), dtype, &cpu_device, integer(1)),
+                    TENSORS(second), FAULT_INDEX);
+        assert_values(x, INTS(0, 4096));
+        Tensor *factors =
+            tensor_from_data((float[]){1024, 0x1p-12F}, INTS(2), WK_FLOAT32, &cpu_device);
+        run_scatter(COMBINE_MULTIPLY, x, factors, TENSORS(second), FAULT_INDEX);
+        assert_values(x, INTS(0, 1024));
+    }
+}
+
 INTERNAL_TEST(a_number_keeps_its_precision_until_it_is_used)
 {
     assert_true(tensor_item(tensor_full(INTS(1), WK_BOOL, &cpu_device, real(0.5))) == 1);

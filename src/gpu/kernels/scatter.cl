@@ -34,7 +34,7 @@ KERNEL run(Memory target, Memory values, Memory distances, Memory order, LAST_PA
     for (; i < LENGTH && sorted[i] == distance; i++) {
         Place at = ALONG_ROW(start, INDEX(order, ORDER, start.in[ORDER] + i));
         value next = load(values, DTYPE(VALUES), at.in[VALUES]);
-        total = rounded_to(DTYPE(TARGET), combine(VARIANT, total, next));
+        total = combine(VARIANT, total, next);
     }
     store(target, DTYPE(TARGET), start.in[TARGET] + distance, total);
 }
