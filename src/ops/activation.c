@@ -72,7 +72,7 @@ static void leaky_relu_backward(const Backward *step)
 {
     Tensor *grad = step->grad, *input = step->saved[0], *slope = step->saved[1];
     if (step->needs[1])
-        step->input_grads[1] = op_where(op_ge(input, integer(0)), integer(0), mul(grad, input));
+        step->input_grads[1] = op_where(is_positive(input), integer(0), mul(grad, input));
     if (step->needs[0])
         step->input_grads[0] =
             grad_is_enabled()

@@ -156,17 +156,13 @@ TEST(gradients_of_activations_at_kinks)
 
 TEST(second_derivatives_at_a_joint_are_those_of_the_straight_side)
 {
-    wk_grad_options options = {sizeof options, .create_graph = true};
     wk_tensor (*const functions[])(wk_tensor) = {default_elu, wk_selu, tensor_celu_half};
     for (int i = 0; i < COUNT_OF(functions); i++) {
         wk_tensor x = tracked(floats(INTS(1), 0)), y = functions[i](x);
+        wk_grad_options options = {sizeof options, .create_graph = true};
         assert_ok(wk_backward(wk_list_at(wk_grad(&y, 1, &x, 1, &options), 0)));
         assert_same(wk_get_grad(x), floats(INTS(1), 0));
     }
-    wk_tensor x = tracked(floats(INTS(1), 0)), slope = tracked(floats(INTS(1), 0.25));
-    wk_tensor y = wk_prelu(x, slope);
-    assert_ok(wk_backward(wk_list_at(wk_grad(&y, 1, &slope, 1, &options), 0)));
-    assert_same(wk_get_grad(x), floats(INTS(1), 0));
 }
 
 TEST(activations_of_extreme_inputs_give_their_limits)

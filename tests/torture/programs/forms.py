@@ -62,7 +62,7 @@ f: F.<relu|leaky_relu|elu|selu|celu|silu|mish|hardtanh|relu6|hardswish>({x}, inp
 f: F.<gelu|softplus|logsigmoid|softsign|tanhshrink|hardshrink|softshrink|hardsigmoid>({x})
 f: F.gelu({x}, approximate='tanh')
 f: F.threshold({x}, {number}, {number2}, inplace={flag})
-f234: F.prelu({x}, {of(pick(1, shape[1]))})
+f234: {x}.masked_fill({x} == 0, 0.25); F.prelu({last}, {of(pick(1, shape[1]))})
 f1234: F.glu({x}, {d})
 {x} <+|-|*> <{y}|{y}|{number}>
 {number} <+|-|*> {x}

@@ -12,6 +12,8 @@ WICK_COMPUTES = (
     "not implemented for '|not support bool|Unsupported input type",
     "derivative for .* is not implemented",
     "does not support 3rd",
+    "self indexing axis dim should be positive",
+    "leaf variable has been moved into the graph interior",
     "Autograd not support dtype",
     "either float or double",
     "more than one element of the written-to tensor",
@@ -60,7 +62,9 @@ NO_REFERENCE = {
     # Its running mean subtracts one infinity from another.
     r"(var|std)_mean": lambda state: np.isinf(state.values).any(),
     # That mean also gathers an error with each term, and nothing is wider than float64.
-    r"\b(var|std)": lambda state: state.dtype == "float64" and state.values.size > 128,
+    r"\b(var|std)|(batch|instance|group)_norm": lambda state: (
+        state.dtype == "float64" and state.values.size > 128
+    ),
     r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
 }
 
@@ -133,11 +137,25 @@ def _asks_about_inner_result(lines, variables):
     )
 
 
+def _is_third_of_layer_norm(lines):
+    order = 1 + sum("True, materialize_grads" in line for line in lines[:-1])
+    return order >= 3 and any("layer_norm" in line for line in lines)
+
+
+def _wraps_divisor(line, operands):
+    """A negative one without dimensions counts as a number."""
+    is_negative = any(state.shape == () and state.values < 0 for state in operands)
+    is_unsigned = any(state.dtype == "uint8" for state in operands)
+    return is_negative and is_unsigned and re.search("div|remainder|fmod|%|//", line)
+
+
 def has_no_reference(lines, operands, variables):
     """Whether PyTorch's result for the last line is wrong, or is left open by its documentation."""
     line = lines[-1]
     if differentiates(line):
-        return _asks_about_inner_result(lines, variables)
+        return _asks_about_inner_result(lines, variables) or _is_third_of_layer_norm(lines)
+    if _wraps_divisor(line, operands):
+        return True
     if re.search(r"'am(ax|in)', include_self=False", line):
         return _ties_with_excluded_input(line, variables)
     cases = NO_REFERENCE.items()

@@ -83,7 +83,7 @@ class Comparison:
             return None
         compute = functools.partial(self.values_after, position, name)
         exact = compute(rounding.Widened()) if dtype.is_floating_point else np.nan
-        references = [wanted.values, exact] if np.isfinite(exact).all() else [wanted.values]
+        references = [wanted.values] if np.isnan(exact).all() else [wanted.values, exact]
         for spread in itertools.chain([0], rounding.spreads(compute, wanted.values, dtype)):
             if any(rounding.are_close(got.values, each, dtype, spread) for each in references):
                 return None
