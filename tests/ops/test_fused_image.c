@@ -318,6 +318,14 @@ INTERNAL_TEST(fused_batch_norm_keeps_a_small_variance_about_a_large_mean)
         assert_near(value_at(variance, channel), value_at(exact, channel), 1e-7);
 }
 
+INTERNAL_TEST(fused_batch_norm_is_precise_though_its_first_value_is_an_outlier)
+{
+    Tensor *input = tensor_full(INTS(45, 1), WK_FLOAT32, &cpu_device, integer(0));
+    set_value_at(input, 0, 1);
+    Tensor *out = op_batch_norm(input, NULL, NULL, NULL, NULL, true, 0.1, 0x1p-100);
+    assert_true(fabs(value_at(out, 0) / sqrt(44) - 1) < 3e-7);
+}
+
 INTERNAL_TEST(fused_image_kernels_survive_every_failed_allocation)
 {
     Problem pooling = {max_pooling, {values(INTS(2, 3, 5, 4))}, 1, {2, 2}, {1, 2}, {1, 0}, {1, 1}};

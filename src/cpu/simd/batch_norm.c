@@ -222,6 +222,30 @@ static void sum_values(const NormStrip *strip, ChannelSums *sums)
     sum_strip(strip, sums, NO_GRAD);
 }
 
+static void guess_means(int64_t channels, const ChannelSums *sums, int64_t count, float *guesses)
+{
+    for (int64_t channel = 0; channel < channels; channel++) {
+        float guess = (float)(sums[channel].plain / (double)count);
+        guesses[channel] = isfinite(guess) ? guess : 0;
+    }
+}
+
+/* Returns false if a guess was so far off that it made up much of the squares. */
+static bool measure_about(const NormStrip *strip, const float *guesses, ChannelSums *sums)
+{
+    NormStrip centered = *strip;
+    centered.map = (ChannelMap){guesses};
+    sum_values(&centered, sums);
+    bool is_near = true;
+    for (int64_t channel = 0; channel < strip->channels; channel++) {
+        ChannelSums sum = sums[channel];
+        double error = sum.plain / (double)(strip->rows * strip->length);
+        sums[channel] = (ChannelSums){guesses[channel] + error, sum.weighted - error * sum.plain};
+        is_near &= !(3 * error * sum.plain > sum.weighted);
+    }
+    return is_near;
+}
+
 static void measure(const NormStrip *strip, ChannelSums *sums)
 {
     NormStrip part = *strip;
@@ -231,17 +255,10 @@ static void measure(const NormStrip *strip, ChannelSums *sums)
         part.length = ceil_div(strip->length * strip->rows, SAMPLED * part.rows);
     sum_values(&part, sums);
     float guesses[WIDEST_STRIP];
-    for (int64_t channel = 0; channel < strip->channels; channel++) {
-        float guess = (float)(sums[channel].plain / (double)(part.rows * part.length));
-        guesses[channel] = isfinite(guess) ? guess : 0;
-    }
-    part = *strip;
-    part.map = (ChannelMap){guesses};
-    sum_values(&part, sums);
-    for (int64_t channel = 0; channel < strip->channels; channel++) {
-        ChannelSums sum = sums[channel];
-        double error = sum.plain / (double)(strip->rows * strip->length);
-        sums[channel] = (ChannelSums){guesses[channel] + error, sum.weighted - error * sum.plain};
+    guess_means(strip->channels, sums, part.rows * part.length, guesses);
+    if (!measure_about(strip, guesses, sums)) {
+        guess_means(strip->channels, sums, 1, guesses);
+        measure_about(strip, guesses, sums);
     }
 }
 
