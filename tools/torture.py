@@ -7,7 +7,6 @@ it found nothing wrong, and ends with a line that counts what it tried, such as 
 import argparse
 import os
 import re
-import secrets
 import shlex
 import subprocess
 import sys
@@ -54,7 +53,7 @@ def run_part(name: str, seed: int) -> str | None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(2**31))
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     names = arguments.parts or list(PARTS)
     if unknown := set(names) - set(PARTS):

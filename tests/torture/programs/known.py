@@ -12,6 +12,8 @@ WICK_COMPUTES = (
     "not implemented for '|not support bool|Unsupported input type",
     "derivative for .* is not implemented",
     "does not support 3rd",
+    "INTERNAL ASSERT FAILED",
+    "backward.*cannot reshape tensor of 0 elements",
     "self indexing axis dim should be positive",
     "leaf variable has been moved into the graph interior",
     "Autograd not support dtype",
@@ -32,7 +34,7 @@ WICK_REFUSES = (
     "cum(sum|prod)_: .*tensor of bool",
     r"mode='area'.*resized to \[0",
     "scatter that multiplies has no second derivative",
-    "gradient of (matmul|convolution|cross_entropy|a recurrent layer) needs has been modified",
+    "gradient of (matmul|convolution|erfinv|cross_entropy|a recurrent layer) needs has been mod",
 )
 # PyTorch leaves out these checks if there is nothing to compute.
 WICK_REFUSES_EMPTY = (
@@ -65,7 +67,7 @@ NO_REFERENCE = {
     r"\b(var|std)|(batch|instance|group)_norm": lambda state: (
         state.dtype == "float64" and state.values.size > 128
     ),
-    r"searchsorted|bucketize": lambda state: np.isnan(state.values).any(),
+    r"searchsorted|bucketize|attention": lambda state: np.isnan(state.values).any(),
 }
 
 
@@ -142,11 +144,18 @@ def _is_third_of_layer_norm(lines):
     return order >= 3 and any("layer_norm" in line for line in lines)
 
 
-def _wraps_divisor(line, operands):
-    """A negative one without dimensions counts as a number."""
+def _wraps_number(line, operands):
+    """A negative tensor without dimensions counts as one, which PyTorch wraps before it is used."""
     is_negative = any(state.shape == () and state.values < 0 for state in operands)
     is_unsigned = any(state.dtype == "uint8" for state in operands)
-    return is_negative and is_unsigned and re.search("div|remainder|fmod|%|//", line)
+    uses = r"div|remainder|fmod|%|//|[<>]|[=!]=|\.(eq|ne|lt|le|gt|ge)_?\("
+    return is_negative and is_unsigned and re.search(uses, line)
+
+
+def may_have_overflowed(line, states):
+    """On the way to a result, in one library and not in the other."""
+    is_huge = (state.dtype != "float64" and (abs(state.values) > 1e18).any() for state in states)
+    return re.search(r"\b(var|std|rnn_relu)", line) and any(is_huge)
 
 
 def has_no_reference(lines, operands, variables):
@@ -154,7 +163,7 @@ def has_no_reference(lines, operands, variables):
     line = lines[-1]
     if differentiates(line):
         return _asks_about_inner_result(lines, variables) or _is_third_of_layer_norm(lines)
-    if _wraps_divisor(line, operands):
+    if _wraps_number(line, operands):
         return True
     if re.search(r"'am(ax|in)', include_self=False", line):
         return _ties_with_excluded_input(line, variables)

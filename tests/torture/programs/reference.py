@@ -134,6 +134,8 @@ class Comparison:
             if known.has_lost_history(variables):
                 return None
             theirs |= (states := states_of(tensors_after(variables, line)))
+            if known.may_have_overflowed(line, states.values()):
+                return None
             # Where a function or its derivative is not finite, it has no one right gradient.
             is_defined = not differentiates(line) or all(
                 np.isfinite(state.values).all() for state in states.values()

@@ -80,17 +80,16 @@ class Jitter(_Mode):
 
     def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
         frequency, phase = self.rng.uniform(1e5, 1e6, 2)
+        asked = (kwargs or {}).get("dtype")  # to which the operands are first rounded
+        asked_eps = torch.finfo(asked).eps if asked is torch.float32 else 0
 
         def moved(tensor):
             if not tensor.is_floating_point():
                 return tensor
             value = tensor.double()
             own = 0 if self.spares_round_numbers else torch.tensor(self.rng.random(value.shape) * 7)
-            change = (
-                value
-                * torch.finfo(tensor.dtype).eps
-                * (value * frequency + phase + own).cos().sign()
-            )
+            eps = max(torch.finfo(tensor.dtype).eps, asked_eps)
+            change = value * eps * (value * frequency + phase + own).cos().sign()
             is_round = ((value * 4).frac() == 0) & (value.abs() <= 8)
             is_fixed = is_round & self.spares_round_numbers | ~value.isfinite()
             return torch.empty_like(tensor).copy_(value.where(is_fixed, value + change))
