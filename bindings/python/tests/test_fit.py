@@ -55,7 +55,9 @@ def test_it_learns_and_records_each_epoch():
     def top_score(output, target):
         return output.amax(1).mean()
 
-    history = fit(classifier(), epochs=30, valid_data=0.2, metrics=["accuracy", top_score])
+    x = np.random.default_rng(1).standard_normal((400, 5))  # so that no one sample decides
+    data = x, x[:, :3].argmax(1)
+    history = fit(classifier(), data, epochs=30, valid_data=0.2, metrics=["accuracy", top_score])
     names = ("loss", "accuracy", "top_score")
     assert list(history.metrics) == [f"{part}_{n}" for part in ("train", "valid") for n in names]
     assert {len(values) for values in history.metrics.values()} == {30}
