@@ -63,7 +63,7 @@ static int64_t panel_room(const Launch *launch, int dim)
     int64_t bytes = 0;
     for (int i = 1; i < launch->operand_count; i++)
         bytes += crosses(&launch->operands[i], dim) ? dtype_size(launch->operands[i].dtype) : 0;
-    return min_int(PANEL_BYTES / bytes & -LINE_FLOATS, TASK_SIZE);
+    return min_int(PANEL_BYTES / max_int(bytes, 1) & -LINE_FLOATS, TASK_SIZE);
 }
 
 /* Tiles are as full as the shape allows. A map's crossed ones fill a panel, since narrow ones would

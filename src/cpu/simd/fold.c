@@ -178,7 +178,7 @@ static void find_across(int32_t *found, const float *wanted, const float *in, in
     for (int64_t at = 0; at < length; at += LANES) {
         Floats extremes = vector_load(wanted + at);
         Int32s line = (int32_t)lines - 1 + (Int32s){0}, first = line;
-        for (int64_t i = lines - 1; i >= 0; i--, line--) {
+        for (int64_t i = lines - 1; i >= 0; i--, line -= 1) {
             Floats x = vector_load_some(in + i * stride + at, length - at);
             first = (Int32s)vector_pick((x == extremes) | (x != x), (Floats)line, (Floats)first);
         }
