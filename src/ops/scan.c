@@ -53,7 +53,7 @@ static void cumprod_backward(const Backward *step)
         return;
     }
     Tensor *links = without_first(input, dim, 1);
-    for (int64_t reach = 1; reach < size; reach *= 2) {
+    for (int64_t reach = 1; reach < size && !failed(); reach *= 2) {
         Tensor *near = first(sums, dim, -reach), *far = without_first(sums, dim, reach);
         Tensor *finished = without_first(sums, dim, -reach);
         sums = op_cat(TENSORS(op_addcmul(near, links, far, NULL), finished), dim);
@@ -72,7 +72,7 @@ static Tensor *running(Formula formula, Tensor *input, int dim)
 {
     Tensor *out = tensor_duplicate(input);
     int64_t mark = temporaries_mark();
-    for (int64_t reach = 1; reach < size_of(input, dim); reach *= 2) {
+    for (int64_t reach = 1; reach < size_of(input, dim) && !failed(); reach *= 2) {
         Tensor *later = without_first(out, dim, reach);
         run_map(formula, out->dtype, later, TENSORS(later, first(out, dim, -reach)));
         temporaries_release(mark);

@@ -181,6 +181,12 @@ static wk_tensor cumprod_of_rows(const wk_tensor *x)
     return wk_cumprod(x[0], -1, NULL);
 }
 
+TEST(a_running_extreme_of_too_many_values_is_an_error)
+{
+    wk_tensor values, endless = wk_expand(values_as(WK_BOOL, INTS(1), 1), &(int64_t){INT64_MAX}, 1);
+    assert_int_not_equal(wk_cummax(endless, 0, &values, NULL), WK_OK);
+}
+
 static wk_tensor cummax_of_rows(const wk_tensor *x)
 {
     wk_tensor values = WK_NONE;
