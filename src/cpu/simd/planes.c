@@ -120,8 +120,7 @@ INLINE Floats load_twice(const float *values, int count)
 INLINE void route_vectors(float *image, const float *responses, const float *indices,
                           int64_t pixels, int64_t rows, int64_t columns, int count)
 {
-    static const int32_t ramp[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    Int32s lanes = (Int32s)vector_load((const float *)ramp);
+    Int32s lanes = vector_lane_numbers();
     for (int64_t top = 0; top < pixels; top += rows * columns) {
         for (int64_t left = 0; left < columns; left += LANES) {
             int64_t at = min_int(left, columns - count);

@@ -52,13 +52,19 @@ INLINE void vector_store(float *to, Floats vector)
     *(UnalignedFloats *)to = vector;
 }
 
-/* -1 in the first `count` lanes. */
-INLINE Int32s vector_first_lanes(int count)
+/* 0, 1, 2 and so on. */
+INLINE Int32s vector_lane_numbers(void)
 {
     static const int32_t positions[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Int32s lanes;
     memcpy(&lanes, positions, sizeof lanes);
-    return lanes < count;
+    return lanes;
+}
+
+/* -1 in the first `count` lanes. */
+INLINE Int32s vector_first_lanes(int count)
+{
+    return vector_lane_numbers() < count;
 }
 
 /* These touch only the first `count` floats, from 0 to LANES. The other lanes load as 0. */
